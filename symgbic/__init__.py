@@ -1,0 +1,1 @@
+"""Exact Bayesian evidence for grouped data from any exponential family."""

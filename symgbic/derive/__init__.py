@@ -1,0 +1,1 @@
+"""Exact mathematics: from a Family to a Derivation."""

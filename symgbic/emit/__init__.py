@@ -1,0 +1,1 @@
+"""Rendering a standalone module."""

@@ -1,0 +1,1 @@
+"""Floating-point programs for a Derivation's formulas."""

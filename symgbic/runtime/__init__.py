@@ -1,0 +1,1 @@
+"""The engine. It imports only NumPy and SciPy, and is copied into generated modules."""

@@ -1,0 +1,1 @@
+"""Families as users write them: parsing and validation."""
