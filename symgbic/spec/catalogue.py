@@ -1,0 +1,47 @@
+"""The family files that ship with symgbic. Listing and finding them does not import SymPy."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from symgbic.runtime.base import InputError
+from symgbic.runtime.formula import nearest
+
+FOLDER = Path(__file__).parent.parent / "families"
+
+
+def names() -> list[str]:
+    """The catalogue's names, in order."""
+    return sorted(path.stem for path in FOLDER.glob("*.toml"))
+
+
+def locate(name_or_path: str) -> Path:
+    """The file of a catalogue family, or else the user's file."""
+    if name_or_path in names():
+        return FOLDER / f"{name_or_path}.toml"
+    path = Path(name_or_path)
+    if path.is_file():
+        return path
+    if path.suffix or len(path.parts) > 1:
+        raise InputError(f"There is no family file {name_or_path!r}. Check the path.")
+    raise InputError(
+        f"There is no family {name_or_path!r} in the catalogue, and no file of that name. "
+        + nearest(name_or_path, names())
+    )
+
+
+def entries() -> list[dict[str, Any]]:
+    """Each family's name, description, support and known quantities, as its file gives them."""
+    blank: dict[str, Any] = {"name": "", "description": "", "support": "real", "known": {}}
+    tables = (tomllib.loads(read_text(locate(name))) for name in names())
+    return [{key: table.get(key, missing) for key, missing in blank.items()} for table in tables]
+
+
+def read_text(path: Path) -> str:
+    """The text of a family file, less the byte-order mark that some editors add."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it with that encoding.") from None

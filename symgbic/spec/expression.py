@@ -1,0 +1,204 @@
+"""Formulas as SymPy expressions, and back. SymPy never sees text, because it would execute it."""
+
+import ast
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import mpmath
+import sympy as sp
+from sympy.printing.str import StrPrinter
+
+from symgbic.runtime.base import InputError
+from symgbic.runtime.formula import check_names, comparisons, parse_formula
+
+#: Text, a number or a SymPy expression.
+Formula = Any
+Scope = Mapping[str, sp.Expr]
+
+#: The SymPy function behind each name, and how many arguments it takes.
+FUNCTIONS: dict[str, tuple[Callable[..., sp.Expr], int]] = {
+    **{
+        name: (getattr(sp, name), 1)
+        for name in (
+            "exp", "log", "sqrt", "sin", "cos", "tan", "sinh", "cosh", "tanh", "sech", "atan",
+            "asinh", "factorial", "gamma", "loggamma", "erf", "erfc", "zeta",
+        )
+    },
+    **{name: (getattr(sp, name), 2) for name in ("binomial", "beta", "besseli", "besselk")},
+    "abs": (sp.Abs, 1),
+    "lambertw": (sp.LambertW, 1),
+    "log1p": (lambda x: sp.log(1 + x), 1),
+    "expm1": (lambda x: sp.exp(x) - 1, 1),
+    "min": (sp.Min, 2),
+    "max": (sp.Max, 2),
+}  # fmt: skip
+CONSTANTS = {"pi": sp.pi, "oo": sp.oo, "inf": sp.oo}
+
+# SymPy works with constants exactly, at a cost that grows with their size.
+MAX_CONSTANT = 1e300
+MAX_ORDER = 1000
+MAX_BITS = 10_000
+_COSTLY = {"factorial", "gamma", "loggamma", "binomial", "beta", "zeta", "besseli", "besselk"}
+_RELATIONS = {ast.Lt: sp.Lt, ast.LtE: sp.Le, ast.Gt: sp.Gt, ast.GtE: sp.Ge}
+
+
+def exact(number: float) -> sp.Rational:
+    """The decimal that was typed, not the binary fraction nearest to it."""
+    return sp.Rational(repr(number))
+
+
+def as_text(expr: sp.Basic) -> str:
+    """Text that `expression` or `inequalities` reads back."""
+    return _Printer().doprint(expr)
+
+
+def expression(formula: Formula, scope: Scope, where: str) -> sp.Expr:
+    """The value of a formula in the names of `scope`."""
+    expr = _Reader(scope, where).read(_tree(formula, where))
+    if expr.has(sp.oo, -sp.oo):
+        raise InputError(f"{where} holds an infinity. Use oo only as a bound in an inequality.")
+    return expr
+
+
+def inequalities(
+    formula: Formula, subject: sp.Symbol, scope: Scope, where: str
+) -> tuple[sp.Rel, ...]:
+    """Inequalities that all hold, each with `subject` on the left where it can be."""
+    if isinstance(formula, list | tuple):
+        return tuple(each for part in formula for each in inequalities(part, subject, scope, where))
+    if isinstance(formula, sp.Interval):
+        formula = formula.as_relational(subject)
+    if formula is None or formula is sp.true or formula == "real":
+        return ()
+    reader = _Reader(scope, where)
+    found = []
+    for left, operator, right in comparisons(_tree(formula, where), where):
+        if type(operator) not in _RELATIONS:
+            raise InputError(f"{where} has an equation. Use only <, <=, > and >=.")
+        relation = _RELATIONS[type(operator)](reader.read(left), reader.read(right))
+        if relation is sp.false:
+            raise InputError(f"{where} can never hold: {formula}. Check its inequalities.")
+        if relation is not sp.true:
+            found.append(relation if relation.lhs.has(subject) else _facing(relation, subject))
+    return tuple(found)
+
+
+def _facing(relation: sp.Rel, subject: sp.Symbol) -> sp.Rel:
+    return relation.reversed if relation.rhs.has(subject) else relation
+
+
+def _tree(formula: Formula, where: str) -> ast.expr:
+    """SymPy input is printed and read back, so that one whitelist covers both kinds of input."""
+    if isinstance(formula, sp.Basic):
+        if formula.has(sp.I):
+            raise InputError(f"{where} holds the imaginary unit. Write it with real functions.")
+        formula = as_text(formula)
+    elif isinstance(formula, int | float) and not isinstance(formula, bool):
+        formula = str(formula)
+    if not isinstance(formula, str):
+        raise InputError(f"{where} must be a formula in quotes, not {formula!r}.")
+    return parse_formula(formula, where)
+
+
+class _Reader:
+    """Builds an expression from the leaves up, and bounds each constant before SymPy uses it."""
+
+    def __init__(self, scope: Scope, where: str) -> None:
+        self.names = {"e": sp.E, **CONSTANTS, **scope}
+        self.where = where
+
+    def read(self, tree: ast.expr) -> sp.Expr:
+        check_names(tree, self.names, FUNCTIONS, self.where)
+        # SymPy turns tan(π/2 − x) into a function that is not on the whitelist.
+        return self._value(tree).replace(sp.cot, lambda x: sp.cos(x) / sp.sin(x))
+
+    def _value(self, node: ast.expr) -> sp.Expr:
+        value = self._build(node)
+        if value.has(sp.I, sp.nan, sp.zoo) or (value.is_number and value.is_extended_real is False):
+            raise self._refusal(node, "is not a real number")
+        if any(max(abs(n.p), n.q).bit_length() > MAX_BITS for n in value.atoms(sp.Rational)):
+            raise self._refusal(node, "is too large to work with")
+        if value.is_number and not value.is_infinite and not _size(value) < MAX_CONSTANT:
+            raise self._refusal(node, "is too large to work with")
+        return value
+
+    def _build(self, node: ast.expr) -> sp.Expr:
+        match node:
+            case ast.Constant(value=int() | float() as number):
+                if abs(number) >= MAX_CONSTANT:
+                    raise InputError(f"{self.where} has a number that is too large. Rescale it.")
+                return exact(number)
+            case ast.Name(id=name):
+                return self.names[name]
+            case ast.UnaryOp() | ast.BinOp(op=ast.Mult() | ast.Div()):
+                return sp.Mul(*self._factors(node))
+            case ast.BinOp(op=ast.Add()):
+                return self._value(node.left) + self._value(node.right)
+            case ast.BinOp(op=ast.Sub()):
+                return self._value(node.left) - self._value(node.right)
+            case ast.BinOp(op=ast.Pow()):
+                return self._power(node, self._value(node.left), self._value(node.right))
+            case ast.Call(func=ast.Name(id=name)):
+                return self._call(node, name, [self._value(each) for each in node.args])
+        raise self._refusal(node, "is not arithmetic")
+
+    def _factors(self, node: ast.expr) -> list[sp.Expr]:
+        """A product is formed at once: by pairs, SymPy would multiply 2*(a + b)*c out."""
+        match node:
+            case ast.UnaryOp(op=sign):
+                negative = isinstance(sign, ast.USub)
+                return [sp.Integer(-1 if negative else 1), *self._factors(node.operand)]
+            case ast.BinOp(op=ast.Mult()):
+                return self._factors(node.left) + self._factors(node.right)
+            case ast.BinOp(op=ast.Div()):
+                return self._factors(node.left) + [1 / each for each in self._factors(node.right)]
+        return [self._value(node)]
+
+    def _power(self, node: ast.expr, base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+        # SymPy splits constant terms off an exponent, and turns exp(n log x) into x**n.
+        for term in sp.Add.make_args(exponent):
+            costly = term.is_number or term.has(sp.log)
+            if costly and _size(term.as_independent(*term.free_symbols)[0]) > MAX_ORDER:
+                raise self._refusal(node, "is too large to work with")
+        return base**exponent
+
+    def _call(self, node: ast.expr, name: str, arguments: list[sp.Expr]) -> sp.Expr:
+        function, count = FUNCTIONS[name]
+        if len(arguments) != count:
+            raise self._refusal(node, f"needs {count} argument{'s' * (count > 1)}")
+        if name in ("exp", "expm1"):
+            self._power(node, sp.E, arguments[0])
+        if name in _COSTLY and any(x.is_number and _size(x) > MAX_ORDER for x in arguments):
+            raise self._refusal(node, "is too large to work with")
+        return function(*arguments)
+
+    def _refusal(self, node: ast.expr, fault: str) -> InputError:
+        return InputError(f"{self.where} has {ast.unparse(node)}, which {fault}. Rewrite it.")
+
+
+def _size(constant: sp.Expr) -> float:
+    try:
+        return abs(complex(constant.evalf(5)))
+    except (TypeError, ValueError, OverflowError, mpmath.libmp.NoConvergence):
+        return math.inf
+
+
+class _Printer(StrPrinter):  # type: ignore[misc]
+    def _print_Exp1(self, _: sp.Expr) -> str:
+        return "exp(1)"
+
+    def _print_Float(self, number: sp.Float) -> str:
+        return repr(float(number))
+
+    def _print_Abs(self, expr: sp.Expr) -> str:
+        return f"abs({self._print(expr.args[0])})"
+
+    def _print_LambertW(self, expr: sp.Expr) -> str:
+        return f"lambertw({self.stringify(expr.args, ', ')})"
+
+    def _print_LatticeOp(self, expr: sp.Expr) -> str:
+        """SymPy flattens min(a, min(b, c)), and ours takes two arguments."""
+        first, *rest = sorted(expr.args, key=sp.default_sort_key)
+        name = type(expr).__name__.lower()
+        return f"{name}({self._print(first)}, {self._print(expr.func(*rest))})"

@@ -1,0 +1,227 @@
+"""An exponential family as its author states it."""
+
+import json
+import os
+import re
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import sympy as sp
+
+from symgbic.runtime.base import InputError
+from symgbic.runtime.formula import nearest
+from symgbic.spec.catalogue import read_text
+from symgbic.spec.expression import Formula, as_text, exact, expression, inequalities
+from symgbic.spec.known import Known, read_known
+
+
+@dataclass(frozen=True, init=False)
+class Family:
+    """f(y | θ) = h(y) exp(ψ(y)·θ + size · A(θ)), where A is minus the usual log-partition.
+
+    Each formula is text or a SymPy expression, whose symbols are matched by name.
+    """
+
+    name: str
+    description: str
+    A: sp.Expr
+    h: sp.Expr
+    psi: tuple[sp.Expr, ...]
+    size: sp.Expr
+    #: How many observations a row holds.
+    observations: sp.Expr
+    discrete: bool
+    #: Inequalities in y that all hold. There are none for the real line.
+    support: tuple[sp.Rel, ...]
+    #: Inequalities in θ that all hold. There are none when the domain is left to be derived.
+    domain: tuple[sp.Rel, ...]
+    known: tuple[Known, ...]
+    #: The key under which A was given, so that a message can speak in the author's terms.
+    stated_as: str = field(compare=False, repr=False)
+
+    def __init__(
+        self,
+        /,
+        *,
+        name: str | None = None,
+        description: str = "",
+        A: Formula = None,
+        log_partition: Formula = None,
+        h: Formula = None,
+        psi: Formula = "y",
+        size: Formula = 1,
+        observations: Formula = 1,
+        discrete: bool = False,
+        support: Formula = None,
+        domain: Formula = None,
+        known: Any = None,
+        **unknown: Any,
+    ) -> None:
+        for key in unknown:
+            keys = {*self.__dataclass_fields__, "log_partition"} - {"stated_as"}
+            raise InputError(f"A family has no key {key!r}. {nearest(key, keys)}")
+        statistics = list(psi) if isinstance(psi, list | tuple) else [psi]
+        _check_plain_keys(name, description, discrete)
+        _check_formulas_given(A, log_partition, h, statistics)
+
+        theta = _symbols("theta", len(statistics))
+        taken = {str(s) for stem in ("theta", "alpha", "mean") for s in _symbols(stem, len(theta))}
+        quantities = read_known({} if known is None else known, taken)
+        row = {q.name: exact(q.default or 0) if q.fixed else q.symbol for q in quantities}
+        in_y = row | {str(symbol): symbol for symbol in self.y}
+        in_theta = row | {str(symbol): symbol for symbol in theta}
+        stated_as, sign, given = ("log_partition", -1, log_partition) if A is None else ("A", 1, A)
+        vars(self).update(
+            name=name,
+            description=" ".join(description.split()),
+            A=sign * expression(given, in_theta, stated_as),
+            h=expression(h, in_y, "h"),
+            psi=tuple(expression(each, in_y, "psi") for each in statistics),
+            size=expression(size, row, "size"),
+            observations=expression(observations, row, "observations"),
+            discrete=discrete,
+            support=inequalities(support, self.y[0], in_y, "support"),
+            domain=inequalities(domain, theta[0], in_theta, "domain"),
+            known=quantities,
+            stated_as=stated_as,
+        )
+        self._check_roles()
+
+    @classmethod
+    def from_file(cls, path: str | os.PathLike[str]) -> Self:
+        """The family in a TOML file."""
+        return cls.from_toml(read_text(Path(path)), str(path))
+
+    @classmethod
+    def from_toml(cls, text: str, source: str = "the family file") -> Self:
+        """The family in TOML text. Messages say that it came from `source`."""
+        try:
+            return cls(**tomllib.loads(text))
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(
+                f'{source} is not valid TOML: {error}. Write each line as key = "formula".'
+            ) from None
+        except InputError as error:
+            raise InputError(f"In {source}: {error}") from None
+
+    @property
+    def k(self) -> int:
+        """The number of parameters."""
+        return len(self.psi)
+
+    @property
+    def y(self) -> tuple[sp.Symbol, ...]:
+        """The observation."""
+        return _symbols("y", 1)
+
+    @property
+    def theta(self) -> tuple[sp.Symbol, ...]:
+        """The natural parameter."""
+        return _symbols("theta", self.k)
+
+    @property
+    def mean(self) -> tuple[sp.Symbol, ...]:
+        """The mean of ψ(y) per unit of size."""
+        return _symbols("mean", self.k)
+
+    @property
+    def alpha(self) -> tuple[sp.Symbol, ...]:
+        """The conjugate prior's coefficient of θ."""
+        return _symbols("alpha", self.k)
+
+    @property
+    def beta(self) -> sp.Symbol:
+        """The conjugate prior's coefficient of A(θ)."""
+        return sp.Symbol("beta", real=True)
+
+    @property
+    def constants(self) -> tuple[str, ...]:
+        """The known quantities in A or its domain. All rows share these, so they are built in."""
+        shared = sp.Tuple(self.A, *self.domain).free_symbols
+        return tuple(known.name for known in self.known if known.symbol in shared)
+
+    def fix(self, /, **values: float) -> Self:
+        """This family with known quantities replaced by numbers."""
+        quantities = {known.name: known for known in self.known}
+        table = self._table(self.stated_as)
+        for name, value in values.items():
+            if name not in quantities:
+                raise InputError(
+                    f"{self.name} has no known quantity {name!r}. {nearest(name, quantities)}"
+                )
+            known = quantities[name]
+            number = known.check(value)
+            if known.fixed and number != known.default:
+                raise InputError(
+                    f"{name} is already fixed at {known.default:g}. Start from the family's file."
+                )
+            table["known"][name] |= {"default": number, "fixed": True}
+        return type(self)(**table)
+
+    def to_toml(self) -> str:
+        """A family file that reads back as this family. Equal families give the same text."""
+        table = self._table("A")
+        del table["known"]
+        lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in table.items()]
+        if self.known:
+            lines.append(f"known = {{ {', '.join(known.to_toml() for known in self.known)} }}")
+        return "\n".join(lines) + "\n"
+
+    def _table(self, key: str) -> dict[str, Any]:
+        """The keyword arguments that rebuild this family, with A under `key`."""
+        psi = [as_text(each) for each in self.psi]
+        table = {
+            "name": self.name,
+            "description": self.description,
+            key: as_text(self.A if key == "A" else -self.A),
+            "h": as_text(self.h),
+            "psi": psi if self.k > 1 else psi[0],
+            "size": as_text(self.size),
+            "observations": as_text(self.observations),
+            "support": ", ".join(map(as_text, self.support)) or "real",
+            "discrete": self.discrete,
+            "domain": ", ".join(map(as_text, self.domain)),
+            "known": {known.name: known.entry() for known in self.known},
+        }
+        usual = {"description": "", "psi": "y", "size": "1", "observations": "1", "domain": ""}
+        return {name: value for name, value in table.items() if value != usual.get(name, False)}
+
+    def _check_roles(self) -> None:
+        for symbol in self.theta:
+            if not self.A.has(symbol):
+                raise InputError(f"{self.stated_as} must depend on {symbol}, the parameter.")
+        if not all(each.has(*self.y) for each in self.psi):
+            raise InputError("psi must depend on y, the observation.")
+        for key, value in (("size", self.size), ("observations", self.observations)):
+            if value.is_positive is False:
+                raise InputError(f"{key} must be positive, but is {as_text(value)}.")
+
+
+def _symbols(stem: str, count: int) -> tuple[sp.Symbol, ...]:
+    names = [stem] if count == 1 else [f"{stem}{j + 1}" for j in range(count)]
+    return tuple(sp.Symbol(name, real=True) for name in names)
+
+
+def _check_plain_keys(name: Any, description: Any, discrete: Any) -> None:
+    if not isinstance(name, str) or not re.fullmatch(r"\w[\w .-]{0,79}", name):
+        raise InputError(
+            'A family needs a name of letters, digits, - and _, such as name = "maxwell"'
+            + ("." if name is None else f", not {name!r}.")
+        )
+    if not isinstance(description, str) or not " ".join(description.split()).isprintable():
+        raise InputError(f"description must be plain text, not {description!r}.")
+    if not isinstance(discrete, bool):
+        raise InputError(f"discrete must be true or false without quotes, not {discrete!r}.")
+
+
+def _check_formulas_given(A: Formula, log_partition: Formula, h: Formula, psi: list[Any]) -> None:
+    if (A is None) == (log_partition is None):
+        raise InputError(
+            "Give exactly one of A and log_partition. They differ in sign: A = -log_partition."
+        )
+    if h is None:
+        raise InputError('The base measure h is missing. Write h = "1" if it is constant.')
+    if not psi:
+        raise InputError('psi is empty. Give the sufficient statistic, such as psi = "y".')
