@@ -1,0 +1,92 @@
+"""Stream the data rows of a delimited file as text, through Arrow's CSV reader."""
+
+from collections.abc import Iterator
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from symgbic.runtime.base import InputError
+from symgbic.tables.arrow import Cells, holds, is_empty, to_mask
+from symgbic.tables.layout import Layout
+from symgbic.tables.records import Rows
+
+BLOCK_BYTES = 1 << 20
+CHUNK_ROWS = 1_000_000
+CHUNK_BYTES = 32 << 20
+
+
+def read_cells(layout: Layout) -> Iterator[tuple[list[Cells], Rows]]:
+    """Every column's cells, trimmed, without the empty rows."""
+    if not layout.has_rows():
+        raise InputError(f"{layout.path} has a header but no data. Add rows below the header.")
+    before, quotes_checked, gap = 0, False, False
+    for batch in _batches(layout):
+        # Arrow lets an unclosed quote swallow the lines after it.
+        if not quotes_checked and any(holds(c, end) for c in batch.columns for end in "\r\n"):
+            layout.check_rows()
+            quotes_checked = True
+        table = [pc.utf8_trim_whitespace(cells) for cells in batch.columns]
+        empty = is_empty(table[0])
+        for cells in table[1:]:
+            if empty.any():
+                empty &= is_empty(cells)
+        count = len(empty) - int(empty.sum())
+        # With one column, an empty row among the data is how a missing value is saved.
+        if len(table) == 1:
+            if count and (gap or empty[:count].any()):
+                raise InputError(
+                    f"Column {layout.names[0]!r} has an empty cell just above "
+                    f"{layout.where(before + 1 + (0 if gap else int(empty.argmax())))}. "
+                    "Fill it in or delete its line."
+                )
+            gap = bool(empty[-1])
+        if empty.any():
+            table = [cells.filter(to_mask(~empty)) for cells in table]
+        if count:
+            yield table, Rows(layout, before, count)
+        before += count
+
+
+def _batches(layout: Layout) -> Iterator[pa.RecordBatch]:
+    """Arrow reads many blocks ahead, so blocks are small and are joined into chunks here."""
+    blocks: list[pa.RecordBatch] = []
+    rows = size = 0
+    try:
+        with _open_csv(layout) as reader:
+            for block in reader:
+                blocks.append(block)
+                rows, size = rows + block.num_rows, size + block.nbytes
+                if rows >= CHUNK_ROWS or size >= CHUNK_BYTES:
+                    yield pa.concat_batches(blocks)
+                    blocks, rows, size = [], 0, 0
+    except (pa.ArrowInvalid, UnicodeError) as error:
+        layout.check_rows()
+        raise InputError(f"{layout.path} cannot be read ({error}). Save it as CSV.") from None
+    if rows:
+        yield pa.concat_batches(blocks)
+
+
+def _open_csv(layout: Layout) -> pyarrow.csv.CSVStreamingReader:
+    names = [str(i) for i in range(len(layout.names))]
+
+    def skip_if_empty(row: pyarrow.csv.InvalidRow) -> str:
+        return "error" if row.text.replace(layout.separator, "").strip() else "skip"
+
+    return pyarrow.csv.open_csv(
+        pa.OSFile(str(layout.path)),
+        pyarrow.csv.ReadOptions(
+            use_threads=False,
+            block_size=BLOCK_BYTES,
+            skip_rows=layout.header_line,
+            column_names=names,
+            encoding=layout.encoding,
+        ),
+        pyarrow.csv.ParseOptions(
+            delimiter=layout.separator,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=skip_if_empty,
+        ),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+    )

@@ -1,0 +1,50 @@
+"""What a caller asks of a table, and what comes back."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from symgbic.runtime.base import Array
+from symgbic.tables.layout import Layout
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column by name. An outcome is read as numbers if it is numeric, and else as labels."""
+
+    name: str
+    kind: Literal["number", "label", "outcome"]
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """Row i has the label `levels[codes[i]]`. Each chunk has its own distinct levels."""
+
+    codes: Array
+    levels: Array
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Consecutive data rows of one file, of which `before` came earlier."""
+
+    layout: Layout
+    before: int
+    count: int
+
+    def __len__(self) -> int:
+        return self.count
+
+    def where(self, i: int) -> str:
+        return self.layout.where(self.before + int(i) + 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Chunk:
+    """One float64 array or `Labels` for each column asked for."""
+
+    values: list[Array | Labels]
+    rows: Rows
+
+    def where(self, i: int) -> str:
+        """The place of row i, for a message. It rereads the file, so call it only on failure."""
+        return self.rows.where(i)
