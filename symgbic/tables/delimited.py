@@ -1,6 +1,11 @@
 """Stream the data rows of a delimited file as text, through Arrow's CSV reader."""
 
+import codecs
+import shutil
+import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -53,7 +58,7 @@ def _batches(layout: Layout) -> Iterator[pa.RecordBatch]:
     blocks: list[pa.RecordBatch] = []
     rows = size = 0
     try:
-        with _open_csv(layout) as reader:
+        with _as_utf8(layout) as path, _open_csv(path, layout) as reader:
             for block in reader:
                 blocks.append(block)
                 rows, size = rows + block.num_rows, size + block.nbytes
@@ -67,20 +72,35 @@ def _batches(layout: Layout) -> Iterator[pa.RecordBatch]:
         yield pa.concat_batches(blocks)
 
 
-def _open_csv(layout: Layout) -> pyarrow.csv.CSVStreamingReader:
+@contextmanager
+def _as_utf8(layout: Layout) -> Iterator[Path]:
+    """Arrow can transcode, but on a thread that aborts the process if Python exits meanwhile."""
+    if codecs.lookup(layout.encoding).name in ("utf-8", "utf-8-sig"):
+        yield layout.path
+        return
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        path = Path(folder, "table.csv")
+        with (
+            layout.path.open(encoding=layout.encoding, newline="") as source,
+            path.open("w", encoding="utf-8", newline="") as copy,
+        ):
+            shutil.copyfileobj(source, copy)
+        yield path
+
+
+def _open_csv(path: Path, layout: Layout) -> pyarrow.csv.CSVStreamingReader:
     names = [str(i) for i in range(len(layout.names))]
 
     def skip_if_empty(row: pyarrow.csv.InvalidRow) -> str:
         return "error" if row.text.replace(layout.separator, "").strip() else "skip"
 
     return pyarrow.csv.open_csv(
-        pa.OSFile(str(layout.path)),
+        pa.OSFile(str(path)),
         pyarrow.csv.ReadOptions(
             use_threads=False,
             block_size=BLOCK_BYTES,
             skip_rows=layout.header_line,
             column_names=names,
-            encoding=layout.encoding,
         ),
         pyarrow.csv.ParseOptions(
             delimiter=layout.separator,
