@@ -58,8 +58,8 @@ def log_of(expr: sp.Expr, facts: Collection[sp.Expr] = ()) -> sp.Expr:
             rest = -rest
         elif (term := _log_of_positive(base, facts)) is not None:
             terms.append(power * term)
-        elif power.is_Integer and (term := _log_of_positive(-base, facts)) is not None:
-            terms.append(power * term)
+        elif power.is_Integer and _is_nonnegative(-base, facts):
+            terms.append(power * _log_of_sum(-base))
             rest *= (-1) ** power
         elif not power.is_Integer and not base.is_negative:
             # Such a power is real only where its base is positive.
@@ -71,7 +71,7 @@ def log_of(expr: sp.Expr, facts: Collection[sp.Expr] = ()) -> sp.Expr:
 
 
 def _log_of_positive(base: sp.Expr, facts: Collection[sp.Expr]) -> sp.Expr | None:
-    """The log of one factor, or None if it may be negative."""
+    """The log of one factor, or None if it may be negative or can be split further."""
     match base:
         case sp.factorial(args=(n,)):
             return _loggamma(n + 1)
@@ -83,16 +83,21 @@ def _log_of_positive(base: sp.Expr, facts: Collection[sp.Expr]) -> sp.Expr | Non
             return _loggamma(a) + _loggamma(b) - _loggamma(a + b)
         case sp.sech(args=(x,)):
             return -sp.log(sp.cosh(x))
-    if not is_nonnegative(base, facts):
-        return None
-    return log_of(base, facts) if base.is_Mul or base.is_Pow else sp.log(base)
+    is_product = base.is_Mul or base.is_Pow
+    return _log_of_sum(base) if not is_product and _is_nonnegative(base, facts) else None
+
+
+def _log_of_sum(base: sp.Expr) -> sp.Expr:
+    """log 2 + log(1 − y) for log(2 − 2y), so that multiples share one log."""
+    content, primitive = base.primitive()
+    return sp.log(content) + sp.log(primitive)
 
 
 def _loggamma(z: sp.Expr) -> sp.Expr:
     return sp.loggamma(z, evaluate=not (z.is_number and z > _SMALL_FACTORIAL))
 
 
-def is_nonnegative(expr: sp.Expr, facts: Collection[sp.Expr]) -> bool:
+def _is_nonnegative(expr: sp.Expr, facts: Collection[sp.Expr]) -> bool:
     """Whether expr ≥ 0 follows, by simple steps, from each of `facts` being so."""
     if expr.is_nonnegative:
         return True
@@ -106,5 +111,5 @@ def is_nonnegative(expr: sp.Expr, facts: Collection[sp.Expr]) -> bool:
         if is_multiple and (constant - multiple * offset).is_nonnegative:
             return True
     if expr.is_Add or expr.is_Mul:
-        return all(is_nonnegative(part, facts) for part in expr.args)
-    return bool(expr.is_Pow) and is_nonnegative(expr.base, facts)
+        return all(_is_nonnegative(part, facts) for part in expr.args)
+    return bool(expr.is_Pow) and _is_nonnegative(expr.base, facts)

@@ -56,3 +56,9 @@ class Derivation:
     shift: Shift | None
     #: What was checked numerically, in words.
     checks: tuple[str, ...] = ()
+
+    def _repr_markdown_(self) -> str:
+        """For notebooks. The import waits until now because reports depend on this module."""
+        from symgbic.report.derivation import as_markdown
+
+        return as_markdown(self)

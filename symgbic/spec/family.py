@@ -142,6 +142,13 @@ class Family:
         shared = sp.Tuple(self.A, *self.domain).free_symbols
         return tuple(known.name for known in self.known if known.symbol in shared)
 
+    @property
+    def nonnegative(self) -> tuple[sp.Expr, ...]:
+        """Expressions that no valid row makes negative."""
+        relations = [*self.support, *(r for known in self.known for r in known.domain)]
+        gaps = [self.size, *(relation.gts - relation.lts for relation in relations)]
+        return tuple(gap for gap in gaps if gap.free_symbols)
+
     def fix(self, /, **values: float) -> Self:
         """This family with known quantities replaced by numbers."""
         quantities = {known.name: known for known in self.known}

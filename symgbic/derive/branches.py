@@ -1,0 +1,90 @@
+"""The intervals on which A is real and smooth. The domain is one of them."""
+
+import math
+from dataclasses import dataclass
+
+import mpmath
+import sympy as sp
+
+from symgbic.derive.evaluate import BITS, Function, Real, numeric
+from symgbic.derive.functions import derivative
+from symgbic.derive.intervals import Interval, pieces
+from symgbic.derive.zeros import singular_points
+from symgbic.runtime.base import InputError
+from symgbic.spec.family import Family
+
+#: Where A bends less than this over the distance to its landmark, the density is degenerate.
+_FLAT = 1e-20
+
+
+@dataclass(frozen=True)
+class Branch:
+    """A on one interval, with the place and the scale at which it bends."""
+
+    interval: Interval
+    #: A with each absolute value resolved.
+    A: sp.Expr
+    #: −1 if A″ < 0 throughout, 1 if A″ > 0 throughout, and otherwise 0.
+    curvature: int
+    centre: float
+    scale: float
+
+    @property
+    def probes(self) -> tuple[float, ...]:
+        """Values of θ at which the density is neither degenerate nor extreme."""
+        return tuple(self.centre + step * self.scale for step in (0.0, 0.61, -0.73))
+
+
+def branches(family: Family) -> list[Branch]:
+    """Every branch within the family's stated domain, the one nearest θ = 0 first."""
+    (theta,) = family.theta
+    if any(corner.has(theta) for corner in family.A.atoms(sp.Min, sp.Max)):
+        raise InputError(f"{family.stated_as} must be smooth in theta. Remove its min or max.")
+    slope = derivative(family.A, theta)
+    A, dA, d2A = (numeric(expr, theta) for expr in (family.A, slope, derivative(slope, theta)))
+    intervals: list[Interval] = []
+    for piece in pieces(family.domain, theta, singular_points(family.A, theta)):
+        if mpmath.isnan(A(piece.samples()[0])):
+            continue
+        if intervals and intervals[-1].high == piece.low and _is_removable(dA, piece):
+            piece = Interval(intervals.pop().low, piece.high)
+        intervals.append(piece)
+    intervals.sort(key=lambda interval: max(interval.ends()[0], -interval.ends()[1], 0))
+    return [_survey(family.A, theta, d2A, interval) for interval in intervals]
+
+
+def _is_removable(dA: Function, piece: Interval) -> bool:
+    """Whether A′ passes smoothly through the low end, as it does in log((e^θ − 1)/θ) at 0."""
+    here, *near = (dA(piece.ends()[0] + step * 1e-18) for step in (1, 2, -1))
+    return all(abs(other - here) < 1e-6 * (1 + abs(here)) for other in near)
+
+
+def _survey(A: sp.Expr, theta: sp.Symbol, d2A: Function, interval: Interval) -> Branch:
+    """Centre the branch where one observation locates θ about as well as its landmark does."""
+    signs, options = set(), []
+    for point, distance in _ladder(interval):
+        bend = d2A(point) * distance**2
+        if _FLAT < abs(bend) < 1 / _FLAT and _is_stable(d2A, point):
+            signs.add(int(mpmath.sign(bend)))
+            cost = abs(math.log(abs(bend))) + 0.1 * abs(math.log(distance))
+            options.append((cost, float(point), float(distance / max(1, abs(bend) ** 0.5))))
+    _, centre, scale = min(options, default=(0.0, float(interval.samples()[0]), 0.0))
+    resolved = A.replace(sp.Abs, lambda u: -u if numeric(u, theta)(centre) < 0 else u)
+    return Branch(interval, resolved, signs.pop() if len(signs) == 1 else 0, centre, scale)
+
+
+def _is_stable(f: Function, x: Real) -> bool:
+    """Whether f(x) is more than the rounding error of a formula that cancels."""
+    value = f(x)
+    with mpmath.extraprec(BITS):
+        return bool(abs(f(x) - value) < 1e-9 * abs(value))
+
+
+def _ladder(interval: Interval) -> list[tuple[Real, Real]]:
+    """Points at every scale from the finite ends, or else from 0, each with its distance."""
+    low, high = interval.ends()
+    landmarks = [(end, side) for end, side in ((low, 1), (high, -1)) if mpmath.isfinite(end)]
+    distances = [mpmath.ldexp(1, j) for j in range(-30, 31)]
+    if len(landmarks) == 2:
+        distances = [(high - low) * distance for distance in distances if distance < 1]
+    return [(end + side * d, d) for end, side in landmarks or [(0, 1), (0, -1)] for d in distances]

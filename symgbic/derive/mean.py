@@ -1,0 +1,73 @@
+"""The mean map −A′(θ), the derivatives of A, and the range of the mean."""
+
+import itertools
+from collections.abc import Iterable
+from fractions import Fraction
+
+import mpmath
+import sympy as sp
+
+from symgbic.derive.algebra import factored
+from symgbic.derive.branches import Branch
+from symgbic.derive.evaluate import BITS, Function, Real, numeric, value_of
+from symgbic.derive.functions import derivative
+from symgbic.derive.intervals import Interval
+from symgbic.derive.rows import Row
+from symgbic.derive.substitution import rationalise
+
+#: Each step toward an end squares the last, so even a slow power law settles.
+_HALVINGS = (2, 4, 6, 8, 16, 32, 64, 128)
+_SETTLED = 1e-25
+
+
+def derivatives(mean: sp.Expr, theta: sp.Symbol, domain: Interval, count: int) -> list[sp.Expr]:
+    """A′, A″ and so on, in short forms."""
+    s = rationalise(mean, theta, domain)
+    found = [-mean if s is None else -s.mean]
+    while len(found) < count:
+        if s is None:
+            found.append(derivative(found[-1], theta))
+        else:
+            found.append(factored(found[-1].diff(s.z) / s.theta.diff(s.z)))
+    return [sp.factor_terms(d) if s is None else s.in_theta(d) for d in found]
+
+
+def mean_range(mean: sp.Expr, theta: sp.Symbol, branch: Branch, row: Row) -> Interval:
+    """The limits of the mean at the ends of the domain. SymPy's own `limit` is not reliable."""
+    at_domain = [mean.subs(theta, end) for end in branch.interval if not end.is_infinite]
+    # Where the density piles up at an end of the support, the mean tends to ψ there.
+    ends = [sp.Integer(n) for run in row.runs() for n in run if row.discrete and abs(n) < 2**53]
+    ends += [end for piece in row.intervals() for end in piece if not end.is_infinite]
+    at_support = [row.psi.subs(row.y, end) / row.size for end in ends]
+    f = numeric(mean, theta)
+    return Interval(*(_limit(f, branch, side, at_support + at_domain) for side in (0, 1)))
+
+
+def _limit(mean: Function, branch: Branch, side: int, guesses: Iterable[sp.Expr]) -> sp.Expr:
+    values = [mean(branch.centre)]
+    for halvings in _HALVINGS:
+        with mpmath.workprec(4 * BITS):
+            value = mean(branch.interval.toward(side, branch.centre, branch.scale, halvings))
+        # The mean increases with θ, so a step back is rounding error.
+        if not (2 * side - 1) * (value - values[-1]) >= 0:
+            break
+        values.append(value)
+        steps = [abs(b - a) for a, b in itertools.pairwise(values)]
+        if steps[-1] < _SETTLED * steps[0] or steps[-1] > steps[0] / _SETTLED:
+            break
+    steps = [abs(b - a) for a, b in itertools.pairwise(values)]
+    if len(steps) < 2 or steps[-1] >= steps[-2]:
+        return (2 * side - 1) * sp.oo
+    # Were the steps to go on shrinking at the last rate, this much would be left.
+    error = 2 * steps[-1] ** 2 / (steps[-2] - steps[-1])
+    return _recognise(values[-1], max(error, _SETTLED * steps[0]), guesses)
+
+
+def _recognise(value: Real, error: Real, guesses: Iterable[sp.Expr]) -> sp.Expr:
+    """The simplest exact number within `error` of a value, or else the value."""
+    nearby = Fraction(float(value))
+    fractions = [sp.Rational(nearby.limit_denominator(10**j)) for j in range(7)]
+    for guess in (fractions[0], *guesses, *fractions[1:]):
+        if not guess.has(sp.I, sp.AccumBounds) and abs(value_of(guess) - value) <= error:
+            return guess
+    return sp.Float(value, 25)
