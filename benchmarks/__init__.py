@@ -1,0 +1,1 @@
+"""Timings of symgbic beside the code that a user would otherwise write."""
