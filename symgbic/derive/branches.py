@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import mpmath
 import sympy as sp
 
-from symgbic.derive.evaluate import BITS, Function, Real, numeric
+from symgbic.derive.evaluate import Function, Real, is_stable, numeric
 from symgbic.derive.functions import derivative
 from symgbic.derive.intervals import Interval, pieces
 from symgbic.derive.zeros import singular_points
@@ -64,20 +64,13 @@ def _survey(A: sp.Expr, theta: sp.Symbol, d2A: Function, interval: Interval) -> 
     signs, options = set(), []
     for point, distance in _ladder(interval):
         bend = d2A(point) * distance**2
-        if _FLAT < abs(bend) < 1 / _FLAT and _is_stable(d2A, point):
+        if _FLAT < abs(bend) < 1 / _FLAT and is_stable(d2A, point):
             signs.add(int(mpmath.sign(bend)))
             cost = abs(math.log(abs(bend))) + 0.1 * abs(math.log(distance))
             options.append((cost, float(point), float(distance / max(1, abs(bend) ** 0.5))))
     _, centre, scale = min(options, default=(0.0, float(interval.samples()[0]), 0.0))
     resolved = A.replace(sp.Abs, lambda u: -u if numeric(u, theta)(centre) < 0 else u)
     return Branch(interval, resolved, signs.pop() if len(signs) == 1 else 0, centre, scale)
-
-
-def _is_stable(f: Function, x: Real) -> bool:
-    """Whether f(x) is more than the rounding error of a formula that cancels."""
-    value = f(x)
-    with mpmath.extraprec(BITS):
-        return bool(abs(f(x) - value) < 1e-9 * abs(value))
 
 
 def _ladder(interval: Interval) -> list[tuple[Real, Real]]:

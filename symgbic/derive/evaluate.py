@@ -43,6 +43,13 @@ def value_of(constant: sp.Expr) -> Real:
     return numeric(constant)()
 
 
+def is_stable(f: Function, x: Real) -> bool:
+    """Whether f(x) is more than the rounding error of a formula that cancels."""
+    value = f(x)
+    with mpmath.workprec(2 * mp.prec):
+        return bool(mpmath.isfinite(value) and abs(f(x) - value) <= 1e-30 * abs(value))
+
+
 def _compile(expr: sp.Expr, symbols: Sequence[sp.Symbol]) -> _Node:
     if expr.is_Symbol:
         return operator.itemgetter(symbols.index(expr))

@@ -34,7 +34,8 @@ class Interval(NamedTuple):
         """A point on the way from `start` to the low (0) or the high (1) end."""
         end = self.ends()[side]
         if mpmath.isinf(end):
-            return start + mpmath.sign(end) * mpmath.ldexp(scale, halvings)
+            # A round step could land on a removable singularity, such as θ = 0.
+            return start + mpmath.sign(end) * mpmath.ldexp(0.29 * scale, halvings)
         return end + mpmath.ldexp(start - end, -halvings)
 
     def margins(self, x: sp.Expr, unit: sp.Expr = sp.S.One) -> tuple[sp.Expr, ...]:

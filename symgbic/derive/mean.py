@@ -9,14 +9,14 @@ import sympy as sp
 
 from symgbic.derive.algebra import factored
 from symgbic.derive.branches import Branch
-from symgbic.derive.evaluate import BITS, Function, Real, numeric, value_of
+from symgbic.derive.evaluate import BITS, Function, Real, is_stable, numeric, value_of
 from symgbic.derive.functions import derivative
 from symgbic.derive.intervals import Interval
 from symgbic.derive.rows import Row
 from symgbic.derive.substitution import rationalise
 
-#: Each step toward an end squares the last, so even a slow power law settles.
-_HALVINGS = (2, 4, 6, 8, 16, 32, 64, 128)
+#: Short steps toward an end for formulas that soon cancel, then long ones for slow power laws.
+_HALVINGS = (1, 2, 3, 4, 5, 6, 8, 16, 32, 64, 128)
 _SETTLED = 1e-25
 
 
@@ -46,10 +46,7 @@ def mean_range(mean: sp.Expr, theta: sp.Symbol, branch: Branch, row: Row) -> Int
 def _limit(mean: Function, branch: Branch, side: int, guesses: Iterable[sp.Expr]) -> sp.Expr:
     values = [mean(branch.centre)]
     for halvings in _HALVINGS:
-        with mpmath.workprec(4 * BITS):
-            value = mean(branch.interval.toward(side, branch.centre, branch.scale, halvings))
-        # The mean increases with θ, so a step back is rounding error.
-        if not (2 * side - 1) * (value - values[-1]) >= 0:
+        if (value := _next_value(mean, branch, side, halvings, values[-1])) is None:
             break
         values.append(value)
         steps = [abs(b - a) for a, b in itertools.pairwise(values)]
@@ -63,11 +60,23 @@ def _limit(mean: Function, branch: Branch, side: int, guesses: Iterable[sp.Expr]
     return _recognise(values[-1], max(error, _SETTLED * steps[0]), guesses)
 
 
+def _next_value(mean: Function, branch: Branch, side: int, halvings: int, last: Real) -> Real:
+    """The mean one step nearer an end, or None if cancellation hides it at every precision."""
+    for bits in (2 * BITS, 8 * BITS):
+        with mpmath.workprec(bits):
+            theta = branch.interval.toward(side, branch.centre, branch.scale, halvings)
+            value = mean(theta)
+            # The mean increases with θ, so a step back is rounding error too.
+            if is_stable(mean, theta) and (2 * side - 1) * (value - last) >= 0:
+                return value
+    return None
+
+
 def _recognise(value: Real, error: Real, guesses: Iterable[sp.Expr]) -> sp.Expr:
     """The simplest exact number within `error` of a value, or else the value."""
     nearby = Fraction(float(value))
     fractions = [sp.Rational(nearby.limit_denominator(10**j)) for j in range(7)]
-    for guess in (fractions[0], *guesses, *fractions[1:]):
+    for guess in (*guesses, *fractions):
         if not guess.has(sp.I, sp.AccumBounds) and abs(value_of(guess) - value) <= error:
             return guess
     return sp.Float(value, 25)

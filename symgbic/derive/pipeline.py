@@ -36,9 +36,10 @@ def derive(family: Family) -> Derivation:
         branch = find_domain(family, rows)
 
         mean = -derivative(branch.A, theta)
+        if s := rationalise(mean, theta, branch.interval):
+            mean = s.in_theta(s.mean)
         mean_at = numeric(mean, theta)
         means = mean_range(mean, theta, branch, rows[0])
-        s = rationalise(mean, theta, branch.interval)
         mle = None if s is None else closed_mle(s, mean_at, m, branch, means)
         normaliser = find_normaliser(family, branch, s, mean_at, means)
         saturated = None
@@ -47,7 +48,7 @@ def derive(family: Family) -> Derivation:
         return Derivation(
             family=family,
             domain=(branch.interval,),
-            mean=(mean if s is None else s.in_theta(s.mean),),
+            mean=(mean,),
             mean_space=means.margins(m),
             mle=None if mle is None else (mle,),
             normaliser=normaliser,

@@ -113,10 +113,11 @@ def _options(family: Family, known: Known) -> list[sp.Expr]:
     """Values to try, the default first. The others avoid 0, 1 and 2, at which errors cancel."""
     # A count, such as a number of trials, is often not declared to be whole.
     bounds_counts = family.discrete and any(r.has(known.symbol) for r in family.support)
-    values = [3, 7, 4, -3] if known.integer or bounds_counts else [2.5, 0.7, 0.3, 7, -2.5]
+    whole = known.integer or bounds_counts
+    values: list[float] = [3, 7, 4, -3] if whole else [2.5, 0.7, 0.3, 7, -2.5]
     own = [relation for relation in known.domain if relation.free_symbols == {known.symbol}]
     for piece in pieces(own, known.symbol, ()) if own else ():
         inside = [float(mpmath.nstr(point, 12)) for point in piece.samples()]
-        values += map(round, inside) if known.integer or bounds_counts else inside
+        values += [round(value) for value in inside] if whole else inside
     defaults = [] if known.default is None else [known.default]
     return list(dict.fromkeys(map(exact, defaults + values)))

@@ -41,7 +41,7 @@ def saturated_log_density(
     exponent = (psi * of_row(mle) + size * of_row(peak)).subs(m, psi / size)
     logs = {log for log in exponent.atoms(sp.log) if not log.is_number}
     stirling = log_h.replace(sp.loggamma, lambda z: _stirling(z, logs, facts))
-    result = _collect(with_prime_logs(stirling + exponent), psi)
+    result = _collect(with_prime_logs(stirling + exponent))
     return result if all(_agree(result, plain, row, means) for row in rows) else None
 
 
@@ -76,10 +76,12 @@ def _stirling(argument: sp.Expr, logs: set[sp.Expr], facts: Sequence[sp.Expr]) -
     return sp.loggamma(argument, evaluate=False)
 
 
-def _collect(expr: sp.Expr, psi: sp.Expr) -> sp.Expr:
-    """One term for each product of functions, with a coefficient in lowest terms in y and ψ."""
+def _collect(expr: sp.Expr) -> sp.Expr:
+    """One term for each product of functions, with its coefficient in lowest terms."""
     masks = {f: sp.Dummy() for f in sp.ordered(expr.atoms(sp.Function))}
-    outer = [mask for f, mask in masks.items() if not psi.has(f)]
+    # A function that is divided by must be in the coefficients, or it could not cancel.
+    divisors = sp.Tuple(*(p.base for p in expr.atoms(sp.Pow) if p.exp.is_negative))
+    outer = [mask for f, mask in masks.items() if not divisors.has(f)]
     groups: dict[sp.Expr, sp.Expr] = {}
     for term in sp.Add.make_args(sp.expand(expr.xreplace(masks), power_base=False)):
         coefficient, functions = term.as_independent(*outer, as_Add=False)

@@ -73,6 +73,8 @@ def _exponential(s: Substitution) -> Substitution | None:
     if not all(ratio.is_Rational for ratio in ratios):
         return None
     a = abs(slope) * functools.reduce(sp.gcd, ratios, sp.S.Zero)
+    if s.interval.high.is_infinite and not s.interval.low.is_infinite:
+        a = -a  # The infinite end goes to w = 0, where the kernels have theirs.
     b = offset * a / slope
     w = sp.Dummy("z", positive=True)
     powers = {e: w ** (m / a) * sp.exp(c - b * m / a) for e, (m, c) in lines.items()}

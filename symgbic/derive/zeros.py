@@ -87,7 +87,9 @@ def _solve(expr: sp.Expr, x: sp.Symbol, value: sp.Expr) -> list[sp.Expr]:
         equations = [(expr.args[0], v) for v in _INVERSES[type(expr)](value)]
     elif expr.is_Pow and not expr.exp.has(x):
         root = abs(value) ** (1 / expr.exp)
-        equations = [(expr.base, root), (expr.base, -root)]
+        equations = [
+            (expr.base, r) for r in (root, -root) if sp.sign(r**expr.exp) == sp.sign(value)
+        ]
     elif expr.is_Pow and not expr.base.has(x):
         equations = [(expr.exp, sp.log(value) / sp.log(expr.base))]
     elif value == 0 and expr.is_Mul:

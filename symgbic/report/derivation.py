@@ -2,7 +2,7 @@
 
 import textwrap
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import sympy as sp
 
@@ -15,7 +15,7 @@ from symgbic.spec.known import Known
 WIDTH = 100
 
 #: A formula, inequalities that all hold, or words.
-Value = sp.Expr | tuple[sp.Rel, ...] | str
+Value: TypeAlias = sp.Expr | tuple[sp.Rel, ...] | str
 
 
 @dataclass(frozen=True)
