@@ -1,1 +1,24 @@
 """Exact Bayesian evidence for grouped data from any exponential family."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+# The subpackage must load first, or its first import would replace the function of that name.
+importlib.import_module("symgbic.derive")
+
+from symgbic.api import build, derive, generate  # noqa: E402
+from symgbic.runtime.base import ConvergenceError, InputError  # noqa: E402
+
+if TYPE_CHECKING:
+    from symgbic.spec.family import Family
+
+__all__ = ["ConvergenceError", "Family", "InputError", "build", "derive", "generate"]
+
+#: Loaded on first use, so that running a built module does not import SymPy.
+_LAZY = {"Family": "symgbic.spec.family"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'symgbic' has no attribute {name!r}")
+    return getattr(importlib.import_module(_LAZY[name]), name)

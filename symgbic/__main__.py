@@ -1,0 +1,5 @@
+"""`python -m symgbic`."""
+
+from symgbic.cli.main import main
+
+main()

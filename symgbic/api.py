@@ -1,0 +1,31 @@
+"""The package's verbs. Each takes a Family, a catalogue name or the path of a family file."""
+
+import os
+from types import ModuleType
+from typing import TYPE_CHECKING, TypeAlias
+
+from symgbic import cache
+from symgbic.source import Source
+
+if TYPE_CHECKING:
+    from symgbic.derive.records import Derivation
+    from symgbic.spec.family import Family
+
+AnyFamily: TypeAlias = "Family | str | os.PathLike[str]"
+
+
+def derive(family: AnyFamily, /, **fixed: float) -> "Derivation":
+    """The family's mathematics. Keywords give values to known quantities that A holds."""
+    from symgbic.derive.pipeline import derive as derive_family
+
+    return derive_family(Source.of(family).fixing(fixed).family())
+
+
+def generate(family: AnyFamily, /, **fixed: float) -> str:
+    """The text of the family's standalone module."""
+    return cache.module_text(Source.of(family).fixing(fixed))
+
+
+def build(family: AnyFamily, /, **fixed: float) -> ModuleType:
+    """That same text, loaded. It is derived on first use and then cached."""
+    return cache.load(Source.of(family).fixing(fixed))

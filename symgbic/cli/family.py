@@ -1,0 +1,58 @@
+"""Commands about a family alone."""
+
+from pathlib import Path
+
+import click
+
+from symgbic import cache
+from symgbic.cli.options import Settings, echo_json, fix_constants, format_option, set_option
+from symgbic.emit.stamp import check_destination, write_module
+from symgbic.source import Source
+from symgbic.spec import catalogue
+
+_fix_option = set_option("NAME=NUMBER", "Build a known quantity's value into the family.")
+
+
+@click.command()
+@format_option()
+def families(style: str) -> None:
+    """List the catalogue."""
+    entries = catalogue.entries()
+    if style == "json":
+        echo_json(entries)
+        return
+    width = max(len(entry["name"]) for entry in entries)
+    for entry in entries:
+        known = f" [--set {', '.join(entry['known'])}]" if entry["known"] else ""
+        click.echo(f"{entry['name']:{width}}  {entry['description']}{known}")
+
+
+@click.command()
+@click.argument("family")
+@_fix_option
+@format_option("markdown")
+def derive(family: str, settings: Settings, style: str) -> None:
+    """Show the mathematics of FAMILY, a catalogue name or a family file."""
+    from symgbic.derive.pipeline import derive as derive_family
+    from symgbic.report import derivation as report
+
+    derivation = derive_family(fix_constants(Source.of(family), settings, every=True).family())
+    if style == "json":
+        echo_json(report.describe(derivation))
+    else:
+        click.echo({"text": report.as_text, "markdown": report.as_markdown}[style](derivation))
+
+
+@click.command()
+@click.argument("family")
+@click.option("-o", "--output", type=Path, help="The module to write; by default, standard output.")
+@_fix_option
+def generate(family: str, output: Path | None, settings: Settings) -> None:
+    """Write the standalone module of FAMILY, a catalogue name, a family file or such a module."""
+    source = fix_constants(Source.of(family), settings, every=True)
+    if output is None:
+        click.echo(cache.module_text(source).encode(), nl=False)
+        return
+    check_destination(output)
+    write_module(output, cache.module_text(source))
+    click.echo(f"Wrote {output}. It needs only NumPy and SciPy.", err=True)

@@ -1,0 +1,30 @@
+"""The `symgbic` command."""
+
+import sys
+
+import click
+
+from symgbic.cli.evidence import evidence
+from symgbic.cli.family import derive, families, generate
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="symgbic")
+def cli() -> None:
+    """Exact Bayesian evidence for grouped data from any exponential family."""
+
+
+for command in (families, derive, generate, evidence):
+    cli.add_command(command)
+
+
+def main() -> None:
+    # A terminal that cannot show θ should still show the rest.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        cli(prog_name="symgbic")
+    except (ValueError, ArithmeticError) as error:
+        # Each generated module has its own copy of these classes, so they are known by name.
+        if not {"InputError", "ConvergenceError"} & {kind.__name__ for kind in type(error).__mro__}:
+            raise
+        sys.exit(f"Error: {error}")

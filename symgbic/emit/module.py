@@ -1,0 +1,125 @@
+"""A family's standalone module, as text."""
+
+import ast
+import json
+import textwrap
+from functools import cache
+from typing import Any
+
+import jinja2
+import sympy as sp
+
+from symgbic.derive.records import Derivation
+from symgbic.emit.engine import engine_for, names_used
+from symgbic.emit.stamp import stamped
+from symgbic.lower.pipeline import Kernels
+from symgbic.lower.program import Kernel
+from symgbic.paths import data_folder
+from symgbic.runtime.base import InputError
+from symgbic.spec.expression import as_text
+from symgbic.spec.family import Family
+
+
+def emit(derivation: Derivation, kernels: Kernels) -> str:
+    """The same derivation always gives the same bytes."""
+    for known in derivation.family.known:
+        if known.name in ("MODEL", "summarize_rows"):
+            raise InputError(f"A generated module needs the name {known.name!r}. Rename it.")
+    template = _environment().get_template("module.py.jinja")
+    slots = _slots(derivation, kernels)
+    head = ast.parse(template.render(slots, imports="", engine=""))
+    imports, engine = engine_for(names_used(head) | set(slots["exports"]), frozenset(["Array"]))
+    return stamped(template.render(slots, imports=imports, engine=engine))
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(data_folder("templates")),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(literal=_literal, prose=_prose, kernel=_kernel_name)
+    return environment
+
+
+def _literal(value: Any) -> str:
+    """A Python literal, so that no text from a family file can become code."""
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, str) else repr(value)
+
+
+def _prose(text: str, indent: int = 0) -> str:
+    """Text that is safe inside a triple-quoted string."""
+    escaped = text.replace("\\", "\\\\").replace('"', '\\"')
+    lines = textwrap.wrap(escaped, 96 - indent, break_long_words=False, break_on_hyphens=False)
+    return ("\n" + " " * indent).join(lines)
+
+
+def _kernel_name(kernel: Kernel | None) -> str:
+    return "None" if kernel is None else kernel.name
+
+
+def _slots(derivation: Derivation, kernels: Kernels) -> dict[str, Any]:
+    family, normaliser = derivation.family, derivation.normaliser
+    support = ", ".join(map(as_text, family.support)) or "any real y"
+    required = [known.name for known in family.known if known.default is None]
+    mle = derivation.mle
+    return {
+        "family": family,
+        "kernels": kernels,
+        "exports": _EXPORTS,
+        "spec": _spec_lines(family),
+        "formulas": {
+            "A(θ)": as_text(family.A),
+            "h(y)": as_text(family.h),
+            "ψ(y)": ", ".join(map(as_text, family.psi)),
+            "size": as_text(family.size),
+            "MLE": "by Newton's method" if mle is None else ", ".join(map(as_text, mle)),
+            "log C": "by quadrature" if normaliser.log_C is None else as_text(normaliser.log_C),
+        },
+        "support": support + (", whole numbers" if family.discrete else ""),
+        "binary": _is_binary(family),
+        "psi_is_y": family.psi == family.y,
+        "domain_text": ", ".join(
+            f"{as_text(lower)} < {theta} < {as_text(upper)}"
+            for theta, (lower, upper) in zip(family.theta, derivation.domain, strict=True)
+        ),
+        "bounds": [tuple(map(_bound, ends)) for ends in derivation.domain],
+        "propriety": ", ".join(f"{as_text(margin)} > 0" for margin in normaliser.proper),
+        "known": [
+            {
+                "name": known.name,
+                "default": known.default,
+                "domain": ", ".join(map(as_text, known.domain)),
+                "admits": admits,
+                "integer": known.integer,
+                "fixed": known.default if known.fixed else None,
+            }
+            for known, admits in zip(family.known, kernels.admits, strict=True)
+        ],
+        "example_known": "".join(f", {name}={name}" for name in required),
+    }
+
+
+_EXPORTS = (
+    "A", "ConvergenceError", "Density", "Evidence", "Groups", "InputError", "RowError", "Uniform",
+    "dA", "evidence", "gbic", "laplace", "log_C", "merge_groups", "mle", "summarize",
+)  # fmt: skip
+
+
+def _bound(end: sp.Expr) -> str:
+    return repr(float(end)).replace("inf", "np.inf")
+
+
+def _spec_lines(family: Family) -> list[str]:
+    """Pieces short enough for a line each, which join to the family file."""
+    lines = family.to_toml().splitlines(keepends=True)
+    return [line[first : first + 80] for line in lines for first in range(0, len(line), 80)]
+
+
+def _is_binary(family: Family) -> bool:
+    (y,), support = family.y, sp.And(*family.support)
+    if not family.discrete or support.free_symbols != {y}:
+        return False
+    return [value for value in range(-1, 3) if support.subs(y, value)] == [0, 1]

@@ -1,0 +1,155 @@
+"""From a family's mathematics to the floating-point programs of its module."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import sympy as sp
+
+from symgbic.derive.records import Derivation
+from symgbic.lower.marginal import SplitTerm, split_marginal
+from symgbic.lower.program import Kernel
+from symgbic.lower.straight import magnitude, straight_kernel
+from symgbic.lower.tuned import derivative_kernels
+from symgbic.spec.expression import as_text
+
+#: A mean this near the boundary, relative to the terms that say so, is on it but for rounding.
+_BOUNDARY = sp.Rational(1, 10**14)
+
+
+@dataclass(frozen=True)
+class Kernels:
+    """Each kernel under the name of the engine's field that takes it; None for no closed form."""
+
+    derivatives: tuple[Kernel, ...]
+    fields: dict[str, Kernel | None]
+    #: The test of each known quantity's domain.
+    admits: tuple[Kernel | None, ...]
+    #: (φ, the kernel of the prior, the kernel of a group)
+    terms: tuple[tuple[str, Kernel, Kernel], ...]
+
+    def all(self) -> list[Kernel]:
+        pairs = [kernel for _, *both in self.terms for kernel in both]
+        every = [*self.derivatives, *self.fields.values(), *self.admits, *pairs]
+        return [kernel for kernel in every if kernel is not None]
+
+
+def lower(derivation: Derivation) -> Kernels:
+    """Every formula that the engine needs, in a form that is safe in floating point."""
+    family = derivation.family
+    hyper = (*family.alpha, family.beta)
+    totals = tuple(
+        sp.Symbol(str(h).replace("alpha", "t").replace("beta", "r"), real=True) for h in hyper
+    )
+    log_C = derivation.normaliser.log_C
+    terms, coupled = ((), sp.S.Zero) if log_C is None else split_marginal(log_C, hyper, totals)
+    return Kernels(
+        derivatives=derivative_kernels(family.A, family.theta[0], derivation.domain[0]),
+        fields=_mean_kernels(derivation) | _prior_kernels(derivation) | _row_kernels(derivation),
+        admits=tuple(
+            straight_kernel(
+                f"_admits_{j + 1}", [q.symbol], sp.And(*own), f"The domain of {q.name}."
+            )
+            if (own := [r for r in q.domain if r.free_symbols == {q.symbol}])
+            else None
+            for j, q in enumerate(family.known)
+        ),
+        terms=tuple(
+            _term_kernels(j + 1, term, hyper, totals)
+            for j, term in enumerate(terms)
+            if coupled == 0
+        ),
+    )
+
+
+def _optional(
+    name: str,
+    arguments: Sequence[sp.Symbol],
+    outputs: sp.Basic | Sequence[sp.Basic] | None,
+    doc: str,
+) -> Kernel | None:
+    return None if outputs is None else straight_kernel(name, arguments, outputs, doc)
+
+
+def _mean_kernels(derivation: Derivation) -> dict[str, Kernel | None]:
+    mean = derivation.family.mean
+    inside = [
+        sp.Gt(margin, _BOUNDARY * magnitude(margin) if margin.is_Add else 0, evaluate=False)
+        for margin in derivation.mean_space
+    ]
+    return {
+        "interior": straight_kernel(
+            "_interior", mean, sp.And(*inside), "Whether a group with this mean has a finite MLE."
+        ),
+        "closed_mle": _optional("_mle", mean, derivation.mle, "The θ at which −A′(θ) is the mean."),
+    }
+
+
+def _prior_kernels(derivation: Derivation) -> dict[str, Kernel | None]:
+    family, normaliser = derivation.family, derivation.normaliser
+    hyper, log_C = (*family.alpha, family.beta), normaliser.log_C
+    moments = None
+    if log_C is not None:
+        gradient = [-log_C.diff(h) for h in hyper]
+        moments = [*gradient, *(entry.diff(h) for entry in gradient for h in hyper)]
+    proper = sp.And(*(margin > 0 for margin in normaliser.proper))
+    return {
+        "proper": straight_kernel(
+            "_proper", hyper, proper, "Whether the conjugate prior is proper."
+        ),
+        "closed_log_C": _optional(
+            "_log_C",
+            hyper,
+            None if log_C is None else [log_C, magnitude(log_C)],
+            "log C(α, β), and the size of its terms.",
+        ),
+        "closed_moments": _optional(
+            "_prior_moments",
+            hyper,
+            moments,
+            "The gradient of −log C, for equations (7) and (8), and then its Hessian M₁.",
+        ),
+    }
+
+
+def _row_kernels(derivation: Derivation) -> dict[str, Kernel | None]:
+    family, log_h, shift = derivation.family, derivation.log_h, derivation.shift
+    row = [*family.y, *(known.symbol for known in family.known)]
+    joint = [r for known in family.known for r in known.domain if len(r.free_symbols) > 1]
+    return {
+        "in_support": straight_kernel(
+            "_in_support", row, sp.And(*family.support, *joint), "Whether y is in the support."
+        ),
+        "statistics": straight_kernel(
+            "_statistics",
+            row,
+            [*family.psi, family.size, family.observations],
+            "A row's ψ(y), its size and its number of observations.",
+        ),
+        "log_h": straight_kernel(
+            "_log_h", row, [log_h, magnitude(log_h)], "log h(y), and the size of its terms."
+        ),
+        "saturated": _optional(
+            "_saturated", row, derivation.saturated, "A row's log density at its own MLE."
+        ),
+        "shift": None
+        if shift is None
+        else straight_kernel(
+            "_shift",
+            shift.origin,
+            [*shift.matrix, *shift.tilt],
+            "How (ψ, size) and log h change when y's origin moves.",
+        ),
+    }
+
+
+def _term_kernels(
+    number: int, term: SplitTerm, hyper: Sequence[sp.Symbol], totals: Sequence[sp.Symbol]
+) -> tuple[str, Kernel, Kernel]:
+    doc = f"The prior's side of this term of a group's log marginal: {as_text(term.formula())}."
+    return (
+        term.phi,
+        straight_kernel(f"_term_{number}_prior", hyper, [term.a, *term.coefficients], doc),
+        straight_kernel(
+            f"_term_{number}_group", totals, [term.x, *term.weights], "The group's side of it."
+        ),
+    )

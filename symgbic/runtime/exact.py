@@ -1,0 +1,115 @@
+"""log m₂: the marginal likelihood integrated over the hyperprior."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from symgbic.runtime.base import EPS, Array, ConvergenceError, stack
+from symgbic.runtime.cubature import integrate
+from symgbic.runtime.groups import Groups
+from symgbic.runtime.hyperpriors import Chart, Hyperprior
+from symgbic.runtime.marginal import ClosedMarginal, NumericMarginal, closed_form_serves
+from symgbic.runtime.quadrature import Frame, Integral, Integrand, find_mode
+from symgbic.runtime.region import Region
+from symgbic.runtime.starts import moment_estimate, ridge
+
+
+@dataclass(frozen=True)
+class Exact:
+    value: float
+    error: float
+
+
+def exact_evidence(groups: Groups, hyperprior: Hyperprior) -> Exact:
+    """Try the fast forms first, and the careful ones if rounding would spoil the value."""
+    estimate = moment_estimate(groups)
+    path = ridge(groups, estimate)
+    for careful in (False, True) if groups.log_anchored is None else (True,):
+        marginal: ClosedMarginal | NumericMarginal
+        if closed_form_serves(groups) and not careful:
+            marginal = ClosedMarginal(groups)
+        else:
+            typical = estimate[:, None] * np.array([0.1, 1, 10])
+            marginal = NumericMarginal(groups, typical, careful)
+        pieces = [
+            piece
+            for chart in hyperprior.charts
+            for piece in _integrate_chart(
+                _posterior(chart, marginal, careful), stack(chart.to_line(path)), groups.p
+            )
+        ]
+        values, errors, noises = np.array([[*i.value, *i.error, *i.noise] for i in pieces]).T
+        total = np.logaddexp.reduce(values)
+        shares = np.exp(values - total)
+        value, rule_error, noise = marginal.constant + total, shares @ errors, shares @ noises
+        allowed = max(1e-6, 1e-13 * abs(value))
+        if noise + marginal.error < allowed / 2:
+            break
+    error = rule_error + noise + marginal.error + hyperprior.error + 4 * EPS * abs(value)
+    if not (math.isfinite(value) and rule_error <= max(allowed, noise) and error < 0.05):
+        raise ConvergenceError(
+            f"The integral over the hyperparameters did not converge (error about {error:.2g}). "
+            "Give a smooth hyperprior on a smaller region, or rescale the data."
+        )
+    return Exact(float(value), float(error))
+
+
+def _posterior(
+    chart: Chart, marginal: ClosedMarginal | NumericMarginal, careful: bool
+) -> Integrand:
+    def log_posterior(u: list[Array], _: Array) -> tuple[Array, Any]:
+        hyper, log_weight, prior_error = chart.from_line(u, careful)
+        value, error = marginal(hyper)
+        value = value + log_weight
+        # Overflow far out in a tail must not pass for a peak.
+        return np.where(value < np.inf, value, -np.inf), error + prior_error
+
+    return log_posterior
+
+
+def _integrate_chart(f: Integrand, path: Array, p: int) -> list[Integral]:
+    """One integral for each separate peak, with cuts across the first axis between them."""
+    scale = min(1.0, 2 / math.sqrt(p))
+    path = np.where(np.isfinite(path), path, 0.0)
+    if path.shape[1] > 1:
+        heights = np.fmax(f(list(path), np.arange(path.shape[1]))[0], -1e300)
+        padded = np.concatenate([[-np.inf], heights, [-np.inf]])
+        path = path[:, (heights > padded[:-2]) & (heights >= padded[2:])]
+    frames = find_mode(f, Frame.around(path, scale))
+    peaks = _separate_peaks(f, frames)
+    # The more groups, the closer the posterior is to a Gaussian, with its short tails.
+    step, reach = (0.5, 5.0) if p >= 2000 else (0.45, 6.3) if p >= 200 else (0.4, 8.4)
+    if len(peaks) == 1:
+        frame = Frame(frames.centre[:, peaks], frames.root[:, :, peaks])
+        return [integrate(f, frame, 1e-7, step, reach)]
+    centres = frames.centre[:, peaks]
+    cuts = [-math.inf, *((centres[0, 1:] + centres[0, :-1]) / 2), math.inf]
+    pieces = []
+    for centre, lower, upper in zip(centres.T, cuts, cuts[1:], strict=False):
+        strip = Region(((lower, upper),), (0,))
+
+        def on_strip(u: list[Array], members: Array, strip: Region = strip) -> tuple[Array, Any]:
+            first, log_jacobian = strip.from_line(u[:1])
+            value, error = f([*first, *u[1:]], members)
+            return value + log_jacobian, error
+
+        start = np.array([*strip.to_line(centre[:1]), *centre[1:]])[:, None]
+        frame = find_mode(on_strip, Frame.around(start, scale))
+        pieces.append(integrate(on_strip, frame, 1e-7, step, reach))
+    return pieces
+
+
+def _separate_peaks(f: Integrand, frames: Frame) -> list[int]:
+    """The peaks that carry any weight and are not one peak found twice, from left to right."""
+    if frames.centre.shape[1] == 1:
+        return [0]
+    place, spread = frames.centre[0], np.sqrt((frames.root[0] ** 2).sum(0))
+    heights = np.fmax(f(list(frames.centre), np.arange(len(place)))[0], -1e300)
+    peaks: list[int] = []
+    for j in np.argsort(-heights).tolist():
+        apart = all(abs(place[j] - place[i]) > 3 * spread[i] for i in peaks)
+        if apart and heights[j] >= heights.max() - 50:
+            peaks.append(j)
+    return sorted(peaks, key=lambda j: place[j])

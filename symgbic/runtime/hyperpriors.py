@@ -1,0 +1,236 @@
+"""Hyperpriors π₁(α, β), set up for one data set.
+
+Each is a set of charts from ℝᵈ onto (α, β), for y measured from the summary's origin.
+"""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from symgbic.runtime.base import Array, Components, InputError, dot, log_det
+from symgbic.runtime.conjugate import log_prior
+from symgbic.runtime.densities import Density, RegionDensity
+from symgbic.runtime.evaluation import check_formula, log_value
+from symgbic.runtime.formula import nearest, parse_formula
+from symgbic.runtime.groups import Groups
+from symgbic.runtime.inequalities import parse_region
+from symgbic.runtime.likelihood import invert_mean
+from symgbic.runtime.region import Region
+
+
+@dataclass(frozen=True)
+class Chart:
+    #: (u, careful) → ((α, β), the log density of u, its error)
+    from_line: Callable[[Components, bool], tuple[list[Any], Any, Any]]
+    #: (α, β) → the nearest u
+    to_line: Callable[[Array], list[Any]]
+
+
+class Hyperprior:
+    description: str
+    charts: list[Chart]
+    #: Its columns span the hyperparameters that are free; None when all k + 1 are.
+    basis: Array | None = None
+    #: The pooled θ's conjugate prior, unless it has the prior that a single group has.
+    pooled: Array | None = None
+    #: The error of the normalising constant.
+    error = 0.0
+
+    def log_density(self, hyper: Array) -> float:
+        """log π₁ over the free hyperparameters; −inf outside the region."""
+        raise NotImplementedError
+
+
+class Shrinkage(Hyperprior):
+    """β / (β + r̄) is uniform, and the centre has one group's information about the overall mean."""
+
+    description = "shrinkage (the default: uniform shrinkage, centred on the data's overall mean)"
+
+    def __init__(self, groups: Groups) -> None:
+        self.model = groups.model
+        totals = groups.sum(groups.totals)
+        self.mean = totals[:-1] / totals[-1]
+        if np.isnan(invert_mean(self.model, self.mean[:, None])).any():
+            raise InputError(
+                "The overall mean is on the boundary of what the family allows (all zeros, say), "
+                "so the default hyperprior, which is centred on it, is improper. Give an explicit "
+                "one, such as 'uniform on 0 < alpha < 1, 1 < beta < 10'."
+            )
+        self.size = median_size(groups)
+        self.pooled = self.size * totals / totals[-1]
+        self.charts = [Chart(self._from_line, self._to_line)]
+
+    def _log_centre(self, beta: Any, centre: Components, careful: bool) -> tuple[Any, Any]:
+        strength = self.size * beta / (beta + self.size)
+        hyper = [*(strength * mean for mean in self.mean), strength]
+        return log_prior(self.model, hyper, centre, careful)
+
+    def _from_line(self, u: Components, careful: bool) -> tuple[list[Any], Any, Any]:
+        odds = np.exp(u[0])
+        beta = self.size * odds
+        centre, log_jacobian = self.model.domain.from_line(u[1:])
+        log_centre, error = self._log_centre(beta, centre, careful)
+        hyper = [*(beta * mean for mean in self.model.mean(centre)), beta]
+        return hyper, (u[0] - 2 * np.log1p(odds)) + log_jacobian + log_centre, error
+
+    def _to_line(self, hyper: Array) -> list[Any]:
+        centre = invert_mean(self.model, hyper[:-1] / hyper[-1])
+        return [np.log(hyper[-1] / self.size), *self.model.domain.to_line(centre)]
+
+    def log_density(self, hyper: Array) -> float:
+        beta = hyper[-1:]
+        centre = invert_mean(self.model, hyper[:-1, None] / beta)
+        if not beta[0] > 0 or np.isnan(centre).any():
+            return -math.inf
+        value = (
+            np.log(self.size / (beta + self.size) ** 2) + self._log_centre(beta, centre, True)[0]
+        )
+        return float(
+            (value - self.model.k * np.log(beta) - log_det(self.model.variance(centre)))[0]
+        )
+
+
+def median_size(groups: Groups) -> float:
+    """r̄, the median of the positive r_i."""
+    r, copies = groups.r, groups.copies
+    low = r.min()
+    if low == r.max():
+        return float(low)
+    if copies is None:
+        r = r if low > 0 else r[r > 0]
+        middle = [(len(r) - 1) // 2, len(r) // 2]
+        return float(np.partition(r, middle)[middle].sum() / 2)
+    order = np.argsort(r)
+    running = np.cumsum(np.where(r > 0, copies, 0)[order])
+    ranks = np.searchsorted(running, [(running[-1] - 1) // 2, running[-1] // 2], "right")
+    return float(r[order[ranks]].mean())
+
+
+class ZellnerSiow(Hyperprior):
+    """α = −β A′(θ₀) and β = u χ²₁, where u is the mean size of one observation."""
+
+    description = "zellner-siow (centred on the null, with beta = u * chi-squared(1))"
+
+    def __init__(self, groups: Groups, null: Array | None) -> None:
+        if null is None:
+            raise InputError(
+                "The zellner-siow hyperprior is centred on the null. Give it: null=THETA0 in "
+                "Python, or --null=THETA0 on the command line."
+            )
+        self.direction = np.append(groups.model.mean(null), 1.0)
+        self.basis = self.direction[:, None]
+        self.unit = float(groups.sum(groups.r) / groups.sum(groups.n))
+        if not self.unit > 0:
+            raise InputError("There are no events, so zellner-siow has no scale. Choose a region.")
+        self.charts = [Chart(self._from_line, lambda hyper: [np.log(hyper[-1] / self.unit)])]
+
+    def _from_line(self, u: Components, careful: bool) -> tuple[list[Any], Any, Any]:
+        square = np.exp(u[0])
+        log_weight = (u[0] - square - math.log(2 * math.pi)) / 2
+        return [part * self.unit * square for part in self.direction], log_weight, 0.0
+
+    def log_density(self, hyper: Array) -> float:
+        return float(self._from_line([np.log(hyper[-1] / self.unit)], False)[1] - np.log(hyper[-1]))
+
+
+class Explicit(Hyperprior):
+    """A user's density on a region, normalised."""
+
+    def __init__(self, groups: Groups, density: RegionDensity) -> None:
+        self.groups, self.density = groups, density
+        for cell in density.cells:
+            self._check(density.probes(cell))
+        self.log_mass, self.error = density.log_mass
+        self.description = density.description
+        if density.log_density is not None and abs(self.log_mass) > 1e-6:
+            self.description += f" (divided by its integral, exp({self.log_mass:.6g}))"
+        self.charts = [
+            Chart(partial(self._from_line, cell), partial(self._to_line, cell))
+            for cell in density.cells
+        ]
+
+    def _check(self, points: Array) -> None:
+        model = self.groups.model
+
+        def first(failing: Array) -> str:
+            point = np.round(points[:, np.argmax(failing)], 9) + 0.0
+            pairs = zip(model.hyperparameters, point, strict=True)
+            return ", ".join(f"{name} = {value:.6g}" for name, value in pairs)
+
+        if not (proper := model.proper(*points)).all():
+            raise InputError(
+                f"The hyperprior's region reaches {first(~proper)}, where the conjugate prior of "
+                f"{model.name} is not proper. Keep the region within: {model.propriety}."
+            )
+        if self.density.log_density is not None:
+            # At the extremes a formula may meet inf − inf with no fault of the user's.
+            ordinary = ((np.abs(points) < 1e6) & (np.abs(points) > 1e-6)).all(0)
+            if (undefined := np.isnan(self.density.at(points)) & ordinary).any():
+                raise InputError(
+                    f"The hyperprior's density is negative or undefined at {first(undefined)}. "
+                    "Correct the density, or shrink the region."
+                )
+
+    @cached_property
+    def _to_origin(self) -> Array | None:
+        origin = self.groups.origin
+        return None if origin is None else self.groups.model.moved(-origin)[0]
+
+    def _from_line(self, cell: Region, u: Components, careful: bool) -> tuple[list[Any], Any, Any]:
+        hyper, log_weight = self.density.from_line(cell, u)
+        if self._to_origin is not None:
+            hyper = [*(dot(row, hyper) for row in self._to_origin[:-1]), hyper[-1]]
+        return hyper, log_weight - self.log_mass, 0.0
+
+    def _to_line(self, cell: Region, hyper: Array) -> list[Any]:
+        return cell.to_line(self.groups.from_origin(hyper), margin=0.03)
+
+    def log_density(self, hyper: Array) -> float:
+        point = self.groups.from_origin(hyper)
+        if not any(cell.contains(point) for cell in self.density.cells):
+            return -math.inf
+        return float(np.ravel(self.density.at(point[:, None]))[0] - self.log_mass)
+
+
+def choose_hyperprior(groups: Groups, choice: Any, null: Array | None) -> Hyperprior:
+    """The hyperprior for a name, a description in words, or a density with its region."""
+    names = groups.model.hyperparameters
+    match choice:
+        case str():
+            name = re.sub(r"[\s_–]", "-", choice.strip().lower())
+            if name in ("shrinkage", "default"):
+                return Shrinkage(groups)
+            if name == "zellner-siow":
+                return ZellnerSiow(groups, null)
+            return Explicit(groups, parse_hyperprior(choice, names))
+        case None:
+            return Shrinkage(groups)
+        case (log_density, Mapping() as bounds) if callable(log_density):
+            return Explicit(groups, Density(log_density, **bounds).resolve(names))
+        case (log_density, str() as region) if callable(log_density):
+            cells = parse_region(region, names, "The hyperprior's region")
+            return Explicit(groups, RegionDensity(f"a density on {region}", log_density, cells))
+    # Each module has its own copy of the class, so a Density is known by its method.
+    if hasattr(choice, "resolve"):
+        return Explicit(groups, choice.resolve(names))
+    raise InputError(f"{choice!r} is no hyperprior. Give a name, a Uniform or a Density.")
+
+
+def parse_hyperprior(text: str, names: tuple[str, ...]) -> RegionDensity:
+    """Read 'uniform on REGION' or 'DENSITY on REGION'."""
+    text = " ".join(text.split())
+    shape, found, region = text.partition(" on ")
+    if not found:
+        forms = ["shrinkage", "zellner-siow", "uniform on REGION", "DENSITY on REGION"]
+        raise InputError(f"Unknown hyperprior {text[:200]!r}. {nearest(text[:200], forms)}")
+    cells = parse_region(region, names, "The hyperprior's region")
+    if shape.lower() == "uniform":
+        return RegionDensity(text, None, cells)
+    tree = parse_formula(shape, "The hyperprior's density")
+    check_formula(tree, list(names), "The hyperprior's density")
+    return RegionDensity(text, lambda *x: log_value(tree, dict(zip(names, x, strict=True))), cells)

@@ -1,0 +1,106 @@
+"""One group's log-likelihood t·θ + r A(θ): its maximum, and changes in it."""
+
+import numpy as np
+
+from symgbic.runtime.base import EPS, Array, Components, ConvergenceError, dot, solve, stack
+from symgbic.runtime.model import Model
+
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)
+
+
+def invert_mean(model: Model, mean: Array) -> Array:
+    """θ with −A′(θ) = mean, for shape (k, n); NaN where the mean is not interior."""
+    interior = model.interior(*mean) & np.isfinite(mean.sum(0))
+    if model.closed_mle is not None:
+        return np.where(interior, stack(model.closed_mle(*mean)), np.nan)
+    theta = np.full(mean.shape, np.nan)
+    theta[:, interior] = _bracketed_newton(model, mean[0, interior])
+    return theta
+
+
+def _bracketed_newton(model: Model, mean: Array) -> Array:
+    """The mean map increases, so a table brackets each root, and Newton stays inside it."""
+    grid, means = model.mean_table
+    right = np.clip(np.searchsorted(means, mean), 1, len(grid) - 1)
+    lower, upper = grid[right - 1], grid[right]
+    share = np.clip((mean - means[right - 1]) / (means[right] - means[right - 1]), 0, 1)
+    theta = lower + share * (upper - lower)
+    pending = np.arange(len(mean))
+    at, target = theta, mean
+    for _ in range(200):
+        excess = model.mean([at])[0] - target
+        step = excess / model.variance([at])[0, 0]
+        lower, upper = np.where(excess < 0, at, lower), np.where(excess > 0, at, upper)
+        inside = (lower <= at - step) & (at - step <= upper)
+        theta[pending] = moved = np.where(inside, at - step, (lower + upper) / 2)
+        # Convergence is quadratic, so a step this small against the bracket was the last.
+        cell = grid[right[pending]] - grid[right[pending] - 1]
+        going = ~(inside & (np.abs(step) <= 1e-7 * cell)) & (upper - lower > 4 * EPS * np.abs(at))
+        going &= np.abs(excess) > 2 * EPS * np.abs(target)
+        if not going.any():
+            return theta
+        pending, at, target = pending[going], moved[going], target[going]
+        lower, upper = lower[going], upper[going]
+    raise ConvergenceError(f"The MLE for the mean {target[0]:g} did not converge.")
+
+
+def group_mle(model: Model, totals: Array) -> Array:
+    """θ̂ for each column of (t, r); NaN for a boundary group."""
+    return invert_mean(model, totals[:-1] / totals[-1])
+
+
+def anchor(model: Model, totals: Array, pull: float = 1e-7) -> Array:
+    """A finite θ where the likelihood is about as high as it gets: θ̂, if that exists."""
+    theta = group_mle(model, totals)
+    boundary = np.isnan(theta[0])
+    if boundary.any():
+        t, r = totals[:-1, boundary], totals[-1, boundary]
+        extra = pull * np.where(r > 0, r, 1.0)
+        pulled = invert_mean(
+            model, (t + extra * model.mean(model.reference)[:, None]) / (r + extra)
+        )
+        theta[:, boundary] = np.where(np.isnan(pulled), model.reference[:, None], pulled)
+    return theta
+
+
+def supremum_gap(model: Model, totals: Array) -> Array:
+    """How far boundary groups' likelihoods rise beyond their anchors; inf if without limit."""
+    near, nearer = anchor(model, totals), anchor(model, totals, 1e-10)
+    gain = change(model, totals, near, nearer, careful=True)
+    # A bounded likelihood falls short in proportion to the pull.
+    return np.where(gain < 1e-3 * np.maximum(totals[-1], 1e-3), gain / (1 - 1e-3), np.inf)
+
+
+def change(
+    model: Model, totals: Components, start: Components, end: Components, careful: bool
+) -> Array:
+    """The change in t·θ + r A(θ) from `start` to `end`.
+
+    With `careful`, the error is relative to the result, not to the terms that cancel in it.
+    """
+    delta = [b - a for a, b in zip(start, end, strict=True)]
+    if not careful:
+        return dot(totals, delta) + totals[-1] * (model.A(end) - model.A(start))
+    score = [t - totals[-1] * mean for t, mean in zip(totals, model.mean(start), strict=False)]
+    return dot(score, delta) - totals[-1] * divergence(model, start, end)
+
+
+def divergence(model: Model, start: Components, end: Components) -> Array:
+    """The Kullback–Leibler divergence A(θ₀) + A′(θ₀)·δ − A(θ₀ + δ), per unit of size.
+
+    Where those terms cancel it is taken from Taylor's remainder, an integral of −A″.
+    """
+    delta = stack([b - a for a, b in zip(start, end, strict=True)])
+    first, slope, last = model.A(start), dot(model.mean(start), delta), model.A(end)
+    value = np.array(first - last - slope)
+    size = np.abs(first) + np.abs(slope) + np.abs(last) + 1
+    close = value < size / 30
+    if close.any():
+        origin, step = stack([*start, value])[:-1, close], delta[:, close]
+        remainder = 0.0
+        for node, weight in zip((_NODES + 1) / 2, _WEIGHTS / 2, strict=True):
+            variance = model.variance(origin + node * step)
+            remainder += weight * (1 - node) * (variance * step * step[:, None]).sum((0, 1))
+        agrees = np.abs(remainder - value[close]) <= 200 * EPS * size[close]
+        value[close] = np.where(agrees, remainder, value[close])
+    return value

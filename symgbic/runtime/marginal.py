@@ -1,0 +1,166 @@
+"""log m(y | α, β), in which every θ_i has been integrated out.
+
+It is Σ log h + Σ_i log[C(α, β) / C(α + t_i, β + r_i)].
+"""
+
+from typing import Any
+
+import numpy as np
+
+from symgbic.runtime.base import BLOCK, EPS, Array, Components, stack
+from symgbic.runtime.condense import condense, distinct_columns
+from symgbic.runtime.conjugate import normalise
+from symgbic.runtime.groups import Groups
+from symgbic.runtime.histogram import Histogram
+from symgbic.runtime.likelihood import anchor, change, group_mle
+from symgbic.runtime.model import Model
+
+
+class ClosedMarginal:
+    """By the closed form of C. A call gives the value less `constant`, and its rounding error."""
+
+    def __init__(self, groups: Groups) -> None:
+        self.constant, self.error = groups.log_h, groups.rounding
+        # A statistic that all groups share needs no histogram.
+        totals = [
+            row[0] if row[0] == row[-1] and (row == row[0]).all() else row for row in groups.totals
+        ]
+        self.parts: list[tuple[Any, Any]] = []
+        for term in groups.model.terms:
+            x, *weights = term.of_group(*totals)
+            if groups.copies is not None:
+                weights = [w * groups.copies for w in weights]
+            if term.phi == "one":
+                sums = [w.sum() if w.ndim else w * len(groups) for w in weights]
+                self.parts.append((term.of_prior, lambda a, sums=sums: sums))
+            else:
+                self.parts.append((term.of_prior, Histogram(term.phi, x, weights, len(groups))))
+
+    def __call__(self, hyper: Components) -> tuple[Array, Any]:
+        value: Any = 0.0
+        size: Any = 0.0
+        for of_prior, histogram in self.parts:
+            a, *coefficients = of_prior(*hyper)
+            for coefficient, total in zip(coefficients, histogram(np.asarray(a)), strict=True):
+                part = coefficient * total
+                value, size = value + part, size + np.abs(part)
+        return value, (2 * EPS) * size
+
+
+class NumericMarginal:
+    """By quadrature over each θ_i, with the same call. Values are relative to the groups' peaks.
+
+    That serves a family with no closed form, and data so large that the closed form's terms
+    cancel. `typical` holds hyperparameters, as columns, at which shortcuts are checked.
+    """
+
+    def __init__(self, groups: Groups, typical: Array, careful: bool) -> None:
+        self.model, self.p = groups.model, groups.p
+        self.constant = groups.log_likelihood(groups.anchors)
+        self.tolerance = max(1e-8 / groups.p, 3e-14)
+        self.allowed = 0.0 if careful else 1e-5
+        # Past this β, the prior is a point mass to the data, and soon to floating point as well.
+        self.largest = 1e10 * float(np.sqrt(groups.sum(groups.r**2)))
+        self.totals, self.weights = distinct_columns(groups.totals, groups.copies)
+        self.error = groups.rounding
+        if groups.log_anchored is None:
+            self.error += EPS * float(
+                groups.sum(_term_size(self.model, groups.totals, groups.anchors))
+            )
+        if len(self.weights) > 64:
+            self._condense(typical)
+        self.anchors = anchor(self.model, self.totals)
+
+    def __call__(self, hyper: Components) -> tuple[Array, Any]:
+        points = stack(hyper)
+        flat = points.reshape(len(points), -1)
+        flat = flat * np.minimum(1, self.largest / np.abs(flat[-1]))
+        value, error = np.full((2, flat.shape[1]), -np.inf)
+        proper = np.flatnonzero(self.model.proper(*flat) & np.isfinite(flat.sum(0)))
+        block = max(2 * BLOCK // len(self.weights), 1)
+        for first in range(0, len(proper), block):
+            nodes = proper[first : first + block]
+            values, errors = self.each(flat[:, nodes], self.totals, self.anchors)
+            value[nodes], error[nodes] = values @ self.weights, errors @ np.abs(self.weights)
+        return value.reshape(points.shape[1:]), np.abs(error).reshape(points.shape[1:])
+
+    def each(self, hyper: Array, totals: Array, anchors: Array) -> tuple[Array, Array]:
+        """Values and errors, with a row for each column of `hyper` and a column for each group."""
+        values, errors = np.empty((2, hyper.shape[1], totals.shape[1]))
+        widest = hyper + totals[:, [totals[-1].argmax()]]
+        size = _term_size(self.model, widest, anchor(self.model, widest))
+        delicate = ~(EPS * self.p * size < self.allowed)
+        for careful in (False, True):
+            if (nodes := delicate == careful).any():
+                values[nodes], errors[nodes] = self._each(hyper[:, nodes], totals, anchors, careful)
+        return values, errors
+
+    def _each(
+        self, hyper: Array, totals: Array, anchors: Array, careful: bool
+    ) -> tuple[Array, Array]:
+        model, shape = self.model, (hyper.shape[1], totals.shape[1])
+        prior = normalise(model, hyper, self.tolerance, careful)
+        updated = (hyper[:, :, None] + totals[:, None]).reshape(len(hyper), -1)
+        posterior = normalise(model, updated, self.tolerance, careful)
+        centre = posterior.centre.reshape(-1, *shape)
+        # Bayes' theorem at the posterior's centre: m = likelihood × prior / posterior.
+        value = (
+            change(model, totals[:, None], anchors[:, None], centre, careful)
+            + change(model, hyper[:, :, None], prior.centre[:, :, None], centre, careful)
+            + (posterior.log_width.reshape(shape) - prior.log_width[:, None])
+        )
+        return value, posterior.error.reshape(shape) + prior.error[:, None] + EPS * np.abs(value)
+
+    def _condense(self, typical: Array) -> None:
+        """A group's value is smooth in (θ̂, log r); a boundary group's, in log r."""
+        model, totals, weights = self.model, self.totals, self.weights
+        theta = group_mle(model, totals)
+        means, interior = totals[:-1] / totals[-1], ~np.isnan(theta[0])
+        classes: list[tuple[Array, Array | None]] = [(interior, None)]
+        if model.k == 1:
+            edges = np.unique(means[0, ~interior & (totals[-1] > 0)])
+            classes += [(means[0] == edge, np.array([[edge]])) for edge in edges[:2]]
+        kept = np.ones(len(weights), bool)
+        stand_ins, masses = [], []
+        for members, edge in classes:
+            if not members.any():
+                continue
+
+            def to_totals(points: Array, edge: Array | None = edge) -> Array:
+                mean = model.mean(model.domain.from_line(points[:-1])[0]) if edge is None else edge
+                return stack([*(mean * np.exp(points[-1])), np.exp(points[-1])])
+
+            def probe(points: Array) -> tuple[Array, Array]:
+                return self.each(typical, grid := to_totals(points), anchor(model, grid))
+
+            line = model.domain.to_line(theta[:, members]) if edge is None else []
+            points = stack([*line, np.log(totals[-1, members])])
+            raw, grid, mass, error = condense(points, weights[members], probe, self.tolerance)
+            kept[members] = False
+            kept[np.flatnonzero(members)[raw]] = True
+            stand_ins.append(to_totals(grid))
+            masses.append(mass)
+            self.error += error
+        self.totals = np.hstack([totals[:, kept], *stand_ins])
+        self.weights = np.concatenate([weights[kept], *masses])
+
+
+def _term_size(model: Model, totals: Array, theta: Array) -> Array:
+    return np.abs(totals[:-1] * theta).sum(0) + np.abs(totals[-1] * model.A(theta))
+
+
+def closed_form_serves(groups: Groups) -> bool:
+    return bool(groups.model.terms) and groups.log_anchored is None
+
+
+def log_marginal(groups: Groups, hyper: Array) -> tuple[float, float]:
+    """log m(y | α, β) and its error, at one (α, β) for y measured from the origin."""
+    column = hyper[:, None]
+    if closed_form_serves(groups):
+        closed = ClosedMarginal(groups)
+        value, error = closed(column)
+        if error[0] < 1e-7 + 2e-14 * abs(closed.constant + value[0]):
+            return float(closed.constant + value[0]), float(closed.error + error[0])
+    numeric = NumericMarginal(groups, column, careful=True)
+    value, error = numeric(column)
+    return float(numeric.constant + value[0]), float(numeric.error + error[0])

@@ -1,0 +1,146 @@
+"""A family as the engine sees it: the generated formulas, behind one record."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from symgbic.runtime.base import Array, Components, Formula, dot, stack
+from symgbic.runtime.region import Region
+
+
+@dataclass(frozen=True)
+class KnownQuantity:
+    """A quantity that the user supplies, as a number or by row."""
+
+    name: str
+    #: Its admissible values, in words and as a test.
+    domain: str
+    admits: Formula | None
+    integer: bool
+    #: The only value allowed, when A itself holds the quantity.
+    fixed: float | None
+
+
+@dataclass(frozen=True)
+class Term:
+    """A part of Σ_i log[C(α, β) / C(α + t_i, β + r_i)] that is Σ_m c_m Σ_i w_mi φ(a, x_i).
+
+    The sum over groups then needs only a weighted histogram of x.
+    """
+
+    phi: Literal["log_rising", "log1p", "reciprocal", "one"]
+    #: (α, β) → (a, c_1, c_2, ...)
+    of_prior: Formula
+    #: (t, r) → (x, w_1, w_2, ...)
+    of_group: Formula
+
+
+@dataclass(frozen=True)
+class Model:
+    """f(y | θ) = h(y) exp(ψ(y)·θ + size · A(θ)), with the prior C(α, β) exp(α·θ + β A(θ)).
+
+    Formulas take one argument for each component. A vector's components run along its first
+    axis; `totals` is (t, r) and `hyper` is (α, β), each with k + 1 components.
+    """
+
+    name: str
+    domain: Region
+    domain_text: str
+    #: A and its derivatives. For k > 1 a derivative is the tuple of its entries, row by row.
+    derivatives: tuple[Formula, ...]
+    #: mean → whether it has a finite MLE
+    interior: Formula
+    closed_mle: Formula | None
+
+    discrete: bool
+    #: The support is {0, 1}, so that Y/N can stand for it.
+    binary: bool
+    support: str
+    known: tuple[KnownQuantity, ...]
+    #: These take (y, known quantities).
+    in_support: Formula
+    #: → (ψ, size, observations)
+    statistics: Formula
+    #: y enters them only as it is, so integers need no conversion to guard against overflow.
+    psi_is_y: bool
+    #: → (log h, the sum of its terms' sizes)
+    log_h: Formula
+    #: → a row's log density at its own MLE, free of cancellation
+    saturated: Formula | None
+    #: c → the matrix and the tilt that move a location family's origin by c
+    shift: Formula | None
+
+    propriety: str
+    #: These take (α, β).
+    proper: Formula
+    closed_log_C: Formula | None
+    #: → the prior mean and covariance of (θ, A(θ))
+    closed_moments: Formula | None
+    terms: tuple[Term, ...]
+
+    @property
+    def k(self) -> int:
+        return len(self.domain.order)
+
+    @cached_property
+    def hyperparameters(self) -> tuple[str, ...]:
+        if self.k == 1:
+            return "alpha", "beta"
+        return *(f"alpha{j + 1}" for j in range(self.k)), "beta"
+
+    @cached_property
+    def reference(self) -> Array:
+        """A point well inside the domain."""
+        return stack(self.domain.from_line(np.zeros(self.k))[0])
+
+    @cached_property
+    def mean_table(self) -> tuple[Array, Array]:
+        """For k = 1: θ across the whole domain, and the strictly increasing means there."""
+        line = 4 * np.sinh(np.linspace(-5.85, 5.85, 4001))
+        if self.domain.unbounded_axes[0]:
+            line = np.sinh(line / 2)
+        theta = np.unique(self.domain.from_line([line])[0][0])
+        theta = theta[self.domain.contains([theta])]
+        mean = self.mean([theta])[0]
+        theta, mean = theta[np.isfinite(mean)], mean[np.isfinite(mean)]
+        # Of a run that rounds to one mean, keep the point next to where the mean starts to move.
+        mean, first, count = np.unique(
+            np.maximum.accumulate(mean), return_index=True, return_counts=True
+        )
+        first[0] += count[0] - 1
+        return theta[first], mean
+
+    def A(self, theta: Components) -> Array:
+        return self.derivatives[0](*theta)
+
+    def derivative(self, theta: Components, order: int) -> Array:
+        """A's derivative, with `order` leading axes of length k."""
+        entries = self.derivatives[order](*theta)
+        if self.k == 1:
+            return np.asarray(entries)[(None,) * order]
+        stacked = stack([*entries, *theta])[: -self.k]
+        return stacked.reshape((self.k,) * order + stacked.shape[1:])
+
+    def mean(self, theta: Components) -> Array:
+        return -self.derivative(theta, 1)
+
+    def variance(self, theta: Components) -> Array:
+        return -self.derivative(theta, 2)
+
+    def exponent(self, totals: Components, theta: Components) -> Array:
+        """t·θ + r A(θ), or α·θ + β A(θ)."""
+        return dot(totals, theta) + totals[-1] * self.A(theta)
+
+    def moved(self, origin: Array) -> tuple[Array, Array]:
+        """(M, b) such that s(y + c) = M s(y) and log h(y + c) = log h(y) + b·s(y)."""
+        assert self.shift is not None
+        entries = np.array(self.shift(*origin), float).reshape(self.k + 2, self.k + 1)
+        return entries[:-1], entries[-1]
+
+    def public(self, vector: Array, axes: int = 1) -> Any:
+        """The user's layout: no component axes for k = 1, and trailing ones otherwise."""
+        if self.k == 1:
+            return vector[(0,) * axes][()]
+        return np.moveaxis(vector, range(axes), range(-axes, 0))

@@ -1,0 +1,60 @@
+"""Overflow-safe functions that the generated formulas call."""
+
+import numpy as np
+from scipy import special
+
+from symgbic.runtime.base import Array
+
+
+def softplus(x: Array) -> Array:
+    """log(1 + exp(x))."""
+    return np.maximum(x, 0.0) + np.log1p(np.exp(-np.abs(x)))
+
+
+def log1mexp(x: Array) -> Array:
+    """log(1 − exp(x)) for x ≤ 0. Each form is accurate on its own side of −log 2."""
+    return np.where(x > -0.693, np.log(-np.expm1(x)), np.log1p(-np.exp(x)))
+
+
+def horner_sum(x: Array, coefficients: tuple[float, ...]) -> Array:
+    """The polynomial with these coefficients, constant first."""
+    total = np.full(np.shape(x), coefficients[-1])
+    for coefficient in coefficients[-2::-1]:
+        total *= x
+        total += coefficient
+    return total
+
+
+def scaled_bessel_i(order: Array | float, x: Array) -> Array:
+    """I(order, x) exp(−|x|). SciPy's is NaN for huge x, where Hankel's series takes over."""
+    far, m = 8 * np.abs(x), 4 * order * order
+    series = 1 - (m - 1) / far * (1 - (m - 9) / (2 * far) * (1 - (m - 25) / (3 * far)))
+    hankel = np.sign(x) ** order * series / np.sqrt(np.pi / 4 * far)
+    return np.where(far > 8e8, hankel, special.ive(order, x))
+
+
+def scaled_bessel_k(order: Array | float, x: Array) -> Array:
+    """K(order, x) exp(x). SciPy's is NaN for huge x, where Hankel's series takes over."""
+    far, m = 8 * x, 4 * order * order
+    series = 1 + (m - 1) / far * (1 + (m - 9) / (2 * far) * (1 + (m - 25) / (3 * far)))
+    return np.where(far > 8e8, series * np.sqrt(4 * np.pi / far), special.kve(order, x))
+
+
+def zeta_derivative(order: int, s: Array) -> Array:
+    """A derivative of Riemann's ζ for s > 1, by the Euler–Maclaurin formula cut at n = 12."""
+    s = np.minimum(s, 1100.0)  # Every term has underflowed by here; powers of s must not overflow.
+    head = sum((-np.log(n)) ** order * float(n) ** -s for n in range(1, 12))
+    # The tail is 12^−s · rest(s). Both lists hold Taylor coefficients at s.
+    rest = [12 * (-1) ** k / (s - 1) ** (k + 1) + (k == 0) / 2 for k in range(order + 1)]
+    rising = [s, 1.0, *[0.0] * order][: order + 1]
+    bernoulli = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510)
+    scale = 12.0
+    for j, number in enumerate(bernoulli, start=1):
+        scale /= 144 * 2 * j * (2 * j - 1)
+        rest = [r + number * scale * c for r, c in zip(rest, rising, strict=True)]
+        for shift in (2 * j - 1, 2 * j):
+            rising = [(s + shift) * c + b for c, b in zip(rising, [0.0, *rising], strict=False)]
+    tail = sum(
+        special.perm(order, k) * (-np.log(12)) ** (order - k) * r for k, r in enumerate(rest)
+    )
+    return head + 12.0**-s * tail

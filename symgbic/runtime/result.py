@@ -1,0 +1,181 @@
+"""The evidence for grouped data, and for the models that it is compared with."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+
+from symgbic.runtime.approximations import Approximations, Undefined
+from symgbic.runtime.base import Array, InputError
+from symgbic.runtime.exact import exact_evidence
+from symgbic.runtime.groups import Groups
+from symgbic.runtime.hyperpriors import Hyperprior, choose_hyperprior
+from symgbic.runtime.marginal import log_marginal
+from symgbic.runtime.model import Model
+
+_Value = TypeVar("_Value")
+
+
+class Evidence:
+    """Natural-log marginal likelihoods of the rows as given; larger is better.
+
+    Fields are computed when first read. One that does not exist for these data is None, and
+    `notes` says why.
+    """
+
+    FIELDS: ClassVar = (
+        "exact", "exact_error", "laplace", "gbic", "bic", "alpha_hat", "beta_hat", "null",
+        "pooled", "log_bf_null", "log_bf_pooled",
+    )  # fmt: skip
+
+    def __init__(self, model: Model, groups: Groups, hyperprior: Any, null: Any) -> None:
+        if getattr(getattr(groups, "model", None), "name", None) != model.name:
+            raise InputError(f"Expected a summary of {model.name} data. Call summarize() first.")
+        self.groups, self._reasons = groups, dict[str, str]()
+        with np.errstate(all="ignore"):
+            self._data = groups.informative
+            self._null = (
+                None if null is None else groups.theta_to_origin(checked_theta(model, null))
+            )
+        self._choice = hyperprior
+
+    @cached_property
+    def _hyperprior(self) -> Hyperprior:
+        with np.errstate(all="ignore"):
+            return choose_hyperprior(self._data, self._choice, self._null)
+
+    @cached_property
+    def _exact(self) -> Any:
+        with np.errstate(all="ignore"):
+            return exact_evidence(self._data, self._hyperprior)
+
+    @cached_property
+    def _approximations(self) -> Approximations:
+        return Approximations(self._data, None if self._choice is None else self._hyperprior.basis)
+
+    def _attempt(self, name: str, compute: Callable[[], _Value]) -> _Value | None:
+        try:
+            with np.errstate(all="ignore"):
+                return compute()
+        except Undefined as reason:
+            self._reasons[name] = f"None, because {reason}."
+            return None
+
+    @property
+    def hyperprior(self) -> str:
+        """The hyperprior, in words."""
+        return self._hyperprior.description
+
+    @property
+    def exact(self) -> float:
+        """log m₂: each group has its own θ."""
+        return self._exact.value
+
+    @property
+    def exact_error(self) -> float:
+        """An estimate of the numerical error of `exact`."""
+        return self._exact.error
+
+    @cached_property
+    def laplace(self) -> float | None:
+        """The two-stage Laplace approximation to log m₂, equation (4)."""
+        return self._attempt("laplace", lambda: self._approximations.laplace(self._hyperprior))
+
+    @cached_property
+    def gbic(self) -> float | None:
+        """Equation (9), or (46) under Zellner–Siow."""
+        return self._attempt("gbic", self._approximations.gbic)
+
+    @cached_property
+    def bic(self) -> float | None:
+        return self._attempt("bic", self._approximations.bic)
+
+    @cached_property
+    def alpha_hat(self) -> float | list[float] | None:
+        """α̂, from equations (7) and (8)."""
+        hyper = self._attempt("alpha_hat", lambda: self._approximations.hyper)
+        if hyper is None:
+            return None
+        return self.groups.model.public(self.groups.from_origin(hyper)[:-1]).tolist()
+
+    @cached_property
+    def beta_hat(self) -> float | None:
+        """β̂, from equations (7) and (8)."""
+        return self._attempt("beta_hat", lambda: float(self._approximations.hyper[-1]))
+
+    @cached_property
+    def null(self) -> float | None:
+        """log m₁: every group has θ = θ₀."""
+
+        def at_null() -> float:
+            if self._null is None:
+                raise Undefined("no null θ₀ was given")
+            return self._data.log_likelihood(self._null[:, None])
+
+        return self._attempt("null", at_null)
+
+    @cached_property
+    def pooled(self) -> float:
+        """The log evidence when all groups share one unknown θ."""
+        with np.errstate(all="ignore"):
+            if self._hyperprior.pooled is not None:
+                return log_marginal(self._data.pooled, self._hyperprior.pooled)[0]
+            return exact_evidence(self._data.pooled, self._hyperprior).value
+
+    @cached_property
+    def log_bf_null(self) -> float | None:
+        """The log Bayes factor for differing groups against the null."""
+        if self.null is None:
+            self._reasons["log_bf_null"] = self._reasons["null"]
+            return None
+        return self.exact - self.null
+
+    @property
+    def log_bf_pooled(self) -> float:
+        """The log Bayes factor for differing groups against one shared θ."""
+        return self.exact - self.pooled
+
+    @cached_property
+    def boundary_groups(self) -> int:
+        """How many groups have no finite θ̂_i."""
+        with np.errstate(all="ignore"):
+            return self._approximations.boundary.p
+
+    @property
+    def notes(self) -> dict[str, str]:
+        """Why a field is None, and any departure from the paper's formulas."""
+        notes = {name: self._reasons[name] for name in self.FIELDS if getattr(self, name) is None}
+        if self.boundary_groups and self.gbic is not None:
+            notes["boundary_groups"] = (
+                f"{self.boundary_groups} of {self.groups.p} groups have their MLE on the boundary. "
+                "GBIC and Laplace solve (7) and (8) on the others, and add these groups' exact terms."
+            )
+        return notes
+
+    def as_dict(self) -> dict[str, Any]:
+        """Every field, ready for JSON."""
+        return {
+            "family": self.groups.model.name,
+            "groups": self.groups.p,
+            "observations": float(self.groups.sum(self.groups.n)),
+            "hyperprior": self.hyperprior,
+            **{name: getattr(self, name) for name in (*self.FIELDS, "boundary_groups", "notes")},
+        }
+
+    def __repr__(self) -> str:
+        fields = ", ".join(f"{name}={getattr(self, name)!r}" for name in self.FIELDS)
+        return f"Evidence({fields})"
+
+
+def checked_theta(model: Model, theta: Any) -> Array:
+    try:
+        point = np.array(theta, float).reshape(model.k)
+    except (TypeError, ValueError):
+        raise InputError(f"The null must be {model.k} number(s), θ₀, but is {theta!r}.") from None
+    if not model.domain.contains(point):
+        raise InputError(
+            f"The null θ₀ = {model.public(point)} is outside the domain of {model.name} "
+            f"({model.domain_text}). Give it on the natural scale."
+        )
+    return point

@@ -1,0 +1,134 @@
+"""From rows to their summary."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from symgbic.runtime.base import BLOCK, EPS, Array, RowError, stack
+from symgbic.runtime.groups import Groups
+from symgbic.runtime.labels import group_rows
+from symgbic.runtime.likelihood import change, group_mle
+from symgbic.runtime.model import Model
+from symgbic.runtime.rows import (
+    check_support,
+    checked_known,
+    checked_weights,
+    outcome_column,
+    require,
+)
+
+
+@np.errstate(all="ignore")
+def summarize_rows(
+    model: Model, y: Any, group: Any, known_values: Sequence[Any], weights: Any
+) -> Groups:
+    y = outcome_column(model, y)
+    length = len(y)
+    known = [checked_known(q, v, length) for q, v in zip(model.known, known_values, strict=True)]
+    weights = None if weights is None else checked_weights(weights, length)
+    grouping = group_rows(group, length)
+
+    origin = None
+    if model.shift is not None:
+        check_support(model, y, known)
+        origin = np.array([np.median(y[:: length // 100 + 1])], float)
+        y = y - origin[0]
+    log_h, size = _sum_log_h(model, y, known, weights)
+    y = y if model.psi_is_y else y.astype(float, copy=False)
+    *statistics, observations = model.statistics(y, *known)
+    _check_size(model, statistics[-1])
+    if np.min(statistics[-1]) == 0:
+        observations = observations * stack(statistics).any(0)
+
+    copies = weights if group is None else None
+    scaled = [
+        values if weights is None or group is None else values * weights
+        for values in (*statistics, observations)
+    ]
+    *totals, n = map(grouping.sum, scaled)
+    groups = Groups(
+        model, grouping.labels, stack(totals), n, log_h, size, None, origin, group is None, copies
+    )
+    require(np.isfinite(groups.totals.sum()), "Σψ(y)", np.inf, "beyond floating point. Rescale y.")
+    if model.saturated is not None and EPS * size > max(3e-8, 1e-13 * groups.sum(n)):
+        theta = grouping.spread(groups.anchors, length)
+        log_f = _log_density(model, y.astype(float), known, theta)
+        total = log_f.sum() if weights is None else log_f @ weights
+        groups = replace(groups, log_anchored=float(total))
+    rows = grouping.rows if weights is None else grouping.sum(weights)
+    return groups if rows.min() > 0 else groups.select(rows > 0)
+
+
+def _sum_log_h(model: Model, y: Array, known: list[Array], weights: Any) -> tuple[float, float]:
+    """Check the support, and return Σ log h with the size of its terms."""
+    if model.discrete and not any(map(np.ndim, known)):
+        tally = _tally(y, weights)
+        if tally is not None:
+            try:
+                return _sum_blocks(model, tally[0], known, tally[1])
+            except RowError:
+                pass  # Only the pass over the rows can say which one it is.
+    return _sum_blocks(model, y, known, weights)
+
+
+def _tally(y: Array, weights: Any) -> tuple[Array, Array] | None:
+    """Small counts as distinct values and frequencies, which spares a log Γ for each row."""
+    low, high = y.min(), y.max()
+    if not 0 <= low <= high <= len(y):
+        return None
+    counts = y if y.dtype.kind in "bi" else y.astype(np.intp)
+    if y.dtype.kind == "f" and not (counts == y).all():
+        return None
+    if high <= 1 and weights is None:
+        ones = np.count_nonzero(counts)
+        frequency = np.array([len(y) - ones, ones])
+    else:
+        frequency = np.bincount(counts)
+    values = np.flatnonzero(frequency)
+    return values, (frequency if weights is None else np.bincount(counts, weights))[values]
+
+
+def _sum_blocks(model: Model, y: Array, known: list[Array], weights: Any) -> tuple[float, float]:
+    sums = []
+    for first in range(0, len(y), BLOCK):
+        rows = slice(first, first + BLOCK)
+        values = y[rows].astype(float, copy=False)
+        given = [column[rows] if column.ndim else column for column in known]
+        try:
+            check_support(model, values, given)
+            parts = model.log_h(values, *given)
+            if not np.isfinite(parts[0]).all():
+                _check_size(model, model.statistics(values, *given)[-2])
+                require(
+                    np.broadcast_to(np.isfinite(parts[0]), values.shape),
+                    "y",
+                    values,
+                    f"where {model.name} has no positive, finite density: h(y) is 0 or "
+                    "undefined. Check the value and the row's known quantities.",
+                )
+        except RowError as error:
+            raise RowError(first + error.index, error.template) from None
+        if weights is None:
+            sums.append([part.sum() * (1 if part.ndim else len(values)) for part in parts])
+        else:
+            sums.append([(part * weights[rows]).sum() for part in parts])
+    log_h, size = np.array(sums).T.copy().sum(1)
+    return float(log_h), float(size)
+
+
+def _check_size(model: Model, size: Any) -> None:
+    if not np.min(size) >= 0:
+        names = " and ".join(quantity.name for quantity in model.known)
+        require(size >= 0, f"The size (from {names})", size, "but cannot be negative. Correct it.")
+
+
+def _log_density(model: Model, y: Array, known: list[Array], theta: Array) -> Array:
+    """Each row's log density, as its saturated value less a deviance, so that nothing cancels."""
+    assert model.saturated is not None
+    statistics = stack([*model.statistics(y, *known)[:-1], y])[:-1]
+    own = group_mle(model, statistics)
+    careful = model.saturated(y, *known) + change(model, statistics, own, theta, careful=True)
+    plain = model.log_h(y, *known)[0] + model.exponent(statistics, theta)
+    return np.where(np.isfinite(careful), careful, plain)

@@ -1,0 +1,99 @@
+"""From data files to a module's summary, a chunk at a time."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from symgbic.runtime.base import InputError
+from symgbic.runtime.formula import nearest
+from symgbic.tables.reading import Chunk, Column, Labels, ReadOptions, column_names, read_chunks
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Which column is what. A known quantity is a number, or the name of a column."""
+
+    y: str
+    group: str | None = None
+    weights: str | None = None
+    known: Mapping[str, float | str] = field(default_factory=dict)
+    success: str | None = None
+
+
+def summarize_files(
+    module: ModuleType, paths: Sequence[Path], roles: Roles, options: ReadOptions
+) -> Any:
+    """Memory follows the number of groups, not of rows."""
+    _check_known(module, roles, paths[0], options)
+    columns = {"y": Column(roles.y, "outcome" if module.MODEL.binary else "number")}
+    if roles.success is not None:
+        columns["y"] = Column(roles.y, "label")
+    if roles.group is not None:
+        columns["group"] = Column(roles.group, "label")
+    named = {**roles.known, "weights": roles.weights}
+    columns |= {name: Column(v, "number") for name, v in named.items() if isinstance(v, str)}
+    parts: list[Any] = []
+    outcomes: set[str] = set()
+    for chunk in read_chunks(paths, list(columns.values()), options):
+        arguments: dict[str, Any] = {**roles.known, **dict(zip(columns, chunk.values, strict=True))}
+        if roles.success is not None:
+            outcomes |= set(arguments["y"].levels.tolist())
+            _check_outcomes(outcomes, roles, complete=False)
+        parts.append(_summarize_chunk(module, chunk, arguments, roles.success))
+        # Merging only when the backlog is as large as the running total keeps the work linear.
+        if sum(map(len, parts[1:])) >= len(parts[0]):
+            parts = [module.merge_groups(parts)]
+    if roles.success is not None:
+        _check_outcomes(outcomes, roles, complete=True)
+    groups = parts[0] if len(parts) == 1 else module.merge_groups(parts)
+    return replace(groups, labels=groups.labels + 1) if groups.by_row else groups
+
+
+def _summarize_chunk(
+    module: ModuleType, chunk: Chunk, arguments: dict[str, Any], success: str | None
+) -> Any:
+    y, group = arguments.pop("y"), arguments.pop("group", None)
+    try:
+        if isinstance(y, Labels):
+            y = _outcome_numbers(module, y, success)
+        groups = module.summarize(y, None if group is None else group.codes, **arguments)
+    except module.RowError as error:
+        raise InputError(error.at(chunk.where(error.index))) from None
+    return groups if group is None else replace(groups, labels=group.levels[groups.labels])
+
+
+def _outcome_numbers(module: ModuleType, y: Labels, success: str | None) -> Any:
+    if success is not None:
+        return (y.levels == success).astype(int)[y.codes]
+    try:
+        return module.outcome_column(module.MODEL, y.levels)[y.codes]
+    except module.RowError as error:
+        raise module.RowError(int(np.argmax(y.codes == error.index)), error.template) from None
+
+
+def _check_outcomes(outcomes: set[str], roles: Roles, complete: bool) -> None:
+    if len(outcomes) > 2:
+        shown = ", ".join(map(repr, sorted(outcomes)[:5]))
+        raise InputError(f"--success needs two outcomes, but {roles.y!r} has {shown}. Recode it.")
+    if complete and roles.success not in outcomes:
+        raise InputError(
+            f"No row of {roles.y!r} is {roles.success!r}. {nearest(str(roles.success), outcomes)}"
+        )
+
+
+def _check_known(module: ModuleType, roles: Roles, path: Path, options: ReadOptions) -> None:
+    names = [quantity.name for quantity in module.MODEL.known]
+    for name, value in roles.known.items():
+        if name not in names:
+            raise InputError(
+                f"{module.MODEL.name} has no known quantity {name!r}. {nearest(name, names)}"
+            )
+        if not isinstance(value, str) and f"{value:g}" in column_names(path, options, [roles.y]):
+            raise InputError(
+                f"--set {name}={value:g} could be a number or a column. For the column, write "
+                f"--set {name}=column:{value:g}; for the number, rename the column."
+            )
