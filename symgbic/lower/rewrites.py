@@ -1,0 +1,258 @@
+"""Named rewrites that keep a formula's value and put safe primitives in.
+
+Each takes one node, whose arguments are already rewritten, and returns None if it does not apply.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cache, reduce
+
+import sympy as sp
+from sympy.codegen.cfunctions import expm1, log1p
+
+from symgbic.lower import functions as fn
+
+Rewrite = Callable[[sp.Basic], sp.Expr | None]
+
+
+def rewrite(expr: sp.Basic, rules: Sequence[Rewrite]) -> sp.Basic:
+    """Apply each rule in turn to the whole of `expr`, from the leaves up."""
+    for rule in rules:
+        expr = _everywhere(expr, rule)
+    return expr
+
+
+def _everywhere(expr: sp.Basic, rule: Rewrite) -> sp.Basic:
+    @cache
+    def visit(node: sp.Basic) -> sp.Basic:
+        if not node.args:
+            return node
+        if not isinstance(node, sp.Derivative | sp.Subs):
+            args = tuple(visit(arg) for arg in node.args)
+            node = node if args == node.args else node.func(*args)
+        result = rule(node)
+        return node if result is None else result
+
+    return visit(expr)
+
+
+def zeta_derivatives(node: sp.Basic) -> sp.Expr | None:
+    """ζ and its unevaluated derivatives as one function of the order."""
+    if isinstance(node, sp.Subs) and (inner := zeta_derivatives(node.expr)) is not None:
+        return inner.xreplace(dict(zip(node.variables, node.point, strict=True)))
+    if isinstance(node, sp.Derivative) and (inner := zeta_derivatives(node.expr)) is not None:
+        return inner.diff(*node.variables)
+    if isinstance(node, sp.zeta) and node.args[1:] in ((), (1,)):
+        return fn.ZetaDerivative(0, node.args[0])
+    return None
+
+
+def normal_tail(node: sp.Basic) -> sp.Expr | None:
+    """erfc(x), 2 − erfc(x) and 1 ± erf(x) as Φ."""
+    if isinstance(node, sp.erfc):
+        return 2 * fn.Ndtr(-sp.sqrt(2) * node.args[0])
+    if node.is_Add:
+        for term in node.args:
+            c, f = term.as_coeff_Mul()
+            if isinstance(f, fn.Ndtr) and -c in node.args:
+                return node - term + c - c * fn.Ndtr(-f.args[0])
+            for sign in (1, -1):
+                if isinstance(f, sp.erf) and sign * c in node.args:
+                    tail = fn.Ndtr(sign * sp.sqrt(2) * f.args[0])
+                    return node - term - sign * c + 2 * sign * c * tail
+    return None
+
+
+def gamma_products(node: sp.Basic) -> sp.Expr | None:
+    """Factorials, binomial coefficients and beta functions as products of Γ."""
+    if isinstance(node, sp.factorial):
+        return sp.gamma(node.args[0] + 1)
+    if isinstance(node, sp.binomial):
+        n, k = node.args
+        return sp.gamma(n + 1) / (sp.gamma(k + 1) * sp.gamma(n - k + 1))
+    if isinstance(node, sp.beta):
+        a, b = node.args
+        return sp.gamma(a) * sp.gamma(b) / sp.gamma(a + b)
+    return None
+
+
+def scaled_bessel(node: sp.Basic) -> sp.Expr | None:
+    """Take the exponential out of I and K, so that it cancels in ratios and logarithms."""
+    if isinstance(node, sp.besseli):
+        return fn.ScaledBesselI(*node.args) * sp.exp(sp.Abs(node.args[1]))
+    if isinstance(node, sp.besselk):
+        return fn.ScaledBesselK(*node.args) * sp.exp(-node.args[1])
+    if node.is_Add and node.has(fn.ScaledBesselI, fn.ScaledBesselK):
+        parts = [_split_exponential(term) for term in node.args]
+        if len({exponent for _, exponent in parts}) == 1:
+            return sp.Add(*(rest for rest, _ in parts)) * sp.exp(parts[0][1])
+    return None
+
+
+def log_of_product(node: sp.Basic) -> sp.Expr | None:
+    """Take the logarithm of each factor that could overflow on its own."""
+    if not isinstance(node, sp.log):
+        return None
+    logs, rest, signed = [], [], False
+    for factor in sp.Mul.make_args(node.args[0]):
+        base, power = factor.as_base_exp()
+        if isinstance(base, sp.gamma):
+            logs.append(power * sp.loggamma(base.args[0]))
+            signed |= not base.args[0].is_positive
+        elif isinstance(base, fn.Ndtr):
+            logs.append(power * fn.LogNdtr(base.args[0]))
+        elif not power.is_integer or (power.free_symbols and base.is_nonnegative):
+            logs.append(power * sp.log(base))
+        elif isinstance(base, sp.cosh):
+            logs.append(power * sp.log(sp.exp(base.args[0]) / 2 + sp.exp(-base.args[0]) / 2))
+        else:
+            rest.append(factor)
+    if not logs:
+        return None
+    # SciPy's gammaln is log |Γ|, so where Γ may be negative the other factors lose their sign too.
+    return sp.Add(*logs) + sp.log(sp.Abs(sp.Mul(*rest)) if signed else sp.Mul(*rest))
+
+
+def log_sum_exp(node: sp.Basic) -> sp.Expr | None:
+    """log(1 + eˣ) as softplus, and longer sums of exponentials as logaddexp."""
+    if not isinstance(node, sp.log) or not (exponents := _exponents(node.args[0])):
+        return None
+    if len(exponents) == 2 and exponents[0].is_number:
+        return exponents[0] + fn.Softplus(exponents[1] - exponents[0])
+    return reduce(fn.LogAddExp, exponents)
+
+
+def logistic(node: sp.Basic) -> sp.Expr | None:
+    """exp(kx) / (1 + eˣ)ⁿ as expit(x)ᵏ expit(−x)ⁿ⁻ᵏ."""
+    if not node.is_Mul:
+        return None
+    rest, exponent = _split_exponential(node)
+    for factor in sp.Mul.make_args(rest):
+        base, power = factor.as_base_exp()
+        if power.is_Integer and power < 0 and len(pair := _exponents(base)) == 2:
+            if pair[0] != 0:
+                continue
+            k = exponent / pair[1]
+            if k.is_Integer and 0 < k <= -power:
+                return rest / factor * fn.Expit(pair[1]) ** k * fn.Expit(-pair[1]) ** (-power - k)
+    return None
+
+
+def softmax(node: sp.Basic) -> sp.Expr | None:
+    """Divide an exponential over a sum of exponentials by the sum's largest term."""
+    if not node.is_Mul:
+        return None
+    rest, exponent = _split_exponential(node)
+    for factor in sp.Mul.make_args(rest):
+        base, power = factor.as_base_exp()
+        if exponent != 0 and power.is_negative and (exponents := _exponents(base)):
+            top = fn.Held(sp.Max(*exponents, evaluate=False))
+            total = sp.Add(*(sp.exp(x - top) for x in exponents))
+            return rest / factor * sp.exp(exponent + power * top) * total**power
+    return None
+
+
+def mills_ratio(node: sp.Basic) -> sp.Expr | None:
+    """Φ(x) as erfcx, where the exp(−x²/2) that this frees cancels another factor."""
+    if not node.is_Mul:
+        return None
+    rest, exponent = _split_exponential(node)
+    for factor in sp.Mul.make_args(rest):
+        base, power = factor.as_base_exp()
+        if isinstance(base, fn.Ndtr) and sp.expand(exponent - power * base.args[0] ** 2 / 2) == 0:
+            return rest / factor * (fn.Erfcx(-base.args[0] / sp.sqrt(2)) / 2) ** power
+    return None
+
+
+def hyperbolic_ratio(node: sp.Basic) -> sp.Expr | None:
+    """sinh / cosh as tanh."""
+    if not node.is_Mul:
+        return None
+    powers = dict(factor.as_base_exp() for factor in node.args)
+    for base, power in powers.items():
+        if isinstance(base, sp.sinh) and powers.get(sp.cosh(*base.args)) == -power:
+            return node * (sp.tanh(*base.args) * sp.cosh(*base.args) / base) ** power
+    return None
+
+
+def exp_minus_one(node: sp.Basic) -> sp.Expr | None:
+    """c eˣ − c as c expm1(x)."""
+    if node.is_Add:
+        for term in node.args:
+            c, exponent = _split_exponential(term)
+            if exponent != 0 and -c in node.args:
+                return node - term + c + c * expm1(exponent)
+    return None
+
+
+def log_of_expm1(node: sp.Basic) -> sp.Expr | None:
+    """log(1 − eˣ) and log(eˣ − 1) through log1mexp."""
+    if isinstance(node, sp.log):
+        c, f = node.args[0].as_coeff_Mul()
+        if isinstance(f, expm1):
+            x = f.args[0]
+            return sp.log(abs(c)) + (fn.Log1mexp(x) if c < 0 else x + fn.Log1mexp(-x))
+    return None
+
+
+def exp_over_expm1(node: sp.Basic) -> sp.Expr | None:
+    """exp(kx) / expm1(x)ⁿ without the exponential, which would give ∞ / ∞."""
+    if not node.is_Mul:
+        return None
+    rest, exponent = _split_exponential(node)
+    for factor in sp.Mul.make_args(rest):
+        base, power = factor.as_base_exp()
+        if isinstance(base, expm1) and power.is_Integer:
+            k = exponent / base.args[0]
+            if k.is_Integer and 0 < k <= -power:
+                return rest * (base / -expm1(-base.args[0])) ** k
+    return None
+
+
+def log_one_plus(node: sp.Basic) -> sp.Expr | None:
+    """log(1 + x) as log1p(x)."""
+    if isinstance(node, sp.log) and node.args[0].is_Add and 1 in node.args[0].args:
+        return log1p(node.args[0] - 1)
+    return None
+
+
+def zero_times_log(node: sp.Basic) -> sp.Expr | None:
+    """y log(x) as xlogy, which is 0 at y = 0 even if x is 0."""
+    if not node.is_Mul:
+        return None
+    c, product = node.as_coeff_Mul()
+    for factor in sp.Mul.make_args(product):
+        if isinstance(factor, sp.log | log1p):
+            x, y = factor.args[0], product / factor
+            plain = isinstance(factor, sp.log)
+            if x.free_symbols and not (x if plain else 1 + x).is_positive and _may_vanish(y):
+                return c * (fn.Xlogy if plain else fn.Xlog1py)(y, x)
+    return None
+
+
+def _may_vanish(expr: sp.Expr) -> bool:
+    return not (expr.is_number or expr.is_nonzero)
+
+
+def _split_exponential(term: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+    """(c, x) such that term = c eˣ."""
+    found, others = sp.sift(sp.Mul.make_args(term), lambda f: isinstance(f, sp.exp), binary=True)
+    return sp.Mul(*others), sp.Add(*(f.args[0] for f in found))
+
+
+def _exponents(total: sp.Expr) -> list[sp.Expr]:
+    """The logarithms of the terms of a sum of exponentials, a constant first; else nothing."""
+    if not total.is_Add:
+        return []
+    parts = [_split_exponential(term) for term in total.args]
+    if all(x.is_number for _, x in parts) or not all(c.is_number and c > 0 for c, _ in parts):
+        return []
+    return sorted((x + sp.log(c) for c, x in parts), key=lambda x: not x.is_number)
+
+
+#: These only name a function in a way that SymPy can differentiate and mpmath can evaluate.
+CANONICAL = (zeta_derivatives, normal_tail, gamma_products)
+#: These put in primitives that carry their own derivative rules.
+SMOOTH = (log_of_product, log_sum_exp, exp_minus_one, log_of_expm1, log_one_plus)
+#: These keep a quotient finite when its two sides overflow.
+QUOTIENTS = (logistic, softmax, mills_ratio, hyperbolic_ratio, exp_over_expm1)
+SAFE = (*CANONICAL, scaled_bessel, *SMOOTH, *QUOTIENTS)
