@@ -37,4 +37,5 @@ def normal_approximations(y, sigma, theta):
         - np.log(p)
     )
     laplace = gbic + np.log(2 * np.pi / (1.2 * 0.195)) - np.log(variance**3 / 2) / 2
-    return {"gbic": gbic, "laplace": laplace, "alpha_hat": mean / variance, "beta_hat": 1 / variance}
+    hyper = {"alpha_hat": mean / variance, "beta_hat": 1 / variance}
+    return {"gbic": gbic, "laplace": laplace, **hyper}

@@ -16,7 +16,8 @@ def find_shift(family: Family, log_h: sp.Expr) -> Shift | None:
     c = sp.Symbol("_origin", real=True)
     moved = _coordinates(psi.subs(y, y + c), family, c)
     tilt = moved and _coordinates(log_h.subs(y, y + c) - log_h, family, c)
-    if not (moved and tilt):
+    # A shift that rescales ψ, as the Gumbel's does, would rescale θ and the prior's measure too.
+    if not (moved and tilt) or moved[0] != 1:
         return None
     return Shift((c,), sp.ImmutableMatrix([moved, (0, 1)]), tilt)
 

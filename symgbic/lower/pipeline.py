@@ -10,6 +10,7 @@ from symgbic.lower.marginal import SplitTerm, split_marginal
 from symgbic.lower.program import Kernel
 from symgbic.lower.straight import magnitude, straight_kernel
 from symgbic.lower.tuned import derivative_kernels
+from symgbic.lower.width import log_width
 from symgbic.spec.expression import as_text
 
 #: A mean this near the boundary, relative to the terms that say so, is on it but for rounding.
@@ -101,6 +102,12 @@ def _prior_kernels(derivation: Derivation) -> dict[str, Kernel | None]:
             hyper,
             None if log_C is None else [log_C, magnitude(log_C)],
             "log C(α, β), and the size of its terms.",
+        ),
+        "closed_width": _optional(
+            "_log_width",
+            hyper,
+            None if log_C is None else log_width(log_C, hyper),
+            "−log C less the peak of α·θ + β A(θ), in a form that does not cancel.",
         ),
         "closed_moments": _optional(
             "_prior_moments",

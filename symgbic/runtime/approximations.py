@@ -80,7 +80,7 @@ class Approximations:
 
     @property
     def information(self) -> Array:
-        """M₁, the Hessian of −log C over the free hyperparameters."""
+        """M₁, the Hessian of −log C over the free hyperparameters, up to a shear."""
         return self._solution[1]
 
     @cached_property
@@ -90,18 +90,21 @@ class Approximations:
         if not len(groups):
             raise Undefined("every group's MLE is on the boundary, so (7) and (8) have no data")
         theta = groups.anchors
-        target = groups.sum(np.vstack([theta, model.A(theta)])) / groups.p
-        basis = np.eye(model.k + 1) if self.basis is None else self.basis
-        centre = target[:-1, None] if self.basis is None else group_mle(model, self.basis)
+        average = groups.sum(theta)[:, None] / groups.p
+        centre = average if self.basis is None else group_mle(model, self.basis)
         # The spread of the θ̂_i is about k / (2β), and β̂ is infinite without any.
         spread = groups.sum(divergence(model, centre, theta)) / groups.p
         if not spread > 0 or (np.abs(theta - centre) <= 1e3 * EPS * np.abs(centre)).all():
             raise Undefined("the groups' MLEs do not differ, so (7) and (8) have no solution")
-        hyper = np.append(model.mean(centre), 1.0) * (model.k / (2 * spread))
-        previous = math.inf
+        target = np.append(groups.sum(theta - centre) / groups.p, -spread)
+        # Newton's steps are taken across the ray of priors that are centred there, and along it.
+        axes = np.eye(model.k + 1)
+        axes[:-1, -1:] = model.mean(centre)
+        free = slice(None) if self.basis is None else slice(-1, None)
+        hyper, previous = axes[:, -1] * (model.k / (2 * spread)), math.inf
         for _ in range(300):
-            mean, covariance = prior_moments(model, hyper)
-            gradient, information = basis.T @ (target - mean), basis.T @ covariance @ basis
+            mean, covariance = prior_moments(model, hyper, centre)
+            gradient, information = (target - mean)[free], covariance[free, free]
             step = solve(information[:, :, None], gradient[:, None])[:, 0]
             decrement = float(step @ gradient)
             if not decrement >= 0:
@@ -109,12 +112,13 @@ class Approximations:
             # Rounding ends the quadratic convergence before zero is reached.
             if decrement < 1e-22 or previous / 2 < decrement < 1e-8:
                 return hyper, information
-            previous, move = (
-                decrement,
-                basis @ step / (1 + math.sqrt(decrement) * (decrement > 0.01)),
-            )
+            previous, damping = decrement, 1 + math.sqrt(decrement) * (decrement > 0.01)
+            move = axes[:, free] @ step / damping
             while not model.proper(*(hyper + 1.2 * move)) and np.abs(move).max() > 0:
                 move /= 2
+            # A step that the edge of propriety cuts this short is heading out of the region.
+            if np.abs(move).max() < 1e-6 * np.abs(axes[:, free] @ step).max() / damping:
+                break
             hyper = hyper + move
         raise Undefined(f"(7) and (8) have no solution that can be found where {model.propriety}")
 

@@ -27,7 +27,7 @@ def _by_slices(f: Integrand, frame: Frame, tolerance: float) -> Integral:
     spread = np.sqrt(covariance[0, 0])
     slope = covariance[1:, :1] / covariance[0, 0]
     conditional = root[1:] - slope * root[0]
-    inner_root = np.linalg.qr(conditional.T, mode="r").T[:, :, None]
+    inner_root = np.transpose(np.linalg.qr(conditional.T, mode="r"))[:, :, None]
 
     inner_rule = Rule(tolerance / 10, 0.36, 7.2, 6000, summed=True)
 

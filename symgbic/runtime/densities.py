@@ -113,7 +113,7 @@ class RegionDensity:
 
     def _cell_mass(self, cell: Region) -> tuple[float, float]:
         if self.log_density is None and cell.is_box:
-            volume = math.prod(upper - lower for lower, upper in cell.bounds)  # type: ignore[operator]
+            volume = float(np.diff(np.array(cell.bounds, float)).prod())
             if volume < math.inf:
                 return math.log(volume), 0.0
 

@@ -70,7 +70,7 @@ class Groups:
         """The groups without those that have no exposure and no events."""
         if self.r.min() > 0:
             return self
-        chosen = self.totals.any(0)
+        chosen = np.asarray(self.totals.any(0))
         if not chosen.any():
             raise InputError("No row has any exposure, trials or size, so there are no data.")
         return self.select(chosen)

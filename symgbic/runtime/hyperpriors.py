@@ -228,9 +228,16 @@ def parse_hyperprior(text: str, names: tuple[str, ...]) -> RegionDensity:
     if not found:
         forms = ["shrinkage", "zellner-siow", "uniform on REGION", "DENSITY on REGION"]
         raise InputError(f"Unknown hyperprior {text[:200]!r}. {nearest(text[:200], forms)}")
-    cells = parse_region(region, names, "The hyperprior's region")
     if shape.lower() == "uniform":
-        return RegionDensity(text, None, cells)
+        return RegionDensity(text, None, parse_region(region, names, "The hyperprior's region"))
     tree = parse_formula(shape, "The hyperprior's density")
     check_formula(tree, list(names), "The hyperprior's density")
-    return RegionDensity(text, lambda *x: log_value(tree, dict(zip(names, x, strict=True))), cells)
+
+    def log_density(*x: Any) -> Any:
+        return log_value(tree, dict(zip(names, x, strict=True)))
+
+    cells = parse_region(region, names, "The hyperprior's region", tree)
+    whole = RegionDensity(text, log_density, cells)
+    # max(0, ...) leaves cells that have no mass.
+    kept = [cell for cell in cells if not np.isneginf(whole.at(whole.probes(cell))).all()]
+    return RegionDensity(text, log_density, tuple(kept) or cells)

@@ -1,6 +1,7 @@
 """From inequalities to regions with nested bounds."""
 
 import ast
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -59,8 +60,10 @@ def _degree(tree: ast.expr, name: str) -> int:
     return 2
 
 
-def parse_region(text: str, names: Sequence[str], where: str) -> tuple[Region, ...]:
-    """Cells that tile the region, cut wherever one bound takes over from another."""
+def parse_region(
+    text: str, names: Sequence[str], where: str, density: ast.expr | None = None
+) -> tuple[Region, ...]:
+    """Cells that tile the region. Within each, the bounds and the density are smooth."""
     inequalities = []
     for left, op, right in comparisons(parse_formula(text, where), where):
         if isinstance(op, ast.Eq):
@@ -69,23 +72,44 @@ def parse_region(text: str, names: Sequence[str], where: str) -> tuple[Region, .
             check_formula(side, list(names), where)
         sides = (left, right) if isinstance(op, ast.Lt | ast.LtE) else (right, left)
         inequalities.append(_Inequality(*sides, names))
-    last = len(names) - 1
+    kinks = [] if density is None else _kinks(density, names)
+    cells = [
+        cell
+        for sides in itertools.product(*kinks)
+        for cell in _tile([*inequalities, *sides], len(names), f"{where} ({text})")
+    ]
+    if not cells:
+        raise InputError(f"{where} is empty: no point satisfies {text!r}. Check the bounds.")
+    return tuple(cells)
+
+
+def _kinks(density: ast.expr, names: Sequence[str]) -> list[tuple[_Inequality, _Inequality]]:
+    """The two sides of each abs, min and max."""
+    calls = {
+        ast.dump(node): [*node.args, ast.Constant(0)][:2]
+        for node in ast.walk(density)
+        if isinstance(node, ast.Call) and ast.unparse(node.func) in ("abs", "min", "max")
+    }
+    if 2 ** len(calls) > _MAX_CELLS:
+        raise InputError(f"The hyperprior has over {_MAX_CELLS} smooth pieces. Simplify it.")
+    return [(_Inequality(a, b, names), _Inequality(b, a, names)) for a, b in calls.values()]
+
+
+def _tile(inequalities: list[_Inequality], d: int, where: str) -> tuple[Region, ...]:
+    """Cells that are cut wherever one bound takes over from another."""
     orders = [
         order
-        for order in ((last, *range(last)), tuple(range(last + 1)))
+        for order in ((d - 1, *range(d - 1)), tuple(range(d)))
         if all(q.is_linear_in(j) for j in order[1:] for q in _bounding(inequalities, order, j))
     ]
     if not orders:
         raise InputError(
-            f"{where} cannot be solved for its variables: {text!r}. Write it as bounds on one "
-            "variable in terms of the other, such as '0 < alpha < sqrt(beta)'."
+            f"{where} cannot be solved for its variables. Write it as bounds on one variable in "
+            "terms of the other, such as '0 < alpha < sqrt(beta)'."
         )
     # An outermost variable with bounds of its own gives the fewest cells.
     orders.sort(key=lambda order: -len(_bounding(inequalities, order, order[0])))
-    for order in orders:
-        if cells := _cells(inequalities, order):
-            return cells
-    raise InputError(f"{where} is empty: no point satisfies {text!r}. Check the bounds.")
+    return next(filter(None, (_cells(inequalities, order) for order in orders)), ())
 
 
 def _bounding(inequalities: list[_Inequality], order: tuple[int, ...], j: int) -> list[_Inequality]:
@@ -123,7 +147,7 @@ def _cells(inequalities: list[_Inequality], order: tuple[int, ...]) -> tuple[Reg
     values = np.sort(line.from_line([np.sinh(u - 7.5) if line.unbounded_axes[0] else u])[0][0])
     cuts = [low, *_changes(lambda v: state(v)[0], values), high]
     cells = []
-    for left, right in zip(cuts, cuts[1:], strict=False):
+    for left, right in itertools.pairwise(cuts):
         inside = Region(((left, right),), (0,)).from_line([np.zeros(1)])[0][0]
         marks, point = state(inside)
         if marks.any() and left < right * (1 - math.copysign(1e-12, right)):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from symgbic.runtime.base import EPS, Array, Components, ConvergenceError, dot, solve, stack
+from symgbic.runtime.base import EPS, Array, Components, ConvergenceError, dot, stack
 from symgbic.runtime.model import Model
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)
@@ -93,14 +93,17 @@ def divergence(model: Model, start: Components, end: Components) -> Array:
     delta = stack([b - a for a, b in zip(start, end, strict=True)])
     first, slope, last = model.A(start), dot(model.mean(start), delta), model.A(end)
     value = np.array(first - last - slope)
-    size = np.abs(first) + np.abs(slope) + np.abs(last) + 1
-    close = value < size / 30
+    size = np.abs(first) + np.abs(slope) + np.abs(last)
+    # Near a zero of A, its error may be relative to 1.
+    close = value < (size + 1) / 30
     if close.any():
         origin, step = stack([*start, value])[:-1, close], delta[:, close]
-        remainder = 0.0
-        for node, weight in zip((_NODES + 1) / 2, _WEIGHTS / 2, strict=True):
-            variance = model.variance(origin + node * step)
-            remainder += weight * (1 - node) * (variance * step * step[:, None]).sum((0, 1))
-        agrees = np.abs(remainder - value[close]) <= 200 * EPS * size[close]
+        bends = [
+            (model.variance(origin + node * step) * step * step[:, None]).sum((0, 1))
+            for node in (_NODES + 1) / 2
+        ]
+        remainder = dot(_WEIGHTS * (1 - _NODES) / 4, bends)
+        short = np.abs(bends[0] - bends[3]) + np.abs(bends[-1] - bends[3]) < bends[3] / 2
+        agrees = np.abs(remainder - value[close]) <= 200 * EPS * (size[close] + short)
         value[close] = np.where(agrees, remainder, value[close])
     return value

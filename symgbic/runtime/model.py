@@ -76,6 +76,8 @@ class Model:
     #: These take (α, β).
     proper: Formula
     closed_log_C: Formula | None
+    #: → −log C less the peak of α·θ + β A(θ)
+    closed_width: Formula | None
     #: → the prior mean and covariance of (θ, A(θ))
     closed_moments: Formula | None
     terms: tuple[Term, ...]

@@ -202,10 +202,7 @@ def _error_signs(weights: Array, axes: list[tuple[Array, ...]]) -> Array:
     for j in reversed(range(len(axes))):
         probes = axes[j][2]
         lines = weights.reshape(-1, probes.shape[1], count)
-        if count == 1:
-            seen = (lines[:, :, 0] @ probes.T)[:, :, None]
-        else:
-            seen = probes @ lines
+        seen = (lines[:, :, 0] @ probes.T)[:, :, None] if count == 1 else probes @ lines
         high, low = np.sqrt(seen[:, :2] ** 2 + seen[:, 2:4] ** 2).sum(0)
         errors[0, j] = high * np.minimum(np.fmax(2 * high / low, np.sqrt(high)), 2)
         errors[1:, j] = seen[:, 4:].sum(0)

@@ -149,7 +149,8 @@ class Evidence:
         if self.boundary_groups and self.gbic is not None:
             notes["boundary_groups"] = (
                 f"{self.boundary_groups} of {self.groups.p} groups have their MLE on the boundary. "
-                "GBIC and Laplace solve (7) and (8) on the others, and add these groups' exact terms."
+                "GBIC and Laplace solve (7) and (8) on the others, and add these groups' exact "
+                "terms."
             )
         return notes
 

@@ -52,12 +52,12 @@ def summarize_rows(
         model, grouping.labels, stack(totals), n, log_h, size, None, origin, group is None, copies
     )
     require(np.isfinite(groups.totals.sum()), "Σψ(y)", np.inf, "beyond floating point. Rescale y.")
-    if model.saturated is not None and EPS * size > max(3e-8, 1e-13 * groups.sum(n)):
+    rows = grouping.rows if weights is None else grouping.sum(weights)
+    if model.saturated is not None and EPS * size > max(3e-8, 1e-13 * rows.sum()):
         theta = grouping.spread(groups.anchors, length)
         log_f = _log_density(model, y.astype(float), known, theta)
         total = log_f.sum() if weights is None else log_f @ weights
         groups = replace(groups, log_anchored=float(total))
-    rows = grouping.rows if weights is None else grouping.sum(weights)
     return groups if rows.min() > 0 else groups.select(rows > 0)
 
 
