@@ -30,12 +30,17 @@ def load(source: Source) -> ModuleType:
             path, text = _locate(source)
             spec = importlib.util.spec_from_file_location(name, path) if path else None
             module = importlib.util.module_from_spec(spec) if spec else ModuleType(name)
-            if spec and spec.loader:
-                # Through the import system, so that the bytecode is kept as well.
-                spec.loader.exec_module(module)
-            else:
-                exec(compile(text, name, "exec"), vars(module))
+            # Dataclasses look their module up while it runs.
             sys.modules[name] = module
+            try:
+                if spec and spec.loader:
+                    # Through the import system, so that the bytecode is kept as well.
+                    spec.loader.exec_module(module)
+                else:
+                    exec(compile(text, name, "exec"), vars(module))
+            except BaseException:
+                del sys.modules[name]
+                raise
         return sys.modules[name]
 
 
@@ -65,9 +70,8 @@ def _locate(source: Source) -> tuple[Path | None, str]:
 
 
 def _key(source: Source) -> str:
-    return hashlib.sha256(repr((source.text, source.fixed, _fingerprint())).encode()).hexdigest()[
-        :24
-    ]
+    inputs = repr((source.text, source.fixed, _fingerprint()))
+    return hashlib.sha256(inputs.encode()).hexdigest()[:24]
 
 
 @cache

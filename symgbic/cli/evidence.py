@@ -1,10 +1,13 @@
 """`symgbic evidence`."""
 
+import math
+
 import click
 
 from symgbic.cli.options import echo_json, format_option
 from symgbic.cli.study import Study, study_options
 from symgbic.report import evidence as report
+from symgbic.runtime.base import InputError
 
 
 @click.command()
@@ -12,8 +15,23 @@ from symgbic.report import evidence as report
 @format_option()
 def evidence(study: Study, style: str) -> None:
     """Say whether the groups in DATA differ, from the exact Bayesian evidence."""
-    fields = study.module.evidence(study.groups, study.hyperprior, study.theta_0).as_dict()
+    theta_0 = study.theta_0  # Read first, so that a slip does not wait for a large file.
+    fields = study.module.evidence(study.groups, study.hyperprior, theta_0).as_dict()
+    if fields["null"] is not None and not math.isfinite(fields["null"]):
+        raise InputError(
+            f"--null={study.null} is so far from the data that its log likelihood overflows. "
+            "Give θ₀ on the natural scale, such as the log of a rate."
+        )
+    binary = study.module.MODEL.binary
     if style == "json":
-        echo_json(fields | {"verdict": report.verdict(fields["log_bf_pooled"])})
+        echo_json(fields | {"verdict": report.verdict(fields, binary)})
     else:
-        click.echo(report.as_text(fields))
+        click.echo(report.as_text(fields, binary, _null_in_words(study)))
+
+
+def _null_in_words(study: Study) -> str:
+    """With its mean, which shows up a θ₀ that was given on the wrong scale."""
+    words = f"θ = {study.null}"
+    if study.theta_0 is not None and len(study.theta_0) == 1:
+        words += f", where the mean −A′(θ) is {-float(study.module.dA(study.theta_0[0])):z.6g}"
+    return words

@@ -23,6 +23,9 @@ def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         cli(prog_name="symgbic")
+    except OSError as error:
+        place = f": {error.filename}" if error.filename else ""
+        sys.exit(f"Error: {error.strerror or error}{place}. Check the path and its permissions.")
     except (ValueError, ArithmeticError) as error:
         # Each generated module has its own copy of these classes, so they are known by name.
         if not {"InputError", "ConvergenceError"} & {kind.__name__ for kind in type(error).__mro__}:

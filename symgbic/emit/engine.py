@@ -83,7 +83,8 @@ def engine_for(roots: frozenset[str], provided: frozenset[str]) -> tuple[str, st
         reached.add(name := pending.pop())
         if name in owner and name not in provided:
             pending |= owner[name].uses - reached
-    parts, section = [], ""
+    parts: list[str] = []
+    section = ""
     for definition in definitions:
         if definition.names & (reached - provided):
             text = definition.text

@@ -33,6 +33,10 @@ def embedded_spec(text: str) -> str | None:
 def check_destination(path: Path) -> None:
     """Refuse a name that cannot be imported, and a file that holds someone's work."""
     stem = path.stem
+    if path.is_symlink():
+        raise InputError(
+            f"{path} is a link, so it will not be overwritten. Name the file that it points to."
+        )
     if path.exists():
         text = path.read_text("utf-8", "replace") if path.is_file() else ""
         if not text.startswith(_PREFIX):

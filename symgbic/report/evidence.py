@@ -1,69 +1,133 @@
-"""The evidence, in words and a table."""
+"""The evidence, in words and tables."""
 
 import math
 import textwrap
 from collections.abc import Mapping
 from typing import Any
 
+WIDTH = 100
 #: Kass and Raftery's bands, as natural logs of the Bayes factor.
 _STRENGTH = ((5, "Very strong"), (3, "Strong"), (1, "Positive"))
+_SEPARATE, _POOLED, _NULL = "a θ for each group", "one common θ", "the null"
+_APPROXIMATIONS = {"laplace": "Laplace", "gbic": "GBIC", "bic": "BIC"}
+
+Fields = Mapping[str, Any]
 
 
-def verdict(log_bf: float, rival: str = "the groups share one θ") -> str:
-    """What a log Bayes factor for differing groups says."""
-    for least, strength in _STRENGTH:
-        if abs(log_bf) >= least:
-            return f"{strength} evidence that {'the groups differ' if log_bf > 0 else rival}."
-    return f"The data barely tell whether the groups differ or {rival}."
+def verdict(fields: Fields, binary: bool = False) -> str:
+    """Whether the groups differ. With a `binary` family, groups of one cannot show it."""
+    if obstacle := _obstacle(fields, binary):
+        return obstacle
+    log_bf = fields["log_bf_pooled"]
+    if strength := _strength(log_bf):
+        return f"{strength} evidence that the groups {'differ' if log_bf > 0 else 'are alike'}."
+    return "The data do not settle whether the groups differ."
 
 
-def odds(log_bf: float) -> str:
-    """A Bayes factor as odds, even where its exponential would overflow."""
+def factor(log_bf: float) -> str:
+    """A Bayes factor for the model that it favours, even where that would overflow."""
     power = abs(log_bf) / math.log(10)
-    if power < 5:
-        size = f"{10**power:,.0f}" if power >= 2 else f"{10**power:.3g}"
-    else:
-        mantissa, _, carry = f"{10 ** (power % 1):.1e}".partition("e")
-        size = f"{mantissa}e{int(power) + int(carry)}"
-    return f"{size} to 1" if log_bf >= 0 else f"1 to {size}"
+    if power < 6:
+        return f"{10**power:,.0f}" if power >= 2 else f"{10**power:.3g}"
+    if power >= 1e6:
+        return f"10^({power:.3g})"
+    mantissa, _, carry = f"{10 ** (power % 1):.1e}".partition("e")
+    return f"{mantissa}e{int(power) + int(carry)}"
 
 
-def as_text(fields: Mapping[str, Any]) -> str:
-    exact, pooled, null = fields["exact"], fields["log_bf_pooled"], fields["log_bf_null"]
-    lines = [
-        f"{fields['family']}: {fields['groups']:,} groups, {fields['observations']:,.0f} observations",
-        "",
-        f"Verdict: {verdict(pooled)}",
-        f"  Bayes factor against one shared θ: {odds(pooled)} (log {pooled:.4f})",
-    ]
+def as_text(fields: Fields, binary: bool = False, null: str = "θ = θ₀") -> str:
+    """The report for a terminal. `null` states the null hypothesis, if there is one."""
+    counts = _count(fields["groups"], "group"), _count(fields["observations"], "observation")
+    blocks = (
+        [f"{fields['family']}: {', '.join(counts)}"],
+        _conclusions(fields, binary),
+        _models(fields),
+        _approximations(fields),
+        [textwrap.fill(note, WIDTH, subsequent_indent="  ") for note in _notes(fields, null)],
+    )
+    return "\n\n".join("\n".join(lines) for lines in blocks)
+
+
+def _obstacle(fields: Fields, binary: bool) -> str | None:
+    """Why the Bayes factor against one common θ reflects only the priors, if it does."""
     if fields["groups"] == 1:
-        lines[2] = "Verdict: There is one group, so the data cannot say whether groups differ."
-    if null is not None:
-        lines.append(f"  Bayes factor against the null θ₀:  {odds(null)} (log {null:.4f})")
-        lines.append(f"  Against the null: {verdict(null, 'every group has θ = θ₀')}")
-    lines += ["", f"{'Model':<28}{'log evidence':>18}"]
-    lines.append(f"{'groups differ (exact)':<28}{exact:>18.6f}  ± {fields['exact_error']:.0e}")
-    for label, name in ("one shared θ (pooled)", "pooled"), ("θ = θ₀ (null)", "null"):
+        return "There is only one group, so there is nothing to compare."
+    if binary and fields["observations"] == fields["groups"]:
+        return "With one outcome in each group, no difference can show. Give --group."
+    return None
+
+
+def _strength(log_bf: float) -> str | None:
+    return next((word for least, word in _STRENGTH if abs(log_bf) >= least), None)
+
+
+def _count(number: float, noun: str) -> str:
+    return f"{number:,.15g} {noun}{'' if number == 1 else 's'}"
+
+
+def _conclusions(fields: Fields, binary: bool) -> list[str]:
+    lines = [f"Verdict: {verdict(fields, binary)}"]
+    if not _obstacle(fields, binary):
+        lines.append(_comparison(fields["log_bf_pooled"], _SEPARATE, _POOLED))
+    if fields["null"] is not None:
+        # The null can fail because the groups differ or because their common θ is not θ₀.
+        best = max(fields["exact"], fields["pooled"])
+        rival = _SEPARATE if best == fields["exact"] else _POOLED
+        log_bf = best - fields["null"]
+        if strength := _strength(log_bf):
+            lines.append(f"{strength} evidence {'against' if log_bf > 0 else 'for'} the null.")
+        else:
+            lines.append("The data do not settle whether the null holds.")
+        lines.append(_comparison(log_bf, rival, _NULL))
+    return lines
+
+
+def _comparison(log_bf: float, first: str, second: str) -> str:
+    winner, loser = (first, second) if log_bf >= 0 else (second, first)
+    return f"  The Bayes factor is {factor(log_bf)} in favour of {winner}, against {loser}."
+
+
+def _models(fields: Fields) -> list[str]:
+    rows = [("Model", "log evidence", "log Bayes factor")]
+    rows.append((f"{_SEPARATE} (exact)", _number(fields["exact"], 6), ""))
+    for label, name in (f"{_POOLED} (pooled)", "pooled"), (_NULL, "null"):
         if fields[name] is not None:
-            lines.append(f"{label:<28}{fields[name]:>18.6f}")
-    lines += ["", f"{'Approximation':<28}{'log evidence':>18}{'less exact':>14}"]
-    for label, name in ("Laplace", "laplace"), ("GBIC", "gbic"), ("BIC", "bic"):
-        value = fields[name]
-        shown = f"{'undefined':>18}" if value is None else f"{value:>18.6f}{value - exact:>+14.3f}"
-        lines.append(f"{label:<28}{shown}")
-    notes = {"Hyperprior": fields["hyperprior"]} | {
-        label: fields["notes"][name].removeprefix("None, because ")
-        for name, label in _NOTES.items()
-        if name in fields["notes"]
-    }
-    lines.append("")
-    lines += [textwrap.fill(f"{k}: {v}", 100, subsequent_indent="  ") for k, v in notes.items()]
-    return "\n".join(lines)
+            rows.append((label, _number(fields[name], 6), _number(fields[f"log_bf_{name}"], 4)))
+    return _table(rows)
 
 
-_NOTES = {
-    "boundary_groups": "Boundary",
-    "laplace": "No Laplace value",
-    "gbic": "No GBIC",
-    "bic": "No BIC",
-}
+def _approximations(fields: Fields) -> list[str]:
+    rows = [("Approximation to exact", "log evidence", "error")]
+    for name, label in _APPROXIMATIONS.items():
+        if (value := fields[name]) is None:
+            rows.append((label, "undefined", ""))
+        else:
+            rows.append((label, _number(value, 6), _number(value - fields["exact"], 4, "+")))
+    return _table(rows)
+
+
+def _number(value: float, decimals: int, sign: str = "") -> str:
+    return f"{value:{sign}z.{decimals}{'f' if abs(value) < 1e11 else 'e'}}"
+
+
+def _table(rows: list[tuple[str, str, str]]) -> list[str]:
+    return [f"{label:<26} {value:>19} {gap:>19}".rstrip() for label, value, gap in rows]
+
+
+def _notes(fields: Fields, null: str) -> list[str]:
+    notes = [f"Hyperprior: {fields['hyperprior']}."]
+    if fields["null"] is not None:
+        notes.append(f"Null: every group has {null}.")
+    notes.append(
+        f"Logs are natural. Each log Bayes factor is for {_SEPARATE} against that row's model. "
+        f"The numerical error of the exact value is about {fields['exact_error']:.0e}."
+    )
+    if "boundary_groups" in fields["notes"]:
+        notes.append(fields["notes"]["boundary_groups"])
+    undefined: dict[str, list[str]] = {}
+    for name, label in _APPROXIMATIONS.items():
+        if fields[name] is None:
+            undefined.setdefault(fields["notes"][name].removeprefix("None, "), []).append(label)
+    for reason, labels in undefined.items():
+        notes.append(f"{' and '.join(labels)} {'are' if labels[1:] else 'is'} undefined {reason}")
+    return notes
