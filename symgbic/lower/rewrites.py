@@ -9,9 +9,13 @@ from functools import cache, reduce
 import sympy as sp
 from sympy.codegen.cfunctions import expm1, log1p
 
+from symgbic.derive.evaluate import numeric
 from symgbic.lower import functions as fn
 
 Rewrite = Callable[[sp.Basic], sp.Expr | None]
+
+#: Where a term's behaviour at infinity is read off.
+_FAR = 100
 
 
 def rewrite(expr: sp.Basic, rules: Sequence[Rewrite]) -> sp.Basic:
@@ -229,6 +233,73 @@ def zero_times_log(node: sp.Basic) -> sp.Expr | None:
     return None
 
 
+def logistic_difference(node: sp.Basic) -> sp.Expr | None:
+    """expit(x) − expit(−x) as tanh(x/2)."""
+    if node.is_Add and len(node.args) == 2:
+        c, f = node.args[0].as_coeff_Mul()
+        if isinstance(f, fn.Expit) and node.args[1] == -c * fn.Expit(-f.args[0]):
+            return c * sp.tanh(f.args[0] / 2)
+    return None
+
+
+def exponentials(node: sp.Basic) -> sp.Expr | None:
+    """sinh and cosh as sums of exponentials."""
+    return node.rewrite(sp.exp, deep=False) if isinstance(node, sp.sinh | sp.cosh) else None
+
+
+def split_exp(node: sp.Basic) -> sp.Expr | None:
+    """exp(a + x) as exp(a) exp(x) for a constant a, which may then cancel."""
+    return sp.expand_power_exp(sp.expand_mul(node)) if isinstance(node, sp.exp) else None
+
+
+def lower_tails(x: sp.Symbol, direction: int) -> Rewrite:
+    """erf and Φ through the tail of Φ that vanishes as x runs this way, so that the 1s cancel."""
+
+    def rule(node: sp.Basic) -> sp.Expr | None:
+        if not isinstance(node, sp.erf | fn.Ndtr):
+            return None
+        z = node.args[0]
+        rises = numeric(z, x)(direction * _FAR) > 0
+        if isinstance(node, fn.Ndtr):
+            return 1 - fn.Ndtr(-z) if rises else None
+        sign = 1 if rises else -1
+        return sign * (1 - 2 * fn.Ndtr(-sign * sp.sqrt(2) * z))
+
+    return rule
+
+
+def split_logs(x: sp.Symbol, point: sp.Expr) -> Rewrite:
+    """The log of a product as a sum, wherever the factors have the signs that they have here."""
+
+    def rule(node: sp.Basic) -> sp.Expr | None:
+        if not isinstance(node, sp.log):
+            return None
+        logs = []
+        for factor in sp.Mul.make_args(sp.factor_terms(node.args[0])):
+            base, power = factor.as_base_exp()
+            value = base.evalf(subs={x: point})
+            logs.append(power * sp.log(-base if value.is_negative else base))
+        return sp.Add(*logs)
+
+    return rule
+
+
+def dominant_exponential(x: sp.Symbol, direction: int) -> Rewrite:
+    """Take out of a log the exponential that grows fastest this way. The rest is in e^−|x|."""
+
+    def rule(node: sp.Basic) -> sp.Expr | None:
+        if not isinstance(node, sp.log) or not node.args[0].is_Add:
+            return None
+        parts = [_split_exponential(term) for term in node.args[0].args]
+        heights = [exponent.evalf(subs={x: direction * _FAR}) for _, exponent in parts]
+        if not all(height.is_comparable for height in heights):
+            return None
+        top = parts[heights.index(max(heights))][1]
+        return top + sp.log(sp.Add(*(c * sp.exp(exponent - top) for c, exponent in parts)))
+
+    return rule
+
+
 def _may_vanish(expr: sp.Expr) -> bool:
     return not (expr.is_number or expr.is_nonzero)
 
@@ -255,4 +326,5 @@ CANONICAL = (zeta_derivatives, normal_tail, gamma_products)
 SMOOTH = (log_of_product, log_sum_exp, exp_minus_one, log_of_expm1, log_one_plus)
 #: These keep a quotient finite when its two sides overflow.
 QUOTIENTS = (logistic, softmax, mills_ratio, hyperbolic_ratio, exp_over_expm1)
+LOGISTIC = (logistic_difference,)
 SAFE = (*CANONICAL, scaled_bessel, *SMOOTH, *QUOTIENTS)

@@ -25,7 +25,7 @@ def straight_kernel(
     several = isinstance(outputs, Sequence | sp.Tuple)
     # Without this, SymPy answers Abs(exp(x)) with exp(re(x)).
     real = {s: sp.Dummy(s.name, real=True) for s in arguments if not s.is_real}
-    names = _python_names(arguments)
+    names = python_names(arguments)
     translator = Translator({real.get(s, s): n for s, n in zip(arguments, names, strict=True)})
     steps = []
     for output in outputs if several else [outputs]:
@@ -48,14 +48,14 @@ def magnitude(expr: sp.Expr) -> sp.Expr:
     return sp.Add(*(sp.Abs(term, evaluate=False) for term in sp.Add.make_args(expr)))
 
 
-def _python_names(symbols: Sequence[sp.Symbol]) -> tuple[str, ...]:
+def python_names(symbols: Sequence[sp.Symbol], taken: Sequence[str] = ()) -> tuple[str, ...]:
     """The symbols' own names, with underscores added where one would capture something."""
     names: list[str] = []
     for symbol in symbols:
         # Python compares identifiers in this normal form.
         name = unicodedata.normalize("NFKC", symbol.name)
         name = name if name.isidentifier() else "argument"
-        while name in _RESERVED or name in names:
+        while name in _RESERVED or name in names or name in taken:
             name += "_"
         names.append(name)
     return tuple(names)

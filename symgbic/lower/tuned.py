@@ -1,25 +1,124 @@
-"""Kernels for A and its derivatives."""
+"""Kernels whose form on each stretch of the domain is chosen by its measured error."""
 
-from dataclasses import replace
+import contextlib
+import itertools
+import math
+from collections.abc import Iterator
+from functools import partial
 
+import numpy as np
 import sympy as sp
 
+from symgbic.lower.fits import Fitter
+from symgbic.lower.forms import closed_forms
+from symgbic.lower.probes import Domain, rays
 from symgbic.lower.program import Kernel
-from symgbic.lower.rewrites import CANONICAL, SMOOTH, rewrite
-from symgbic.lower.straight import straight_kernel
+from symgbic.lower.reference import Reference
+from symgbic.lower.straight import python_names
+from symgbic.lower.stretches import Form, Stretch, piecewise_kernel
+from symgbic.lower.target import Target
+from symgbic.runtime.base import Array, InputError
+
+_X = sp.Symbol("x", real=True)
+_DOCS = ("A(θ).", "A′(θ).", "A″(θ).", "A‴(θ).", "The fourth derivative of A.")
+#: A form that passes fewer probes in a row than this may have passed by luck.
+_SHORTEST_RUN = 5
 
 
-def derivative_kernels(
-    A: sp.Expr, theta: sp.Symbol, domain: tuple[sp.Expr, sp.Expr]
-) -> tuple[Kernel, ...]:
-    """`_A`, `_A1`, ..., `_A4`."""
-    x = sp.Symbol("theta", real=True)
-    safe = rewrite(A.xreplace({theta: x}), (*CANONICAL, *SMOOTH))
-    kernels = []
-    for order in range(5):
-        formula = safe.diff(x, order)
-        kernel = straight_kernel(f"_A{order or ''}", [x], formula, f"Derivative {order} of A.")
-        if formula.is_number:
-            kernel = replace(kernel, body=(f"return np.full(np.shape(theta), {float(formula)})",))
-        kernels.append(kernel)
-    return tuple(kernels)
+def derivative_kernels(A: sp.Expr, theta: sp.Symbol, domain: Domain) -> tuple[Kernel, ...]:
+    """`_A`, `_A1`, ..., `_A4`. A is a log density, so its error is relative to max(1, |A|)."""
+    tuner = _Tuner(A.xreplace({theta: _X}), domain)
+    return tuple(
+        piecewise_kernel(f"_A{order or ''}", "theta", doc, tuner.stretches(order, order == 0))
+        for order, doc in enumerate(_DOCS)
+    )
+
+
+def tuned_kernel(
+    name: str, formula: sp.Expr, symbol: sp.Symbol, domain: Domain, doc: str
+) -> Kernel:
+    """Any function of one variable, to full relative accuracy on the open interval `domain`."""
+    (argument,) = python_names([symbol], taken=("value", "here", "x"))
+    stretches = _Tuner(formula.xreplace({symbol: _X}), domain).stretches(0, 0.0)
+    return piecewise_kernel(name, argument, doc, stretches)
+
+
+class _Tuner:
+    def __init__(self, formula: sp.Expr, domain: Domain) -> None:
+        self.formula, self.domain = formula, domain
+        self.reference = Reference(formula, _X)
+        self.rays = rays(formula, _X, domain, self.reference)
+
+    def stretches(self, order: int, floor: float) -> list[Stretch]:
+        target = Target(partial(self.reference, order=order), _X, self.domain, self.rays, floor)
+        excess: dict[Form, Array] = {}
+        for form in self._forms(order):
+            excess[form] = target.excess(form)
+            if excess[form].max() <= 1:
+                return [Stretch(-math.inf, form)]
+        cuts = [-math.inf, *target.points[1:-1].tolist(), math.inf]
+        found = []
+        for first, last, chosen in _runs(excess, len(cuts)):
+            if chosen:
+                found.append(Stretch(cuts[first], chosen))
+            else:
+                found += _fitted(target, cuts[first], cuts[last], partial(_least_wrong, excess))
+        return found
+
+    def _forms(self, order: int) -> Iterator[Form]:
+        seen = set()
+        for formula in closed_forms(self.formula, _X, order, self.rays):
+            if formula not in seen:
+                seen.add(formula)
+                # What NumPy cannot compute is fitted instead.
+                with contextlib.suppress(InputError):
+                    yield Form(formula, _X)
+
+
+def _runs(excess: dict[Form, Array], count: int) -> Iterator[tuple[int, int, Form | None]]:
+    """(first probe, last probe, form) for the fewest runs; None where no form passes."""
+
+    def reach(form: Form, first: int) -> int:
+        failures = np.flatnonzero(excess[form][first:] > 1)
+        return first + int(failures[0]) - 1 if failures.size else count - 1
+
+    first = gap = 0
+    while first < count - 1:
+        form = max(excess, key=lambda f: (reach(f, first), -f.cost), default=None)
+        last = reach(form, first) if form else first
+        if last - first + 1 < _SHORTEST_RUN:
+            first += 1
+            continue
+        if gap < first:
+            yield gap, first, None
+        yield first, last, form
+        first = gap = last
+    if gap < count - 1:
+        yield gap, count - 1, None
+
+
+def _least_wrong(excess: dict[Form, Array], probes: Array) -> Form:
+    if not excess:
+        raise InputError(
+            "A formula has no NumPy form, and no series fits it. Write it another way."
+        )
+    return min(excess, key=lambda form: excess[form][probes].max(initial=0))
+
+
+def _fitted(
+    target: Target, start: float, end: float, fallback: "partial[Form]"
+) -> Iterator[Stretch]:
+    """Series from `start` to `end`, ray by ray."""
+    for ray in target.rays:
+        origin, way = ray.parts()[0], ray.direction
+        near, far = sorted(way * (point - origin) for point in (start, end))
+        near, far = max(near, 0.0), min(far, ray.length)
+        if far - near <= 1e-15 * near:
+            continue
+        pieces = [*Fitter(target, ray, fallback).cover(near, far)]
+        edges = [max(near, min(d, far)) for d, _ in pieces] + [far]
+        spans = [
+            (sorted((origin + way * a, origin + way * b)), form)
+            for (a, b), (_, form) in zip(itertools.pairwise(edges), pieces, strict=True)
+        ]
+        yield from (Stretch(a, form) for (a, b), form in spans[::way] if a < b)

@@ -1,0 +1,43 @@
+"""The closed forms that are tried for a function, the likeliest first."""
+
+from collections.abc import Iterator, Sequence
+
+import sympy as sp
+
+from symgbic.lower import functions as fn
+from symgbic.lower import rewrites as rw
+from symgbic.lower.probes import Ray
+from symgbic.lower.reference import derivative
+
+#: Larger formulas are slower than a fitted series, and slow to rewrite.
+_MAX_OPERATIONS = 250
+_FAR = 50
+
+
+def closed_forms(
+    formula: sp.Expr, x: sp.Symbol, order: int, rays: Sequence[Ray]
+) -> Iterator[sp.Expr]:
+    """Forms of a derivative. Some hold on one ray only: it is for measurement to say where."""
+    canonical = rw.rewrite(formula, rw.CANONICAL)
+    smooth = derivative(rw.rewrite(canonical, rw.SMOOTH), x, order)
+    yield from _finished(smooth)
+    if smooth.has(fn.Expit, fn.InverseExpm1):
+        yield from _finished(rw.rewrite(sp.factor_terms(smooth), rw.LOGISTIC))
+    yield from _finished(derivative(canonical, x, order))
+    for ray in rays:
+        inside = ray.origin + ray.direction * sp.Rational(min(ray.length, _FAR))
+        local = [rw.split_logs(x, inside)]
+        if ray.length > _FAR:
+            local = [rw.lower_tails(x, ray.direction), rw.exponentials, *local]
+            local += [rw.dominant_exponential(x, ray.direction)]
+        on_ray = rw.rewrite(canonical, (*local, *rw.SMOOTH))
+        yield from _finished(derivative(on_ray, x, order))
+        if ray.origin != 0:
+            shifted = rw.rewrite(canonical.subs(x, ray.origin + ray.direction * x), [rw.split_exp])
+            near = derivative(rw.rewrite(shifted, rw.SMOOTH), x, order) * ray.direction**order
+            yield from (form.xreplace({x: ray.distance(x)}) for form in _finished(near))
+
+
+def _finished(formula: sp.Expr) -> Iterator[sp.Expr]:
+    if sum(1 for node in sp.preorder_traversal(formula) if node.args) <= _MAX_OPERATIONS:
+        yield rw.rewrite(formula, rw.SAFE)

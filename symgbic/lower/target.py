@@ -1,0 +1,51 @@
+"""One function to be computed, and the test that a form must pass to compute it."""
+
+from collections.abc import Callable
+
+import numpy as np
+import sympy as sp
+
+from symgbic.derive.evaluate import Real
+from symgbic.lower.probes import Domain, Ray, error_scale, errors, is_promised, spread, true_values
+from symgbic.lower.stretches import Form
+from symgbic.runtime.base import Array
+
+#: Well under the promise of 1e-12, because rounding error between the probes can be larger.
+_TOLERANCE = 3e-14
+#: exp(x) cannot be better than the rounding of x, so each nat of size earns this much more.
+_PER_NAT = 5e-16
+#: How much looser the test is beyond the range of the promise.
+_SLACK = 30
+
+#: Short decimals make readable cuts. None is a short binary fraction, which would round luckily.
+_DISTANCES = [
+    *(float(f"1.3e-{n}") for n in (300, 200, 120, 70, 40, 25, 18, 15, 13, 11, 9, 7, 6, 5, 4)),
+    *(1.1e-12, 4.1e-4, 0.0013, 0.0031, 0.0067, 0.013, 0.023, 0.037, 0.059, 0.087, 0.13, 0.17),
+    *(0.23, 0.29, 0.37, 0.47, 0.59, 0.73, 0.89, 1.1, 1.3, 1.6, 1.9, 2.3, 2.7, 3.3, 3.9, 4.7),
+    *(5.7, 6.9, 8.3, 10.1, 12.7, 16.3, 21.1, 27.7, 36.1, 47.3, 67.1, 97.3, 143.1, 211.7, 317.3),
+    *(467.9, 699.9, 761.3, 1531.7, 13001.3),
+    *(float(f"1.3e{n}") for n in (6, 9, 13, 18, 30, 60, 100, 160, 230, 300)),
+]
+
+
+class Target:
+    def __init__(
+        self, truth: Callable[[Real], Real], x: sp.Symbol, domain: Domain, rays: list[Ray],
+        floor: float,
+    ) -> None:  # fmt: skip
+        """Errors are relative to the larger of the value and `floor`."""
+        self.truth, self.x, self.rays, self.floor = truth, x, rays, floor
+        self.points = spread(rays, domain, _DISTANCES)
+        self.values = true_values(truth, self.points)
+        self.scale = error_scale(self.points, self.values, floor)
+        self.promised = is_promised(self.points, domain)
+        self.tolerance = tolerance(self.scale) * np.where(self.promised, 1, _SLACK)
+
+    def excess(self, form: Form) -> Array:
+        """The form's error at each probe, as a multiple of what is allowed."""
+        with np.errstate(over="ignore"):
+            return errors(form.function, self.points, self.values, self.scale) / self.tolerance
+
+
+def tolerance(size: Array) -> Array:
+    return _TOLERANCE + _PER_NAT * np.abs(np.log(np.nan_to_num(size, nan=1.0)))
