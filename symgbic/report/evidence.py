@@ -27,7 +27,7 @@ def verdict(fields: Fields, binary: bool = False) -> str:
 def factor(log_bf: float) -> str:
     """A Bayes factor for the model that it favours, even where that would overflow."""
     power = abs(log_bf) / math.log(10)
-    if power < 6:
+    if power < 5:
         return f"{10**power:,.0f}" if power >= 2 else f"{10**power:.3g}"
     if power >= 1e6:
         return f"10^({power:.3g})"
@@ -119,7 +119,7 @@ def _notes(fields: Fields, null: str) -> list[str]:
     if fields["null"] is not None:
         notes.append(f"Null: every group has {null}.")
     notes.append(
-        f"Logs are natural. Each log Bayes factor is for {_SEPARATE} against that row's model. "
+        "Logs are natural, and a positive log Bayes factor favours the first model. "
         f"The numerical error of the exact value is about {fields['exact_error']:.0e}."
     )
     if "boundary_groups" in fields["notes"]:
