@@ -1,13 +1,11 @@
 """`symgbic evidence`."""
 
-import math
 
 import click
 
 from symgbic.cli.options import echo_json, format_option
 from symgbic.cli.study import Study, study_options
 from symgbic.report import evidence as report
-from symgbic.runtime.base import InputError
 
 
 @click.command()
@@ -17,11 +15,6 @@ def evidence(study: Study, style: str) -> None:
     """Say whether the groups in DATA differ, from the exact Bayesian evidence."""
     theta_0 = study.theta_0  # Read first, so that a slip does not wait for a large file.
     fields = study.module.evidence(study.groups, study.hyperprior, theta_0).as_dict()
-    if fields["null"] is not None and not math.isfinite(fields["null"]):
-        raise InputError(
-            f"--null={study.null} is so far from the data that its log likelihood overflows. "
-            "Give θ₀ on the natural scale, such as the log of a rate."
-        )
     binary = study.module.MODEL.binary
     if style == "json":
         echo_json(fields | {"verdict": report.verdict(fields, binary)})

@@ -51,7 +51,8 @@ def exact_evidence(groups: Groups, hyperprior: Hyperprior) -> Exact:
     if not (math.isfinite(value) and rule_error <= max(allowed, noise) and error < 0.05):
         raise ConvergenceError(
             f"The integral over the hyperparameters did not converge (error about {error:.2g}). "
-            "Give a smooth hyperprior on a smaller region, or rescale the data."
+            "Check the data for absurdly large values, or give a smooth hyperprior on a smaller "
+            "region."
         )
     return Exact(float(value), float(error))
 

@@ -21,7 +21,7 @@ def stirling_rest(x: Array) -> Array:
     return np.where(x < _STIRLING_FROM, direct, 0.5 * np.log(2 * np.pi) + _stirling_series(x))
 
 
-def log_rising(a: Array, x: Array) -> Array:
+def log_rising(a: Array, x: Array | float) -> Array:
     """log Γ(a + x) − log Γ(a), for a > 0 and a + x > 0."""
     end = a + x
     if a.max() < 1e3:

@@ -160,7 +160,10 @@ class Explicit(Hyperprior):
         def first(failing: Array) -> str:
             point = np.round(points[:, np.argmax(failing)], 9) + 0.0
             pairs = zip(model.hyperparameters, point, strict=True)
-            return ", ".join(f"{name} = {value:.6g}" for name, value in pairs)
+            return ", ".join(
+                f"{name} = {value:.6g}" if abs(value) < 1e25 else f"unbounded {name}"
+                for name, value in pairs
+            )
 
         if not (proper := model.proper(*points)).all():
             raise InputError(

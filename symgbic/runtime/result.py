@@ -111,7 +111,13 @@ class Evidence:
         def at_null() -> float:
             if self._null is None:
                 raise Undefined("no null θ₀ was given")
-            return self._data.log_likelihood(self._null[:, None])
+            value = self._data.log_likelihood(self._null[:, None])
+            if not np.isfinite(value):
+                raise InputError(
+                    f"The likelihood at the null θ₀ = {self.groups.model.public(self._null)} "
+                    "overflows. Give θ₀ on the natural scale, such as a log rate or log odds."
+                )
+            return value
 
         return self._attempt("null", at_null)
 
@@ -173,7 +179,8 @@ def checked_theta(model: Model, theta: Any) -> Array:
     try:
         point = np.array(theta, float).reshape(model.k)
     except (TypeError, ValueError):
-        raise InputError(f"The null must be {model.k} number(s), θ₀, but is {theta!r}.") from None
+        count = "one number" if model.k == 1 else f"{model.k} numbers"
+        raise InputError(f"The null θ₀ is {theta!r}, but {model.name} needs {count}.") from None
     if not model.domain.contains(point):
         raise InputError(
             f"The null θ₀ = {model.public(point)} is outside the domain of {model.name} "
