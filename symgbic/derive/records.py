@@ -10,16 +10,31 @@ Bounds = tuple[sp.Expr, sp.Expr]
 
 
 @dataclass(frozen=True)
+class Reduction:
+    """1 / C as an integral over fewer variables than θ has."""
+
+    variables: tuple[sp.Symbol, ...]
+    #: Constant bounds of each variable.
+    bounds: tuple[Bounds, ...]
+    #: The log of the integrand, as a sum, in the variables, `family.alpha` and `family.beta`.
+    log_integrand: sp.Expr
+    #: The variables in terms of θ.
+    of_theta: tuple[sp.Expr, ...]
+
+
+@dataclass(frozen=True)
 class Normaliser:
     """C(α, β), which makes exp(α·θ + β A(θ)) a density over θ."""
 
     #: log C in `family.alpha` and `family.beta`, or None when it has no usable closed form.
     #: A sum of rational functions, alone or times loggamma or log of a rational function.
     log_C: sp.Expr | None
-    #: The prior is proper where all of these are positive.
+    #: The prior is proper where all of these are positive and, if the derivation has no
+    #: `mean_space`, α / β has a finite MLE.
     proper: tuple[sp.Expr, ...]
     #: How it was found, in words: the substitution and the kernel.
     method: str
+    reduction: Reduction | None = None
 
 
 @dataclass(frozen=True)
@@ -44,8 +59,8 @@ class Derivation:
     #: The mean map −A′(θ), per unit of size.
     mean: tuple[sp.Expr, ...]
     #: The means that have a finite MLE are those where all of these, in `family.mean`, are
-    #: positive.
-    mean_space: tuple[sp.Expr, ...]
+    #: positive. None when only Newton's method can tell.
+    mean_space: tuple[sp.Expr, ...] | None
     #: The inverse of the mean map in `family.mean`, or None when Newton's method must find it.
     mle: tuple[sp.Expr, ...] | None
     normaliser: Normaliser

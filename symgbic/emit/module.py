@@ -12,7 +12,7 @@ import sympy as sp
 from symgbic.derive.records import Derivation
 from symgbic.emit.engine import engine_for, names_used
 from symgbic.emit.stamp import stamped
-from symgbic.lower.pipeline import Kernels
+from symgbic.lower.pipeline import Bound, Kernels
 from symgbic.lower.program import Kernel
 from symgbic.paths import data_folder
 from symgbic.runtime.base import InputError
@@ -40,7 +40,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(literal=_literal, prose=_prose, kernel=_kernel_name)
+    environment.filters.update(literal=_literal, prose=_prose, kernel=_kernel_name, bound=_bound)
     return environment
 
 
@@ -85,7 +85,6 @@ def _slots(derivation: Derivation, kernels: Kernels) -> dict[str, Any]:
             f"{as_text(lower)} < {theta} < {as_text(upper)}"
             for theta, (lower, upper) in zip(family.theta, derivation.domain, strict=True)
         ),
-        "bounds": [tuple(map(_bound, ends)) for ends in derivation.domain],
         "propriety": ", ".join(f"{as_text(margin)} > 0" for margin in normaliser.proper),
         "known": [
             {
@@ -108,8 +107,10 @@ _EXPORTS = (
 )  # fmt: skip
 
 
-def _bound(end: sp.Expr) -> str:
-    return repr(float(end)).replace("inf", "np.inf")
+def _bound(end: Bound) -> str:
+    if isinstance(end, Kernel):
+        return f"lambda theta: {end.name}(*theta)"
+    return repr(end).replace("inf", "np.inf")
 
 
 def _spec_lines(family: Family) -> list[str]:

@@ -10,11 +10,14 @@ from symgbic.lower.marginal import SplitTerm, split_marginal
 from symgbic.lower.program import Kernel
 from symgbic.lower.straight import magnitude, straight_kernel
 from symgbic.lower.tuned import derivative_kernels
+from symgbic.lower.vector import vector_kernels
 from symgbic.lower.width import log_width
 from symgbic.spec.expression import as_text
 
 #: A mean this near the boundary, relative to the terms that say so, is on it but for rounding.
 _BOUNDARY = sp.Rational(1, 10**14)
+
+Bound = float | Kernel
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,10 @@ class Kernels:
     """Each kernel under the name of the engine's field that takes it; None for no closed form."""
 
     derivatives: tuple[Kernel, ...]
+    #: Each θ_j's bounds: numbers, or functions of the components before it.
+    domain: tuple[tuple[Bound, Bound], ...]
+    #: (bounds, the log integrand, the variables at θ)
+    reduction: tuple[tuple[tuple[Bound, Bound], ...], Kernel, Kernel] | None
     fields: dict[str, Kernel | None]
     #: The test of each known quantity's domain.
     admits: tuple[Kernel | None, ...]
@@ -31,7 +38,8 @@ class Kernels:
     def all(self) -> list[Kernel]:
         pairs = [kernel for _, *both in self.terms for kernel in both]
         every = [*self.derivatives, *self.fields.values(), *self.admits, *pairs]
-        return [kernel for kernel in every if kernel is not None]
+        others = [*(end for ends in self.domain for end in ends), *(self.reduction or ())]
+        return [kernel for kernel in (*every, *others) if isinstance(kernel, Kernel)]
 
 
 def lower(derivation: Derivation) -> Kernels:
@@ -44,7 +52,17 @@ def lower(derivation: Derivation) -> Kernels:
     log_C = derivation.normaliser.log_C
     terms, coupled = ((), sp.S.Zero) if log_C is None else split_marginal(log_C, hyper, totals)
     return Kernels(
-        derivatives=derivative_kernels(family.A, family.theta[0], derivation.domain[0]),
+        derivatives=derivative_kernels(family.A, family.theta[0], derivation.domain[0])
+        if family.k == 1
+        else vector_kernels(family.A, family.theta, derivation.domain),
+        domain=tuple(
+            (
+                _bound(f"_lower_{j + 1}", lower, family.theta),
+                _bound(f"_upper_{j + 1}", upper, family.theta),
+            )
+            for j, (lower, upper) in enumerate(derivation.domain)
+        ),
+        reduction=_reduction_kernels(derivation),
         fields=_mean_kernels(derivation) | _prior_kernels(derivation) | _row_kernels(derivation),
         admits=tuple(
             straight_kernel(
@@ -62,6 +80,29 @@ def lower(derivation: Derivation) -> Kernels:
     )
 
 
+def _bound(name: str, end: sp.Expr, theta: Sequence[sp.Symbol]) -> Bound:
+    return straight_kernel(name, theta, end, "A bound on θ.") if end.free_symbols else float(end)
+
+
+def _reduction_kernels(
+    derivation: Derivation,
+) -> tuple[tuple[tuple[Bound, Bound], ...], Kernel, Kernel] | None:
+    family, reduction = derivation.family, derivation.normaliser.reduction
+    if reduction is None:
+        return None
+    integrand = reduction.log_integrand
+    return (
+        tuple((float(lower), float(upper)) for lower, upper in reduction.bounds),
+        straight_kernel(
+            "_reduced_integrand",
+            [*reduction.variables, *family.alpha, family.beta],
+            [integrand, magnitude(integrand)],
+            "The log of what is left to integrate for 1 / C, and the size of its terms.",
+        ),
+        straight_kernel("_reduced_at", family.theta, reduction.of_theta, "Its variables, at θ."),
+    )
+
+
 def _optional(
     name: str,
     arguments: Sequence[sp.Symbol],
@@ -75,11 +116,14 @@ def _mean_kernels(derivation: Derivation) -> dict[str, Kernel | None]:
     mean = derivation.family.mean
     inside = [
         sp.Gt(margin, _BOUNDARY * magnitude(margin) if margin.is_Add else 0, evaluate=False)
-        for margin in derivation.mean_space
+        for margin in derivation.mean_space or ()
     ]
     return {
-        "interior": straight_kernel(
-            "_interior", mean, sp.And(*inside), "Whether a group with this mean has a finite MLE."
+        "interior": _optional(
+            "_interior",
+            mean,
+            None if derivation.mean_space is None else sp.And(*inside),
+            "Whether a group with this mean has a finite MLE.",
         ),
         "closed_mle": _optional("_mle", mean, derivation.mle, "The θ at which −A′(θ) is the mean."),
     }

@@ -1,7 +1,8 @@
 """A family as the engine sees it: the generated formulas, behind one record."""
 
+import itertools
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -38,6 +39,17 @@ class Term:
 
 
 @dataclass(frozen=True)
+class Reduction:
+    """1 / C as an integral over fewer variables than θ has."""
+
+    region: Region
+    #: (variables, α, β) → (the log of the integrand, the sum of its terms' sizes)
+    log_integrand: Formula
+    #: θ → the variables
+    of_theta: Formula
+
+
+@dataclass(frozen=True)
 class Model:
     """f(y | θ) = h(y) exp(ψ(y)·θ + size · A(θ)), with the prior C(α, β) exp(α·θ + β A(θ)).
 
@@ -48,10 +60,10 @@ class Model:
     name: str
     domain: Region
     domain_text: str
-    #: A and its derivatives. For k > 1 a derivative is the tuple of its entries, row by row.
+    #: A and its derivatives. For k > 1 a derivative is the tuple of its distinct entries.
     derivatives: tuple[Formula, ...]
-    #: mean → whether it has a finite MLE
-    interior: Formula
+    #: mean → whether it has a finite MLE; None when only Newton's method can tell
+    interior: Formula | None
     closed_mle: Formula | None
 
     discrete: bool
@@ -81,6 +93,7 @@ class Model:
     #: → the prior mean and covariance of (θ, A(θ))
     closed_moments: Formula | None
     terms: tuple[Term, ...]
+    reduction: Reduction | None
 
     @property
     def k(self) -> int:
@@ -122,8 +135,7 @@ class Model:
         entries = self.derivatives[order](*theta)
         if self.k == 1:
             return np.asarray(entries)[(None,) * order]
-        stacked = stack([*entries, *theta])[: -self.k]
-        return stacked.reshape((self.k,) * order + stacked.shape[1:])
+        return stack([*entries, *theta])[_entry_index(self.k, order)]
 
     def mean(self, theta: Components) -> Array:
         return -self.derivative(theta, 1)
@@ -146,3 +158,12 @@ class Model:
         if self.k == 1:
             return vector[(0,) * axes][()]
         return np.moveaxis(vector, range(axes), range(-axes, 0))
+
+
+@cache
+def _entry_index(k: int, order: int) -> Array:
+    """Where each entry of a symmetric tensor is among the distinct ones."""
+    distinct = itertools.combinations_with_replacement(range(k), order)
+    place = {entry: j for j, entry in enumerate(distinct)}
+    every = itertools.product(range(k), repeat=order)
+    return np.reshape([place[tuple(sorted(entry))] for entry in every], (k,) * order)
