@@ -17,18 +17,24 @@ from symgbic.derive.rows import Row, trial_rows
 from symgbic.derive.saturated import saturated_log_density
 from symgbic.derive.shift import find_shift
 from symgbic.derive.substitution import rationalise
+from symgbic.derive.vector.pipeline import derive_vector
 from symgbic.runtime.base import InputError
 from symgbic.spec.family import Family
+
+MAX_PARAMETERS = 32
 
 
 def derive(family: Family) -> Derivation:
     """Check a family, and derive its domain, mean map, MLE and conjugate normaliser."""
-    if family.k > 1:
+    if family.k > MAX_PARAMETERS:
         raise InputError(
-            f"{family.name} has {family.k} parameters, and only one is supported. "
-            "Make the others known quantities."
+            f"{family.name} has {family.k} parameters, and the limit is {MAX_PARAMETERS}. "
+            "Merge some categories, or make some parameters known quantities."
         )
     family = _with_constants_fixed(family)
+    if family.k > 1 or len(family.y) > 1:
+        with mpmath.workprec(BITS):
+            return derive_vector(family)
     (theta,), (m,) = family.theta, family.mean
     with mpmath.workprec(BITS):
         log_h = log_of(family.h, family.nonnegative)

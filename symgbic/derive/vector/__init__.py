@@ -1,0 +1,1 @@
+"""Derivation for several parameters, and for observations that are vectors."""
