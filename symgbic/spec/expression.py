@@ -2,7 +2,7 @@
 
 import ast
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import mpmath
@@ -11,6 +11,7 @@ from sympy.printing.str import StrPrinter
 
 from symgbic.runtime.base import InputError
 from symgbic.runtime.formula import check_names, comparisons, parse_formula
+from symgbic.spec.indexed import written_out
 
 #: Text, a number or a SymPy expression.
 Formula = Any
@@ -53,39 +54,62 @@ def as_text(expr: sp.Basic) -> str:
     return _Printer().doprint(expr)
 
 
-def expression(formula: Formula, scope: Scope, where: str) -> sp.Expr:
+def trees(formula: Formula, where: str, dimension: int | None = None) -> list[ast.expr]:
+    """The items of a formula or a list of them, with their indices written out."""
+    if isinstance(formula, list | tuple):
+        return [tree for part in formula for tree in trees(part, where, dimension)]
+    if isinstance(formula, ast.expr):
+        return [formula]
+    return written_out(_tree(formula, where), dimension, where)
+
+
+def expression(formula: Formula, scope: Scope, where: str, dimension: int | None = None) -> sp.Expr:
     """The value of a formula in the names of `scope`."""
-    expr = _Reader(scope, where).read(_tree(formula, where))
+    items = trees(formula, where, dimension)
+    if len(items) != 1 or isinstance(formula, list | tuple):
+        raise InputError(f"{where} must be a formula in quotes, not the list {formula!r}.")
+    expr = _Reader(scope, where).read(items[0])
     if expr.has(sp.oo, -sp.oo):
         raise InputError(f"{where} holds an infinity. Use oo only as a bound in an inequality.")
     return expr
 
 
-def inequalities(
-    formula: Formula, subject: sp.Symbol, scope: Scope, where: str
-) -> tuple[sp.Rel, ...]:
-    """Inequalities that all hold, each with `subject` on the left where it can be."""
+def conditions(
+    formula: Formula, subject: sp.Symbol, where: str, dimension: int | None = None
+) -> list[ast.expr]:
+    """The trees of a formula that states inequalities. An interval is one of `subject`."""
     if isinstance(formula, list | tuple):
-        return tuple(each for part in formula for each in inequalities(part, subject, scope, where))
+        return [tree for part in formula for tree in conditions(part, subject, where, dimension)]
     if isinstance(formula, sp.Interval):
         formula = formula.as_relational(subject)
     if formula is None or formula is sp.true or formula == "real":
-        return ()
+        return []
+    return trees(formula, where, dimension)
+
+
+def inequalities(
+    formula: Formula,
+    subjects: Sequence[sp.Symbol],
+    scope: Scope,
+    where: str,
+    dimension: int | None = None,
+) -> tuple[sp.Rel, ...]:
+    """Inequalities that all hold, each with one of `subjects` on the left where it can be."""
     reader = _Reader(scope, where)
     found = []
-    for left, operator, right in comparisons(_tree(formula, where), where):
-        if type(operator) not in _RELATIONS:
-            raise InputError(f"{where} has an equation. Use only <, <=, > and >=.")
-        relation = _RELATIONS[type(operator)](reader.read(left), reader.read(right))
-        if relation is sp.false:
-            raise InputError(f"{where} can never hold: {formula}. Check its inequalities.")
-        if relation is not sp.true:
-            found.append(relation if relation.lhs.has(subject) else _facing(relation, subject))
+    for tree in conditions(formula, subjects[0], where, dimension):
+        for left, operator, right in comparisons(tree, where):
+            if type(operator) not in _RELATIONS:
+                raise InputError(f"{where} has an equation. Use only <, <=, > and >=.")
+            relation = _RELATIONS[type(operator)](reader.read(left), reader.read(right))
+            if relation is sp.false:
+                raise InputError(
+                    f"{where} can never hold: {ast.unparse(tree)}. Check its inequalities."
+                )
+            if relation is not sp.true:
+                turn = relation.rhs.has(*subjects) and not relation.lhs.has(*subjects)
+                found.append(relation.reversed if turn else relation)
     return tuple(found)
-
-
-def _facing(relation: sp.Rel, subject: sp.Symbol) -> sp.Rel:
-    return relation.reversed if relation.rhs.has(subject) else relation
 
 
 def _tree(formula: Formula, where: str) -> ast.expr:

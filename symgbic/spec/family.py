@@ -13,8 +13,24 @@ import sympy as sp
 from symgbic.runtime.base import InputError
 from symgbic.runtime.formula import nearest
 from symgbic.spec.catalogue import read_text
-from symgbic.spec.expression import Formula, as_text, exact, expression, inequalities
-from symgbic.spec.known import Known, read_known
+from symgbic.spec.expression import (
+    Formula,
+    as_text,
+    conditions,
+    exact,
+    expression,
+    inequalities,
+    trees,
+)
+from symgbic.spec.indexed import MAX_PARAMETERS
+from symgbic.spec.known import Known, check_name, read_known
+from symgbic.spec.observation import Observation, checked_dimension, read_observation, symbols
+
+_KEYS = (
+    "name", "description", "dimension", "categories", "A", "log_partition", "h", "psi", "size",
+    "observations", "total", "support", "discrete", "domain", "known",
+)  # fmt: skip
+(_Y,) = symbols("y", 1)
 
 
 @dataclass(frozen=True, init=False)
@@ -38,6 +54,15 @@ class Family:
     #: Inequalities in θ that all hold. There are none when the domain is left to be derived.
     domain: tuple[sp.Rel, ...]
     known: tuple[Known, ...]
+    observation: Observation
+    #: The value of d, in a family of any dimension.
+    dimension: int | None
+    #: y is a label, and the coordinates indicate which.
+    categories: bool
+    #: A point inside the domain, where the file implies one.
+    theta_example: tuple[sp.Expr, ...] | None
+    #: The keys as they were given, where the formulas above would not give them back.
+    written: dict[str, Any] | None = field(compare=False, repr=False)
     #: The key under which A was given, so that a message can speak in the author's terms.
     stated_as: str = field(compare=False, repr=False)
 
@@ -50,42 +75,64 @@ class Family:
         A: Formula = None,
         log_partition: Formula = None,
         h: Formula = None,
-        psi: Formula = "y",
+        psi: Formula = None,
         size: Formula = 1,
         observations: Formula = 1,
         discrete: bool = False,
         support: Formula = None,
         domain: Formula = None,
         known: Any = None,
+        dimension: int | None = None,
+        total: Formula = None,
+        categories: bool = False,
         **unknown: Any,
     ) -> None:
+        given = {key: value for key, value in locals().items() if key in _KEYS}
         for key in unknown:
-            keys = {*self.__dataclass_fields__, "log_partition"} - {"stated_as"}
-            raise InputError(f"A family has no key {key!r}. {nearest(key, keys)}")
-        statistics = list(psi) if isinstance(psi, list | tuple) else [psi]
-        _check_plain_keys(name, description, discrete)
-        _check_formulas_given(A, log_partition, h, statistics)
+            raise InputError(f"A family has no key {key!r}. {nearest(key, _KEYS)}")
+        _check_plain_keys(name, description, discrete=discrete, categories=categories)
+        if categories:
+            if total is not None:
+                raise InputError("A label has no total. Give categories or total, not both.")
+            discrete, total, h = True, 1, 1 if h is None else h
+        _check_formulas_given(A, log_partition, h)
+        d = None if dimension is None else checked_dimension(dimension, 1 + (total is not None))
 
-        theta = _symbols("theta", len(statistics))
-        taken = {str(s) for stem in ("theta", "alpha", "mean") for s in _symbols(stem, len(theta))}
-        quantities = read_known({} if known is None else known, taken)
+        quantities = read_known({} if known is None else known, {"d"} if d else set())
         row = {q.name: exact(q.default or 0) if q.fixed else q.symbol for q in quantities}
-        in_y = row | {str(symbol): symbol for symbol in self.y}
-        in_theta = row | {str(symbol): symbol for symbol in theta}
-        stated_as, sign, given = ("log_partition", -1, log_partition) if A is None else ("A", 1, A)
+        stated = None if psi is None else trees(psi, "psi", d)
+        of_y = [*(stated or ()), *trees(h, "h", d), *conditions(support, _Y, "support", d)]
+        shape = read_observation(of_y, total, row, d)
+        in_y = shape.scope | row
+        statistics = (
+            shape.free if stated is None else tuple(expression(e, in_y, "psi") for e in stated)
+        )
+        theta = symbols("theta", _checked_count(statistics))
+        _check_free_names(quantities, len(theta), shape)
+        in_theta = row | {str(s): s for s in theta} | ({"theta1": theta[0]} if d else {})
+        if support is None and total is not None:
+            support = [f"y{j + 1} {'>=' if discrete else '>'} 0" for j in range(shape.columns)]
+        stated_as, sign, formula = (
+            ("A", 1, A) if A is not None else ("log_partition", -1, log_partition)
+        )
         vars(self).update(
             name=name,
             description=" ".join(description.split()),
-            A=sign * expression(given, in_theta, stated_as),
-            h=expression(h, in_y, "h"),
-            psi=tuple(expression(each, in_y, "psi") for each in statistics),
-            size=expression(size, row, "size"),
-            observations=expression(observations, row, "observations"),
+            A=sign * expression(formula, in_theta, stated_as, d),
+            h=expression(h, in_y, "h", d),
+            psi=statistics,
+            size=expression(size, row, "size", d),
+            observations=expression(observations, row, "observations", d),
             discrete=discrete,
-            support=inequalities(support, self.y[0], in_y, "support"),
-            domain=inequalities(domain, theta[0], in_theta, "domain"),
+            support=inequalities(support, shape.free, in_y, "support", d),
+            domain=inequalities(domain, theta, in_theta, "domain", d),
             known=quantities,
+            observation=shape,
+            dimension=d,
+            categories=categories,
+            theta_example=None,
             stated_as=stated_as,
+            written=_as_written(given) if d or shape.columns > 1 else None,
         )
         self._check_roles()
 
@@ -113,23 +160,23 @@ class Family:
 
     @property
     def y(self) -> tuple[sp.Symbol, ...]:
-        """The observation."""
-        return _symbols("y", 1)
+        """The observation's free coordinates."""
+        return self.observation.free
 
     @property
     def theta(self) -> tuple[sp.Symbol, ...]:
         """The natural parameter."""
-        return _symbols("theta", self.k)
+        return symbols("theta", self.k)
 
     @property
     def mean(self) -> tuple[sp.Symbol, ...]:
         """The mean of ψ(y) per unit of size."""
-        return _symbols("mean", self.k)
+        return symbols("mean", self.k)
 
     @property
     def alpha(self) -> tuple[sp.Symbol, ...]:
         """The conjugate prior's coefficient of θ."""
-        return _symbols("alpha", self.k)
+        return symbols("alpha", self.k)
 
     @property
     def beta(self) -> sp.Symbol:
@@ -154,6 +201,9 @@ class Family:
         quantities = {known.name: known for known in self.known}
         table = self._table(self.stated_as)
         for name, value in values.items():
+            if name == "d" and self.dimension is not None:
+                table["dimension"] = checked_dimension(value, 1)
+                continue
             if name not in quantities:
                 raise InputError(
                     f"{self.name} has no known quantity {name!r}. {nearest(name, quantities)}"
@@ -178,6 +228,9 @@ class Family:
 
     def _table(self, key: str) -> dict[str, Any]:
         """The keyword arguments that rebuild this family, with A under `key`."""
+        known = {known.name: known.entry() for known in self.known}
+        if self.written is not None:
+            return self.written | {"known": known}
         psi = [as_text(each) for each in self.psi]
         table = {
             "name": self.name,
@@ -190,7 +243,7 @@ class Family:
             "support": ", ".join(map(as_text, self.support)) or "real",
             "discrete": self.discrete,
             "domain": ", ".join(map(as_text, self.domain)),
-            "known": {known.name: known.entry() for known in self.known},
+            "known": known,
         }
         usual = {"description": "", "psi": "y", "size": "1", "observations": "1", "domain": ""}
         return {name: value for name, value in table.items() if value != usual.get(name, False)}
@@ -206,12 +259,47 @@ class Family:
                 raise InputError(f"{key} must be positive, but is {as_text(value)}.")
 
 
-def _symbols(stem: str, count: int) -> tuple[sp.Symbol, ...]:
-    names = [stem] if count == 1 else [f"{stem}{j + 1}" for j in range(count)]
-    return tuple(sp.Symbol(name, real=True) for name in names)
+def _as_written(given: dict[str, Any]) -> dict[str, Any]:
+    def text(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return [text(each) for each in value]
+        if isinstance(value, sp.Interval):
+            value = value.as_relational(_Y)
+        return as_text(value) if isinstance(value, sp.Basic) else value
+
+    usual = {
+        "description": "",
+        "size": 1,
+        "observations": 1,
+        "discrete": False,
+        "categories": False,
+    }
+    return {
+        key: text(given[key])
+        for key in _KEYS
+        if key != "known" and given[key] is not None and given[key] != usual.get(key)
+    }
 
 
-def _check_plain_keys(name: Any, description: Any, discrete: Any) -> None:
+def _checked_count(psi: tuple[sp.Expr, ...]) -> int:
+    if not psi:
+        raise InputError('psi is empty. Give the sufficient statistic, such as psi = "y".')
+    if len(psi) > MAX_PARAMETERS:
+        raise InputError(
+            f"The family has {len(psi)} parameters, and the limit is {MAX_PARAMETERS}. "
+            "Lower its dimension."
+        )
+    return len(psi)
+
+
+def _check_free_names(quantities: tuple[Known, ...], k: int, shape: Observation) -> None:
+    taken = {str(s) for stem in ("theta", "alpha", "mean") for s in symbols(stem, k)}
+    taken |= set(shape.scope) if shape.columns > 1 else set()
+    for known in quantities:
+        check_name(known.name, taken)
+
+
+def _check_plain_keys(name: Any, description: Any, **flags: Any) -> None:
     if not isinstance(name, str) or not re.fullmatch(r"\w[\w .-]{0,79}", name):
         raise InputError(
             'A family needs a name of letters, digits, - and _, such as name = "maxwell"'
@@ -219,16 +307,15 @@ def _check_plain_keys(name: Any, description: Any, discrete: Any) -> None:
         )
     if not isinstance(description, str) or not " ".join(description.split()).isprintable():
         raise InputError(f"description must be plain text, not {description!r}.")
-    if not isinstance(discrete, bool):
-        raise InputError(f"discrete must be true or false without quotes, not {discrete!r}.")
+    for key, flag in flags.items():
+        if not isinstance(flag, bool):
+            raise InputError(f"{key} must be true or false without quotes, not {flag!r}.")
 
 
-def _check_formulas_given(A: Formula, log_partition: Formula, h: Formula, psi: list[Any]) -> None:
+def _check_formulas_given(A: Formula, log_partition: Formula, h: Formula) -> None:
     if (A is None) == (log_partition is None):
         raise InputError(
             "Give exactly one of A and log_partition. They differ in sign: A = -log_partition."
         )
     if h is None:
         raise InputError('The base measure h is missing. Write h = "1" if it is constant.')
-    if not psi:
-        raise InputError('psi is empty. Give the sufficient statistic, such as psi = "y".')

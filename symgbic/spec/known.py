@@ -71,12 +71,12 @@ def read_known(table: Any, taken: Collection[str]) -> tuple[Known, ...]:
         )
     entries = {str(name): entry for name, entry in table.items()}
     for name in entries:
-        _check_name(name, taken)
+        check_name(name, taken)
     scope = {name: sp.Symbol(name, real=True) for name in entries}
     return tuple(_read_entry(name, entry, scope) for name, entry in entries.items())
 
 
-def _check_name(name: str, taken: Collection[str]) -> None:
+def check_name(name: str, taken: Collection[str]) -> None:
     if not name.isidentifier() or keyword.iskeyword(name) or name.startswith("_"):
         fault = "cannot be the name of a Python keyword argument"
     elif name in _RESERVED or name in taken:
@@ -101,7 +101,7 @@ def _read_entry(name: str, entry: Any, scope: Scope) -> Known:
         if key in ("integer", "fixed") and not isinstance(value, bool):
             raise InputError(f"known.{name}.{key} must be true or false, not {value!r}.")
     symbol = scope[name]
-    domain = inequalities(entry.get("domain"), symbol, scope, f"The domain of {name}")
+    domain = inequalities(entry.get("domain"), [symbol], scope, f"The domain of {name}")
     integer, fixed = entry.get("integer", False), entry.get("fixed", False)
     default = entry.get("default")
     if default is not None:
