@@ -1,8 +1,54 @@
-"""The special functions that mpmath lacks, or is too slow at for thousands of calls."""
+"""The functions that mpmath lacks, or is too slow at for thousands of calls."""
+
+from functools import lru_cache
 
 import mpmath
+import sympy as sp
+from mpmath import mp
 
-from symgbic.derive.evaluate import Function
+from symgbic.derive.evaluate import Function, Real
+
+
+def exp(x: Real) -> Real:
+    """mpmath raises e to a whole power by repeated squaring, which is slow for a huge one."""
+    if abs(x) < 1000 or not mpmath.isint(x):
+        return mpmath.exp(x)
+    return mpmath.exp(mpmath.fadd(x, 0.5, exact=True)) * mpmath.exp(-0.5)
+
+
+def bessel_k(order: sp.Rational, x: Real) -> Real:
+    """By recurrence from two orders, which all the derivatives of one K share."""
+    steps, fraction = divmod(abs(order.p), order.q)
+    with mpmath.extraprec(20):
+        below, value = (_low_k(n, order.q, x, mp.prec) for n in (order.q - fraction, fraction))
+        for n in range(steps):
+            below, value = value, below + 2 * (n + mpmath.mpf(fraction) / order.q) / x * value
+    return +value
+
+
+@lru_cache(maxsize=4096)
+def _low_k(p: int, q: int, x: Real, bits: int) -> Real:
+    """mpmath takes a whole order as a limit, at up to 50 ms a call, unless x is large."""
+    if q == 1 and 0 < x < bits:
+        return _first_two_k(x, bits)[p]
+    return mpmath.besselk(mpmath.mpf(p) / q, x)
+
+
+@lru_cache(maxsize=4)
+def _first_two_k(x: Real, bits: int) -> tuple[Real, Real]:
+    """K₀ by its power series, which cancels to exp(−2x), and K₁ by the Wronskian."""
+    with mpmath.workprec(bits + 30 + 3 * int(x)):
+        # In fixed point, for speed.
+        one = 1 << mp.prec
+        ratio, term, harmonic, total, k = int(x * x / 4 * one), one, 0, 0, 0
+        while term:
+            k += 1
+            term, harmonic = (term * ratio >> mp.prec) // (k * k), harmonic + one // k
+            total += term * harmonic
+        i0, i1 = mpmath.besseli(0, x), mpmath.besseli(1, x)
+        k0 = mpmath.ldexp(total, -2 * mp.prec) - (mpmath.log(x / 2) + mpmath.euler) * i0
+        return k0, (1 / x - i1 * k0) / i0
+
 
 FUNCTIONS: dict[str, Function] = {
     "Ndtr": mpmath.ncdf,

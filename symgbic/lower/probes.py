@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import mpmath
 import numpy as np
@@ -30,6 +31,7 @@ class Ray:
     #: The distance at which the next ray takes over.
     length: float
 
+    @cached_property
     def parts(self) -> tuple[float, float]:
         """The origin as the sum of two floats, since π/2 is not one."""
         exact = sp.Rational(self.origin.evalf(40))
@@ -38,15 +40,15 @@ class Ray:
     def distance(self, x: sp.Symbol) -> sp.Expr:
         """The distance of x from the origin, to full relative accuracy."""
         distance = self.direction * x
-        for part in self.parts():
+        for part in self.parts:
             if part:
                 distance = Held(distance - self.direction * sp.Rational(part))
         return distance
 
-    def points(self, distances: list[float]) -> list[Real]:
-        """The exact points at these distances."""
-        origin = mpmath.fadd(*self.parts(), exact=True)
-        return [mpmath.fadd(origin, self.direction * d, exact=True) for d in distances]
+    def point(self, distance: float) -> Real:
+        """The exact point at this distance."""
+        origin = mpmath.fadd(*self.parts, exact=True)
+        return mpmath.fadd(origin, self.direction * distance, exact=True)
 
 
 def rays(formula: sp.Expr, x: sp.Symbol, domain: Domain, reference: Reference) -> list[Ray]:
@@ -88,7 +90,7 @@ def spread(cover: list[Ray], domain: Domain, distances: list[float]) -> Array:
     """The floats at these distances along each ray that lie inside the domain, in order."""
     points = set()
     for ray in cover:
-        origin = ray.parts()[0]
+        origin = ray.parts[0]
         reached = [d for d in (0.0, *distances, ray.length) if d <= ray.length and d < math.inf]
         points |= {origin + ray.direction * d + 0.0 for d in reached}
     lower, upper = map(float, domain)

@@ -5,7 +5,7 @@ both can lose the same small term, and agree.
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 import mpmath
 import sympy as sp
@@ -44,11 +44,14 @@ class Reference:
         self._steps: list[tuple[_Step, list[int]]] = []
         self._known: dict[tuple[Real, int], dict[int, _Bounded]] = {}
         self._index = cache(self._add_step)
+        self._value = cache(self._refine)
         self._root = cache(lambda side, order: self._index(derivative(self._sides[side], x, order)))
 
     def __call__(self, point: Real, order: int = 0) -> Real:
         """The value to better than float64's precision, or NaN if it cannot be had."""
-        root = self._root(int(point > 0), order)
+        return self._value(point, self._root(int(point > 0), order))
+
+    def _refine(self, point: Real, root: int) -> Real:
         for bits in self._precisions:
             known = self._known.setdefault((point, bits), {-1: (mpmath.convert(point), _EXACT)})
             try:
@@ -101,6 +104,8 @@ def _step(expr: sp.Expr, x: sp.Symbol) -> tuple[_Step, tuple[sp.Expr, ...]]:
         return lambda: (value(), mp.prec), ()
     if expr.func in _ELEMENTARY:
         return _ELEMENTARY[expr.func], expr.args
+    if isinstance(expr, sp.besselk) and expr.order.is_Rational:
+        return _by_perturbation(partial(precise.bessel_k, expr.order)), (expr.argument,)
     if (function := precise.FUNCTIONS.get(type(expr).__name__)) is None:
         arguments = [sp.Dummy() for _ in expr.args]
         function = numeric(expr.func(*arguments), *arguments)
@@ -141,7 +146,7 @@ def _exp(argument: _Bounded) -> _Bounded:
         raise OverflowError
     if right - size < 8:
         raise _TooFewBits
-    return mpmath.exp(x), min(right - size, mp.prec)
+    return precise.exp(x), min(right - size, mp.prec)
 
 
 def _log(argument: _Bounded) -> _Bounded:

@@ -242,9 +242,27 @@ def logistic_difference(node: sp.Basic) -> sp.Expr | None:
     return None
 
 
+def logistic_product(node: sp.Basic) -> sp.Expr | None:
+    """expit(x) expit(−x) as 1 / (2 + 2 cosh x), which is one call in place of two."""
+    if node.is_Mul:
+        for factor in node.args:
+            if isinstance(factor, fn.Expit) and (twin := fn.Expit(-factor.args[0])) in node.args:
+                return node / factor / twin / 2 / (1 + sp.cosh(factor.args[0]))
+    return None
+
+
 def exponentials(node: sp.Basic) -> sp.Expr | None:
-    """sinh and cosh as sums of exponentials."""
+    """sinh, cosh and powers of a constant in terms of exp."""
+    if node.is_Pow and node.base.is_number and node.base.is_positive and not node.is_number:
+        return sp.exp(fn.Held(sp.log(node.base)) * node.exp)
     return node.rewrite(sp.exp, deep=False) if isinstance(node, sp.sinh | sp.cosh) else None
+
+
+def factor_polynomial(node: sp.Basic) -> sp.Expr | None:
+    """1 − x² as (1 − x)(1 + x), which is accurate near its zeros."""
+    if node.is_Add and len(node.free_symbols) == 1 and node.is_polynomial():
+        return sp.factor(node) if _degree_bound(node) in (2, 3, 4) else None
+    return None
 
 
 def split_exp(node: sp.Basic) -> sp.Expr | None:
@@ -300,6 +318,16 @@ def dominant_exponential(x: sp.Symbol, direction: int) -> Rewrite:
     return rule
 
 
+def _degree_bound(polynomial: sp.Expr) -> int:
+    """Found without expanding, which could take long."""
+    if polynomial.is_number or polynomial.is_Symbol:
+        return int(polynomial.is_Symbol)
+    if polynomial.is_Pow:
+        return int(polynomial.exp) * _degree_bound(polynomial.base)
+    degrees = map(_degree_bound, polynomial.args)
+    return max(degrees) if polynomial.is_Add else sum(degrees)
+
+
 def _may_vanish(expr: sp.Expr) -> bool:
     return not (expr.is_number or expr.is_nonzero)
 
@@ -326,5 +354,5 @@ CANONICAL = (zeta_derivatives, normal_tail, gamma_products)
 SMOOTH = (log_of_product, log_sum_exp, exp_minus_one, log_of_expm1, log_one_plus)
 #: These keep a quotient finite when its two sides overflow.
 QUOTIENTS = (logistic, softmax, mills_ratio, hyperbolic_ratio, exp_over_expm1)
-LOGISTIC = (logistic_difference,)
+LOGISTIC = (logistic_difference, logistic_product)
 SAFE = (*CANONICAL, scaled_bessel, *SMOOTH, *QUOTIENTS)

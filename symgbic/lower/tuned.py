@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -13,7 +13,8 @@ from symgbic.lower.fits import Fitter
 from symgbic.lower.forms import closed_forms
 from symgbic.lower.probes import Domain, rays
 from symgbic.lower.program import Kernel
-from symgbic.lower.reference import Reference
+from symgbic.lower.reference import Reference, derivative
+from symgbic.lower.rewrites import CANONICAL, SAFE, rewrite
 from symgbic.lower.straight import python_names
 from symgbic.lower.stretches import Form, Stretch, piecewise_kernel
 from symgbic.lower.target import Target
@@ -57,12 +58,17 @@ class _Tuner:
             if excess[form].max() <= 1:
                 return [Stretch(-math.inf, form)]
         cuts = [-math.inf, *target.points[1:-1].tolist(), math.inf]
-        found = []
-        for first, last, chosen in _runs(excess, len(cuts)):
+
+        def least_wrong(probes: Array) -> Form:
+            best = min(excess, key=lambda form: excess[form][probes].max(initial=0), default=None)
+            return best or Form(rewrite(derivative(canonical, _X, order), SAFE), _X)
+
+        canonical, found = rewrite(self.formula, CANONICAL), []
+        for first, last, chosen in _runs(excess, ~np.isnan(target.values)):
             if chosen:
                 found.append(Stretch(cuts[first], chosen))
             else:
-                found += _fitted(target, cuts[first], cuts[last], partial(_least_wrong, excess))
+                found += _fitted(target, cuts[first], cuts[last], least_wrong)
         return found
 
     def _forms(self, order: int) -> Iterator[Form]:
@@ -75,8 +81,9 @@ class _Tuner:
                     yield Form(formula, _X)
 
 
-def _runs(excess: dict[Form, Array], count: int) -> Iterator[tuple[int, int, Form | None]]:
+def _runs(excess: dict[Form, Array], known: Array) -> Iterator[tuple[int, int, Form | None]]:
     """(first probe, last probe, form) for the fewest runs; None where no form passes."""
+    count = len(known)
 
     def reach(form: Form, first: int) -> int:
         failures = np.flatnonzero(excess[form][first:] > 1)
@@ -86,7 +93,7 @@ def _runs(excess: dict[Form, Array], count: int) -> Iterator[tuple[int, int, For
     while first < count - 1:
         form = max(excess, key=lambda f: (reach(f, first), -f.cost), default=None)
         last = reach(form, first) if form else first
-        if last - first + 1 < _SHORTEST_RUN:
+        if known[first : last + 1].sum() < _SHORTEST_RUN:
             first += 1
             continue
         if gap < first:
@@ -97,20 +104,12 @@ def _runs(excess: dict[Form, Array], count: int) -> Iterator[tuple[int, int, For
         yield gap, count - 1, None
 
 
-def _least_wrong(excess: dict[Form, Array], probes: Array) -> Form:
-    if not excess:
-        raise InputError(
-            "A formula has no NumPy form, and no series fits it. Write it another way."
-        )
-    return min(excess, key=lambda form: excess[form][probes].max(initial=0))
-
-
 def _fitted(
-    target: Target, start: float, end: float, fallback: "partial[Form]"
+    target: Target, start: float, end: float, fallback: Callable[[Array], Form]
 ) -> Iterator[Stretch]:
     """Series from `start` to `end`, ray by ray."""
     for ray in target.rays:
-        origin, way = ray.parts()[0], ray.direction
+        origin, way = ray.parts[0], ray.direction
         near, far = sorted(way * (point - origin) for point in (start, end))
         near, far = max(near, 0.0), min(far, ray.length)
         if far - near <= 1e-15 * near:
