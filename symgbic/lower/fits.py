@@ -103,46 +103,66 @@ class Fitter:
         cuts = sorted({cut for cut in (*_CUTS, end) if start <= cut <= end and cut < math.inf})
         # One series can replace many polynomials, even if the stretch stops short of its end.
         if near < 2**-6 and (first := self._series(cuts, required=start == 0)):
-            cuts = [cut for cut in cuts if cut >= first[0]]
+            cuts = [first[0], *(cut for cut in cuts if cut > first[0])]
             yield 0.0, first[1]
         last = None
         if far > 64 and self.ray.length == math.inf:
             last = self._tail(cuts, required=end == math.inf)
-        yield from self._table([cut for cut in cuts if not last or cut <= last[0]])
+        if last:
+            cuts = [*(cut for cut in cuts if cut < last[0]), last[0]]
+        yield from self._table(cuts)
         if last:
             yield last
 
     def _series(self, cuts: list[float], required: bool) -> tuple[float, Form] | None:
         """The series at the origin that reaches farthest, and its reach."""
-        nearest = self.known.min(initial=1.0)
+        growth, nearest = self.near_growth, self.known.min(initial=1.0)
+        powers = sorted({1, 1 / 2, 1 / growth.power.denominator}, reverse=True)
         reaches = [cut for cut in cuts[::-1] if nearest / 256 <= cut <= 2] or cuts[:1]
         for reach in reaches:
-            for power in (1, 0.5):
-                if form := self._fit(_power(power, reach), 0.0, reach, self.near_growth):
+            form = self._asymptote(reach, reach / 2**16, growth) if reach < 2**-30 else None
+            if form and self._passes(form, 0.0, reach):
+                return reach, form
+            for power in powers:
+                if form := self._fit(_power(power, reach), 0.0, reach, growth):
                     return reach, form
         if not required:
             return None
         return reaches[-1], self.fallback((self.probes >= 0) & (self.probes <= reaches[-1]))
 
     def _tail(self, cuts: list[float], required: bool) -> Piece | None:
-        """The asymptotic series that starts soonest, or failing that the leading term."""
-        growth, farthest = self.far_growth, self.known.max(initial=1.0)
+        """The asymptotic series that starts soonest, or failing that the leading terms."""
+        growth, farthest = self.far_growth, float(self.known.max(initial=1.0))
         rates = sorted({Fraction(1), abs(growth.rate)} - {Fraction(0)})
-        starts = [cut for cut in cuts if 1 <= cut <= farthest] or cuts[:1]
-        for start in starts:
+        for start in [cut for cut in cuts if 1 <= cut <= farthest] or cuts[:1]:
             decays = [_decay(rate, start) for rate in rates if start < 1e3]
             for variable in (*decays, _power(-1, start)):
                 if form := self._fit(variable, start, math.inf, growth):
                     return start, form
+            if 2**20 < start < farthest / 1e9:
+                form = self._asymptote(start, start * 2**16, growth)
+                if form and self._passes(form, start, math.inf):
+                    return start, form
         if not required:
             return None
-        value = self._value(starts[-1])
-        if mpmath.isnan(value):
-            return starts[-1], self.fallback(self.probes >= starts[-1])
-        leading = sp.Float(float(value))
-        if 0 < abs(float(value)) < math.inf:
-            leading = growth.formula(sp.Float(growth.rest(value, starts[-1])), self.d)
-        return starts[-1], Form(leading, self.target.x)
+        form = self._asymptote(farthest, farthest / 2, growth)
+        return max(farthest, cuts[0]), form or self.fallback(self.probes >= farthest)
+
+    def _asymptote(self, first: float, second: float, growth: Growth) -> Form | None:
+        """The growth times a + b log d, through the values at two distances."""
+        value = self._value(first)
+        if abs(float(value)) in (0, math.inf):
+            return Form(sp.Float(float(value)), self.target.x)
+        a, other = growth.rest(value, first), growth.rest(self._value(second), second)
+        if not math.isfinite(a - other):
+            return None
+        b = (other - a) / math.log(second / first) if abs(other - a) < abs(a) else 0.0
+        log = Held(sp.log(Held(self.d)) - math.log(first))
+        return Form(growth.formula(a + b * log, self.d), self.target.x)
+
+    def _passes(self, form: Form, near: float, far: float) -> bool:
+        inside = (self.probes >= near) & (self.probes <= far)
+        return bool(self.target.excess(form)[inside].max(initial=0) <= 1)
 
     def _table(self, cuts: list[float]) -> Iterator[Piece]:
         """Polynomials between the cuts, halving a stretch until one fits."""
@@ -175,12 +195,11 @@ class Fitter:
         # The outermost nodes come first: a value that cannot be had is the costliest to seek.
         if any(mpmath.isnan(self._value(d)) for d in (distances[-1], *distances)):
             return None
-        inside = (self.probes >= near) & (self.probes <= far)
         around = self.target.values[(self.probes > near / 1.5) & (self.probes < 1.5 * far)]
         crosses = bool((around < 0).any() and (around > 0).any())
         for formula in self._interpolants(variable.of_distance(self.d), distances, growth, crosses):
             form = Form(formula, self.target.x)
-            if self.target.excess(form)[inside].max(initial=0) <= 1:
+            if self._passes(form, near, far):
                 return form
         return None
 

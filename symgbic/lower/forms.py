@@ -1,5 +1,6 @@
 """The closed forms that are tried for a function, the likeliest first."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 
 import sympy as sp
@@ -20,26 +21,29 @@ def closed_forms(
 ) -> Iterator[sp.Expr]:
     """Forms of a derivative. Some hold on one ray only: it is for measurement to say where."""
     canonical = rw.rewrite(formula, rw.CANONICAL)
-    smooth = derivative(rw.rewrite(canonical, rw.SMOOTH), x, order)
-    if smooth.has(fn.Expit):
-        yield from _finished(rw.rewrite(sp.factor_terms(smooth), rw.LOGISTIC))
-    yield from _finished(smooth)
-    yield from _finished(derivative(canonical, x, order))
+    for form in _derived(rw.rewrite(canonical, rw.SMOOTH), x, order):
+        if form.has(fn.Expit):
+            yield rw.rewrite(sp.factor_terms(form), rw.LOGISTIC)
+        yield form
+    yield from _derived(canonical, x, order)
     for ray in rays:
         inside = ray.origin + ray.direction * sp.Rational(min(ray.length, _FAR))
         local = [rw.factor_polynomial, rw.split_logs(x, inside)]
         if ray.length > _FAR:
             local = [rw.lower_tails(x, ray.direction), rw.exponentials, *local]
             local += [rw.dominant_exponential(x, ray.direction)]
-        on_ray = rw.rewrite(canonical, (*local, *rw.SMOOTH))
-        yield from _finished(derivative(on_ray, x, order))
+        yield from _derived(rw.rewrite(canonical, (*local, *rw.SMOOTH)), x, order)
         # SymPy merges the powers of a distance, since it knows that it is positive.
         shifted = canonical.subs(x, ray.origin + ray.direction * _DISTANCE)
         near = rw.rewrite(shifted, (rw.split_exp, rw.factor_polynomial, *rw.SMOOTH))
-        for form in _finished(derivative(near, _DISTANCE, order) * ray.direction**order):
-            yield form.xreplace({_DISTANCE: fn.Held(ray.distance(x))})
+        for form in _derived(near, _DISTANCE, order):
+            yield ray.direction**order * form.xreplace({_DISTANCE: fn.Held(ray.distance(x))})
 
 
-def _finished(formula: sp.Expr) -> Iterator[sp.Expr]:
-    if sum(1 for node in sp.preorder_traversal(formula) if node.args) <= _MAX_OPERATIONS:
-        yield rw.rewrite(formula, rw.SAFE)
+def _derived(formula: sp.Expr, x: sp.Symbol, order: int) -> Iterator[sp.Expr]:
+    """The derivative in safe primitives, or nothing if it grows too large on the way."""
+    for n in range(order + 1):
+        steps = (node for node in sp.preorder_traversal(derivative(formula, x, n)) if node.args)
+        if any(True for _ in itertools.islice(steps, _MAX_OPERATIONS, None)):
+            return
+    yield rw.rewrite(derivative(formula, x, order), rw.SAFE)

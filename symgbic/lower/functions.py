@@ -74,7 +74,7 @@ class ZetaDerivative(Smooth):
     def meaning(self) -> sp.Expr:
         order, s = self.args
         x = sp.Dummy()
-        return sp.Subs(sp.Derivative(sp.zeta(x), (x, order)), x, s)
+        return sp.Subs(sp.Derivative(sp.zeta(x), (x, order)), x, s) if order else sp.zeta(s)
 
     def slope(self) -> sp.Expr:
         return ZetaDerivative(self.args[0] + 1, self.args[1])
@@ -92,7 +92,7 @@ class Erfcx(Primitive):
 
 class LogAddExp(Primitive):
     def meaning(self) -> sp.Expr:
-        return sp.log(sp.exp(self.args[0]) + sp.exp(self.args[1]))
+        return sp.log(sp.Add(*map(sp.exp, self.args)))
 
 
 class Xlogy(Primitive):

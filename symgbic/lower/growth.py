@@ -54,7 +54,10 @@ def growth_at_infinity(f: Along) -> Growth:
         if abs(slope) > 1e-6 and abs(next_slope / slope - 1) < 1e-9:
             return Growth(slope=float(next_slope))
     a, b, c = (float(mpmath.log(abs(value))) for value in values)
-    if rate := _simple((c - 2 * b + a) / 50, 4, 0.01):
+    rate = _simple((c - 2 * b + a) / 50, 4, 0.01)
+    if abs(c - 3 * b + 2 * a) < 1e-6 < abs(c - b) and abs((c - b) / 100 - rate) > 1e-6:
+        return Growth(rate=Fraction((c - b) / 100))
+    if rate:
         return Growth(_simple((c - b - 100 * rate) / math.log(2), 2, 0.2), rate)
     return Growth(_local_power(f, 2.0**20))
 

@@ -32,7 +32,6 @@ _CALLS = {
     "Softplus": "softplus({})",
     "Log1mexp": "log1mexp({})",
     "Expit": "special.expit({})",
-    "LogAddExp": "np.logaddexp({}, {})",
     "Xlogy": "special.xlogy({}, {})",
     "Xlog1py": "special.xlog1py({}, {})",
     "Ndtr": "special.ndtr({})",
@@ -45,7 +44,7 @@ _CALLS = {
     "LogRising": "log_rising({}, {})",
 }
 #: Faster calls for particular orders.
-_CALLS_BY_ORDER = {
+_CALLS_BY_ORDER: dict[tuple[object, ...], str] = {
     ("ScaledBesselI", 0): "special.i0e({})",
     ("ScaledBesselI", 1): "special.i1e({})",
     ("ScaledBesselK", 0): "special.k0e({})",
@@ -58,7 +57,11 @@ _RECIPROCALS = {
     "cot": "tan", "sec": "cos", "csc": "sin", "coth": "tanh", "sech": "cosh", "csch": "sinh",
     "InverseExpm1": "expm1",
 }  # fmt: skip
-_FOLDS = {"Min": "np.minimum({}, {})", "Max": "np.maximum({}, {})"}
+_FOLDS = {
+    "Min": "np.minimum({}, {})",
+    "Max": "np.maximum({}, {})",
+    "LogAddExp": "np.logaddexp({}, {})",
+}
 _UFUNCS = {
     "<": "less", "<=": "less_equal", ">": "greater", ">=": "greater_equal",
     "==": "equal", "!=": "not_equal",

@@ -50,7 +50,22 @@ def _first_two_k(x: Real, bits: int) -> tuple[Real, Real]:
         return k0, (1 / x - i1 * k0) / i0
 
 
+def zeta_derivative(order: Real, s: Real) -> Real:
+    """For large s, a few terms of the defining sum are enough."""
+    if 6 * s < mp.prec:
+        return mpmath.zeta(s, derivative=int(order))
+    return mpmath.fsum((-log) ** int(order) * term for log, term in _dirichlet_terms(s, mp.prec))
+
+
+@lru_cache(maxsize=4096)
+def _dirichlet_terms(s: Real, bits: int) -> list[tuple[Real, Real]]:
+    """(log n, n^−s) until the terms are lost beside the second."""
+    count = int(2 ** (1 + (bits + 20) / s)) + 1
+    with mpmath.extraprec(20 + mpmath.mag(s)):
+        return [(log, exp(-s * log)) for log in map(mpmath.log, range(1, count + 1))]
+
+
 FUNCTIONS: dict[str, Function] = {
     "Ndtr": mpmath.ncdf,
-    "ZetaDerivative": lambda n, s: mpmath.zeta(s, derivative=int(n)),
+    "ZetaDerivative": zeta_derivative,
 }

@@ -63,5 +63,5 @@ class _Printer:
 
 
 def _fill(step: Operation, parts: Sequence[tuple[str, int]]) -> str:
-    pairs = itertools.zip_longest(parts, step.needs, fillvalue=0)
+    pairs = zip(parts, step.needs or [0] * len(parts), strict=True)
     return step.template.format(*(f"({t})" if has < need else t for (t, has), need in pairs))

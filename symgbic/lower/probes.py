@@ -45,6 +45,12 @@ class Ray:
                 distance = Held(distance - self.direction * sp.Rational(part))
         return distance
 
+    def cut(self, distance: float) -> float:
+        """The float at this distance, and never the origin itself unless the distance is 0."""
+        origin = self.parts[0]
+        cut = origin + self.direction * distance
+        return math.nextafter(cut, self.direction * math.inf) if distance and cut == origin else cut
+
     def point(self, distance: float) -> Real:
         """The exact point at this distance."""
         origin = mpmath.fadd(*self.parts, exact=True)

@@ -5,7 +5,7 @@ both can lose the same small term, and agree.
 """
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 
 import mpmath
 import sympy as sp
@@ -81,7 +81,7 @@ class Reference:
         return len(self._steps) - 1
 
 
-@cache
+@lru_cache(maxsize=256)
 def derivative(formula: sp.Expr, x: sp.Symbol, order: int) -> sp.Expr:
     """One order at a time, which shares the work and spares SymPy's tidying."""
     if order == 0:

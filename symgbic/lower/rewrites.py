@@ -4,7 +4,7 @@ Each takes one node, whose arguments are already rewritten, and returns None if 
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache, reduce
+from functools import cache
 
 import sympy as sp
 from sympy.codegen.cfunctions import expm1, log1p
@@ -122,7 +122,7 @@ def log_sum_exp(node: sp.Basic) -> sp.Expr | None:
         return None
     if len(exponents) == 2 and exponents[0].is_number:
         return exponents[0] + fn.Softplus(exponents[1] - exponents[0])
-    return reduce(fn.LogAddExp, exponents)
+    return fn.LogAddExp(*exponents)
 
 
 def logistic(node: sp.Basic) -> sp.Expr | None:

@@ -117,7 +117,7 @@ def _fitted(
         pieces = [*Fitter(target, ray, fallback).cover(near, far)]
         edges = [max(near, min(d, far)) for d, _ in pieces] + [far]
         spans = [
-            (sorted((origin + way * a, origin + way * b)), form)
+            (sorted((ray.cut(a), ray.cut(b))), form)
             for (a, b), (_, form) in zip(itertools.pairwise(edges), pieces, strict=True)
         ]
         yield from (Stretch(a, form) for (a, b), form in spans[::way] if a < b)
