@@ -1,14 +1,18 @@
 """Kernels for A and its derivatives when θ is a vector."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
 
 import sympy as sp
 
-from symgbic.derive.functions import derivative
+from symgbic.derive.functions import log_of
 from symgbic.derive.records import Bounds
+from symgbic.lower import composed, parts
+from symgbic.lower.functions import Held
 from symgbic.lower.program import Kernel
-from symgbic.lower.straight import straight_kernel
+from symgbic.lower.rewrites import CANONICAL, SMOOTH, rewrite
+from symgbic.lower.steps import Steps
 
 #: With more parameters than this, the third and fourth derivatives have too many entries to print.
 MAX_K_FOR_HIGHER_ORDERS = 6
@@ -18,11 +22,49 @@ def vector_kernels(
     A: sp.Expr, theta: Sequence[sp.Symbol], domain: Sequence[Bounds]
 ) -> tuple[Kernel, ...]:
     """`_A`, `_A1`, ...: each derivative's distinct entries, with their indices in order."""
-    kernels = [straight_kernel("_A", theta, A, "Minus the log-partition.")]
-    entries: dict[tuple[sp.Symbol, ...], sp.Expr] = {(): A}
+    steps = Steps(theta)
+    pieces = list(_pieces(A, dict(zip(theta, domain, strict=True)), steps))
+
+    def entry(index: parts.Index) -> sp.Expr:
+        return sp.Add(*(piece(index) for piece in pieces))
+
+    kernels = [steps.kernel("_A", entry(()), "Minus the log-partition.")]
     for order in range(1, 5 if len(theta) <= MAX_K_FOR_HIGHER_ORDERS else 3):
-        indices = itertools.combinations_with_replacement(theta, order)
-        entries = {index: derivative(entries[index[:-1]], index[-1]) for index in indices}
+        entries = list(map(entry, itertools.combinations_with_replacement(theta, order)))
         doc = f"The distinct entries of derivative {order} of A."
-        kernels.append(straight_kernel(f"_A{order}", theta, list(entries.values()), doc))
+        kernels.append(steps.kernel(f"_A{order}", entries, doc))
     return tuple(kernels)
+
+
+def _pieces(A: sp.Expr, domain: composed.Domain, steps: Steps) -> Iterator[parts.Entry]:
+    """A as a sum: each kind of term that needs care, and then the rest."""
+    terms = list(_terms(A.replace(sp.log, log_of)))
+    tuned = (composed.radial, composed.scaled, composed.single)
+    for find in (parts.multibeta, parts.softmax, *(partial(f, domain=domain) for f in tuned)):
+        while part := find(terms, steps):
+            terms = [term for term in terms if term not in part[0]]
+            yield part[1]
+    yield _as_written(terms, steps)
+
+
+def _terms(formula: sp.Expr) -> Iterator[sp.Expr]:
+    """Only constants are multiplied out: (θ + 1) log x must keep its zero."""
+    for term in sp.Add.make_args(formula):
+        c, f = parts.split_constant(term)
+        yield from (c * inner for inner in _terms(f)) if f.is_Add else [term]
+
+
+def _as_written(terms: Sequence[sp.Expr], steps: Steps) -> parts.Entry:
+    def hold_gaps(term: sp.Expr) -> sp.Expr:
+        """Distances from a bound are exact until SymPy multiplies them out."""
+        return term.xreplace({a: Held(a) for a in term.atoms(sp.Add) if parts.is_linear(a)})
+
+    @cache
+    def exact(index: parts.Index) -> sp.Expr:
+        if index:
+            return exact(index[:-1]).diff(index[-1])
+        return sp.Add(*(hold_gaps(rewrite(term, (*CANONICAL, *SMOOTH))) for term in terms))
+
+    return lambda index: exact(index).replace(
+        sp.polygamma, lambda n, x: steps.call("polygamma", int(n), x)
+    )
