@@ -4,7 +4,7 @@ import importlib
 
 import click
 
-NAMES = ("laplace",)
+NAMES = ("generation", "laplace")
 
 
 @click.command()

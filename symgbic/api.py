@@ -2,7 +2,7 @@
 
 import os
 from types import ModuleType
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from symgbic import cache
 from symgbic.source import Source
@@ -16,9 +16,9 @@ AnyFamily: TypeAlias = "Family | str | os.PathLike[str]"
 
 def derive(family: AnyFamily, /, **fixed: float) -> "Derivation":
     """The family's mathematics. Keywords give values to known quantities that A holds."""
-    from symgbic.derive.pipeline import derive as derive_family
+    from symgbic.limits import within_limits
 
-    return derive_family(Source.of(family).fixing(fixed).family())
+    return within_limits("symgbic.compiler:derive_source", Source.of(family).fixing(fixed))
 
 
 def generate(family: AnyFamily, /, **fixed: float) -> str:
@@ -29,3 +29,15 @@ def generate(family: AnyFamily, /, **fixed: float) -> str:
 def build(family: AnyFamily, /, **fixed: float) -> ModuleType:
     """That same text, loaded. It is derived on first use and then cached."""
     return cache.load(Source.of(family).fixing(fixed))
+
+
+def verify(family: AnyFamily, /, **fixed: float) -> dict[str, Any]:
+    """The built module's worst errors against mpmath, with the keys of the command's JSON."""
+    return verify_source(Source.of(family).fixing(fixed))
+
+
+def verify_source(source: Source) -> dict[str, Any]:
+    from symgbic.limits import within_limits
+
+    cache.module_text(source)  # Building has limits of its own.
+    return within_limits("symgbic.verification:measure", source)

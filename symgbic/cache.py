@@ -5,6 +5,7 @@ import hashlib
 import importlib.util
 import sys
 import threading
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -17,6 +18,13 @@ from symgbic.source import Source
 from symgbic.spec import catalogue
 
 _LOADING = threading.RLock()
+_LOADED: dict[str, ModuleType] = {}
+#: Seconds to wait for another process, which may have been suspended, before building anyway.
+_PATIENCE = 150
+#: Where each library states its version. Importing them, or their metadata, would be far slower.
+_VERSION_FILES = {
+    "sympy": "release.py", "mpmath": "__init__.py", "numpy": "version.py", "scipy": "version.py",
+}  # fmt: skip
 
 
 def module_text(source: Source) -> str:
@@ -25,48 +33,72 @@ def module_text(source: Source) -> str:
 
 def load(source: Source) -> ModuleType:
     name = f"symgbic_built_{_key(source)}"
-    with _LOADING:
-        if name not in sys.modules:
-            path, text = _locate(source)
-            spec = importlib.util.spec_from_file_location(name, path) if path else None
-            module = importlib.util.module_from_spec(spec) if spec else ModuleType(name)
-            # Dataclasses look their module up while it runs.
-            sys.modules[name] = module
-            try:
-                if spec and spec.loader:
-                    # Through the import system, so that the bytecode is kept as well.
-                    spec.loader.exec_module(module)
-                else:
-                    exec(compile(text, name, "exec"), vars(module))
-            except BaseException:
-                del sys.modules[name]
-                raise
-        return sys.modules[name]
+    if name not in _LOADED:
+        # Outside the lock, so that one thread's derivation does not hold up other families.
+        path, text = _locate(source)
+        with _LOADING:
+            if name not in _LOADED:
+                _LOADED[name] = _execute(name, path, text)
+    return _LOADED[name]
+
+
+def _execute(name: str, path: Path | None, text: str) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(name, path) if path else None
+    module = importlib.util.module_from_spec(spec) if spec else ModuleType(name)
+    # Dataclasses look their module up while it runs.
+    sys.modules[name] = module
+    try:
+        if spec and spec.loader:
+            # Through the import system, so that the bytecode is kept as well.
+            spec.loader.exec_module(module)
+        else:
+            exec(compile(text, name, "exec"), vars(module))
+    except BaseException:
+        del sys.modules[name]
+        raise
+    return module
 
 
 def _locate(source: Source) -> tuple[Path | None, str]:
     """The module's file, or None where the cache cannot be written, and its text."""
+    if source.label in catalogue.names() and source == Source.of(source.label):
+        shipped = data_folder("generated") / f"{source.label}.py"
+        if text := _intact(shipped):
+            return shipped, text
     path = cache_folder() / f"family_{_key(source)}.py"
-    shipped = data_folder("generated") / f"{source.label}.py"
-    if (
-        source.label in catalogue.names()
-        and source == Source.of(source.label)
-        and shipped.is_file()
-    ):
-        path = shipped
+    if text := _intact(path):
+        return path, text
+    from symgbic.limits import within_limits
+
+    with _sole_builder(path):
+        if text := _intact(path):
+            return path, text
+        text = within_limits("symgbic.compiler:compile_source", source)
+        try:
+            write_atomically(path, text)
+        except (OSError, InputError):
+            return None, text
+    return path, text
+
+
+def _intact(path: Path) -> str | None:
     with contextlib.suppress(OSError, UnicodeDecodeError):
         text = path.read_text("utf-8")
         if stamped(text.partition("\n")[2]) == text:
-            return path, text
-    from symgbic.compiler import compile_family
+            return text
+    return None
 
-    text, path = compile_family(source.family()), cache_folder() / f"family_{_key(source)}.py"
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, text)
-    except (OSError, InputError):
-        return None, text
-    return path, text
+
+@contextlib.contextmanager
+def _sole_builder(path: Path) -> Iterator[None]:
+    """Wait for another builder of this module. Writes are atomic, so the lock only saves work."""
+    import filelock
+
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(OSError, NotImplementedError):
+            (locks := path.parent / "locks").mkdir(parents=True, exist_ok=True)
+            stack.enter_context(filelock.FileLock(locks / path.stem, timeout=_PATIENCE))
+        yield
 
 
 def _key(source: Source) -> str:
@@ -76,13 +108,12 @@ def _key(source: Source) -> str:
 
 @cache
 def _fingerprint() -> str:
-    """The generator's own source, so that no upgrade or local change meets a stale module."""
-    files = [
-        *PACKAGE.glob("*/*.py"),
-        *PACKAGE.glob("*.py"),
-        *data_folder("templates").glob("*.py.*"),
-    ]
+    """The generator's source and its libraries' versions, so that no module is ever stale."""
+    files = sorted([*PACKAGE.rglob("*.py"), *data_folder("templates").rglob("*.jinja")], key=str)
+    for library, name in _VERSION_FILES.items():
+        if (spec := importlib.util.find_spec(library)) and spec.origin:
+            files += filter(Path.is_file, [Path(spec.origin).with_name(name)])
     digest = hashlib.sha256()
-    for path in sorted(files):
-        digest.update(path.read_bytes())
+    for file in files:
+        digest.update(file.read_bytes())
     return digest.hexdigest()

@@ -10,7 +10,7 @@ from symgbic.emit.stamp import check_destination, write_module
 from symgbic.source import Source
 from symgbic.spec import catalogue
 
-_fix_option = set_option("NAME=NUMBER", "Build a known quantity's value into the family.")
+fix_option = set_option("NAME=NUMBER", "Build a known quantity's value into the family.")
 
 
 @click.command()
@@ -29,24 +29,21 @@ def families(style: str) -> None:
 
 @click.command()
 @click.argument("family")
-@_fix_option
+@fix_option
 @format_option("markdown")
 def derive(family: str, settings: Settings, style: str) -> None:
     """Show the mathematics of FAMILY, a catalogue name or a family file."""
-    from symgbic.derive.pipeline import derive as derive_family
-    from symgbic.report import derivation as report
+    from symgbic.limits import within_limits
 
-    derivation = derive_family(fix_constants(Source.of(family), settings, every=True).family())
-    if style == "json":
-        echo_json(report.describe(derivation))
-    else:
-        click.echo({"text": report.as_text, "markdown": report.as_markdown}[style](derivation))
+    source = fix_constants(Source.of(family), settings, every=True)
+    report = within_limits("symgbic.compiler:describe_source", source, style)
+    (echo_json if style == "json" else click.echo)(report)
 
 
 @click.command()
 @click.argument("family")
 @click.option("-o", "--output", type=Path, help="The module to write; by default, standard output.")
-@_fix_option
+@fix_option
 def generate(family: str, output: Path | None, settings: Settings) -> None:
     """Write the standalone module of FAMILY, a catalogue name, a family file or such a module."""
     source = fix_constants(Source.of(family), settings, every=True)

@@ -1,11 +1,13 @@
 """The `symgbic` command."""
 
 import sys
+import warnings
 
 import click
 
 from symgbic.cli.evidence import evidence
 from symgbic.cli.family import derive, families, generate
+from symgbic.cli.verify import verify
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -14,13 +16,14 @@ def cli() -> None:
     """Exact Bayesian evidence for grouped data from any exponential family."""
 
 
-for command in (families, derive, generate, evidence):
+for command in (families, derive, generate, verify, evidence):
     cli.add_command(command)
 
 
 def main() -> None:
     # A terminal that cannot show θ should still show the rest.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
         cli(prog_name="symgbic")
     except OSError as error:
