@@ -106,6 +106,11 @@ def test_a_bessel_function_past_overflow():
     assert at("bessel", 2, 1e10) == close(0.5e-20 * (1 + 0.5e-10))
 
 
+def test_the_last_values_before_underflow():
+    """The truncated normal's third derivative is (θ² − 1) φ(θ) here, and erfcx has overflowed."""
+    assert at("truncated_normal", 3, 37.75) == close((37.75**2 - 1) * mpmath.npdf(37.75))
+
+
 def test_a_constant_derivative_has_the_shape_of_its_argument():
     assert compiled("normal", 2)(np.zeros(5)).tolist() == [1.0] * 5
 

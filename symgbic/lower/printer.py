@@ -56,10 +56,11 @@ class _Printer:
         x = self.text(step.operands[0])[0]
         if len(x) > _WIDTH // 2:
             x = self._assign(step.operands[0], x)
-        table = next(self.fresh)
+        name = self.names[step] = next(self.fresh)
         rows = textwrap.wrap(" ".join(f"{c!r}," for c in step.table), _WIDTH + 8)
-        self.lines += [f"{table} = (", *(INDENT + row for row in rows), ")  # fmt: skip"]
-        return f"{step.template}({x}, {table})"
+        call = f"{name} = {step.template}({x}, ("
+        self.lines += [call, *(INDENT + row for row in rows), "))  # fmt: skip"]
+        return name
 
 
 def _fill(step: Operation, parts: Sequence[tuple[str, int]]) -> str:

@@ -10,6 +10,9 @@ from symgbic.lower.operations import Translator, literal
 from symgbic.lower.printer import print_steps
 from symgbic.lower.program import INDENT, Kernel
 
+#: The names that a kernel in pieces keeps for itself.
+LOCALS = ("flat", "here", "value")
+
 
 class Form:
     """One way to compute a function of `x`, exactly as it is written."""
@@ -47,19 +50,22 @@ def piecewise_kernel(name: str, argument: str, doc: str, stretches: Sequence[Str
     if len(kept) == 1:
         return Kernel(name, (argument,), doc, kept[0].form.body(argument), "Array")
     cuts = [-math.inf, *(stretch.start for stretch in kept[1:]), math.inf]
-    body = [f"{argument} = np.asarray({argument})", f"value = np.full({argument}.shape, np.nan)"]
+    # Indices are quicker than masks for picking points out and putting values back.
+    body = [f"flat = np.ravel({argument})", "value = np.full(flat.size, np.nan)"]
     for stretch, start, end in zip(kept, cuts, cuts[1:], strict=False):
         tests = [
-            f"{argument} {sign} {literal(cut).template}"
+            f"flat {sign} {literal(cut).template}"
             for sign, cut in ((">=", start), ("<", end))
             if math.isfinite(cut)
         ]
         lines, result = stretch.form.lines("x")
         if stretch.form.formula.has(stretch.form.x):
-            lines.insert(0, f"x = {argument}[here]")
+            lines.insert(0, "x = flat[here]")
+        test = f"({tests[0]}) & ({tests[1]})" if tests[1:] else tests[0]
         body += [
-            f"here = ({tests[0]}) & ({tests[1]})" if tests[1:] else f"here = {tests[0]}",
-            "if here.any():",
+            f"here = np.flatnonzero({test})",
+            "if here.size:",
             *(INDENT + line for line in (*lines, f"value[here] = {result}")),
         ]
-    return Kernel(name, (argument,), doc, (*body, "return value"), "Array")
+    body.append(f"return value.reshape(np.shape({argument}))")
+    return Kernel(name, (argument,), doc, tuple(body), "Array")

@@ -1,5 +1,7 @@
 """One function to be computed, and the test that a form must pass to compute it."""
 
+import itertools
+import sys
 from collections.abc import Callable
 
 import numpy as np
@@ -36,11 +38,15 @@ class Target:
     ) -> None:  # fmt: skip
         """Errors are relative to the larger of the value and `floor`."""
         self.truth, self.x, self.rays, self.floor = truth, x, rays, floor
-        self.points = spread(rays, domain, _DISTANCES)
+        points = spread(rays, domain, _DISTANCES)
+        self.points = np.union1d(
+            points, _edges_of_range(truth, points[is_promised(points, domain)])
+        )
         self.values = true_values(truth, self.points)
         self.scale = error_scale(self.points, self.values, floor)
-        self.promised = is_promised(self.points, domain)
-        self.tolerance = tolerance(self.scale) * np.where(self.promised, 1, _SLACK)
+        nats = np.abs(np.log(np.nan_to_num(self.scale, nan=1.0)))
+        slack = np.where(is_promised(self.points, domain), 1, _SLACK)
+        self.tolerance = (_TOLERANCE + _PER_NAT * nats) * slack
 
     def excess(self, form: Form) -> Array:
         """The form's error at each probe, as a multiple of what is allowed."""
@@ -48,5 +54,18 @@ class Target:
             return errors(form.function, self.points, self.values, self.scale) / self.tolerance
 
 
-def tolerance(size: Array) -> Array:
-    return _TOLERANCE + _PER_NAT * np.abs(np.log(np.nan_to_num(size, nan=1.0)))
+def _edges_of_range(truth: Callable[[Real], Real], points: Array) -> list[float]:
+    """The last points at which float64 holds the value. A form's own steps may fail sooner."""
+
+    def holds(point: float) -> bool:
+        return bool(sys.float_info.min < abs(truth(point)) < sys.float_info.max)
+
+    edges = []
+    for a, b in itertools.pairwise(points.tolist()):
+        if a * b > 0 and b - a > 1e-5 * abs(a) and holds(a) != holds(b):
+            inside, outside = (a, b) if holds(a) else (b, a)
+            for _ in range(14):
+                middle = float(f"{(inside + outside) / 2:.7g}")
+                inside, outside = (middle, outside) if holds(middle) else (inside, middle)
+            edges.append(inside)
+    return edges

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import math
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -16,7 +17,7 @@ from symgbic.lower.program import Kernel
 from symgbic.lower.reference import Reference, derivative
 from symgbic.lower.rewrites import CANONICAL, SAFE, rewrite
 from symgbic.lower.straight import python_names
-from symgbic.lower.stretches import Form, Stretch, piecewise_kernel
+from symgbic.lower.stretches import LOCALS, Form, Stretch, piecewise_kernel
 from symgbic.lower.target import Target
 from symgbic.runtime.base import Array, InputError
 
@@ -39,7 +40,7 @@ def tuned_kernel(
     name: str, formula: sp.Expr, symbol: sp.Symbol, domain: Domain, doc: str
 ) -> Kernel:
     """Any function of one variable, to full relative accuracy on the open interval `domain`."""
-    (argument,) = python_names([symbol], taken=("value", "here", "x"))
+    (argument,) = python_names([symbol], taken=(*LOCALS, "x", *re.findall(r"^x\d+$", symbol.name)))
     stretches = _Tuner(formula.xreplace({symbol: _X}), domain).stretches(0, 0.0)
     return piecewise_kernel(name, argument, doc, stretches)
 
