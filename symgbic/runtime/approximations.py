@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from symgbic.runtime.base import EPS, Array, log_det, solve
-from symgbic.runtime.conjugate import log_prior, prior_moments
+from symgbic.runtime.conjugate import is_proper, log_prior, prior_moments
 from symgbic.runtime.groups import Groups
 from symgbic.runtime.hyperpriors import Hyperprior
 from symgbic.runtime.likelihood import divergence, group_mle, supremum_gap
@@ -114,7 +114,9 @@ class Approximations:
                 return hyper, information
             previous, damping = decrement, 1 + math.sqrt(decrement) * (decrement > 0.01)
             move = axes[:, free] @ step / damping
-            while not model.proper(*(hyper + 1.2 * move)) and np.abs(move).max() > 0:
+            for _ in range(25):
+                if is_proper(model, hyper + 1.2 * move):
+                    break
                 move /= 2
             # A step that the edge of propriety cuts this short is heading out of the region.
             if np.abs(move).max() < 1e-6 * np.abs(axes[:, free] @ step).max() / damping:

@@ -56,21 +56,37 @@ def dot(left: Components, right: Components) -> Array:
     return total
 
 
+def cholesky(matrix: Array) -> Array:
+    """Lower triangular roots for shape (k, k, ...); NaN where one is not positive definite.
+
+    LAPACK's would stop at the first such matrix, and is slower on many small ones.
+    """
+    root = np.zeros(matrix.shape)
+    for j in range(len(matrix)):
+        column = matrix[j:, j] - (root[j:, :j] * root[j, :j]).sum(1)
+        root[j:, j] = column / np.sqrt(column[0])
+    return root
+
+
+def inverse_root(matrix: Array) -> Array:
+    """Upper triangular R with R Rᵀ = matrix⁻¹, for shape (k, k, ...)."""
+    lower, root = cholesky(matrix), np.zeros(matrix.shape)
+    for j in range(len(matrix)):
+        root[j, j] = 1 / lower[j, j]
+        root[:j, j] = -(root[:j, :j] * lower[j, :j]).sum(1) * root[j, j]
+    return root
+
+
 def solve(matrix: Array, vector: Array) -> Array:
-    """matrix⁻¹ · vector for shapes (k, k, n) and (k, n); NaN where the matrix is singular."""
+    """matrix⁻¹ · vector for shapes (k, k, n) and (k, n); NaN unless it is positive definite."""
     if len(vector) == 1:
         return vector / matrix[0]
-    # Components with different units would otherwise spoil the pivoting.
-    scale = np.sqrt(np.abs(np.einsum("jjn->jn", matrix)))
-    unit = np.moveaxis(matrix / scale / scale[:, None], -1, 0)
-    singular = ~(np.abs(np.linalg.det(unit)) > 0)
-    unit[singular] = np.eye(len(vector))
-    solution = np.linalg.solve(unit, (vector / scale).T[..., None])[..., 0].T / scale
-    return np.where(singular, np.nan, solution)
+    root = inverse_root(matrix)
+    return (root * (root * vector[:, None]).sum(0)).sum(1)
 
 
 def log_det(matrix: Array) -> Array:
     """The log determinant of positive definite matrices of shape (k, k, ...)."""
     if len(matrix) == 1:
         return np.log(matrix[0, 0])
-    return np.linalg.slogdet(np.moveaxis(matrix, (0, 1), (-2, -1)))[1]
+    return 2 * np.log(np.einsum("jj...->j...", cholesky(matrix))).sum(0)

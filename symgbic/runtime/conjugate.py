@@ -5,10 +5,25 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.runtime.base import EPS, Array, Components, ConvergenceError, stack
-from symgbic.runtime.likelihood import change, divergence, invert_mean
+from symgbic.runtime.base import (
+    EPS,
+    Array,
+    Components,
+    ConvergenceError,
+    Formula,
+    cholesky,
+    dot,
+    inverse_root,
+    stack,
+)
+from symgbic.runtime.cubature import integrate_each
+from symgbic.runtime.likelihood import change, divergence
+from symgbic.runtime.mode import find_mode
 from symgbic.runtime.model import Model
-from symgbic.runtime.quadrature import Frame, Integral, Rule, find_mode, trapezoid
+from symgbic.runtime.newton import invert_mean
+from symgbic.runtime.quadrature import Frame, Integral, Integrand
+from symgbic.runtime.region import Region
+from symgbic.runtime.trapezoid import trapezoid
 
 
 @dataclass(frozen=True)
@@ -44,24 +59,75 @@ def _prior_mode(model: Model, hyper: Array) -> tuple[Array, Array]:
 
 
 def _integrate_prior(
-    model: Model, hyper: Array, tolerance: float, careful: bool
+    model: Model, hyper: Array, tolerance: float, careful: bool, keep_nodes: bool = False
 ) -> tuple[Array, Integral]:
     centre, has_mode = _prior_mode(model, hyper)
-    line = stack(model.domain.to_line(centre))
-    spread = 1 / np.sqrt(hyper[-1] * np.einsum("jjn->jn", model.variance(centre)))
-    scale = np.abs(stack(model.domain.to_line(centre + 1e-3 * spread)) - line) * 1e3
-    scale = np.where(has_mode & (scale > 0) & (scale < np.inf), scale, 1.0)
-    size = np.abs(hyper[:-1] * centre).sum(0) + np.abs(hyper[-1] * model.A(centre))
+    at_centre = model.A(centre)
+    peak = dot(hyper, centre) + hyper[-1] * at_centre
+    size = np.abs(hyper[:-1] * centre).sum(0) + np.abs(hyper[-1] * at_centre)
     rounding = 2 * EPS * (np.sqrt(size) if careful else size)
+    reduction = None if careful else model.reduction
+    region = model.domain if reduction is None else reduction.region
 
     def log_density(u: list[Array], members: Array) -> tuple[Array, Any]:
-        theta, log_jacobian = model.domain.from_line(u)
-        drop = change(model, hyper[:, members], centre[:, members], theta, careful)
+        x, log_jacobian = region.from_line(u)
+        if reduction is not None:
+            drop = reduction.log_integrand(*x, *hyper[:, members])[0] - peak[members]
+        elif careful:
+            drop = change(model, hyper[:, members], centre[:, members], x, careful)
+        else:
+            drop = model.exponent(hyper[:, members], x) - peak[members]
         # Rounding can put θ on the boundary, where A is infinite.
         return np.where(drop < np.inf, drop, -np.inf) + log_jacobian, rounding[members]
 
-    frame = find_mode(log_density, Frame.around(line, scale))
-    return centre, trapezoid(log_density, frame, Rule(tolerance, 0.36, 5.4, 40_000))
+    variables = None if reduction is None else reduction.of_theta
+    frame = _laplace_frame(model, hyper[-1], centre, region, variables)
+    return centre, _integrate(log_density, frame, has_mode, tolerance, keep_nodes)
+
+
+def _laplace_frame(
+    model: Model, beta: Array, centre: Array, region: Region, variables: Formula | None
+) -> Frame:
+    """The Gaussian with precision −β A″(θ*), carried onto the line of each variable."""
+
+    def on_line(theta: Array) -> Array:
+        return stack(region.to_line(theta if variables is None else variables(*theta)))
+
+    line, precision = on_line(centre), beta * model.variance(centre)
+    steps = 1e-3 * inverse_root(precision)
+    root = np.stack([on_line(centre + step) - line for step in steps.swapaxes(0, 1)], 1) * 1e3
+    if len(line) < model.k:
+        root = cholesky(np.einsum("ikn,jkn->ijn", root, root))
+    return Frame(line, root)
+
+
+def _integrate(
+    f: Integrand, frame: Frame, has_mode: Array, tolerance: float, keep_nodes: bool
+) -> Integral:
+    d, count = frame.centre.shape
+    # Laplace's frame will do where the maps onto the line are nearly straight across the peak.
+    spread = np.sqrt(np.square(frame.root).sum(1))
+    usable = has_mode & ((spread > 0) & (spread < np.inf)).all(0) & np.isfinite(frame.centre[0])
+    frame.root[:, :, ~usable] = np.eye(d)[:, :, None]
+    frame.centre[~np.isfinite(frame.centre)] = 0
+    if len(far := np.flatnonzero(~usable | (spread > 0.6).any(0))):
+        start = Frame(frame.centre[:, far], frame.root[:, :, far])
+        found = find_mode(lambda u, members: f(u, far[members]), start, steps=30)
+        frame.centre[:, far], frame.root[:, :, far] = found.centre, found.root
+    integral = Integral(f, frame, keep_nodes)
+    members, tolerances = np.arange(count), np.full(count, tolerance)
+    if d == 1:
+        trapezoid(integral, members, tolerances, 0.39, 6.6, 4000)
+    elif keep_nodes:
+        integrate_each(integral, members, tolerances, 1 << 21 if d < 4 else 1 << 18)
+    else:
+        integrate_each(integral, members, tolerances, inner_nodes(d)[1])
+    return integral
+
+
+def inner_nodes(d: int) -> tuple[int, int]:
+    """How many nodes an integral over d variables has as a rule, and at most."""
+    return {0: (1, 1), 1: (30, 4000), 2: (500, 20_000), 3: (1000, 1400)}.get(d, (700, 700))
 
 
 def log_normaliser(model: Model, hyper: Components) -> tuple[Array, Any]:
@@ -104,13 +170,21 @@ def prior_moments(model: Model, hyper: Array, centre: Array) -> tuple[Array, Arr
         shear[-1, :-1] = slope
         covariance = entries[size:].reshape(size, size)
         return shear @ (entries[:size] - at_centre), shear @ covariance @ shear.T
-    _, integral = _integrate_prior(model, hyper[:, None], 1e-14, careful=True)
-    if not integral.error[0] < 1e-8:
+    _, integral = _integrate_prior(model, hyper[:, None], 1e-13, careful=True, keep_nodes=True)
+    if not integral.error[0] < (1e-8 if model.k < 3 else 1e-2):
         raise ConvergenceError("The conjugate prior's moments did not converge.")
-    held = integral.weights > 0
-    theta = stack([*model.domain.from_line(integral.nodes)[0], held])[:-1, held]
+    nodes, weights = integral.nodes()
+    theta = stack(model.domain.from_line(nodes)[0])
     values = np.vstack([theta - centre, -divergence(model, centre, theta)])
-    weights = integral.weights[held]
     mean = values @ weights
     centred = values - mean[:, None]
     return mean, (centred * weights) @ centred.T
+
+
+def is_proper(model: Model, hyper: Array) -> Array:
+    """Whether the prior is known to be proper, for each column of (α, β)."""
+    proper = model.proper(*hyper) & np.isfinite(hyper.sum(0))
+    if model.interior is None and model.closed_log_C is None:
+        columns = hyper.reshape(len(hyper), -1)
+        return proper & _prior_mode(model, columns)[1].reshape(proper.shape)
+    return proper

@@ -1,48 +1,70 @@
-"""One integral over ℝᵈ: by a tensor rule where that converges, and slice by slice otherwise."""
+"""Which rule to use: that depends on the dimension, and on what a node costs."""
 
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from symgbic.runtime.base import Array
-from symgbic.runtime.quadrature import Frame, Integral, Integrand, Rule, find_mode, trapezoid
+from symgbic.runtime.hermite import gauss_hermite
+from symgbic.runtime.quadrature import Frame, Integral, Integrand
+from symgbic.runtime.slices import Rule, Slices
+from symgbic.runtime.sobol import sobol
+from symgbic.runtime.trapezoid import trapezoid
 
 _TENSOR_NODES = 12_000
-_SLICES = 40_000
+_LINE_NODES = 40_000
+_ONLY = np.zeros(1, int)
 
 
-def integrate(f: Integrand, frame: Frame, tolerance: float, step: float, reach: float) -> Integral:
-    """The integral of exp(f), given the frame of its peak."""
+@dataclass(frozen=True)
+class Cubature:
+    """One log integral, with the rule's error and the error carried in by f."""
+
+    value: float
+    error: float
+    noise: float
+    #: → the nodes, as columns, and their shares of the integral
+    nodes: Callable[[], tuple[Array, Array]]
+
+
+def integrate_each(integral: Integral, members: Array, tolerance: Array, max_nodes: int) -> None:
+    """Gauss–Hermite, then the trapezoid rule where that fails; Sobol if neither fits the budget."""
+    highest = int(max_nodes ** (1 / len(integral.frame.centre)) + 1e-9)
+    if highest < 5:
+        sobol(integral, members, tolerance, max_nodes)
+        return
+    gauss_hermite(integral, members, tolerance, highest, last_resort=highest < 27)
+    members = members[integral.failing(members, tolerance)]
+    if highest >= 27 and len(members):
+        trapezoid(integral, members, tolerance, 0.46, 5.9, max_nodes)
+
+
+def integrate(
+    f: Integrand, frame: Frame, tolerance: float, step: float, reach: float, budget: int = 0
+) -> Cubature:
+    """The integral of exp(f), given the frame of its peak.
+
+    Nodes are cheap unless there is a `budget`, which is the most that one slice may have.
+    """
     d = len(frame.centre)
-    result = trapezoid(f, frame, Rule(tolerance, step, reach, _SLICES if d == 1 else _TENSOR_NODES))
-    if d == 1 or result.error[0] <= max(tolerance, result.noise[0]):
-        return result
-    return _by_slices(f, frame, tolerance)
+    integral, tolerances = Integral(f, frame, keep_nodes=True), np.full(1, tolerance)
+    if d == 1 or (d == 2 and not budget):
+        limit = _LINE_NODES if d == 1 else _TENSOR_NODES
+        trapezoid(integral, _ONLY, tolerances, step, reach, limit)
+    elif step >= 0.5 and 8**d <= 20 * budget:
+        gauss_hermite(integral, _ONLY, tolerances, 11, last_resort=False)
+    else:
+        integral.error[:], integral.noise[:] = np.inf, 0
+    if d == 1 or not integral.failing(_ONLY, tolerances)[0]:
+        return Cubature(integral.value[0], integral.error[0], integral.noise[0], integral.nodes)
 
-
-def _by_slices(f: Integrand, frame: Frame, tolerance: float) -> Integral:
-    """Give each value of u_0 its own inner frame, which follows a funnel or a curved ridge."""
-    root = frame.root[:, :, 0]
-    covariance = root @ root.T
-    spread = np.sqrt(covariance[0, 0])
-    slope = covariance[1:, :1] / covariance[0, 0]
-    conditional = root[1:] - slope * root[0]
-    inner_root = np.transpose(np.linalg.qr(conditional.T, mode="r"))[:, :, None]
-
-    inner_rule = Rule(tolerance / 10, 0.36, 7.2, 6000, summed=True)
-
-    def marginal(u: list[Array], members: Array) -> tuple[Array, Any]:
-        outer = u[0].ravel()
-
-        def on_slice(inner: list[Array], slices: Array) -> tuple[Array, Any]:
-            return f([outer[slices], *inner], members)
-
-        offset = np.clip(outer - frame.centre[0, 0], -4 * spread, 4 * spread)
-        start = Frame(frame.centre[1:] + slope * offset, np.repeat(inner_root, len(outer), 2))
-        inner = trapezoid(on_slice, find_mode(on_slice, start, steps=20), inner_rule)
-        shape = u[0].shape
-        # The inner rule's error counts as noise here, weighted by each slice's share.
-        return inner.value.reshape(shape), (inner.error + inner.noise).reshape(shape)
-
-    outer_frame = Frame.around(frame.centre[:1], spread)
-    return trapezoid(marginal, outer_frame, Rule(tolerance / 2, 0.3, 9.0, _SLICES))
+    rule: Rule = partial(integrate_each, max_nodes=budget or _LINE_NODES)
+    if d == 2 and not budget:
+        rule = partial(trapezoid, step=0.36, reach=7.2, max_nodes=6000)
+    slices = Slices(f, integral.frame, tolerance, rule, costly=budget > 0)
+    outer = Integral(slices, Frame(frame.centre[:1], integral.frame.root[:1, :1]), keep_nodes=True)
+    step, reach = (step + 0.1, 5.0) if budget else (0.3, 9.0)
+    trapezoid(outer, _ONLY, tolerances, step, reach, 4000, nested=True)
+    return Cubature(outer.value[0], outer.error[0], outer.noise[0], partial(slices.nodes, outer))

@@ -12,7 +12,8 @@ import numpy as np
 from symgbic.runtime.base import Array, Components, Formula, InputError, stack
 from symgbic.runtime.cubature import integrate
 from symgbic.runtime.formula import nearest
-from symgbic.runtime.quadrature import Frame, find_mode
+from symgbic.runtime.mode import find_mode
+from symgbic.runtime.quadrature import Frame
 from symgbic.runtime.region import Bound, Region
 
 Limits = tuple[float | Formula, float | Formula]
@@ -124,13 +125,13 @@ class RegionDensity:
         self._require_decay(cell, lambda u: log_weight(u, u[0])[0])
         frame = find_mode(log_weight, Frame.around(np.zeros((len(cell.order), 1))))
         mass = integrate(log_weight, frame, 1e-9, 0.22, 9.0)
-        error = float(mass.error[0] + mass.noise[0])
-        if not (error < 3e-7 and np.isfinite(mass.value[0])):
+        error = float(mass.error + mass.noise)
+        if not (error < (3e-7 if len(cell.order) < 5 else 1e-3) and np.isfinite(mass.value)):
             raise InputError(
                 f"The hyperprior ({self.description}) has no integral that can be found: it is "
                 "improper, zero or not smooth. Give a smooth density, or a bounded region."
             )
-        return float(mass.value[0]), error
+        return float(mass.value), error
 
     def _require_decay(self, cell: Region, log_weight: Callable[[list[Array]], Array]) -> None:
         d = len(cell.order)

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from symgbic.runtime.base import EPS, Array, ConvergenceError, stack
-from symgbic.runtime.cubature import integrate
+from symgbic.runtime.cubature import Cubature, integrate
 from symgbic.runtime.groups import Groups
 from symgbic.runtime.hyperpriors import Chart, Hyperprior
 from symgbic.runtime.marginal import ClosedMarginal, NumericMarginal, closed_form_serves
-from symgbic.runtime.quadrature import Frame, Integral, Integrand, find_mode
+from symgbic.runtime.mode import find_mode
+from symgbic.runtime.quadrature import Frame, Integrand
 from symgbic.runtime.region import Region
 from symgbic.runtime.starts import moment_estimate, ridge
 
@@ -37,15 +38,19 @@ def exact_evidence(groups: Groups, hyperprior: Hyperprior) -> Exact:
             piece
             for chart in hyperprior.charts
             for piece in _integrate_chart(
-                _posterior(chart, marginal, careful), stack(chart.to_line(path)), groups.p
+                _posterior(chart, marginal, careful),
+                stack(chart.to_line(path)),
+                groups.p,
+                marginal.budget,
             )
         ]
-        values, errors, noises = np.array([[*i.value, *i.error, *i.noise] for i in pieces]).T
+        values, errors, noises = np.array([[i.value, i.error, i.noise] for i in pieces]).T
         total = np.logaddexp.reduce(values)
         shares = np.exp(values - total)
         value, rule_error, noise = marginal.constant + total, shares @ errors, shares @ noises
         allowed = max(1e-6, 1e-13 * abs(value))
-        if noise + marginal.error < allowed / 2:
+        # Beyond two parameters, what limits the accuracy is the number of nodes.
+        if noise + marginal.error < allowed / 2 or (groups.model.k > 2 and noise < 0.05):
             break
     error = rule_error + noise + marginal.error + hyperprior.error + 4 * EPS * abs(value)
     if not (math.isfinite(value) and rule_error <= max(allowed, noise) and error < 0.05):
@@ -63,14 +68,14 @@ def _posterior(
     def log_posterior(u: list[Array], _: Array) -> tuple[Array, Any]:
         hyper, log_weight, prior_error = chart.from_line(u, careful)
         value, error = marginal(hyper)
-        value = value + log_weight
-        # Overflow far out in a tail must not pass for a peak.
-        return np.where(value < np.inf, value, -np.inf), error + prior_error
+        value, error = value + log_weight, error + prior_error
+        # Overflow or rounding far out in a tail must not pass for a peak.
+        return np.where((value < np.inf) & (error < 1e3), value, -np.inf), error
 
     return log_posterior
 
 
-def _integrate_chart(f: Integrand, path: Array, p: int) -> list[Integral]:
+def _integrate_chart(f: Integrand, path: Array, p: int, budget: int) -> list[Cubature]:
     """One integral for each separate peak, with cuts across the first axis between them."""
     scale = min(1.0, 2 / math.sqrt(p))
     path = np.where(np.isfinite(path), path, 0.0)
@@ -79,12 +84,13 @@ def _integrate_chart(f: Integrand, path: Array, p: int) -> list[Integral]:
         padded = np.concatenate([[-np.inf], heights, [-np.inf]])
         path = path[:, (heights > padded[:-2]) & (heights >= padded[2:])]
     frames = find_mode(f, Frame.around(path, scale))
-    peaks = _separate_peaks(f, frames)
+    peaks = _separate_peaks(frames)
     # The more groups, the closer the posterior is to a Gaussian, with its short tails.
     step, reach = (0.5, 5.0) if p >= 2000 else (0.45, 6.3) if p >= 200 else (0.4, 8.4)
+    tolerance = 2e-7 if budget else 1e-7
     if len(peaks) == 1:
-        frame = Frame(frames.centre[:, peaks], frames.root[:, :, peaks])
-        return [integrate(f, frame, 1e-7, step, reach)]
+        frame = Frame(frames.centre[:, peaks], frames.root[:, :, peaks], frames.height[peaks])
+        return [integrate(f, frame, tolerance, step, reach, budget)]
     centres = frames.centre[:, peaks]
     cuts = [-math.inf, *((centres[0, 1:] + centres[0, :-1]) / 2), math.inf]
     pieces = []
@@ -98,16 +104,16 @@ def _integrate_chart(f: Integrand, path: Array, p: int) -> list[Integral]:
 
         start = np.array([*strip.to_line(centre[:1]), *centre[1:]])[:, None]
         frame = find_mode(on_strip, Frame.around(start, scale))
-        pieces.append(integrate(on_strip, frame, 1e-7, step, reach))
+        pieces.append(integrate(on_strip, frame, tolerance, step, reach, budget))
     return pieces
 
 
-def _separate_peaks(f: Integrand, frames: Frame) -> list[int]:
+def _separate_peaks(frames: Frame) -> list[int]:
     """The peaks that carry any weight and are not one peak found twice, from left to right."""
     if frames.centre.shape[1] == 1:
         return [0]
     place, spread = frames.centre[0], np.sqrt((frames.root[0] ** 2).sum(0))
-    heights = np.fmax(f(list(frames.centre), np.arange(len(place)))[0], -1e300)
+    heights = np.fmax(frames.height, -1e300)
     peaks: list[int] = []
     for j in np.argsort(-heights).tolist():
         apart = all(abs(place[j] - place[i]) > 3 * spread[i] for i in peaks)

@@ -6,8 +6,8 @@ import numpy as np
 
 from symgbic.runtime.base import Array, ConvergenceError, InputError, stack
 from symgbic.runtime.conjugate import log_normaliser, normalise
-from symgbic.runtime.likelihood import invert_mean
 from symgbic.runtime.model import Model
+from symgbic.runtime.newton import invert_mean
 
 
 def _components(model: Model, name: str, values: Any) -> Array:

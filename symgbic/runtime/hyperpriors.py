@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 
 from symgbic.runtime.base import Array, Components, InputError, dot, log_det
-from symgbic.runtime.conjugate import log_prior
+from symgbic.runtime.conjugate import is_proper, log_prior
 from symgbic.runtime.densities import Density, RegionDensity
 from symgbic.runtime.evaluation import check_formula, log_value
 from symgbic.runtime.formula import nearest, parse_formula
 from symgbic.runtime.groups import Groups
 from symgbic.runtime.inequalities import parse_region
-from symgbic.runtime.likelihood import invert_mean
+from symgbic.runtime.newton import invert_mean
 from symgbic.runtime.region import Region
 
 
@@ -165,7 +165,7 @@ class Explicit(Hyperprior):
                 for name, value in pairs
             )
 
-        if not (proper := model.proper(*points)).all():
+        if not (proper := is_proper(model, points)).all():
             raise InputError(
                 f"The hyperprior's region reaches {first(~proper)}, where the conjugate prior of "
                 f"{model.name} is not proper. Keep the region within: {model.propriety}."

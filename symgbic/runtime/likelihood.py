@@ -2,46 +2,11 @@
 
 import numpy as np
 
-from symgbic.runtime.base import EPS, Array, Components, ConvergenceError, dot, stack
+from symgbic.runtime.base import EPS, Array, Components, dot, stack
 from symgbic.runtime.model import Model
+from symgbic.runtime.newton import invert_mean
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)
-
-
-def invert_mean(model: Model, mean: Array) -> Array:
-    """θ with −A′(θ) = mean, for shape (k, n); NaN where the mean is not interior."""
-    interior = model.interior(*mean) & np.isfinite(mean.sum(0))
-    if model.closed_mle is not None:
-        return np.where(interior, stack(model.closed_mle(*mean)), np.nan)
-    theta = np.full(mean.shape, np.nan)
-    theta[:, interior] = _bracketed_newton(model, mean[0, interior])
-    return theta
-
-
-def _bracketed_newton(model: Model, mean: Array) -> Array:
-    """The mean map increases, so a table brackets each root, and Newton stays inside it."""
-    grid, means = model.mean_table
-    right = np.clip(np.searchsorted(means, mean), 1, len(grid) - 1)
-    lower, upper = grid[right - 1], grid[right]
-    share = np.clip((mean - means[right - 1]) / (means[right] - means[right - 1]), 0, 1)
-    theta = lower + share * (upper - lower)
-    pending = np.arange(len(mean))
-    at, target = theta, mean
-    for _ in range(200):
-        excess = model.mean([at])[0] - target
-        step = excess / model.variance([at])[0, 0]
-        lower, upper = np.where(excess < 0, at, lower), np.where(excess > 0, at, upper)
-        inside = (lower <= at - step) & (at - step <= upper)
-        theta[pending] = moved = np.where(inside, at - step, (lower + upper) / 2)
-        # Convergence is quadratic, so a step this small against the bracket was the last.
-        cell = grid[right[pending]] - grid[right[pending] - 1]
-        going = ~(inside & (np.abs(step) <= 1e-7 * cell)) & (upper - lower > 4 * EPS * np.abs(at))
-        going &= np.abs(excess) > 2 * EPS * np.abs(target)
-        if not going.any():
-            return theta
-        pending, at, target = pending[going], moved[going], target[going]
-        lower, upper = lower[going], upper[going]
-    raise ConvergenceError(f"The MLE for the mean {target[0]:g} did not converge.")
 
 
 def group_mle(model: Model, totals: Array) -> Array:

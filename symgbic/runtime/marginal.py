@@ -9,15 +9,21 @@ import numpy as np
 
 from symgbic.runtime.base import BLOCK, EPS, Array, Components, stack
 from symgbic.runtime.condense import condense, distinct_columns
-from symgbic.runtime.conjugate import normalise
+from symgbic.runtime.conjugate import inner_nodes, is_proper, normalise
 from symgbic.runtime.groups import Groups
 from symgbic.runtime.histogram import Histogram
 from symgbic.runtime.likelihood import anchor, change, group_mle
 from symgbic.runtime.model import Model
 
+#: Roughly how many evaluations of A one slice of the outer integral may cost.
+_WORK = 20_000_000
+
 
 class ClosedMarginal:
     """By the closed form of C. A call gives the value less `constant`, and its rounding error."""
+
+    #: How many nodes one slice of the outer integral can afford; 0 if they cost next to nothing.
+    budget = 0
 
     def __init__(self, groups: Groups) -> None:
         self.constant, self.error = groups.log_h, groups.rounding
@@ -57,7 +63,7 @@ class NumericMarginal:
     def __init__(self, groups: Groups, typical: Array, careful: bool) -> None:
         self.model, self.p = groups.model, groups.p
         self.constant = groups.log_likelihood(groups.anchors)
-        self.tolerance = max(1e-8 / groups.p, 3e-14)
+        self.tolerance = max(5e-8 / groups.p, 3e-14)
         self.allowed = 0.0 if careful else 1e-5
         # Past this β, the prior is a point mass to the data, and soon to floating point as well.
         self.largest = 1e10 * float(np.sqrt(groups.sum(groups.r**2)))
@@ -70,13 +76,19 @@ class NumericMarginal:
         if len(self.weights) > 64:
             self._condense(typical)
         self.anchors = anchor(self.model, self.totals)
+        model = self.model
+        region = model.domain if model.reduction is None else model.reduction.region
+        d = 0 if model.closed_width else len(region.order)
+        cost = (len(self.weights) + 2) * (inner_nodes(d)[0] + 2 * model.k**2) * model.k
+        # With up to two parameters the tolerance is met whatever it costs.
+        self.budget = 6000 if model.k <= 2 else min(max(_WORK // cost, 128), 40_000)
 
     def __call__(self, hyper: Components) -> tuple[Array, Any]:
         points = stack(hyper)
         flat = points.reshape(len(points), -1)
         flat = flat * np.minimum(1, self.largest / np.abs(flat[-1]))
         value, error = np.full((2, flat.shape[1]), -np.inf)
-        proper = np.flatnonzero(self.model.proper(*flat) & np.isfinite(flat.sum(0)))
+        proper = np.flatnonzero(is_proper(self.model, flat))
         block = max(2 * BLOCK // len(self.weights), 1)
         for first in range(0, len(proper), block):
             nodes = proper[first : first + block]
@@ -98,18 +110,19 @@ class NumericMarginal:
     def _each(
         self, hyper: Array, totals: Array, anchors: Array, careful: bool
     ) -> tuple[Array, Array]:
-        model, shape = self.model, (hyper.shape[1], totals.shape[1])
+        model, shape = self.model, (totals.shape[1], hyper.shape[1])
         prior = normalise(model, hyper, self.tolerance, careful)
-        updated = (hyper[:, :, None] + totals[:, None]).reshape(len(hyper), -1)
+        # Group by group, so that Newton's method finds each point's neighbours beside it.
+        updated = (hyper[:, None] + totals[:, :, None]).reshape(len(hyper), -1)
         posterior = normalise(model, updated, self.tolerance, careful)
         centre = posterior.centre.reshape(-1, *shape)
         # Bayes' theorem at the posterior's centre: m = likelihood × prior / posterior.
         value = (
-            change(model, totals[:, None], anchors[:, None], centre, careful)
-            + change(model, hyper[:, :, None], prior.centre[:, :, None], centre, careful)
-            + (posterior.log_width.reshape(shape) - prior.log_width[:, None])
+            change(model, totals[:, :, None], anchors[:, :, None], centre, careful)
+            + change(model, hyper[:, None], prior.centre[:, None], centre, careful)
+            + (posterior.log_width.reshape(shape) - prior.log_width)
         )
-        return value, posterior.error.reshape(shape) + prior.error[:, None] + EPS * np.abs(value)
+        return value.T, (posterior.error.reshape(shape) + prior.error + EPS * np.abs(value)).T
 
     def _condense(self, typical: Array) -> None:
         """A group's value is smooth in (θ̂, log r); a boundary group's, in log r."""

@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from symgbic.runtime.base import Array, solve
+from symgbic.runtime.conjugate import is_proper
 from symgbic.runtime.groups import Groups
-from symgbic.runtime.likelihood import invert_mean
+from symgbic.runtime.newton import invert_mean
 
 
 def moment_estimate(groups: Groups) -> Array:
@@ -53,4 +54,4 @@ def ridge(groups: Groups, estimate: Array) -> Array:
     beta = estimate[-1] * np.exp(np.sort(np.append(steps[np.abs(steps) > 0.6], 0.0)))
     weighted = totals @ (1 / (sizes[:, None] + beta))
     path = weighted * (beta / weighted[-1])
-    return path if groups.model.proper(*path).all() else estimate[:, None]
+    return path if is_proper(groups.model, path).all() else estimate[:, None]
