@@ -1,15 +1,19 @@
 """A family as text, which is enough to find its built module without SymPy."""
 
 import ast
+import contextlib
+import hashlib
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from symgbic.emit.stamp import embedded_spec
+from symgbic.files import write_atomically
+from symgbic.paths import PACKAGE, cache_folder
 from symgbic.runtime.base import InputError
-from symgbic.runtime.formula import parse_formula
+from symgbic.runtime.formula import parse_formula, plain_name
 from symgbic.spec import catalogue
 
 if TYPE_CHECKING:
@@ -28,14 +32,20 @@ class Source:
     def of(cls, family: "Family | str | os.PathLike[str]") -> "Source":
         """From a Family, a catalogue name, a family file or a generated module."""
         if isinstance(family, str | os.PathLike):
-            text = catalogue.read_text(catalogue.locate(os.fspath(family)))
-            return cls(embedded_spec(text) or text, os.fspath(family))
+            path = catalogue.locate(os.fspath(family))
+            text = catalogue.read_text(path)
+            label = path.stem if path.parent == catalogue.FOLDER else os.fspath(family)
+            return cls(embedded_spec(text) or text, label)
         if not hasattr(family, "to_toml"):
             raise InputError(f"{family!r} is no family. Give a Family, a catalogue name or a path.")
         return cls(family.to_toml(), family.name)
 
     def fixing(self, values: Mapping[str, float]) -> "Source":
-        return Source(self.text, self.label, tuple(sorted({**dict(self.fixed), **values}.items())))
+        fixed = dict(self.fixed) | {plain_name(name): value for name, value in values.items()}
+        # The file's own dimension needs no second module.
+        if "d" in fixed and fixed["d"] == self.table().get("dimension"):
+            del fixed["d"]
+        return Source(self.text, self.label, tuple(sorted(fixed.items())))
 
     def family(self) -> "Family":
         from symgbic.spec.family import Family
@@ -53,8 +63,42 @@ class Source:
     def constants(self) -> set[str]:
         """The names in A or its domain. A known quantity among them needs a module of its own."""
         table = self.table()
-        formulas = [(key, table.get(key)) for key in ("A", "log_partition", "domain")]
-        trees = [
-            parse_formula(text, key) for key, text in formulas if isinstance(text, str) and text
-        ]
-        return {node.id for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Name)}
+        names = (
+            self._constants_of_density()
+            if "density" in table
+            else self._names("A", "log_partition", "domain")
+        )
+        return names | ({"d"} if "dimension" in table else set())
+
+    def counts_columns(self) -> bool:
+        """Whether d is the number of y's columns, and not, say, a polynomial's degree."""
+        table = self.table()
+        vector = "total" in table or any(
+            isinstance(node, ast.Subscript) and ast.unparse(node.value) == "y"
+            for node in self._nodes("psi", "h", "support", "density")
+        )
+        return vector and "dimension" in table
+
+    def _names(self, *keys: str) -> set[str]:
+        return {node.id for node in self._nodes(*keys) if isinstance(node, ast.Name)}
+
+    def _nodes(self, *keys: str) -> Iterator[ast.AST]:
+        table = self.table()
+        for key in keys:
+            for text in value if isinstance(value := table.get(key), list) else [value]:
+                if isinstance(text, str) and text:
+                    yield from ast.walk(parse_formula(text, key))
+
+    def _constants_of_density(self) -> set[str]:
+        """Only the natural form tells. The answer is kept, so that the next run needs no SymPy."""
+        digest = hashlib.sha256(self.text.encode())
+        for file in sorted((PACKAGE / "spec").rglob("*.py")):
+            digest.update(file.read_bytes())
+        path = cache_folder() / f"constants_{digest.hexdigest()[:24]}.txt"
+        with contextlib.suppress(OSError, UnicodeDecodeError):
+            return set(path.read_text("utf-8").split())
+        names = Source(self.text, self.label).family().constants
+        with contextlib.suppress(OSError, InputError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, "\n".join(names))
+        return set(names)

@@ -107,7 +107,7 @@ def test_huge_constants_are_refused_at_once(formula: str) -> None:
         ({"known": {"n": {"defualt": 1}}}, "Did you mean 'default'"),
         ({"known": {"n": {"default": -1, "domain": "n > 0"}}}, "n > 0"),
         ({"known": {"n": {"default": 1.5, "integer": True}}}, "whole number"),
-        *(({"known": {n: 1}}, "Rename") for n in ("lambda", "beta", "_a", "group", "σ", "exp")),
+        *(({"known": {n: 1}}, "Rename") for n in ("and", "beta", "_a", "group", "θ", "exp")),
     ],
 )
 def test_bad_input_is_refused_with_its_cause(changes: dict[str, Any], message: str) -> None:

@@ -1,6 +1,5 @@
 """`symgbic evidence`."""
 
-
 import click
 
 from symgbic.cli.options import echo_json, format_option
@@ -15,7 +14,7 @@ def evidence(study: Study, style: str) -> None:
     """Say whether the groups in DATA differ, from the exact Bayesian evidence."""
     theta_0 = study.theta_0  # Read first, so that a slip does not wait for a large file.
     fields = study.module.evidence(study.groups, study.hyperprior, theta_0).as_dict()
-    binary = study.module.MODEL.binary
+    binary = study.module.MODEL.binary or study.module.MODEL.categorical
     if style == "json":
         echo_json(fields | {"verdict": report.verdict(fields, binary)})
     else:
@@ -24,6 +23,8 @@ def evidence(study: Study, style: str) -> None:
 
 def _null_in_words(study: Study) -> str:
     """With its mean, which shows up a θ₀ that was given on the wrong scale."""
+    if isinstance(study.theta_0, dict):
+        return ", ".join(f"{name} = {value:g}" for name, value in study.theta_0.items())
     words = f"θ = {study.null}"
     if study.theta_0 is not None and len(study.theta_0) == 1:
         words += f", where the mean −A′(θ) is {-float(study.module.dA(study.theta_0[0])):z.6g}"

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import contextlib
 import json
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
@@ -7,6 +8,7 @@ from typing import Any, TypeVar
 import click
 
 from symgbic.runtime.base import InputError
+from symgbic.runtime.formula import parse_formula, plain_name
 from symgbic.source import Source
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -28,13 +30,42 @@ def _read_settings(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]
         name, _equals, value = (part.strip() for part in pair.partition("="))
         if not name or not value:
             raise InputError(f"--set {pair} is not NAME=NUMBER or NAME=COLUMN.")
+        name = plain_name(name)
         if name in settings:
             raise InputError(f"--set gives {name} twice. Keep one.")
         try:
             settings[name] = float(value)
         except ValueError:
-            settings[name] = value.removeprefix("column:")
+            settings[name] = value
     return settings
+
+
+def constant(text: str) -> float | None:
+    """The value of a formula without names, such as 2*pi; None for any other text."""
+    with contextlib.suppress(ValueError):
+        return float(text)
+    import numpy as np
+
+    from symgbic.runtime.evaluation import check_formula, evaluate
+
+    with contextlib.suppress(InputError), np.errstate(all="ignore"):
+        tree = parse_formula(text, text)
+        check_formula(tree, [], text)
+        return float(evaluate(tree, {}))
+    return None
+
+
+def resolved(settings: Settings, is_column: Callable[[str], bool] = lambda _: False) -> Settings:
+    """Text is a column's name, unless no column has it and it is a constant formula."""
+
+    def read(value: float | str) -> float | str:
+        if not isinstance(value, str):
+            return value
+        # A lone e is far more likely a mistyped column than Euler's number.
+        number = None if value == "e" else constant(value)
+        return value.removeprefix("column:") if number is None or is_column(value) else number
+
+    return {name: read(value) for name, value in settings.items()}
 
 
 def set_option(metavar: str, text: str) -> Callable[[Command], Command]:
@@ -45,7 +76,8 @@ def set_option(metavar: str, text: str) -> Callable[[Command], Command]:
 
 def fix_constants(source: Source, settings: Settings, every: bool = False) -> Source:
     """Build in the settings that A holds, or `every` one."""
-    constants = set(settings) if every else source.constants() & set(settings)
+    settings = resolved(settings) if every else settings
+    constants = set(settings) if every or not settings else source.constants() & set(settings)
     for name in sorted(constants):
         if isinstance(settings[name], str):
             raise InputError(

@@ -1,30 +1,35 @@
 """The options that name a study's data and model, and the summary that they lead to."""
 
+import csv
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from symgbic import cache
-from symgbic.cli.options import Settings, fix_constants, set_option
+from symgbic.cli.options import Settings, constant, fix_constants, resolved, set_option
 from symgbic.runtime.base import InputError
 from symgbic.source import Source
+
+if TYPE_CHECKING:
+    from symgbic.tables.reading import ReadOptions
 
 
 @dataclass(frozen=True)
 class Study:
     data: tuple[Path, ...]
     family: str
-    y: str
+    y: tuple[str, ...]
     group: str | None
     settings: Settings
     weights: str | None
     success: str | None
+    categories: str | None
     null: str | None
     hyperprior: str
     separator: str | None
@@ -32,40 +37,112 @@ class Study:
     encoding: str
 
     @cached_property
+    def source(self) -> Source:
+        return Source.of(self.family)
+
+    @cached_property
+    def reading(self) -> "ReadOptions":
+        from symgbic.tables.reading import ReadOptions
+
+        return ReadOptions(separator=self.separator, decimal=self.decimal, encoding=self.encoding)
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        """The columns of y. A comma parts names, unless a column's own name holds it."""
+        names: list[str] = []
+        for text in self.y:
+            names += [text] if "," not in text or self._is_column(text) else _listed(text)
+        if len(set(names)) < len(names):
+            raise InputError(f"--y names a column twice: {', '.join(names)}. Give each once.")
+        return tuple(names)
+
+    @cached_property
+    def known(self) -> Settings:
+        return resolved(self.settings, self._is_column)
+
+    @cached_property
+    def levels(self) -> tuple[str, ...] | None:
+        """The categories, for a family that has them. Finding them takes a pass over the data."""
+        from symgbic.tables.summary import find_categories
+
+        if self.source.table().get("categories") is not True:
+            if self.categories is not None:
+                raise InputError(f"{self.family} has no categories. Leave out --categories.")
+            return None
+        if len(self.columns) > 1:
+            raise InputError(f"{self.family} takes one column of labels. Give only that as --y.")
+        if self.categories is not None:
+            return tuple(_listed(self.categories))
+        return find_categories(self.data, self.columns[0], self.weights, self.reading)
+
+    @cached_property
     def module(self) -> ModuleType:
-        return cache.load(fix_constants(Source.of(self.family), self.settings))
+        source, settings = self.source, dict(self.known)
+        if self.levels is not None and "dimension" in source.table():
+            settings.setdefault("d", float(len(self.levels)))
+        elif source.counts_columns():
+            if len(self.columns) == 1 and "total" in source.table():
+                raise InputError(f"{self.family} needs a column for each part, as in --y a,b,c.")
+            settings.setdefault("d", float(len(self.columns)))
+        return cache.load(fix_constants(source, settings))
 
     @cached_property
     def groups(self) -> Any:
-        from symgbic.tables.reading import ReadOptions
         from symgbic.tables.summary import Roles, summarize_files
 
-        roles = Roles(self.y, self.group, self.weights, self.settings, self.success)
-        options = ReadOptions(
-            separator=self.separator, decimal=self.decimal, encoding=self.encoding
-        )
-        return summarize_files(self.module, self.data, roles, options)
+        known = dict(self.known)
+        if "dimension" in self.source.table():
+            known.pop("d", None)
+        roles = Roles(self.columns, self.group, self.weights, known, self.success, self.levels)
+        return summarize_files(self.module, self.data, roles, self.reading)
 
     @cached_property
-    def theta_0(self) -> list[float] | None:
-        try:
-            return None if self.null is None else [float(part) for part in self.null.split(",")]
-        except ValueError:
+    def theta_0(self) -> list[float] | dict[str, float] | None:
+        """The null: θ₀, or values by name."""
+        if self.null is None:
+            return None
+        pairs = [part.rpartition("=") for part in self.null.split(",")]
+        names = [name.strip() for name, _, _ in pairs]
+        values = [number for _, _, text in pairs if (number := constant(text)) is not None]
+        named = all(names) and len(set(names)) == len(names)
+        if len(values) < len(pairs) or (any(names) and not named):
             raise InputError(
-                f"--null={self.null} is not a number. Give θ₀, as in --null=0."
-            ) from None
+                f"--null={self.null} is not a number for each parameter. Give θ₀, as in --null=0, "
+                "or name each parameter once, as in --null mu=0,sigma=1."
+            )
+        return dict(zip(names, values, strict=True)) if named else values
+
+    def _is_column(self, name: str) -> bool:
+        from symgbic.tables.summary import has_column
+
+        return has_column(self.data[0], name, self.reading)
+
+
+def _listed(text: str) -> list[str]:
+    """Names between commas. One that holds a comma is in double quotes."""
+    return [
+        name.strip()
+        for name in next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])
+    ]
 
 
 _OPTIONS = (
     click.argument("data", nargs=-1, required=True, type=Path),
     click.option("--family", required=True, help="A catalogue name or a family file."),
-    click.option("--y", required=True, metavar="COLUMN", help="The observations."),
+    click.option(
+        "--y",
+        required=True,
+        multiple=True,
+        metavar="COLUMN",
+        help="The observations; a,b,c for a vector.",
+    ),
     click.option("--group", metavar="COLUMN", help="Group labels; without it each row is a group."),
     set_option("NAME=NUMBER|COLUMN", "A known quantity, such as trials, exposure or sigma."),
     click.option("--weights", metavar="COLUMN", help="How many times each row occurs."),
     click.option("--success", metavar="LABEL", help="The outcome that counts as 1, of two."),
+    click.option("--categories", metavar="A,B,C", help="The labels in order; by default, sorted."),
     click.option(
-        "--null", metavar="THETA0", help="Also compare with θ = θ₀, on the natural scale."
+        "--null", metavar="THETA0", help="Also compare with θ₀, or with named values: mu=0,sigma=1."
     ),
     click.option(
         "--hyperprior",

@@ -16,6 +16,7 @@ from symgbic.lower.pipeline import Bound, Kernels
 from symgbic.lower.program import Kernel
 from symgbic.paths import data_folder
 from symgbic.runtime.base import InputError
+from symgbic.runtime.formula import argument_name
 from symgbic.spec.expression import as_text
 from symgbic.spec.family import Family
 
@@ -23,7 +24,8 @@ from symgbic.spec.family import Family
 def emit(derivation: Derivation, kernels: Kernels) -> str:
     """The same derivation always gives the same bytes."""
     for known in derivation.family.known:
-        if known.name in ("MODEL", "summarize_rows"):
+        taken = ("MODEL", "summarize_rows", *["categories"] * derivation.family.categories)
+        if known.name in taken:
             raise InputError(f"A generated module needs the name {known.name!r}. Rename it.")
     template = _environment().get_template("module.py.jinja")
     slots = _slots(derivation, kernels)
@@ -62,8 +64,9 @@ def _kernel_name(kernel: Kernel | None) -> str:
 
 def _slots(derivation: Derivation, kernels: Kernels) -> dict[str, Any]:
     family, normaliser = derivation.family, derivation.normaliser
-    support = ", ".join(map(as_text, family.support)) or "any real y"
-    required = [known.name for known in family.known if known.default is None]
+    shape, cycle, own = family.observation, family.cycle, family.parameters
+    support = ", ".join(as_text(shape.as_given(r)) for r in family.support) or "any real y"
+    required = [argument_name(known.name) for known in family.known if known.default is None]
     mle = derivation.mle
     return {
         "family": family,
@@ -75,10 +78,19 @@ def _slots(derivation: Derivation, kernels: Kernels) -> dict[str, Any]:
             "h(y)": as_text(family.h),
             "ψ(y)": ", ".join(map(as_text, family.psi)),
             "size": as_text(family.size),
+            **({"θ": ", ".join(map(as_text, own.to_theta))} if own else {}),
             "MLE": "by Newton's method" if mle is None else ", ".join(map(as_text, mle)),
             "log C": "by quadrature" if normaliser.log_C is None else as_text(normaliser.log_C),
         },
         "support": support + (", whole numbers" if family.discrete else ""),
+        "total_text": "" if shape.total is None else as_text(shape.total),
+        "period_text": "" if cycle is None else as_text(cycle.period),
+        "angles": () if cycle is None else tuple((j, closed) for j, _, closed in cycle.angles),
+        "parameters": own
+        and {
+            "names": tuple(map(str, own.symbols)),
+            "example": tuple(map(float, own.example)),
+        },
         "binary": _is_binary(family),
         "psi_is_y": family.psi == family.y,
         "domain_text": ", ".join(
@@ -89,6 +101,7 @@ def _slots(derivation: Derivation, kernels: Kernels) -> dict[str, Any]:
         "known": [
             {
                 "name": known.name,
+                "argument": argument_name(known.name),
                 "default": known.default,
                 "domain": ", ".join(map(as_text, known.domain)),
                 "admits": admits,
@@ -120,7 +133,7 @@ def _spec_lines(family: Family) -> list[str]:
 
 
 def _is_binary(family: Family) -> bool:
-    (y,), support = family.y, sp.And(*family.support)
-    if not family.discrete or support.free_symbols != {y}:
+    y, support = family.y[0], sp.And(*family.support)
+    if not family.discrete or family.observation.columns > 1 or support.free_symbols != {y}:
         return False
     return [value for value in range(-1, 3) if support.subs(y, value)] == [0, 1]

@@ -35,9 +35,18 @@ class Kernels:
     #: (φ, the kernel of the prior, the kernel of a group)
     terms: tuple[tuple[str, Kernel, Kernel], ...]
 
+    #: The maps between θ and a density's own parameters, if the family has them.
+    parameters: dict[str, Kernel | None]
+
     def all(self) -> list[Kernel]:
         pairs = [kernel for _, *both in self.terms for kernel in both]
-        every = [*self.derivatives, *self.fields.values(), *self.admits, *pairs]
+        every = [
+            *self.derivatives,
+            *self.fields.values(),
+            *self.admits,
+            *pairs,
+            *self.parameters.values(),
+        ]
         others = [*(end for ends in self.domain for end in ends), *(self.reduction or ())]
         return [kernel for kernel in (*every, *others) if isinstance(kernel, Kernel)]
 
@@ -64,6 +73,7 @@ def lower(derivation: Derivation) -> Kernels:
         ),
         reduction=_reduction_kernels(derivation),
         fields=_mean_kernels(derivation) | _prior_kernels(derivation) | _row_kernels(derivation),
+        parameters=_parameter_kernels(derivation),
         admits=tuple(
             straight_kernel(
                 f"_admits_{j + 1}", [q.symbol], sp.And(*own), f"The domain of {q.name}."
@@ -164,23 +174,35 @@ def _prior_kernels(derivation: Derivation) -> dict[str, Kernel | None]:
 
 def _row_kernels(derivation: Derivation) -> dict[str, Kernel | None]:
     family, log_h, shift = derivation.family, derivation.log_h, derivation.shift
-    row = [*family.y, *(known.symbol for known in family.known)]
+    given = [known.symbol for known in family.known]
+    shape, cycle = family.observation, family.cycle
+    row, as_given = [*shape.given, *given], shape.as_given
+    log_h = as_given(log_h)
+    saturated = None if derivation.saturated is None else as_given(derivation.saturated)
     joint = [r for known in family.known for r in known.domain if len(r.free_symbols) > 1]
     return {
         "in_support": straight_kernel(
-            "_in_support", row, sp.And(*family.support, *joint), "Whether y is in the support."
+            "_in_support",
+            row,
+            sp.And(*map(as_given, family.support), *joint),
+            "Whether y is in the support.",
         ),
         "statistics": straight_kernel(
             "_statistics",
             row,
-            [*family.psi, family.size, family.observations],
+            [*map(as_given, family.psi), family.size, family.observations],
             "A row's ψ(y), its size and its number of observations.",
         ),
         "log_h": straight_kernel(
             "_log_h", row, [log_h, magnitude(log_h)], "log h(y), and the size of its terms."
         ),
-        "saturated": _optional(
-            "_saturated", row, derivation.saturated, "A row's log density at its own MLE."
+        "saturated": _optional("_saturated", row, saturated, "A row's log density at its own MLE."),
+        "total": _optional("_total", given, shape.total, "What y's columns add up to."),
+        "cycle": _optional(
+            "_cycle",
+            given,
+            None if cycle is None else [cycle.period, *(start for _, start, _ in cycle.angles)],
+            "The period, and where each angle's cycle starts.",
         ),
         "shift": None
         if shift is None
@@ -189,6 +211,25 @@ def _row_kernels(derivation: Derivation) -> dict[str, Kernel | None]:
             shift.origin,
             [*shift.matrix, *shift.tilt],
             "How (ψ, size) and log h change when y's origin moves.",
+        ),
+    }
+
+
+def _parameter_kernels(derivation: Derivation) -> dict[str, Kernel | None]:
+    own = derivation.family.parameters
+    if own is None:
+        return {}
+    slopes = [each.diff(symbol) for each in own.to_theta for symbol in own.symbols]
+    return {
+        "admits": straight_kernel(
+            "_admits_parameters", own.symbols, sp.And(*own.domain), "The parameters' domain."
+        ),
+        "to_theta": straight_kernel(
+            "_to_theta", own.symbols, own.to_theta, "θ, from the parameters."
+        ),
+        "jacobian": straight_kernel("_theta_jacobian", own.symbols, slopes, "Its derivatives."),
+        "from_theta": _optional(
+            "_from_theta", derivation.family.theta, own.from_theta, "The parameters, from θ."
         ),
     }
 

@@ -1,11 +1,13 @@
 """The evidence, in words and tables."""
 
+import itertools
 import math
 import textwrap
 from collections.abc import Mapping
 from typing import Any
 
 WIDTH = 100
+MAX_GROUPS_SHOWN = 20
 #: Kass and Raftery's bands, as natural logs of the Bayes factor.
 _STRENGTH = ((5, "Very strong"), (3, "Strong"), (1, "Positive"))
 _SEPARATE, _POOLED, _NULL = "a θ for each group", "one common θ", "the null"
@@ -43,9 +45,10 @@ def as_text(fields: Fields, binary: bool = False, null: str = "θ = θ₀") -> s
         _conclusions(fields, binary),
         _models(fields),
         _approximations(fields),
+        _estimates(fields),
         [textwrap.fill(note, WIDTH, subsequent_indent="  ") for note in _notes(fields, null)],
     )
-    return "\n\n".join("\n".join(lines) for lines in blocks)
+    return "\n\n".join("\n".join(lines) for lines in blocks if lines)
 
 
 def _obstacle(fields: Fields, binary: bool) -> str | None:
@@ -106,6 +109,23 @@ def _approximations(fields: Fields) -> list[str]:
     return _table(rows)
 
 
+def _estimates(fields: Fields) -> list[str]:
+    if "estimates" not in fields:
+        return []
+    each = fields["estimates"]["groups"]
+    rows = [("all rows (pooled)", fields["estimates"]["pooled"])]
+    rows += itertools.islice(each.items(), MAX_GROUPS_SHOWN)
+    names = next((list(values) for _, values in rows if values), [])
+    cells = [("Maximum likelihood", names)] + [
+        (label, [f"{x:z.6g}" for x in values.values()] if values else ["on the boundary"])
+        for label, values in rows
+    ]
+    lines = [f"{label:<26}" + "".join(f" {x:>19}" for x in row) for label, row in cells]
+    if len(each) > MAX_GROUPS_SHOWN:
+        lines.append(f"For the other {len(each) - MAX_GROUPS_SHOWN:,}, give --format json.")
+    return lines
+
+
 def _number(value: float, decimals: int, sign: str = "") -> str:
     return f"{value:{sign}z.{decimals}{'f' if abs(value) < 1e11 else 'e'}}"
 
@@ -116,6 +136,8 @@ def _table(rows: list[tuple[str, str, str]]) -> list[str]:
 
 def _notes(fields: Fields, null: str) -> list[str]:
     notes = [f"Hyperprior: {fields['hyperprior']}."]
+    if "categories" in fields:
+        notes.append(f"Categories, in order: {', '.join(map(str, fields['categories']))}.")
     if fields["null"] is not None:
         notes.append(f"Null: every group has {null}.")
     notes.append(

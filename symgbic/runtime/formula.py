@@ -37,6 +37,20 @@ def nearest(word: str, choices: Iterable[str]) -> str:
     return f"Choose from: {', '.join(options)}." if options else "None is defined."
 
 
+def plain_name(name: str) -> str:
+    """A name as formulas hold it: lambda for λ, and for Python's lambda_."""
+    return (
+        name[:-1]
+        if name[-1:] == "_" and keyword.iskeyword(name[:-1])
+        else _SPELLINGS.get(name, name)
+    )
+
+
+def argument_name(name: str) -> str:
+    """The keyword argument by which Python gives a known quantity."""
+    return name + "_" * keyword.iskeyword(name)
+
+
 def parse_formula(text: str, where: str) -> ast.expr:
     """The tree of `text`, which holds only numbers, names, arithmetic, calls and comparisons."""
     if len(text) > MAX_FORMULA_LENGTH:

@@ -33,6 +33,8 @@ class Groups:
     by_row: bool = False
     #: How many times each such row occurs, where frequency weights were given.
     copies: Array | None = None
+    #: The labels that y's coordinates stand for, in a family of categories.
+    categories: tuple[Any, ...] | None = None
 
     @property
     def t(self) -> Array:
@@ -126,6 +128,14 @@ def merge_groups(parts: list[Groups]) -> Groups:
     first = parts[0]
     if any(part.by_row != first.by_row for part in parts):
         raise InputError("One summary has group labels and the other has none. Label both.")
+    for part in parts:
+        if part.categories != first.categories:
+            raise InputError(
+                f"One summary has the categories {first.categories} and the other has "
+                f"{part.categories}. Give both the same list in `categories`."
+            )
+        if len(part.totals) != len(first.totals):
+            raise InputError("The summaries differ in dimension. Make both with one module.")
     with np.errstate(all="ignore"):
         parts = [_rebased(part, first.origin) for part in parts]
         totals = np.concatenate([part.totals for part in parts], axis=1)
@@ -148,6 +158,7 @@ def merge_groups(parts: list[Groups]) -> Groups:
         merged = Groups(
             first.model, labels, totals, n, log_h, size, None, first.origin, first.by_row, copies
         )
+        merged = replace(merged, categories=first.categories)
         if all(part.log_anchored is None for part in parts):
             return merged
         pieces = np.split(codes, np.cumsum([len(part) for part in parts[:-1]]))

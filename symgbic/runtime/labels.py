@@ -41,7 +41,7 @@ class Grouping:
 def group_rows(group: Any, length: int) -> Grouping:
     if group is None:
         return Grouping(np.arange(length), np.ones(length), None)
-    column = _label_column(group)
+    column = label_column(group)
     if column.shape != (length,):
         raise InputError(f"There are {length} rows but {len(column)} group labels. Give one a row.")
     head = column[:256]
@@ -87,7 +87,7 @@ def factorise(column: Array) -> tuple[Array, Array]:
     return np.unique(column, return_inverse=True)
 
 
-def _label_column(group: Any) -> Array:
+def label_column(group: Any) -> Array:
     if isinstance(group, list | tuple) and len(set(map(type, group))) > 1:
         # NumPy would turn 1 and "1", or NaN and "nan", into one label.
         return np.fromiter(group, object, len(group))

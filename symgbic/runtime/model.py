@@ -50,6 +50,20 @@ class Reduction:
 
 
 @dataclass(frozen=True)
+class Parameters:
+    """The parameters of a family that was given as a density."""
+
+    names: tuple[str, ...]
+    #: These take the parameters. The Jacobian is that of θ, row by row.
+    admits: Formula
+    to_theta: Formula
+    jacobian: Formula
+    #: θ → the parameters; None when Newton's method must find them, from `example`
+    from_theta: Formula | None
+    example: tuple[float, ...]
+
+
+@dataclass(frozen=True)
 class Model:
     """f(y | θ) = h(y) exp(ψ(y)·θ + size · A(θ)), with the prior C(α, β) exp(α·θ + β A(θ)).
 
@@ -94,6 +108,28 @@ class Model:
     closed_moments: Formula | None
     terms: tuple[Term, ...]
     reduction: Reduction | None
+
+    #: How many columns y has. The formulas of a row take them all.
+    columns: int
+    #: Another module of this family serves another number of columns.
+    any_dimension: bool
+    #: y is a label, and its columns are indicators.
+    categorical: bool
+    #: known quantities → what y's columns add up to
+    total: Formula | None
+    total_text: str
+    #: Each column that is an angle, and whether the support holds the start of its cycle.
+    angles: tuple[tuple[int, bool], ...]
+    #: known quantities → (the period, the start of each angle's cycle)
+    cycle: Formula | None
+    period_text: str
+    parameters: Parameters | None
+
+    @cached_property
+    def parameter_names(self) -> tuple[str, ...]:
+        if self.parameters is not None:
+            return self.parameters.names
+        return tuple(name.replace("alpha", "theta") for name in self.hyperparameters[:-1])
 
     @property
     def k(self) -> int:

@@ -7,7 +7,8 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from symgbic.runtime.approximations import Approximations, Undefined
-from symgbic.runtime.base import Array, InputError
+from symgbic.runtime.base import InputError
+from symgbic.runtime.estimates import checked_theta, estimates_of
 from symgbic.runtime.exact import exact_evidence
 from symgbic.runtime.groups import Groups
 from symgbic.runtime.hyperpriors import Hyperprior, choose_hyperprior
@@ -32,6 +33,8 @@ class Evidence:
     def __init__(self, model: Model, groups: Groups, hyperprior: Any, null: Any) -> None:
         if getattr(getattr(groups, "model", None), "name", None) != model.name:
             raise InputError(f"Expected a summary of {model.name} data. Call summarize() first.")
+        if groups.model.k != model.k:
+            raise InputError("The summary has another dimension. Make it with this module.")
         self.groups, self._reasons = groups, dict[str, str]()
         with np.errstate(all="ignore"):
             self._data = groups.informative
@@ -148,6 +151,16 @@ class Evidence:
         with np.errstate(all="ignore"):
             return self._approximations.boundary.p
 
+    @cached_property
+    def estimates(self) -> dict[str, Any]:
+        """The MLE of the pooled rows and of each group, in the density's parameters or else θ.
+
+        One that is on the boundary is None.
+        """
+        each = zip(self._data.labels.tolist(), estimates_of(self._data), strict=True)
+        with np.errstate(all="ignore"):
+            return {"pooled": estimates_of(self._data.pooled)[0], "groups": dict(each)}
+
     @property
     def notes(self) -> dict[str, str]:
         """Why a field is None, and any departure from the paper's formulas."""
@@ -162,28 +175,20 @@ class Evidence:
 
     def as_dict(self) -> dict[str, Any]:
         """Every field, ready for JSON."""
-        return {
+        fields = {
             "family": self.groups.model.name,
             "groups": self.groups.p,
             "observations": float(self.groups.sum(self.groups.n)),
             "hyperprior": self.hyperprior,
             **{name: getattr(self, name) for name in (*self.FIELDS, "boundary_groups", "notes")},
         }
+        if self.groups.categories is not None:
+            fields["categories"] = list(self.groups.categories)
+        if self.groups.model.parameters is not None:
+            each = {str(label): value for label, value in self.estimates["groups"].items()}
+            fields["estimates"] = self.estimates | {"groups": each}
+        return fields
 
     def __repr__(self) -> str:
         fields = ", ".join(f"{name}={getattr(self, name)!r}" for name in self.FIELDS)
         return f"Evidence({fields})"
-
-
-def checked_theta(model: Model, theta: Any) -> Array:
-    try:
-        point = np.array(theta, float).reshape(model.k)
-    except (TypeError, ValueError):
-        count = "one number" if model.k == 1 else f"{model.k} numbers"
-        raise InputError(f"The null θ₀ is {theta!r}, but {model.name} needs {count}.") from None
-    if not model.domain.contains(point):
-        raise InputError(
-            f"The null θ₀ = {model.public(point)} is outside the domain of {model.name} "
-            f"({model.domain_text}). Give it on the natural scale."
-        )
-    return point

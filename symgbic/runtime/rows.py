@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from symgbic.runtime.base import Array, InputError, RowError
+from symgbic.runtime.formula import argument_name
 from symgbic.runtime.labels import factorise
 from symgbic.runtime.model import KnownQuantity, Model
 
@@ -17,14 +18,16 @@ _BINARY_WORDS = {
 def numeric_column(name: str, values: Any, length: int | None = None) -> Array:
     """Numbers as an array. Integers stay integers, which are faster to count."""
     if np.ma.is_masked(values):
-        index = int(np.argmax(np.ma.getmaskarray(values)))
+        index = int(np.argwhere(np.atleast_1d(np.ma.getmaskarray(values)))[0, 0])
         raise RowError(index, f"{name} is missing at {{where}}. Fill it in or remove the row.")
     try:
         column = np.asarray(values)
     except ValueError:
         raise InputError(f"{name} has rows of different lengths. Give a rectangle.") from None
     if column.dtype.kind not in "biuf":
-        column = np.reshape([_number(name, *cell) for cell in enumerate(column.flat)], column.shape)
+        width = column[0].size if column.ndim > 1 and len(column) else 1
+        cells = [_number(name, place // width, cell) for place, cell in enumerate(column.flat)]
+        column = np.reshape(cells, column.shape)
     if length is not None and column.ndim and column.shape != (length,):
         raise InputError(
             f"There are {length} rows but {name} has shape {column.shape}. "
@@ -87,7 +90,7 @@ def checked_known(quantity: KnownQuantity, values: Any, length: int) -> Array:
     if values is None:
         raise InputError(
             f"The known quantity {name!r} has no default. Give it as a number or a column: "
-            f"{name}=... in Python, or --set {name}=... on the command line."
+            f"{argument_name(name)}=... in Python, or --set {name}=... on the command line."
         )
     column = numeric_column(name, values, length).astype(float, copy=False)[()]
     require(np.isfinite(column), name, column, "but must be finite.")
@@ -115,10 +118,22 @@ def checked_weights(weights: Any, length: int) -> Array:
     return np.broadcast_to(column, length)
 
 
+def require_row(holds: Array, y: Array, reason: str) -> None:
+    """`require` for an observation, which has a line of `y` for each coordinate."""
+    if len(y) == 1:
+        require(holds, "y", y[0], reason)
+    elif not holds.all():
+        index = int(np.argmin(holds))
+        shown = ", ".join(f"{value:.15g}" for value in y[:, index])
+        raise RowError(index, f"y is ({shown}) at {{where}}, {reason}")
+
+
 def check_support(model: Model, y: Array, known: list[Array]) -> None:
-    inside = np.isfinite(y) & model.in_support(y, *known)
-    if model.discrete:
-        inside &= y == np.floor(y)
+    inside = model.in_support(*y, *known)
+    for column in y:
+        inside = inside & np.isfinite(column)
+        if model.discrete:
+            inside &= column == np.floor(column)
     if not inside.all():
         index = int(np.argmin(inside))
         given = "".join(
@@ -126,9 +141,8 @@ def check_support(model: Model, y: Array, known: list[Array]) -> None:
             for quantity, values in zip(model.known, known, strict=True)
             if quantity.name in model.support
         )
-        require(
+        require_row(
             inside,
-            "y",
             y,
             f"outside the support of {model.name} ({model.support}{given}). "
             "Correct the value or choose another family.",

@@ -6,38 +6,51 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.runtime.base import BLOCK, EPS, Array, RowError, stack
+from symgbic.runtime.base import BLOCK, EPS, Array, InputError, RowError, stack
 from symgbic.runtime.groups import Groups
 from symgbic.runtime.labels import group_rows
 from symgbic.runtime.likelihood import change, group_mle
 from symgbic.runtime.model import Model
+from symgbic.runtime.observations import coordinates_of, indicators, with_total, within_period
 from symgbic.runtime.rows import (
     check_support,
     checked_known,
     checked_weights,
-    outcome_column,
     require,
+    require_row,
 )
 
 
 @np.errstate(all="ignore")
 def summarize_rows(
-    model: Model, y: Any, group: Any, known_values: Sequence[Any], weights: Any
+    model: Model,
+    y: Any,
+    group: Any,
+    known_values: Sequence[Any],
+    weights: Any,
+    categories: Any = None,
 ) -> Groups:
-    y = outcome_column(model, y)
-    length = len(y)
-    known = [checked_known(q, v, length) for q, v in zip(model.known, known_values, strict=True)]
+    if not model.categorical:
+        y = coordinates_of(model, y)
+    length = np.size(y) if model.categorical else y.shape[1]
     weights = None if weights is None else checked_weights(weights, length)
+    if model.categorical:
+        y, categories = indicators(model, y, categories, weights)
+    known = _checked_known_values(model, known_values, y)
     grouping = group_rows(group, length)
+    if model.total is not None:
+        y = with_total(model, y, known)
+    if model.cycle is not None:
+        y = within_period(model, y, known)
 
     origin = None
     if model.shift is not None:
         check_support(model, y, known)
-        origin = np.array([np.median(y[:: length // 100 + 1])], float)
-        y = y - origin[0]
+        origin = np.median(y[:, :: length // 100 + 1], axis=1).astype(float)
+        y = y - origin[:, None]
     log_h, size = _sum_log_h(model, y, known, weights)
     y = y if model.psi_is_y else y.astype(float, copy=False)
-    *statistics, observations = model.statistics(y, *known)
+    *statistics, observations = model.statistics(*y, *known)
     _check_size(model, statistics[-1])
     if np.min(statistics[-1]) == 0:
         observations = observations * stack(statistics).any(0)
@@ -49,7 +62,17 @@ def summarize_rows(
     ]
     *totals, n = map(grouping.sum, scaled)
     groups = Groups(
-        model, grouping.labels, stack(totals), n, log_h, size, None, origin, group is None, copies
+        model,
+        grouping.labels,
+        stack(totals),
+        n,
+        log_h,
+        size,
+        None,
+        origin,
+        group is None,
+        copies,
+        categories,
     )
     require(np.isfinite(groups.totals.sum()), "Σψ(y)", np.inf, "beyond floating point. Rescale y.")
     rows = grouping.rows if weights is None else grouping.sum(weights)
@@ -61,13 +84,31 @@ def summarize_rows(
     return groups if rows.min() > 0 else groups.select(rows > 0)
 
 
+def _checked_known_values(model: Model, given: Sequence[Any], y: Array) -> list[Array]:
+    known = []
+    for quantity, values in zip(model.known, given, strict=True):
+        name = quantity.name
+        if values is None and name == model.period_text:
+            raise InputError(
+                f"{model.name} needs the period of its angles. On the command line, add "
+                f"--set {name}=360 for degrees, --set {name}=2*pi for radians or --set {name}=24 "
+                f"for hours; in Python, give {name}=360 or the like."
+            )
+        if values is None and name == model.total_text:
+            counts = (y >= 0).all(0) & (y == np.floor(y)).all(0)
+            require_row(counts | (not model.discrete), y, "but counts are 0, 1, 2, ...")
+            values = y.sum(0, dtype=float)
+        known.append(checked_known(quantity, values, y.shape[1]))
+    return known
+
+
 def _sum_log_h(model: Model, y: Array, known: list[Array], weights: Any) -> tuple[float, float]:
     """Check the support, and return Σ log h with the size of its terms."""
-    if model.discrete and not any(map(np.ndim, known)):
-        tally = _tally(y, weights)
+    if model.discrete and len(y) == 1 and not any(map(np.ndim, known)):
+        tally = _tally(y[0], weights)
         if tally is not None:
             try:
-                return _sum_blocks(model, tally[0], known, tally[1])
+                return _sum_blocks(model, tally[0][None], known, tally[1])
             except RowError:
                 pass  # Only the pass over the rows can say which one it is.
     return _sum_blocks(model, y, known, weights)
@@ -92,18 +133,17 @@ def _tally(y: Array, weights: Any) -> tuple[Array, Array] | None:
 
 def _sum_blocks(model: Model, y: Array, known: list[Array], weights: Any) -> tuple[float, float]:
     sums = []
-    for first in range(0, len(y), BLOCK):
+    for first in range(0, y.shape[1], BLOCK):
         rows = slice(first, first + BLOCK)
-        values = y[rows].astype(float, copy=False)
+        values = y[:, rows].astype(float, copy=False)
         given = [column[rows] if column.ndim else column for column in known]
         try:
             check_support(model, values, given)
-            parts = model.log_h(values, *given)
+            parts = model.log_h(*values, *given)
             if not np.isfinite(parts[0]).all():
-                _check_size(model, model.statistics(values, *given)[-2])
-                require(
-                    np.broadcast_to(np.isfinite(parts[0]), values.shape),
-                    "y",
+                _check_size(model, model.statistics(*values, *given)[-2])
+                require_row(
+                    np.broadcast_to(np.isfinite(parts[0]), values.shape[1]),
                     values,
                     f"where {model.name} has no positive, finite density: h(y) is 0 or "
                     "undefined. Check the value and the row's known quantities.",
@@ -111,7 +151,7 @@ def _sum_blocks(model: Model, y: Array, known: list[Array], weights: Any) -> tup
         except RowError as error:
             raise RowError(first + error.index, error.template) from None
         if weights is None:
-            sums.append([part.sum() * (1 if part.ndim else len(values)) for part in parts])
+            sums.append([part.sum() * (1 if part.ndim else values.shape[1]) for part in parts])
         else:
             sums.append([(part * weights[rows]).sum() for part in parts])
     log_h, size = np.array(sums).T.copy().sum(1)
@@ -127,8 +167,8 @@ def _check_size(model: Model, size: Any) -> None:
 def _log_density(model: Model, y: Array, known: list[Array], theta: Array) -> Array:
     """Each row's log density, as its saturated value less a deviance, so that nothing cancels."""
     assert model.saturated is not None
-    statistics = stack([*model.statistics(y, *known)[:-1], y])[:-1]
+    statistics = stack([*model.statistics(*y, *known)[:-1], y[0]])[:-1]
     own = group_mle(model, statistics)
-    careful = model.saturated(y, *known) + change(model, statistics, own, theta, careful=True)
-    plain = model.log_h(y, *known)[0] + model.exponent(statistics, theta)
+    careful = model.saturated(*y, *known) + change(model, statistics, own, theta, careful=True)
+    plain = model.log_h(*y, *known)[0] + model.exponent(statistics, theta)
     return np.where(np.isfinite(careful), careful, plain)

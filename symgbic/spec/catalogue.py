@@ -1,5 +1,6 @@
 """The family files that ship with symgbic. Listing and finding them does not import SymPy."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,12 @@ def names() -> list[str]:
     return sorted(path.stem for path in FOLDER.glob("*.toml"))
 
 
+def spelt(name: str) -> str | None:
+    """The catalogue's spelling of a name, whatever its case and its separators."""
+    wanted = re.sub(r"[-_\s]", "", name.casefold())
+    return next((own for own in names() if own.replace("_", "") == wanted), None)
+
+
 def locate(name_or_path: str) -> Path:
     """The file of a catalogue family, or else the user's file."""
     if name_or_path in names():
@@ -22,6 +29,8 @@ def locate(name_or_path: str) -> Path:
     path = Path(name_or_path)
     if path.is_file():
         return path
+    if name := spelt(name_or_path):
+        return FOLDER / f"{name}.toml"
     if path.suffix or len(path.parts) > 1:
         raise InputError(f"There is no family file {name_or_path!r}. Check the path.")
     raise InputError(

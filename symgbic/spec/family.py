@@ -11,7 +11,7 @@ from typing import Any, Self
 import sympy as sp
 
 from symgbic.runtime.base import InputError
-from symgbic.runtime.formula import nearest
+from symgbic.runtime.formula import nearest, plain_name
 from symgbic.spec.catalogue import read_text
 from symgbic.spec.expression import (
     Formula,
@@ -24,11 +24,19 @@ from symgbic.spec.expression import (
 )
 from symgbic.spec.indexed import MAX_PARAMETERS
 from symgbic.spec.known import Known, check_name, read_known
-from symgbic.spec.observation import Observation, checked_dimension, read_observation, symbols
+from symgbic.spec.observation import (
+    Cycle,
+    Observation,
+    checked_dimension,
+    read_cycle,
+    read_observation,
+    symbols,
+)
+from symgbic.spec.parameters import Parametrisation
 
 _KEYS = (
     "name", "description", "dimension", "categories", "A", "log_partition", "h", "psi", "size",
-    "observations", "total", "support", "discrete", "domain", "known",
+    "observations", "total", "period", "support", "discrete", "domain", "known",
 )  # fmt: skip
 (_Y,) = symbols("y", 1)
 
@@ -59,6 +67,9 @@ class Family:
     dimension: int | None
     #: y is a label, and the coordinates indicate which.
     categories: bool
+    cycle: Cycle | None
+    #: The parameters of a family that was given as a density.
+    parameters: Parametrisation | None
     #: A point inside the domain, where the file implies one.
     theta_example: tuple[sp.Expr, ...] | None
     #: The keys as they were given, where the formulas above would not give them back.
@@ -84,6 +95,7 @@ class Family:
         known: Any = None,
         dimension: int | None = None,
         total: Formula = None,
+        period: Formula = None,
         categories: bool = False,
         **unknown: Any,
     ) -> None:
@@ -112,6 +124,10 @@ class Family:
         in_theta = row | {str(s): s for s in theta} | ({"theta1": theta[0]} if d else {})
         if support is None and total is not None:
             support = [f"y{j + 1} {'>=' if discrete else '>'} 0" for j in range(shape.columns)]
+        turn = None if period is None else expression(period, row, "period", d)
+        if support is None and turn is not None:
+            support = [f"0 <= {y} < {as_text(turn)}" for y in shape.free]
+        bounds = inequalities(support, shape.free, in_y, "support", d)
         stated_as, sign, formula = (
             ("A", 1, A) if A is not None else ("log_partition", -1, log_partition)
         )
@@ -124,15 +140,17 @@ class Family:
             size=expression(size, row, "size", d),
             observations=expression(observations, row, "observations", d),
             discrete=discrete,
-            support=inequalities(support, shape.free, in_y, "support", d),
+            support=bounds,
             domain=inequalities(domain, theta, in_theta, "domain", d),
             known=quantities,
             observation=shape,
             dimension=d,
             categories=categories,
+            cycle=None if turn is None else read_cycle(turn, shape, bounds),
+            parameters=None,
             theta_example=None,
             stated_as=stated_as,
-            written=_as_written(given) if d or shape.columns > 1 else None,
+            written=_as_written(given) if d or period or shape.columns > 1 else None,
         )
         self._check_roles()
 
@@ -200,7 +218,7 @@ class Family:
         """This family with known quantities replaced by numbers."""
         quantities = {known.name: known for known in self.known}
         table = self._table(self.stated_as)
-        for name, value in values.items():
+        for name, value in ((plain_name(key), value) for key, value in values.items()):
             if name == "d" and self.dimension is not None:
                 table["dimension"] = checked_dimension(value, 1)
                 continue
@@ -294,6 +312,7 @@ def _checked_count(psi: tuple[sp.Expr, ...]) -> int:
 
 def _check_free_names(quantities: tuple[Known, ...], k: int, shape: Observation) -> None:
     taken = {str(s) for stem in ("theta", "alpha", "mean") for s in symbols(stem, k)}
+    taken |= {"alpha", "beta"}
     taken |= set(shape.scope) if shape.columns > 1 else set()
     for known in quantities:
         check_name(known.name, taken)

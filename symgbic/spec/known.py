@@ -1,7 +1,6 @@
 """Known quantities of a row: trials, an exposure, a standard error."""
 
 import json
-import keyword
 import math
 import numbers
 import unicodedata
@@ -12,11 +11,11 @@ from typing import Any
 import sympy as sp
 
 from symgbic.runtime.base import InputError
-from symgbic.runtime.formula import nearest, parse_formula
+from symgbic.runtime.formula import nearest, parse_formula, plain_name
 from symgbic.spec.expression import CONSTANTS, FUNCTIONS, Scope, as_text, exact, inequalities
 
 _KEYS = ("default", "domain", "integer", "fixed")
-_RESERVED = {"y", "theta", "alpha", "beta", "mean", "group", "weights", *FUNCTIONS, *CONSTANTS}
+_RESERVED = {"y", "theta", "mean", "group", "weights", *FUNCTIONS, *CONSTANTS} - {"beta", "gamma"}
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ def read_known(table: Any, taken: Collection[str]) -> tuple[Known, ...]:
             "known must be a table such as { exposure = 1 } or "
             f'{{ sigma = {{ domain = "sigma > 0" }} }}, not {table!r}.'
         )
-    entries = {str(name): entry for name, entry in table.items()}
+    entries = {plain_name(str(name)): entry for name, entry in table.items()}
     for name in entries:
         check_name(name, taken)
     scope = {name: sp.Symbol(name, real=True) for name in entries}
@@ -77,7 +76,7 @@ def read_known(table: Any, taken: Collection[str]) -> tuple[Known, ...]:
 
 
 def check_name(name: str, taken: Collection[str]) -> None:
-    if not name.isidentifier() or keyword.iskeyword(name) or name.startswith("_"):
+    if not name.isidentifier() or name == "and" or name.startswith("_"):
         fault = "cannot be the name of a Python keyword argument"
     elif name in _RESERVED or name in taken:
         fault = "already has a meaning here"

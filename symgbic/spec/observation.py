@@ -1,15 +1,16 @@
 """The shape of an observation: a number, a vector, a composition or a label."""
 
 import ast
+import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import sympy as sp
 
 from symgbic.runtime.base import InputError
-from symgbic.spec.expression import Formula, Scope, expression
+from symgbic.spec.expression import Formula, Scope, as_text, expression
 from symgbic.spec.indexed import MAX_DIMENSION
 
 
@@ -36,9 +37,54 @@ class Observation:
         return self.free if self.total is None else (*self.free, self.total - sum(self.free))
 
     @property
+    def given(self) -> tuple[sp.Symbol, ...]:
+        """A symbol for every column."""
+        return self.free if self.total is None else (*self.free, symbols("y", self.columns)[-1])
+
+    def as_given(self, formula: sp.Basic) -> sp.Basic:
+        """With the last column for the total less the others, which would lose a tiny value."""
+        if (total := self.total) is None:
+            return formula
+        if isinstance(formula, sp.Rel):
+            return sp.Rel(self.as_given(formula.lhs - formula.rhs), 0, formula.rel_op)
+
+        def shortened(terms: sp.Expr) -> sp.Expr:
+            weight = terms.coeff(self.free[0])
+            zero = (*self.given, *sp.Add.make_args(-total))
+            other = terms - sp.Add(*(weight * each for each in zero))
+            return other if len(sp.Add.make_args(other)) < len(terms.args) else terms
+
+        return formula.replace(lambda part: part.is_Add, shortened)
+
+    @property
     def scope(self) -> dict[str, sp.Expr]:
         numbered = {f"y{j + 1}": each for j, each in enumerate(self.coordinates)}
         return numbered | {str(symbol): symbol for symbol in self.free}
+
+
+@dataclass(frozen=True)
+class Cycle:
+    """The coordinates that are angles."""
+
+    period: sp.Expr
+    #: Each one's column, the start of its cycle, and whether the support holds that start.
+    angles: tuple[tuple[int, sp.Expr, bool], ...]
+
+
+def read_cycle(period: sp.Expr, shape: Observation, support: Sequence[sp.Rel]) -> Cycle:
+    """An angle is a coordinate whose support is one period long."""
+    angles = tuple(
+        (j, lower.lts, "=" in lower.rel_op)
+        for j, y in enumerate(shape.free)
+        for lower, upper in itertools.product(support, repeat=2)
+        if lower.gts == y == upper.lts and sp.expand(upper.gts - lower.lts - period) == 0
+    )
+    if not angles:
+        text = as_text(period)
+        raise InputError(
+            f'An angle\'s support must be one period long, as in support = "0 <= y < {text}".'
+        )
+    return Cycle(period, angles)
 
 
 def checked_dimension(dimension: Any, least: int) -> int:

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from symgbic.runtime.base import InputError
-from symgbic.runtime.formula import nearest
+from symgbic.runtime.formula import argument_name, nearest
+from symgbic.spec.indexed import MAX_DIMENSION
+from symgbic.tables.layout import find_layout
 from symgbic.tables.reading import Chunk, Column, Labels, ReadOptions, column_names, read_chunks
 
 
@@ -17,11 +19,42 @@ from symgbic.tables.reading import Chunk, Column, Labels, ReadOptions, column_na
 class Roles:
     """Which column is what. A known quantity is a number, or the name of a column."""
 
-    y: str
+    y: tuple[str, ...]
     group: str | None = None
     weights: str | None = None
     known: Mapping[str, float | str] = field(default_factory=dict)
     success: str | None = None
+    categories: tuple[str, ...] | None = None
+
+
+def has_column(path: Path, name: str, options: ReadOptions) -> bool:
+    try:
+        return bool(find_layout(path, [name], options).matches(name))
+    except InputError:
+        return False
+
+
+def find_categories(
+    paths: Sequence[Path], y: str, weights: str | None, options: ReadOptions
+) -> tuple[str, ...]:
+    """The labels that occur in a column, sorted as numbers if they all are."""
+    columns = [Column(y, "label"), *([] if weights is None else [Column(weights, "number")])]
+    found: set[str] = set()
+    for chunk in read_chunks(paths, columns, options):
+        labels: Any = chunk.values[0]
+        codes = labels.codes if weights is None else labels.codes[chunk.values[1] != 0]
+        found.update(labels.levels[np.bincount(codes, minlength=len(labels.levels)) > 0].tolist())
+        if len(found) > MAX_DIMENSION:
+            raise InputError(
+                f"Column {y!r} has more than {MAX_DIMENSION} categories, which is the limit. "
+                "Merge some of them."
+            )
+    if len(found) < 2:
+        raise InputError(f"Column {y!r} has fewer than two categories, so no groups can differ.")
+    try:
+        return tuple(sorted(sorted(found), key=float))
+    except ValueError:
+        return tuple(sorted(found))
 
 
 def summarize_files(
@@ -29,17 +62,21 @@ def summarize_files(
 ) -> Any:
     """Memory follows the number of groups, not of rows."""
     _check_known(module, roles, paths[0], options)
-    columns = {"y": Column(roles.y, "outcome" if module.MODEL.binary else "number")}
-    if roles.success is not None:
-        columns["y"] = Column(roles.y, "label")
+    outcome = _outcome_columns(module.MODEL, roles)
+    columns = {}
     if roles.group is not None:
         columns["group"] = Column(roles.group, "label")
     named = {**roles.known, "weights": roles.weights}
     columns |= {name: Column(v, "number") for name, v in named.items() if isinstance(v, str)}
     parts: list[Any] = []
     outcomes: set[str] = set()
-    for chunk in read_chunks(paths, list(columns.values()), options):
-        arguments: dict[str, Any] = {**roles.known, **dict(zip(columns, chunk.values, strict=True))}
+    for chunk in read_chunks(paths, [*outcome, *columns.values()], options):
+        y: list[Any] = chunk.values[: len(outcome)]
+        given = {**roles.known, **dict(zip(columns, chunk.values[len(y) :], strict=True))}
+        arguments: dict[str, Any] = {argument_name(name): value for name, value in given.items()}
+        arguments["y"] = y[0] if len(y) == 1 else np.array(y).T
+        if roles.categories is not None:
+            arguments |= {"y": y[0].levels[y[0].codes], "categories": roles.categories}
         if roles.success is not None:
             outcomes |= set(arguments["y"].levels.tolist())
             _check_outcomes(outcomes, roles, complete=False)
@@ -51,6 +88,20 @@ def summarize_files(
         _check_outcomes(outcomes, roles, complete=True)
     groups = parts[0] if len(parts) == 1 else module.merge_groups(parts)
     return replace(groups, labels=groups.labels + 1) if groups.by_row else groups
+
+
+def _outcome_columns(model: Any, roles: Roles) -> list[Column]:
+    wanted = 1 if model.categorical else model.columns
+    if len(roles.y) != wanted:
+        raise InputError(
+            f"{model.name} takes {wanted} column{'s' * (wanted > 1)} as y, but --y names "
+            f"{len(roles.y)}: {', '.join(map(repr, roles.y))}. Correct --y, or the family."
+        )
+    if roles.success is not None and model.columns > 1:
+        raise InputError(f"{model.name} has no single success. Leave out --success.")
+    if roles.success is not None or model.categorical:
+        return [Column(roles.y[0], "label")]
+    return [Column(name, "outcome" if model.binary else "number") for name in roles.y]
 
 
 def _summarize_chunk(
@@ -78,10 +129,13 @@ def _outcome_numbers(module: ModuleType, y: Labels, success: str | None) -> Any:
 def _check_outcomes(outcomes: set[str], roles: Roles, complete: bool) -> None:
     if len(outcomes) > 2:
         shown = ", ".join(map(repr, sorted(outcomes)[:5]))
-        raise InputError(f"--success needs two outcomes, but {roles.y!r} has {shown}. Recode it.")
+        raise InputError(
+            f"--success needs two outcomes, but {roles.y[0]!r} has {shown}. Recode it."
+        )
     if complete and roles.success not in outcomes:
         raise InputError(
-            f"No row of {roles.y!r} is {roles.success!r}. {nearest(str(roles.success), outcomes)}"
+            f"No row of {roles.y[0]!r} is {roles.success!r}. "
+            + nearest(str(roles.success), outcomes)
         )
 
 
@@ -92,7 +146,7 @@ def _check_known(module: ModuleType, roles: Roles, path: Path, options: ReadOpti
             raise InputError(
                 f"{module.MODEL.name} has no known quantity {name!r}. {nearest(name, names)}"
             )
-        if not isinstance(value, str) and f"{value:g}" in column_names(path, options, [roles.y]):
+        if not isinstance(value, str) and f"{value:g}" in column_names(path, options, roles.y):
             raise InputError(
                 f"--set {name}={value:g} could be a number or a column. For the column, write "
                 f"--set {name}=column:{value:g}; for the number, rename the column."
