@@ -35,7 +35,7 @@ def test_families():
 
 def test_derive():
     assert run_json("derive", "poisson")["mean_map"]["mle"] == "log(mean)"
-    assert "Conjugate prior" in report("derive", FAMILIES / "maxwell.toml")
+    assert "Conjugate prior" in report("derive", "maxwell")
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ def test_bayes_factor_has_no_unit_or_origin(tmp_path, family, y, before, after):
 
 def test_known_quantity_inside_A(tmp_path):
     y = np.add(COUNTS, 0.5)
-    command = study(tmp_path, FAMILIES / "inverse_gamma.toml", y)
+    command = study(tmp_path, FAMILIES / "inverse_gamma_fixed_shape.toml", y)
     result = run_json(*command, "--set", "shape=3", "--null=2")
     assert result["null"] == pytest.approx(stats.invgamma.logpdf(y, 3, scale=2).sum())
     assert "one number for all rows" in refusal(*command, "--set", "shape=y")

@@ -11,7 +11,6 @@ from symgbic.compiler import compile_family
 from symgbic.source import Source
 from tests.oracle import log_evidence
 from tests.support import (
-    FAMILIES,
     ROOT,
     data_file,
     family_file,
@@ -39,7 +38,7 @@ def test_shipped_module_has_not_drifted(name):
 
 
 def test_bytes_do_not_depend_on_the_hash_seed(tmp_path):
-    family = FAMILIES / "negative_binomial.toml"
+    family = "negative_binomial"
     command = "-m", "symgbic", "generate", family
     processes = [
         start_python(*command, PYTHONHASHSEED=seed, SYMGBIC_CACHE=str(tmp_path / seed))

@@ -8,11 +8,11 @@ import sys
 
 import pytest
 
-from tests.support import FAMILIES, ROOT, run, run_json
+from tests.support import ROOT, run, run_json
 
 KICKS = ROOT / "examples" / "horse_kicks.csv"
 MAIN_JOB = ("evidence", KICKS, "--family", "poisson", "--y", "deaths", "--group", "corps")
-GEOMETRIC = FAMILIES / "geometric.toml"
+GEOMETRIC = ROOT / "symgbic" / "families" / "geometric.toml"
 
 # Importing a name that sys.modules maps to None raises ImportError.
 ALONE = """

@@ -61,12 +61,13 @@ def test_sympy_expressions_and_text_give_the_same_family() -> None:
     x = sp.Symbol("y")
     built = Family(
         name="maxwell",
+        description="Speeds in three dimensions; theta is -1 / (2 scale^2)",
         log_partition=-1.5 * sp.log(-theta),
         h=4 * y**2 / sp.sqrt(sp.pi),
         psi=y**2,
         support=(x > 0) & (x < sp.oo),
     )
-    assert built == Family.from_file(Path(__file__).parent / "families" / "maxwell.toml")
+    assert built == Family.from_file(catalogue.locate("maxwell"))
 
 
 @pytest.mark.parametrize(

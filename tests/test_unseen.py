@@ -9,7 +9,6 @@ from scipy import stats
 from scipy.special import logsumexp
 
 import symgbic
-from tests.support import FAMILIES
 
 
 class Textbook(NamedTuple):
@@ -64,7 +63,7 @@ TEXTBOOK = {
     ),
     "levy": gamma_kind(lambda x: stats.levy(scale=x), lambda y: -0.5 / y, 0.5, sign=-1),
     "inverse_gamma": gamma_kind(
-        lambda x: stats.invgamma(2.5, scale=x), lambda y: -1 / y, 2.5, sign=-1
+        lambda x: stats.invgamma(2.5, scale=x), lambda y: -1 / y, 1, {"shape": 2.5}, 2.5, sign=-1
     ),
 }
 
@@ -101,7 +100,7 @@ def under_shrinkage(book, y, group):
 
 @pytest.mark.parametrize("name", TEXTBOOK)
 def test_exact_evidence(name):
-    book, module = TEXTBOOK[name], symgbic.build(FAMILIES / f"{name}.toml")
+    book, module = TEXTBOOK[name], symgbic.build(name)
     y, group = sample(book)
     groups = module.summarize(y, group, **book.known)
     assert module.evidence(groups).exact == pytest.approx(under_shrinkage(book, y, group), abs=1e-6)
