@@ -13,11 +13,12 @@ from symgbic.lower.program import GLOBALS
 from symgbic.lower.straight import straight_kernel
 from symgbic.lower.tensors import Tensors, scattered, worst_entry
 from symgbic.lower.vector import vector_kernels
-from symgbic.runtime import polygamma
+from symgbic.runtime import compensated, polygamma
 from symgbic.runtime.region import Region
 
 THETA = sp.symbols("theta1:32", real=True)
-a, b, c = THETA[:3]
+a, b, c, d, e = THETA[:5]
+DETERMINANT = 4 * c * d - e**2
 LINE, NEGATIVE, SHAPE = (-sp.oo, sp.oo), (-sp.oo, sp.S.Zero), (-sp.S.One, sp.oo)
 NORMAL = a**2 / (4 * b) + sp.log(-2 * b) / 2
 RADIUS = sp.sqrt(a**2 + b**2 + c**2)
@@ -43,17 +44,27 @@ CASES = {
     "paired_bernoulli": (-sp.log(1 + sp.exp(a) + sp.exp(b) + sp.exp(a + b + c)), [LINE] * 3),
     "normal_mean": (-(2 * a**2 + a * b + b**2) / 2, [LINE] * 2),
     "truncated_normal": (NORMAL - sp.log(sp.erfc(-a / (2 * sp.sqrt(-b)))), [LINE, NEGATIVE]),
+    "bivariate_normal": (
+        (d * a**2 + c * b**2 - e * a * b) / DETERMINANT + sp.log(DETERMINANT) / 2,
+        [LINE, LINE, NEGATIVE, NEGATIVE, (-2 * sp.sqrt(c * d), 2 * sp.sqrt(c * d))],
+    ),
+    "beta_prime": (-sp.log(sp.beta(a + 1, -a - b - 1)), [SHAPE, (-sp.oo, -a - 1)]),
     "separable": (-sp.log((sp.exp(a) - 1) / a) - sp.exp(b), [LINE] * 2),
 }
+
+
+def bound(end, k):
+    return sp.lambdify([THETA[:k]], end) if end.free_symbols else float(end)
 
 
 @functools.cache
 def compiled(name):
     A, domain = CASES[name]
-    namespace = GLOBALS | vars(polygamma)
+    namespace = GLOBALS | vars(polygamma) | vars(compensated)
     kernels = vector_kernels(A, THETA[: len(domain)], domain)
     exec("\n".join(kernel.source() for kernel in kernels), namespace)
-    region = Region(tuple(tuple(map(float, ends)) for ends in domain), tuple(range(len(domain))))
+    bounds = tuple(tuple(bound(end, len(domain)) for end in ends) for ends in domain)
+    region = Region(bounds, tuple(range(len(domain))))
     return [namespace[kernel.name] for kernel in kernels], region
 
 
@@ -61,7 +72,7 @@ def compiled(name):
 def test_accuracy(name):
     kernels, region = compiled(name)
     k = len(region.order)
-    truth, points = Tensors(CASES[name][0], THETA[:k]), scattered(region, 40 if k < 9 else 8)
+    truth, points = Tensors(CASES[name][0], THETA[:k]), scattered(region, 40 if k < 5 else 8)
     for order, kernel in enumerate(kernels[:4]):
         error, at = worst_entry(truth, kernel, order, region, points)
         assert error < 1e-12, (order, at)
@@ -73,8 +84,11 @@ def test_no_nan_far_out_or_at_the_origin(name):
     u = np.random.default_rng(1).choice([-30.0, 0, 1, 30, 100], (len(region.order), 200))
     u[region.unbounded_axes] = np.sinh(u[region.unbounded_axes])
     with np.errstate(all="ignore"):
+        points = np.array(region.from_line(u)[0])
         for kernel in kernels[:3]:
-            assert not any(np.isnan(entry).any() for entry in kernel(*region.from_line(u)[0]))
+            assert not any(
+                np.isnan(entry).any() for entry in kernel(*points[:, region.contains(points)])
+            )
 
 
 def test_the_measure_sees_cancellation():

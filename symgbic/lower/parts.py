@@ -45,38 +45,40 @@ def split_constant(term: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
 
 
 def multibeta(terms: Sequence[sp.Expr], steps: Steps) -> Part | None:
-    """c (Σ log Γ(a_j) − log Γ(Σ a_j)), where each a_j is linear in a component of its own."""
+    """c (Σ log Γ(a_j) − log Γ(Σ a_j)), with linear a_j."""
     gammas = {
         term: (c, f.args[0])
         for term, (c, f) in zip(terms, map(split_constant, terms), strict=True)
         if isinstance(f, sp.loggamma) and is_linear(f.args[0])
     }
     for whole, (c, total) in gammas.items():
-        own = {
-            term: a
-            for term, (weight, a) in gammas.items()
-            if weight == -c and len(a.free_symbols) == 1 and a.free_symbols < total.free_symbols
-        }
-        shapes = {next(iter(a.free_symbols)): a for a in own.values()}
-        if len(shapes) == len(own) > 1 and sp.Add(*own.values()) == total:
-            return [whole, *own], _multibeta_entry(-c, shapes, steps)
+        opposed = {term: a for term, (weight, a) in gammas.items() if weight == -c}
+        within = {term: a for term, a in opposed.items() if a.free_symbols <= total.free_symbols}
+        for own in (opposed, within):
+            if len(own) > 1 and sp.Add(*own.values()) == total:
+                return [whole, *own], _multibeta_entry(-c, [*own.values()], steps)
     return None
 
 
-def _multibeta_entry(c: sp.Expr, shapes: dict[sp.Symbol, sp.Expr], steps: Steps) -> Entry:
-    named = {theta: steps.let(a) for theta, a in shapes.items()}
-    others = dict(zip(named, _all_but_each([*named.values()], steps), strict=True))
+def _multibeta_entry(c: sp.Expr, shapes: list[sp.Expr], steps: Steps) -> Entry:
+    named = [steps.polynomial(a) for a in shapes]
+    others = _all_but_each(named, steps)
+    rates = {theta: [a.coeff(theta) for a in shapes] for theta in steps.arguments}
 
     def entry(index: Index) -> sp.Expr:
         if not index:
-            return c * steps.call("log_multibeta", *named.values())
-        if not set(index) <= set(named):
-            return sp.S.Zero
-        n, first = len(index) - 1, index[0]
-        value = steps.call("polygamma", n, sp.Add(*named.values()))
-        if set(index) == {first}:
-            value = steps.call("polygamma_rise", n, named[first], others[first], value)
-        return -c * sp.Mul(*(shapes[theta].diff(theta) for theta in index)) * value
+            return c * steps.call("log_multibeta", *named)
+        n, whole = len(index) - 1, sp.Mul(*(sum(rates[theta]) for theta in index))
+        at_total = steps.call("polygamma", n, sp.Add(*named))
+        value = -whole * at_total
+        for m, shape in enumerate(named):
+            weight = sp.Mul(*(rates[theta][m] for theta in index))
+            if weight != 0 and weight == whole:
+                rise = steps.call("polygamma_rise", n, shape, others[m], at_total)
+                value += weight * at_total - weight * rise
+            elif weight != 0:
+                value += weight * steps.call("polygamma", n, shape)
+        return c * value
 
     return entry
 

@@ -35,10 +35,27 @@ class Steps:
             lines = []
             if isinstance(function, Kernel):
                 inner = replace(function, name=f"part_{len(self._steps)}")
-                function, lines = inner.name, ["", *inner.source().splitlines(), ""]
+                function, lines = inner.name, inner.source().splitlines()
             result = f"{function}({', '.join(map(str, values))})"
             self._define(key, sp.Tuple(*values).free_symbols, lines, result)
         return self._named[key]
+
+    def polynomial(self, formula: sp.Expr) -> sp.Expr:
+        """A polynomial in the arguments, to full relative accuracy even beside its zeros."""
+        content, whole = sp.expand(formula).primitive()
+        terms = sp.Poly(whole, *self.arguments).terms()
+        # One rounding does no harm, and scaling by a power of two is exact.
+        rounds = any(sum(p) > 1 or not c.is_Integer or abs(c.p).bit_count() > 1 for p, c in terms)
+        if whole.is_nonnegative or not (rounds or len(terms) > 2):
+            return self.let(formula)
+        if whole not in self._named:
+            products = [
+                [float(c), *(x for x, n in zip(self.arguments, p, strict=True) for _ in range(n))]
+                for p, c in terms
+            ]
+            result = f"sum_of_products({', '.join(map(str, products))})"
+            self._define(whole, whole.free_symbols, [], result)
+        return self.let(content * self._named[whole])
 
     def kernel(self, name: str, outputs: sp.Expr | Sequence[sp.Expr], doc: str) -> Kernel:
         """A function of the arguments, as `straight_kernel` would give."""

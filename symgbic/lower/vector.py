@@ -1,7 +1,7 @@
 """Kernels for A and its derivatives when θ is a vector."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 
 import sympy as sp
@@ -39,8 +39,11 @@ def vector_kernels(
 def _pieces(A: sp.Expr, domain: composed.Domain, steps: Steps) -> Iterator[parts.Entry]:
     """A as a sum: each kind of term that needs care, and then the rest."""
     terms = list(_terms(A.replace(sp.log, log_of)))
-    tuned = (composed.radial, composed.scaled, composed.single)
-    for find in (parts.multibeta, parts.softmax, *(partial(f, domain=domain) for f in tuned)):
+    finders: list[Callable[..., parts.Part | None]] = [parts.multibeta, parts.softmax]
+    finders += [
+        partial(f, domain=domain) for f in (composed.radial, composed.scaled, composed.single)
+    ]
+    for find in finders:
         while part := find(terms, steps):
             terms = [term for term in terms if term not in part[0]]
             yield part[1]
@@ -55,16 +58,26 @@ def _terms(formula: sp.Expr) -> Iterator[sp.Expr]:
 
 
 def _as_written(terms: Sequence[sp.Expr], steps: Steps) -> parts.Entry:
-    def hold_gaps(term: sp.Expr) -> sp.Expr:
-        """Distances from a bound are exact until SymPy multiplies them out."""
-        return term.xreplace({a: Held(a) for a in term.atoms(sp.Add) if parts.is_linear(a)})
-
     @cache
     def exact(index: parts.Index) -> sp.Expr:
         if index:
             return exact(index[:-1]).diff(index[-1])
-        return sp.Add(*(hold_gaps(rewrite(term, (*CANONICAL, *SMOOTH))) for term in terms))
+        return sp.Add(*(_hold_gaps(rewrite(term, (*CANONICAL, *SMOOTH))) for term in terms))
 
-    return lambda index: exact(index).replace(
-        sp.polygamma, lambda n, x: steps.call("polygamma", int(n), x)
-    )
+    def entry(index: parts.Index) -> sp.Expr:
+        formula = exact(index).replace(Held, steps.polynomial)
+        return formula.replace(sp.polygamma, lambda n, x: steps.call("polygamma", int(n), x))
+
+    return entry
+
+
+def _hold_gaps(term: sp.Expr) -> sp.Expr:
+    """Keep whole the polynomials that may measure the distance from a bound."""
+    gaps = {f.args[0] for f in term.atoms(sp.log, sp.loggamma)}
+    gaps |= {p.base for p in term.atoms(sp.Pow) if not (p.exp.is_Integer and p.exp > 0)}
+    gaps |= {a for a in term.atoms(sp.Add) if len(a.free_symbols) == 1 and parts.is_linear(a)}
+    return term.xreplace({a: Held(a) for a in gaps if a.is_Add and _is_short_polynomial(a)})
+
+
+def _is_short_polynomial(formula: sp.Expr) -> bool:
+    return bool(formula.free_symbols and formula.is_polynomial()) and sp.count_ops(formula) < 200
