@@ -1,32 +1,55 @@
 """Whether a family is closed under moving the origin of y. If so, data can be centred first."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+
 import sympy as sp
 
-from symgbic.derive.algebra import factored
+from symgbic.derive.algebra import MAX_DEGREE, degree, factored
 from symgbic.derive.records import Shift
 from symgbic.spec.family import Family
 
 
 def find_shift(family: Family, log_h: sp.Expr) -> Shift | None:
     """How ψ and log h change under y → y + c, if each changes by multiples of ψ and size."""
-    if family.support or family.discrete:
+    y, basis = family.y, (*family.psi, family.size)
+    moving = (*basis, log_h.as_independent(*y, as_Add=True)[1])
+    # On polynomials a shift is unipotent. One that rescales ψ, as the Gumbel's does, would
+    # rescale θ and the prior's measure too.
+    polynomial = all(f.is_polynomial(*y) and degree(f) <= MAX_DEGREE for f in moving)
+    if family.support or family.discrete or not polynomial:
         return None
-    (y,), (psi,) = family.y, family.psi
     # No known quantity's name begins with an underscore.
-    c = sp.Symbol("_origin", real=True)
-    moved = _coordinates(psi.subs(y, y + c), family, c)
-    tilt = moved and _coordinates(log_h.subs(y, y + c) - log_h, family, c)
-    # A shift that rescales ψ, as the Gumbel's does, would rescale θ and the prior's measure too.
-    if not (moved and tilt) or moved[0] != 1:
+    origin = tuple(sp.Symbol(f"_origin{str(each)[1:]}", real=True) for each in y)
+    step = {each: each + c for each, c in zip(y, origin, strict=True)}
+    changes = _coordinates([f.xreplace(step) - f for f in moving], basis, y)
+    # Only what depends on c alone is the same in every row.
+    if changes is None or not changes.free_symbols <= set(origin):
         return None
-    return Shift((c,), sp.ImmutableMatrix([moved, (0, 1)]), tilt)
+    matrix = sp.ImmutableMatrix(changes[:-1, :] + sp.eye(len(basis)))
+    return Shift(origin, matrix, tuple(changes[-1, :]))
 
 
-def _coordinates(f: sp.Expr, family: Family, c: sp.Symbol) -> tuple[sp.Expr, sp.Expr] | None:
-    """(u, v) with f = u ψ + v size, if they depend on c alone and so are the same in every row."""
-    (y,), (psi,) = family.y, family.psi
-    u = factored(sp.expand(f.diff(y)) / sp.expand(psi.diff(y)))
-    if not u.free_symbols <= {c}:
+def _coordinates(
+    polynomials: Sequence[sp.Expr], basis: Sequence[sp.Expr], y: Sequence[sp.Symbol]
+) -> sp.Matrix | None:
+    """The matrix whose rows give each polynomial in y as a combination of the basis."""
+    rows = [_coefficients(f, y) for f in (*basis, *polynomials)]
+    monomials = list(sp.ordered({monomial for row in rows for monomial in row}))
+    table = sp.Matrix([[row[monomial] for monomial in monomials] for row in rows])
+    given, wanted = table[: len(basis), :], table[len(basis) :, :]
+    reduced, pivots = given.row_join(sp.eye(len(basis))).rref()
+    if pivots[-1] >= len(monomials):
         return None
-    v = factored(sp.expand(f - u * psi) / family.size)
-    return (u, v) if v.free_symbols <= {c} else None
+    found = wanted[:, list(pivots)] * reduced[:, len(monomials) :]
+    found = found.applyfunc(lambda e: sp.expand(factored(e)) if e.free_symbols else e)
+    residuals = (sp.expand(sp.numer(sp.together(e))) for e in found * given - wanted)
+    return None if any(residuals) else found
+
+
+def _coefficients(polynomial: sp.Expr, y: Sequence[sp.Symbol]) -> dict[sp.Expr, sp.Expr]:
+    coefficients: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.Zero)
+    for term in sp.Add.make_args(sp.expand(polynomial)):
+        coefficient, monomial = term.as_independent(*y, as_Add=False)
+        coefficients[monomial if coefficient else sp.S.One] += coefficient
+    return coefficients

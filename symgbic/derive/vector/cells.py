@@ -7,6 +7,7 @@ import mpmath
 import numpy as np
 import sympy as sp
 
+from symgbic.derive.algebra import degree
 from symgbic.derive.evaluate import numeric
 from symgbic.derive.intervals import margin
 from symgbic.derive.records import Bounds
@@ -17,7 +18,7 @@ from symgbic.runtime.base import InputError
 from symgbic.spec.expression import as_text
 from symgbic.spec.family import Family
 
-MAX_CELLS = 8
+MAX_CELLS = 32
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Cell:
     """One region, and a point well inside it."""
 
     theta: tuple[sp.Symbol, ...]
+    #: The cell is where these are all positive.
+    margins: tuple[sp.Expr, ...]
     bounds: tuple[Bounds, ...]
     centre: Floats
     #: As `Cumulant.curvature` names it, at the centre.
@@ -45,8 +48,13 @@ class Cell:
 def cells(family: Family, cumulant: Cumulant) -> Iterator[Cell]:
     """The cells within the stated domain, that of the family's own example first."""
     theta, stated = family.theta, [margin(relation) for relation in family.domain]
+    if fault := region.unsolved(stated, theta):
+        raise InputError(
+            f"The domain has {as_text(fault[0])} > 0, which cannot be solved for {fault[1]}. "
+            f"Write it as a bound on {fault[1]} in terms of the parameters before it."
+        )
     points = region.scattered(family.k)
-    if (example := getattr(family, "theta_example", None)) is not None:
+    if (example := family.theta_example) is not None:
         # An example is often a point of symmetry, at which errors cancel.
         given = np.array([float(each) for each in example])[:, None]
         nearby = given + 0.1 * points[:, :1] * np.where(given == 0, 1, given)
@@ -54,24 +62,18 @@ def cells(family: Family, cumulant: Cumulant) -> Iterator[Cell]:
     values = at_points([family.A, *stated], theta, points)
     points = points[:, np.isfinite(values[0]) & (values[1:] > 0).all(axis=0)]
     critical = region.critical(family.A)
-    signs = at_points(critical, theta, points) > 0
+    # A margin such as θ₁θ₂ − θ₃² is positive on two cones, which the signs of θ tell apart.
+    cones = sp.Tuple(*(each for each in critical if each.is_polynomial() and degree(each) > 1))
+    signs = at_points([*critical, *sp.ordered(cones.free_symbols)], theta, points) > 0
+    seen = set()
     for first in np.sort(np.unique(signs, axis=1, return_index=True)[1])[:MAX_CELLS]:
         point = points[:, first]
-        natural = region.walls(region.oriented(critical, theta, point), theta, point)
+        natural = region.oriented(critical, theta, point)
         natural = [each for each in natural if not _is_removable(each, family, point)]
-        _check_solvable(stated, theta)
-        bounds = region.nested_bounds(list(dict.fromkeys(stated + natural)), theta, point)
-        yield Cell(theta, bounds, point, cumulant.curvature(point))
-
-
-def _check_solvable(stated: list[sp.Expr], theta: tuple[sp.Symbol, ...]) -> None:
-    for gap in stated:
-        last = next((each for each in reversed(theta) if gap.has(each)), None)
-        if last is not None and region.roots(gap, last) is None:
-            raise InputError(
-                f"The domain has {as_text(gap)} > 0, which cannot be solved for {last}. "
-                f"Write it as a bound on {last} in terms of the parameters before it."
-            )
+        bounds, margins = region.nested_bounds(list(dict.fromkeys(stated + natural)), theta, point)
+        if bounds not in seen:
+            seen.add(bounds)
+            yield Cell(theta, margins, bounds, point, cumulant.curvature(point))
 
 
 def _is_removable(wall: sp.Expr, family: Family, point: Floats) -> bool:

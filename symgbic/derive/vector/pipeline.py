@@ -1,27 +1,36 @@
 """From a family with a vector θ or a vector y to its mathematics."""
 
 from symgbic.derive.functions import log_of
-from symgbic.derive.records import Derivation, Normaliser
-from symgbic.derive.vector.cells import cells
+from symgbic.derive.records import Derivation
+from symgbic.derive.shift import find_shift
 from symgbic.derive.vector.cumulant import Cumulant
-from symgbic.runtime.base import InputError
+from symgbic.derive.vector.density import find_cell
+from symgbic.derive.vector.mle import closed_mle
+from symgbic.derive.vector.normaliser import find_normaliser
+from symgbic.derive.vector.trials import trials
 from symgbic.spec.family import Family
 
 
 def derive_vector(family: Family) -> Derivation:
     """Check a family, and derive its domain, mean map, MLE and conjugate normaliser."""
+    log_h = log_of(family.h, family.nonnegative)
     cumulant = Cumulant(family.A, family.theta)
-    cell = next((cell for cell in cells(family, cumulant) if cell.curvature == "concave"), None)
-    if cell is None:
-        raise InputError(f"{family.stated_as} is nowhere concave. Check its sign and its formula.")
+    cell, checks = find_cell(family, cumulant, trials(family, log_h))
+    mle, mean_space = closed_mle(family, cumulant, cell)
+    normaliser = find_normaliser(family, cumulant, cell, mean_space)
+    if mle is not None:
+        checks += ("theta_hat inverts the mean, in floating point too, across the domain.",)
+    if normaliser.log_C is not None or normaliser.reduction is not None:
+        checks += ("Each integral that was done symbolically agrees with quadrature.",)
     return Derivation(
         family=family,
         domain=cell.bounds,
         mean=cumulant.mean,
-        mean_space=None,
-        mle=None,
-        normaliser=Normaliser(None, (family.beta,), "quadrature over theta"),
-        log_h=log_of(family.h, family.nonnegative),
+        mean_space=mean_space,
+        mle=mle,
+        normaliser=normaliser,
+        log_h=log_h,
         saturated=None,
-        shift=None,
+        shift=find_shift(family, log_h),
+        checks=checks,
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 import sympy as sp
+from scipy.optimize import linprog
 
 from symgbic.derive.algebra import factored, linear
 from symgbic.derive.records import Bounds
@@ -12,8 +13,7 @@ from symgbic.derive.vector.arrays import Floats, at_points
 #: Rays in random directions, beside those along the axes, that look for a region's walls.
 _RAYS = 400
 _REACH = 2.0 ** np.arange(-20, 41)
-#: Longer sums are not factored.
-_MAX_TERMS = 8
+_MAX_SYMBOLS = 8
 
 
 def scattered(count: int) -> Floats:
@@ -29,10 +29,15 @@ def scattered(count: int) -> Floats:
     return np.hstack([scale * cloud for scale in scales for cloud in (even, uneven)])
 
 
+def as_product(expr: sp.Expr) -> sp.Expr:
+    """expr factored, unless it is too long for that to be quick."""
+    return factored(expr) if len(expr.free_symbols) <= _MAX_SYMBOLS else sp.factor_terms(expr)
+
+
 def factors(expr: sp.Expr) -> list[sp.Expr]:
     """The factors, above the line or below it, that can change sign."""
-    if expr.is_Add and len(expr.args) <= _MAX_TERMS:
-        expr = factored(expr)
+    if expr.is_Add:
+        expr = as_product(expr)
     if expr.is_Mul:
         return [each for part in expr.args for each in factors(part)]
     if expr.is_Pow and expr.exp.is_number:
@@ -57,10 +62,14 @@ def oriented(exprs: Iterable[sp.Expr], x: Sequence[sp.Symbol], point: Floats) ->
     return list(dict.fromkeys(-e if s < 0 else e for e, s in zip(given, signs, strict=True)))
 
 
-def walls(margins: Sequence[sp.Expr], x: Sequence[sp.Symbol], point: Floats) -> list[sp.Expr]:
-    """The margins that some ray from the point meets first. The others add nothing."""
-    if len(margins) < 2:
-        return list(margins)
+def walls(
+    some: Sequence[sp.Expr], margins: Sequence[sp.Expr], x: Sequence[sp.Symbol], point: Floats
+) -> list[sp.Expr]:
+    """Those of `some` margins that a ray from the point meets first. The others add nothing."""
+    if len(some) < 2:
+        return list(some)
+    if all(slope.is_number for slope in _slopes(margins)):
+        return [each for each in some if _is_facet(each, margins, x)]
     random = np.random.default_rng(0)
     shape = (len(x), _RAYS)
     oblique = random.normal(size=shape) * np.exp(random.normal(0, 2, shape))
@@ -74,7 +83,23 @@ def walls(margins: Sequence[sp.Expr], x: Sequence[sp.Symbol], point: Floats) -> 
         crossed = (at_points(margins, x, point[:, None] + rays * middle) < 0).any(axis=0)
         near, far = np.where(crossed, near, middle), np.where(crossed, middle, far)
     met = at_points(margins, x, point[:, None] + rays * far) < 0
-    return [margins[j] for j in np.unique(met.argmax(axis=0))]
+    return [margins[j] for j in np.unique(met.argmax(axis=0)) if margins[j] in some]
+
+
+def _slopes(margins: Sequence[sp.Expr]) -> Iterable[sp.Expr]:
+    terms = (term for margin in margins for term in sp.Add.make_args(margin))
+    return (term / min(term.free_symbols, key=str, default=1) for term in terms)
+
+
+def _is_facet(margin: sp.Expr, margins: Sequence[sp.Expr], x: Sequence[sp.Symbol]) -> bool:
+    """For linear margins: whether this one can be negative while the others are not."""
+    earlier = margins[: margins.index(margin)]
+    # Of two that are multiples of each other, the first is kept.
+    others = [m for m in margins if m in earlier or m.primitive()[1] != margin.primitive()[1]]
+    values = at_points([margin, *others], x, np.eye(len(x), len(x) + 1))
+    slopes, offsets = values[:, :-1] - values[:, -1:], values[:, -1]
+    least = linprog(slopes[0], -slopes[1:], offsets[1:], bounds=(None, None))
+    return bool(not least.success or least.fun + offsets[0] < -1e-9)
 
 
 def roots(margin: sp.Expr, x: sp.Symbol) -> list[sp.Expr] | None:
@@ -96,23 +121,43 @@ def roots(margin: sp.Expr, x: sp.Symbol) -> list[sp.Expr] | None:
     return [(each - argument[1]) / argument[0] for each in values]
 
 
+def eliminate(
+    margins: Sequence[sp.Expr], last: sp.Symbol, x: Sequence[sp.Symbol], point: Floats
+) -> tuple[Bounds, list[sp.Expr]]:
+    """One Fourier–Motzkin step: the bounds on `last`, and the margins left for the others.
+
+    The point is inside the region. A margin that has no `roots` is left out.
+    """
+    own = walls([m for m in margins if m.has(last)], margins, x, point)
+    ends = [end for m in own for end in roots(m, last) or ()]
+    offsets = list(zip(ends, at_points(ends, x, point) - point[x.index(last)], strict=True))
+    lows = [end for end, offset in offsets if offset < 0]
+    highs = [end for end, offset in offsets if offset > 0]
+    implied = [factor for low in lows for high in highs for factor in factors(high - low)]
+    implied += [factor for end in lows + highs for factor in critical(end)]
+    rest = oriented([*(m for m in margins if not m.has(last)), *implied], x, point)
+    return (_extreme(sp.Max, lows, -sp.oo), _extreme(sp.Min, highs, sp.oo)), rest
+
+
 def nested_bounds(
     margins: Sequence[sp.Expr], x: Sequence[sp.Symbol], point: Floats
-) -> tuple[Bounds, ...]:
-    """Fourier–Motzkin elimination around a point inside. A margin with no `roots` is left out."""
-    bounds = []
-    for j in reversed(range(len(x))):
-        if sum(margin.has(x[j]) for margin in margins) > 1:
-            margins = walls(margins, x, point)
-        ends = [end for m in margins if m.has(x[j]) for end in roots(m, x[j]) or ()]
-        places = list(zip(ends, at_points(ends, x, point), strict=True))
-        lows = [end for end, place in places if place < point[j]]
-        highs = [end for end, place in places if place > point[j]]
-        bounds.append((_extreme(sp.Max, lows, -sp.oo), _extreme(sp.Min, highs, sp.oo)))
-        implied = [factor for low in lows for high in highs for factor in factors(high - low)]
-        implied += [factor for end in lows + highs for factor in critical(end)]
-        margins = oriented([*(m for m in margins if not m.has(x[j])), *implied], x, point)
-    return tuple(reversed(bounds))
+) -> tuple[tuple[Bounds, ...], tuple[sp.Expr, ...]]:
+    """The bounds on each variable given those before it, and every margin that they rest on."""
+    bounds, every = [], list(margins)
+    for last in reversed(x):
+        ends, margins = eliminate(margins, last, x, point)
+        bounds.append(ends)
+        every += margins
+    return tuple(reversed(bounds)), tuple(dict.fromkeys(every))
+
+
+def unsolved(margins: Iterable[sp.Expr], x: Sequence[sp.Symbol]) -> tuple[sp.Expr, sp.Symbol] | None:
+    """A margin that gives no bound on its last variable, and that variable."""
+    for margin in margins:
+        last = next((each for each in reversed(x) if margin.has(each)), None)
+        if last is not None and roots(margin, last) is None:
+            return margin, last
+    return None
 
 
 def _extreme(kind: type, ends: Sequence[sp.Expr], default: sp.Expr) -> sp.Expr:
