@@ -21,16 +21,9 @@ from symgbic.derive.vector.pipeline import derive_vector
 from symgbic.runtime.base import InputError
 from symgbic.spec.family import Family
 
-MAX_PARAMETERS = 32
-
 
 def derive(family: Family) -> Derivation:
     """Check a family, and derive its domain, mean map, MLE and conjugate normaliser."""
-    if family.k > MAX_PARAMETERS:
-        raise InputError(
-            f"{family.name} has {family.k} parameters, and the limit is {MAX_PARAMETERS}. "
-            "Merge some categories, or make some parameters known quantities."
-        )
     family = _with_constants_fixed(family)
     if family.k > 1 or len(family.y) > 1:
         with mpmath.workprec(BITS):

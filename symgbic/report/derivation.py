@@ -1,11 +1,14 @@
 """A derivation for people and for programs. Every format is rendered from `sections`."""
 
+import itertools
 import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import sympy as sp
 
+from symgbic.derive.functions import derivative
 from symgbic.derive.intervals import Interval
 from symgbic.derive.mean import derivatives
 from symgbic.derive.records import Derivation
@@ -13,6 +16,9 @@ from symgbic.spec import expression
 from symgbic.spec.known import Known
 
 WIDTH = 100
+#: With more parameters than this, a Hessian has too many entries to read.
+MAX_K_FOR_HESSIANS = 6
+_NO_HESSIAN = f"The Hessian is not printed for more than {MAX_K_FOR_HESSIANS} parameters."
 
 #: A formula, inequalities that all hold, or words.
 Value: TypeAlias = sp.Expr | tuple[sp.Rel, ...] | str
@@ -78,14 +84,16 @@ def as_markdown(derivation: Derivation) -> str:
 def _model(derivation: Derivation) -> Section:
     family = derivation.family
     entries = (
-        Entry("density", "f(y | theta)", "h(y) exp(psi(y) theta + size A(theta))"),
+        Entry(
+            "density", "f(y | theta)", f"h(y) exp(psi(y){_dot(derivation)}theta + size A(theta))"
+        ),
         Entry("A", "A(theta)", family.A),
         Entry("h", "h(y)", family.h),
-        Entry("psi", "psi(y)", family.psi[0]),
+        *_components("psi", "psi{}(y)", family.psi),
         Entry("size", "size", family.size),
         Entry("support", "support", family.support or "unbounded"),
         Entry("values", "values of y", "integers" if family.discrete else "real numbers"),
-        Entry("domain", "domain", _within(family.theta[0], Interval(*derivation.domain[0]))),
+        Entry("domain", "domain", _domain(derivation)),
     )
     notes = ("A is minus the usual log-partition function.", *map(_known, family.known))
     return Section("model", "Model", entries, notes)
@@ -101,18 +109,34 @@ def _known(known: Known) -> str:
 
 
 def _cumulants(derivation: Derivation) -> Section:
+    if derivation.family.k > 1:
+        return _gradient_and_hessian(derivation)
     (theta,), domain = derivation.family.theta, Interval(*derivation.domain[0])
     found = derivatives(derivation.mean[0], theta, domain, 4)
     entries = (Entry(f"d{n}A", "A" + "'" * n, value) for n, value in enumerate(found, 1))
     return Section("derivatives", "Derivatives of A", tuple(entries))
 
 
+def _gradient_and_hessian(derivation: Derivation) -> Section:
+    theta, gradient = derivation.family.theta, [-mean for mean in derivation.mean]
+    entries = _components("d1A_", "A'[{}]", gradient)
+    if len(theta) > MAX_K_FOR_HESSIANS:
+        return Section("derivatives", "Gradient of A", entries, (_NO_HESSIAN,))
+    entries += tuple(
+        Entry(f"d2A_{i + 1}_{j + 1}", f"A''[{i + 1}, {j + 1}]", derivative(gradient[i], theta[j]))
+        for i, j in itertools.combinations_with_replacement(range(len(theta)), 2)
+    )
+    return Section("derivatives", "Gradient and Hessian of A", entries)
+
+
 def _mean_map(derivation: Derivation) -> Section:
-    mle = derivation.mle
+    family, mle, space = derivation.family, derivation.mle, derivation.mean_space
+    inside = "where Newton's method converges" if space is None else _positive(space, *family.mean)
+    label = "mean = -A'" if family.k == 1 else "mean{0} = -A'[{0}]"
     entries = (
-        Entry("mean", "mean = -A'", derivation.mean[0]),
-        Entry("mean_space", "range", _positive(derivation.mean_space, derivation.family.mean[0])),
-        Entry("mle", "theta_hat", None if mle is None else mle[0]),
+        *_components("mean", label, derivation.mean),
+        Entry("mean_space", "range", inside),
+        *_components("mle", "theta{}_hat", mle or [None] * family.k),
         Entry("method", "inverse", "symbolic" if mle else "numeric: safeguarded Newton's method"),
     )
     note = "A group's MLE is theta_hat at mean = sum(psi) / sum(size)."
@@ -121,53 +145,90 @@ def _mean_map(derivation: Derivation) -> Section:
 
 def _normaliser(derivation: Derivation) -> Section:
     family, normaliser = derivation.family, derivation.normaliser
-    closed = normaliser.log_C is not None
-    region = _positive(normaliser.proper, family.alpha[0], family.beta)
-    entries = (
-        Entry("density", "pi(theta)", "C(alpha, beta) exp(alpha theta + beta A(theta))"),
-        Entry("log_C", "log C", normaliser.log_C),
-        Entry("proper", "proper when" if closed else "proper at least when", region),
-        Entry("method", "method", f"{'symbolic' if closed else 'numeric'}: {normaliser.method}"),
-    )
-    return Section("prior", "Conjugate prior", entries)
+    closed, reduction = normaliser.log_C is not None, normaliser.reduction
+    region = _positive(normaliser.proper, *family.alpha, family.beta)
+    density = f"C(alpha, beta) exp(alpha{_dot(derivation)}theta + beta A(theta))"
+    entries = [Entry("density", "pi(theta)", density), Entry("log_C", "log C", normaliser.log_C)]
+    if reduction is not None:
+        spans = zip(reduction.variables, reduction.bounds, strict=True)
+        over = ", ".join(f"{x} from {_text(low)} to {_text(high)}" for x, (low, high) in spans)
+        named = zip(reduction.variables, reduction.of_theta, strict=True)
+        entries += [
+            Entry("integral", "1 / C", f"the integral of exp(g) over {over}"),
+            Entry("log_integrand", "g", reduction.log_integrand),
+            *(Entry(str(x), str(x), form) for x, form in named if x != form),
+        ]
+    entries.append(Entry("proper", "proper when" if closed else "proper at least when", region))
+    if not closed and derivation.mean_space is None:
+        entries.append(Entry("proper_also", "and", "alpha / beta is a mean with a finite MLE"))
+    kind = "symbolic" if closed else "numeric" if reduction is None else "part symbolic"
+    entries.append(Entry("method", "method", f"{kind}: {normaliser.method}"))
+    return Section("prior", "Conjugate prior", tuple(entries))
 
 
 def _equations(derivation: Derivation) -> Section:
     """Equations (7) and (8) of Chakrabarti and Ghosh, and the Hessian in their (4)."""
-    (alpha,), beta = derivation.family.alpha, derivation.family.beta
-    log_C = derivation.normaliser.log_C
+    family, log_C = derivation.family, derivation.normaliser.log_C
+    beta = family.beta
+    statistic = dict(zip((*family.alpha, beta), (*map(str, family.theta), "A"), strict=True))
 
-    def moment(key: str, label: str, *variables: sp.Symbol) -> Entry:
-        return Entry(key, label, "numeric" if log_C is None else -log_C.diff(*variables))
+    def moment(*variables: sp.Symbol) -> Value:
+        return "numeric" if log_C is None else -log_C.diff(*variables)
 
+    def second(a: sp.Symbol, b: sp.Symbol) -> Entry:
+        name = f"Var[{statistic[a]}]" if a == b else f"Cov[{statistic[a]}, {statistic[b]}]"
+        return Entry(f"hessian_{a}_{b}", f"M[{a}, {b}] = {name}", moment(a, b))
+
+    key = "equation_7" if family.k == 1 else "equation_7_"
+    pairs = itertools.combinations_with_replacement(statistic, 2)
+    printed = family.k <= MAX_K_FOR_HESSIANS
     entries = (
-        moment("equation_7", "(7) average theta_hat = E[theta]", alpha),
-        moment("equation_8", "(8) average A(theta_hat) = E[A]", beta),
-        moment("hessian_alpha_alpha", "M[alpha, alpha] = Var[theta]", alpha, alpha),
-        moment("hessian_alpha_beta", "M[alpha, beta] = Cov[theta, A]", alpha, beta),
-        moment("hessian_beta_beta", "M[beta, beta] = Var[A]", beta, beta),
+        *_components(key, "(7) average theta{0}_hat = E[theta{0}]", [*map(moment, family.alpha)]),
+        Entry("equation_8", "(8) average A(theta_hat) = E[A]", moment(beta)),
+        *(itertools.starmap(second, pairs) if printed else ()),
     )
     note = (
         "Averages are over groups and moments are under the prior. The moments are the gradient "
         "and the Hessian M of -log C. alpha_hat and beta_hat solve (7) and (8)."
     )
-    return Section("equations", "Equations (7) and (8), and their Hessian", entries, (note,))
+    notes = (note,) if printed else (note, _NO_HESSIAN)
+    return Section("equations", "Equations (7) and (8), and their Hessian", entries, notes)
 
 
 def _checks(derivation: Derivation) -> Section:
     return Section("checks", "Checked numerically", notes=derivation.checks)
 
 
-def _within(x: sp.Symbol, interval: Interval) -> Value:
-    return _positive(interval.margins(x), x)
+def _components(key: str, label: str, values: Sequence[Value | None]) -> tuple[Entry, ...]:
+    """An entry for each component, numbered if there are several."""
+    numbers = [""] if len(values) == 1 else [str(j + 1) for j in range(len(values))]
+    return tuple(Entry(key + n, label.format(n), v) for n, v in zip(numbers, values, strict=True))
+
+
+def _dot(derivation: Derivation) -> str:
+    return " " if derivation.family.k == 1 else " . "
+
+
+def _domain(derivation: Derivation) -> Value:
+    relations = tuple(
+        relation(theta, end, evaluate=False)
+        for theta, ends in zip(derivation.family.theta, derivation.domain, strict=True)
+        for relation, end in zip((sp.Gt, sp.Lt), ends, strict=True)
+        if not end.is_infinite
+    )
+    return relations or "all real numbers"
 
 
 def _positive(margins: tuple[sp.Expr, ...], *subjects: sp.Symbol) -> Value:
-    """Each linear `margin > 0`, solved for the first of `subjects` in it."""
+    """Each `margin > 0`, solved for the first of `subjects` that it holds as a multiple."""
     relations = []
     for margin in margins:
-        x = next(subject for subject in subjects if margin.has(subject))
-        slope = margin.diff(x)
+        plain = [x for x in subjects if margin.has(x) and margin.diff(x).is_number]
+        if not plain or len(plain) > 2:
+            gains = sp.Add(*(t for t in sp.Add.make_args(margin) if t.as_coeff_Mul()[0] > 0))
+            relations.append(sp.Gt(gains, gains - margin, evaluate=False))
+            continue
+        x, slope = plain[0], margin.diff(plain[0])
         relations.append((sp.Gt if slope > 0 else sp.Lt)(x, -margin.subs(x, 0) / slope))
     return tuple(relations) or "all real numbers"
 

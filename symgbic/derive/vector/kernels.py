@@ -74,7 +74,9 @@ def _collected(exponent: sp.Expr, z: sp.Symbol, positive: Sign) -> dict[sp.Expr,
 def multiplied_out(expr: sp.Expr) -> sp.Expr:
     """A sum of products, with functions' arguments and denominators as they were."""
     opaque = expr.atoms(sp.Function)
-    opaque |= {p for p in expr.atoms(sp.Pow) if p.base.is_Add and not (p.exp.is_Integer and p.exp > 0)}
+    opaque |= {
+        p for p in expr.atoms(sp.Pow) if p.base.is_Add and not (p.exp.is_Integer and p.exp > 0)
+    }
     masks = {part: sp.Dummy() for part in opaque}
     masked = expr.xreplace(masks)
     if degree(masked) > MAX_DEGREE:

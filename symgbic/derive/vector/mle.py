@@ -28,7 +28,9 @@ def closed_mle(
     family: Family, cumulant: Cumulant, cell: Cell
 ) -> tuple[Formulas | None, Formulas | None]:
     """θ̂ in terms of the mean, and margins that are all positive just where it is in the domain."""
-    forms = [_rationalising(t, cumulant.mean, b) for t, b in zip(cell.theta, cell.bounds, strict=True)]
+    forms = [
+        _rationalising(t, cumulant.mean, b) for t, b in zip(cell.theta, cell.bounds, strict=True)
+    ]
     change = {t: form for t, (form, _) in zip(cell.theta, forms, strict=True)}
     unknowns = [unknown for _, unknown in forms]
     means = [with_exponentials(mean).xreplace(change) for mean in cumulant.mean]
@@ -62,7 +64,9 @@ def _rationalising(
 def _solve(equations: list[sp.Expr], unknowns: list[sp.Symbol]) -> dict[sp.Symbol, sp.Expr] | None:
     """Eliminate one unknown at a time, from the shortest equation that gives one."""
     # A denominator that the equations share becomes an unknown, which keeps them short.
-    sums = Counter(p.base for e in equations for p in e.atoms(sp.Pow) if p.base.is_Add and p.exp < 0)
+    sums = Counter(
+        p.base for e in equations for p in e.atoms(sp.Pow) if p.base.is_Add and p.exp < 0
+    )
     shared = {base: sp.Dummy() for base in sp.ordered(sums) if sums[base] > 1}
     left = {*unknowns, *shared.values()}
     equations = [e.xreplace(shared) for e in equations] + [s - base for base, s in shared.items()]
@@ -129,7 +133,9 @@ def _is_accurate(mle: Formulas, family: Family, cumulant: Cumulant, points: Sequ
     theta_hat = jointly(mle, family.mean)
     for theta in points:
         exact = cumulant.mean_at(theta)
-        if not all(abs(a - b) <= 1e-25 * (1 + abs(b)) for a, b in zip(theta_hat(exact), theta, strict=True)):
+        if not all(
+            abs(a - b) <= 1e-25 * (1 + abs(b)) for a, b in zip(theta_hat(exact), theta, strict=True)
+        ):
             return False
         mean = [mpmath.mpf(float(each)) for each in exact]
         true = np.array(theta_hat(mean))

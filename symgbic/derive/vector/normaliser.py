@@ -81,7 +81,9 @@ def find_normaliser(
 
 def _reduced(partial: _Partial) -> _Partial:
     """Integrate out variables until none is left that a kernel matches."""
-    while step := next(filter(None, (_step(partial, x) for x in reversed(partial.variables))), None):
+    while step := next(
+        filter(None, (_step(partial, x) for x in reversed(partial.variables))), None
+    ):
         partial = step
     return partial
 
@@ -183,7 +185,9 @@ def _reduction(partial: _Partial, family: Family, cell: Cell) -> Reduction | Non
         return None
     hyper = [*family.alpha, family.beta]
     terms = _gathered(partial.exponent, {*variables, *hyper})
-    integrand = sp.Add(*(sp.factor_terms(weight) * f if f != 1 else weight for f, weight in terms.items()))
+    integrand = sp.Add(
+        *(sp.factor_terms(weight) * f if f != 1 else weight for f, weight in terms.items())
+    )
     # Logs were split by their factors' signs at one point, which must hold at the others.
     at, forms = numeric(integrand, *variables, *hyper), tuple(partial.variables.values())
     places = at_points(forms, cell.theta, cell.around(20, 3.0).T).T

@@ -151,7 +151,9 @@ def nested_bounds(
     return tuple(reversed(bounds)), tuple(dict.fromkeys(every))
 
 
-def unsolved(margins: Iterable[sp.Expr], x: Sequence[sp.Symbol]) -> tuple[sp.Expr, sp.Symbol] | None:
+def unsolved(
+    margins: Iterable[sp.Expr], x: Sequence[sp.Symbol]
+) -> tuple[sp.Expr, sp.Symbol] | None:
     """A margin that gives no bound on its last variable, and that variable."""
     for margin in margins:
         last = next((each for each in reversed(x) if margin.has(each)), None)
