@@ -17,8 +17,14 @@ from symgbic.report import derivation as report
 from symgbic.source import Source
 from symgbic.spec.family import Family
 
-#: The searches for closed forms. Each returns None when it finds none, and numerics then stand in.
-SEARCHES = ("symgbic.derive.pipeline:rationalise", "symgbic.derive.pipeline:find_shift")
+#: The searches for closed forms. Beside each is what it returns when it finds none.
+_SEARCHES = {
+    ("pipeline", "rationalise"): None,
+    ("pipeline", "find_shift"): None,
+    ("vector.pipeline", "closed_mle"): (None, None),
+    ("vector.pipeline", "find_shift"): None,
+    ("vector.normaliser", "integrate_out"): None,
+}
 
 
 def compile_family(family: Family) -> str:
@@ -32,9 +38,9 @@ def derive_source(source: Source, search: bool) -> Derivation:
 
     # Only a child process comes here, so no other derivation sees the change.
     with contextlib.ExitStack() as stack:
-        for name in SEARCHES:
-            module, function = name.split(":")
-            stack.enter_context(mock.patch.object(sys.modules[module], function, return_value=None))
+        for (module, function), nothing in _SEARCHES.items():
+            home = sys.modules[f"symgbic.derive.{module}"]
+            stack.enter_context(mock.patch.object(home, function, return_value=nothing))
         return derive(source.family())
 
 

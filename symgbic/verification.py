@@ -18,6 +18,7 @@ from symgbic.derive.intervals import Interval
 from symgbic.derive.quadrature import log_integral
 from symgbic.derive.records import Derivation
 from symgbic.lower.accuracy import worst_error
+from symgbic.lower.reference import Reference
 from symgbic.lower.tensors import Tensors, scattered, worst_entry
 from symgbic.runtime.base import Array, stack
 from symgbic.source import Source
@@ -108,15 +109,15 @@ def _log_C(module: ModuleType, derivation: Derivation, means: Array) -> _Row:
         trials = [*itertools.product(means, _BETAS)]
     else:
         if family.k == 1:
-            exponent = family.alpha[0] * family.theta[0] + family.beta * family.A
-            integral = exponent, family.theta[0], derivation.domain[0]
+            # At a fixed precision, A may cancel to log 0 far in a tail.
+            A, bounds = Reference(family.A, family.theta[0]), derivation.domain[0]
+            truth = partial(_by_quadrature, lambda a, b, theta: a * theta + b * A(theta), bounds)
         elif reduction and len(reduction.variables) == 1:
-            integral = reduction.log_integrand, reduction.variables[0], reduction.bounds[0]
+            log_f = numeric(reduction.log_integrand, *hyper, *reduction.variables)
+            truth = partial(_by_quadrature, log_f, reduction.bounds[0])
         else:
             return _row("log_C", math.nan, [], 0, _QUADRATURE)
-        log_f = numeric(integral[0], *hyper, integral[1])
-        truth, target = partial(_by_quadrature, log_f, integral[2]), _QUADRATURE
-        trials = [*zip(means, _BETAS, strict=False)]
+        target, trials = _QUADRATURE, [*zip(means, _BETAS, strict=False)]
     points = np.array([[*(beta * mean), beta] for mean, beta in trials])
     points = points[np.broadcast_to(module.MODEL.proper(*points.T), len(points))]
     errors = []

@@ -4,12 +4,13 @@ import io
 import subprocess
 import sys
 import time
+from unittest import mock
 
 import psutil
 import pytest
 
 import symgbic
-from symgbic import compiler, limits
+from symgbic import cache, compiler, limits
 from symgbic.source import Source
 from tests.support import ROOT, family_file
 
@@ -66,13 +67,22 @@ def test_a_bad_limit_is_refused(monkeypatch, tmp_path):
 
 def test_numerics_give_the_same_evidence():
     text = compiler.compile_source(Source.of("poisson"), search=False)
-    module = symgbic.cache._execute("poisson_by_numerics", None, text)
+    module = cache._execute("poisson_by_numerics", None, text)
     assert module.MODEL.closed_log_C is module.MODEL.closed_mle is None
     found, expected = (
         each.evidence(each.summarize([0, 3, 9, 4, 1])).exact
         for each in (module, symgbic.build("poisson"))
     )
     assert found == pytest.approx(expected, abs=1e-6)
+
+
+def test_several_parameters_can_do_without_closed_forms():
+    family = symgbic.Family(
+        name="normal_both", A="theta1**2/(4*theta2) + log(-theta2/pi)/2", h=1, psi=["y", "y**2"]
+    )
+    derivation = compiler.derive_source(Source.of(family), search=False)
+    assert derivation.mle is derivation.normaliser.log_C is None
+    assert derivation.domain[1][1] == 0
 
 
 def test_a_derivation_crosses_from_the_child_unchanged():
@@ -118,3 +128,17 @@ def test_progress_shows_on_a_terminal(monkeypatch):
             time.sleep(0 if terminal.getvalue() else 0.1)
     assert terminal.getvalue().startswith("\rDeriving slow.toml: 1 s")
     assert terminal.getvalue().endswith(" \r")
+
+
+@pytest.mark.parametrize("changed", ["package/derive/deep/er.py", "library/release.py"])
+def test_the_cache_follows_subpackages_and_libraries(monkeypatch, tmp_path, changed):
+    path = tmp_path / changed
+    path.parent.mkdir(parents=True)
+    library = mock.Mock(origin=str(tmp_path / "library" / "__init__.py"))
+    monkeypatch.setattr(cache, "PACKAGE", tmp_path / "package")
+    monkeypatch.setattr(cache.importlib.util, "find_spec", lambda _: library)
+    fingerprints = set()
+    for version in ("1", "2", "1"):
+        path.write_text(version)
+        fingerprints.add(cache._fingerprint.__wrapped__())
+    assert len(fingerprints) == 2
