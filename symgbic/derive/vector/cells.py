@@ -19,6 +19,7 @@ from symgbic.spec.expression import as_text
 from symgbic.spec.family import Family
 
 MAX_CELLS = 32
+_ROOM = 0.6
 
 
 @dataclass(frozen=True)
@@ -68,12 +69,22 @@ def cells(family: Family, cumulant: Cumulant) -> Iterator[Cell]:
     seen = set()
     for first in np.sort(np.unique(signs, axis=1, return_index=True)[1])[:MAX_CELLS]:
         point = points[:, first]
+        if first or example is None:
+            same = (signs == signs[:, [first]]).all(axis=0)
+            point = _well_inside(points[:, same], critical + stated, theta)
         natural = region.oriented(critical, theta, point)
         natural = [each for each in natural if not _is_removable(each, family, point)]
         bounds, margins = region.nested_bounds(list(dict.fromkeys(stated + natural)), theta, point)
         if bounds not in seen:
             seen.add(bounds)
             yield Cell(theta, margins, bounds, point, cumulant.curvature(point))
+
+
+def _well_inside(points: Floats, margins: list[sp.Expr], theta: tuple[sp.Symbol, ...]) -> Floats:
+    """The first point that keeps clear of the walls, near which tails are too heavy to check."""
+    room = np.abs(at_points(margins, theta, points))
+    least = np.fmin.reduce(room, axis=0, initial=2 * _ROOM)
+    return points[:, np.argmax(least >= least.max() / 2)]
 
 
 def _is_removable(wall: sp.Expr, family: Family, point: Floats) -> bool:

@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from symgbic.derive.algebra import MAX_DEGREE, degree, linear
+from symgbic.derive.algebra import MAX_DEGREE, degree, factored, linear
 from symgbic.derive.kernels import Integral, _beta, _gamma, _gaussian
 from symgbic.derive.records import Bounds
 from symgbic.derive.vector import region
+
+_MAX_SYMBOLS, _MAX_OPERATIONS = 12, 400
 
 #: Whether an expression is positive at a point inside the domain.
 Sign = Callable[[sp.Expr], bool]
@@ -67,8 +69,16 @@ def _collected(exponent: sp.Expr, z: sp.Symbol, positive: Sign) -> dict[sp.Expr,
     for term in sp.Add.make_args(multiplied_out(exponent.xreplace(logs))):
         coefficient, function = term.as_independent(z, as_Add=False)
         terms[function].append(coefficient)
-    sums = {function: sp.Add(*parts) for function, parts in terms.items()}
+    sums = {function: cancelled(sp.Add(*parts)) for function, parts in terms.items()}
     return {function: total for function, total in sums.items() if total != 0}
+
+
+def cancelled(expr: sp.Expr) -> sp.Expr:
+    """expr in lowest terms, if it divides by a sum and is short enough for that to be quick."""
+    divides = any(p.base.is_Add and p.exp.is_negative for p in expr.atoms(sp.Pow))
+    if not divides or len(expr.free_symbols) > _MAX_SYMBOLS or not expr.is_rational_function():
+        return expr
+    return factored(sp.cancel(expr)) if sp.count_ops(expr) < _MAX_OPERATIONS else expr
 
 
 def multiplied_out(expr: sp.Expr) -> sp.Expr:

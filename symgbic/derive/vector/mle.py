@@ -10,6 +10,7 @@ import sympy as sp
 
 from symgbic.derive.algebra import degree, factored, with_exponentials
 from symgbic.derive.vector import region
+from symgbic.derive.vector.arrays import Floats
 from symgbic.derive.vector.cells import Cell
 from symgbic.derive.vector.cumulant import Cumulant, jointly
 from symgbic.spec.family import Family
@@ -40,10 +41,32 @@ def closed_mle(
     if solution is None:
         return None, None
     mle = tuple(_tidy_inside(form.xreplace(solution)) for form, _ in forms)
+    positive = [solution[unknown] for unknown in unknowns if unknown.is_positive]
+    return _checked(mle, positive, family, cumulant, cell)
+
+
+def mle_from_prior(
+    log_C: sp.Expr, family: Family, cumulant: Cumulant, cell: Cell
+) -> tuple[Formulas | None, Formulas | None]:
+    """As `closed_mle`, from the prior mean of θ at α = β · mean, which tends to θ̂ as β grows."""
+    beta = family.beta
+    ray = {alpha: beta * m for alpha, m in zip(family.alpha, family.mean, strict=True)}
+    limits = []
+    for alpha in family.alpha:
+        moment = -log_C.diff(alpha).xreplace(ray)
+        if not moment.is_rational_function() or sp.count_ops(moment) > _MAX_OPERATIONS:
+            return None, None
+        above, below = (sp.Poly(part, beta) for part in sp.fraction(sp.together(moment)))
+        limits.append(_tidy(above.LC() / below.LC()))
+    return _checked(tuple(limits), [], family, cumulant, cell)
+
+
+def _checked(
+    mle: Formulas, positive: Sequence[sp.Expr], family: Family, cumulant: Cumulant, cell: Cell
+) -> tuple[Formulas | None, Formulas | None]:
     points = np.vstack([cell.probes, cell.around(max(3, 40 // family.k), 6.0)])
     if not _is_accurate(mle, family, cumulant, points):
         return None, None
-    positive = [solution[unknown] for unknown in unknowns if unknown.is_positive]
     return mle, _mean_space(mle, positive, family, cumulant, cell)
 
 
@@ -129,7 +152,7 @@ def _tidy_inside(expr: sp.Expr) -> sp.Expr:
     return expr if isinstance(expr, sp.log) else _tidy(expr)
 
 
-def _is_accurate(mle: Formulas, family: Family, cumulant: Cumulant, points: Sequence) -> bool:
+def _is_accurate(mle: Formulas, family: Family, cumulant: Cumulant, points: Floats) -> bool:
     theta_hat = jointly(mle, family.mean)
     for theta in points:
         exact = cumulant.mean_at(theta)

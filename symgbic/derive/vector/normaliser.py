@@ -17,7 +17,7 @@ from symgbic.derive.vector import region
 from symgbic.derive.vector.arrays import Floats, at_points
 from symgbic.derive.vector.cells import Cell
 from symgbic.derive.vector.cumulant import Cumulant
-from symgbic.derive.vector.kernels import integrate_out, multiplied_out
+from symgbic.derive.vector.kernels import cancelled, integrate_out, multiplied_out
 from symgbic.derive.vector.radial import radial_reduction
 from symgbic.spec.expression import as_text
 from symgbic.spec.family import Family
@@ -101,12 +101,19 @@ def _step(partial: _Partial, x: sp.Symbol) -> _Partial | None:
         return None
     return replace(
         partial,
-        exponent=rest + log,
+        exponent=_merged(rest + log, partial),
         variables={v: form for v, form in partial.variables.items() if v != x},
         margins=margins,
         conditions=partial.conditions + match.integral.positive,
         steps=(*partial.steps, (match.name, partial.variables[x])),
     )
+
+
+def _merged(exponent: sp.Expr, partial: _Partial) -> sp.Expr:
+    """The exponent without denominators that cancel between its terms."""
+    terms = [term for term in sp.Add.make_args(exponent) if term.has(*partial.variables)]
+    rational = sp.Add(*(term for term in terms if term.is_rational_function()))
+    return exponent - rational + multiplied_out(cancelled(rational))
 
 
 def _agrees(
@@ -126,7 +133,7 @@ def _in_ratios(whole: _Partial, bounds: Sequence[Bounds]) -> Iterator[_Partial]:
     half_lines = all(bool(low.is_infinite) != bool(high.is_infinite) for low, high in bounds)
     if not (half_lines and all(end.is_number for end, _ in corner)):
         return
-    *ratios, z = (sp.Symbol(f"w{j + 1}", positive=True) for j in range(len(bounds)))
+    *ratios, z = (sp.Symbol(f"ratio{j + 1}", positive=True) for j in range(len(bounds)))
     change, distances = {}, []
     for theta, (end, side), w in zip(whole.variables, corner, [*ratios, 1], strict=True):
         change[theta] = end + side * w * z

@@ -5,7 +5,7 @@ from symgbic.derive.records import Derivation
 from symgbic.derive.shift import find_shift
 from symgbic.derive.vector.cumulant import Cumulant
 from symgbic.derive.vector.density import find_cell
-from symgbic.derive.vector.mle import closed_mle
+from symgbic.derive.vector.mle import closed_mle, mle_from_prior
 from symgbic.derive.vector.normaliser import find_normaliser
 from symgbic.derive.vector.trials import trials
 from symgbic.spec.family import Family
@@ -18,6 +18,8 @@ def derive_vector(family: Family) -> Derivation:
     cell, checks = find_cell(family, cumulant, trials(family, log_h))
     mle, mean_space = closed_mle(family, cumulant, cell)
     normaliser = find_normaliser(family, cumulant, cell, mean_space)
+    if mle is None and normaliser.log_C is not None:
+        mle, mean_space = mle_from_prior(normaliser.log_C, family, cumulant, cell)
     if mle is not None:
         checks += ("theta_hat inverts the mean, in floating point too, across the domain.",)
     if normaliser.log_C is not None or normaliser.reduction is not None:

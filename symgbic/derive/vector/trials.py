@@ -67,8 +67,9 @@ class Trial:
         return np.where(valid, value, -np.inf)
 
     def _over_line(self, exponent: sp.Expr) -> Total:
-        (y,), psi = self.y, sp.Add(*self.psi)
-        row = Row(self.values, y, self.log_h, psi, self.size, self.support, self.discrete)
+        # A row divides its support at the kinks of absolute values.
+        (y,), (log_h, psi) = self.y, map(_with_abs, (self.log_h, sp.Add(*self.psi)))
+        row = Row(self.values, y, log_h, psi, self.size, self.support, self.discrete)
         log_f = numeric(exponent, y)
         if self.discrete:
             return Total(log_total(log_sum(log_f, *run) for run in row.runs()), 0.0, "summation")
@@ -89,6 +90,10 @@ class Trial:
             return np.asarray((sums < _BLURRED).any(axis=0), float)
 
         return space_total(log_f, region.to_line(bounds, self.y, start), blurred)
+
+
+def _with_abs(expr: sp.Expr) -> sp.Expr:
+    return expr.rewrite((sp.Min, sp.Max), sp.Abs)
 
 
 def trials(family: Family, log_h: sp.Expr) -> list[Trial]:
