@@ -108,7 +108,7 @@ def test_huge_constants_are_refused_at_once(formula: str) -> None:
         ({"known": {"n": {"defualt": 1}}}, "Did you mean 'default'"),
         ({"known": {"n": {"default": -1, "domain": "n > 0"}}}, "n > 0"),
         ({"known": {"n": {"default": 1.5, "integer": True}}}, "whole number"),
-        *(({"known": {n: 1}}, "Rename") for n in ("and", "beta", "_a", "group", "θ", "exp")),
+        *(({"known": {n: 1}}, "Rename") for n in ("and", "theta", "_a", "group", "θ", "exp")),
     ],
 )
 def test_bad_input_is_refused_with_its_cause(changes: dict[str, Any], message: str) -> None:
@@ -142,6 +142,13 @@ def test_files_may_have_a_byte_order_mark_and_errors_name_them(tmp_path: Path) -
     path.write_text("A = log(-theta)")
     with pytest.raises(InputError, match=r"mine\.toml is not valid TOML"):
         Family.from_file(path)
+
+
+@pytest.mark.parametrize("name", ["Negative Binomial", "negative-binomial", "NegativeBinomial"])
+def test_a_catalogue_name_ignores_case_and_separators(name: str) -> None:
+    assert catalogue.locate(name) == catalogue.locate("negative_binomial")
+    with pytest.raises(InputError, match="Did you mean 'negative_binomial'"):
+        catalogue.locate(name[:-1])
 
 
 def test_the_catalogue_suggests_names_and_needs_no_sympy() -> None:

@@ -28,4 +28,8 @@ def _null_in_words(study: Study) -> str:
     words = f"θ = {study.null}"
     if study.theta_0 is not None and len(study.theta_0) == 1:
         words += f", where the mean −A′(θ) is {-float(study.module.dA(study.theta_0[0])):z.6g}"
+    if (own := study.module.MODEL.parameters) is not None:
+        words += (
+            f" (θ is the natural parameter; to give {own.names[0]}, write {own.names[0]}=VALUE)"
+        )
     return words

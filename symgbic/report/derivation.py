@@ -91,6 +91,7 @@ def _model(derivation: Derivation) -> Section:
         Entry("h", "h(y)", family.h),
         *_components("psi", "psi{}(y)", family.psi),
         Entry("size", "size", family.size),
+        *(_components("theta", "theta{}", own.to_theta) if (own := family.parameters) else ()),
         Entry("support", "support", family.support or "unbounded"),
         Entry("values", "values of y", "integers" if family.discrete else "real numbers"),
         Entry("domain", "domain", _domain(derivation)),

@@ -47,7 +47,11 @@ def _named_theta(model: Model, null: Mapping[Any, Any]) -> Any:
     if model.parameters is None:
         return point
     theta = stack(model.parameters.to_theta(*point))
-    if not (model.parameters.admits(*point) and model.domain.contains(theta)):
+    inside = model.parameters.admits(*point) and model.domain.contains(theta)
+    if inside and model.parameters.from_theta is not None and not model.angles:
+        # A value on another branch, such as a negative scale, has the θ of a valid one.
+        inside = np.allclose(stack(model.parameters.from_theta(*theta)), point, 1e-3, 1e-9)
+    if not inside:
         stated = ", ".join(f"{name} = {x:g}" for name, x in zip(names, point, strict=True))
         raise InputError(
             f"The null {stated} is outside the parameter space of {model.name}, or on its "
@@ -69,7 +73,7 @@ def estimates_of(groups: Groups) -> list[dict[str, float] | None]:
         values = (
             _solve_parameters(parameters, values) if inverse is None else stack(inverse(*values))
         )
-    exists = np.isfinite(values).all(0).tolist()
+    exists: Any = np.isfinite(values).all(0).tolist()
     return [
         dict(zip(model.parameter_names, point, strict=True)) if finite else None
         for point, finite in zip(values.T.tolist(), exists, strict=True)

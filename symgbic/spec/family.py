@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,7 +21,8 @@ from symgbic.spec.expression import (
     inequalities,
     trees,
 )
-from symgbic.spec.indexed import MAX_PARAMETERS
+from symgbic.spec.forms import derived_form, stated_form
+from symgbic.spec.keys import KEYS, as_written, check_formulas_given, check_plain_keys
 from symgbic.spec.known import Known, check_name, read_known
 from symgbic.spec.observation import (
     Cycle,
@@ -32,13 +32,7 @@ from symgbic.spec.observation import (
     read_observation,
     symbols,
 )
-from symgbic.spec.parameters import Parametrisation
-
-_KEYS = (
-    "name", "description", "dimension", "categories", "A", "log_partition", "h", "psi", "size",
-    "observations", "total", "period", "support", "discrete", "domain", "known",
-)  # fmt: skip
-(_Y,) = symbols("y", 1)
+from symgbic.spec.parameters import Parametrisation, check_observation_named, read_parameters
 
 
 @dataclass(frozen=True, init=False)
@@ -87,71 +81,69 @@ class Family:
         log_partition: Formula = None,
         h: Formula = None,
         psi: Formula = None,
-        size: Formula = 1,
-        observations: Formula = 1,
+        size: Formula = None,
+        observations: Formula = None,
         discrete: bool = False,
         support: Formula = None,
         domain: Formula = None,
         known: Any = None,
+        density: Formula = None,
+        parameters: Any = None,
         dimension: int | None = None,
         total: Formula = None,
         period: Formula = None,
         categories: bool = False,
         **unknown: Any,
     ) -> None:
-        given = {key: value for key, value in locals().items() if key in _KEYS}
+        given = {key: value for key, value in locals().items() if key in KEYS}
         for key in unknown:
-            raise InputError(f"A family has no key {key!r}. {nearest(key, _KEYS)}")
-        _check_plain_keys(name, description, discrete=discrete, categories=categories)
+            raise InputError(f"A family has no key {key!r}. {nearest(key, KEYS)}")
+        check_plain_keys(name, description, discrete=discrete, categories=categories)
         if categories:
             if total is not None:
                 raise InputError("A label has no total. Give categories or total, not both.")
-            discrete, total, h = True, 1, 1 if h is None else h
-        _check_formulas_given(A, log_partition, h)
+            discrete, total, h = True, 1, 1 if h is None and density is None else h
+        check_formulas_given(given | {"h": h})
         d = None if dimension is None else checked_dimension(dimension, 1 + (total is not None))
 
         quantities = read_known({} if known is None else known, {"d"} if d else set())
         row = {q.name: exact(q.default or 0) if q.fixed else q.symbol for q in quantities}
-        stated = None if psi is None else trees(psi, "psi", d)
-        of_y = [*(stated or ()), *trees(h, "h", d), *conditions(support, _Y, "support", d)]
+        formulas = {"psi": psi, "h": h, "density": density}
+        of_y = [t for key, f in formulas.items() if f is not None for t in trees(f, key, d)]
+        if density is not None:
+            check_observation_named(of_y)
+        of_y += conditions(support, symbols("y", 1)[0], "support", d)
         shape = read_observation(of_y, total, row, d)
-        in_y = shape.scope | row
-        statistics = (
-            shape.free if stated is None else tuple(expression(e, in_y, "psi") for e in stated)
-        )
-        theta = symbols("theta", _checked_count(statistics))
-        _check_free_names(quantities, len(theta), shape)
-        in_theta = row | {str(s): s for s in theta} | ({"theta1": theta[0]} if d else {})
+        turn = None if period is None else expression(period, row, "period", d)
         if support is None and total is not None:
             support = [f"y{j + 1} {'>=' if discrete else '>'} 0" for j in range(shape.columns)]
-        turn = None if period is None else expression(period, row, "period", d)
         if support is None and turn is not None:
             support = [f"0 <= {y} < {as_text(turn)}" for y in shape.free]
-        bounds = inequalities(support, shape.free, in_y, "support", d)
-        stated_as, sign, formula = (
-            ("A", 1, A) if A is not None else ("log_partition", -1, log_partition)
-        )
+        own = () if density is None else read_parameters(parameters, [*row, *shape.scope], d)
+        scope = shape.scope | row | {str(p): p for p in own}
+        bounds = inequalities(support, shape.free, scope, "support", d)
         vars(self).update(
             name=name,
             description=" ".join(description.split()),
-            A=sign * expression(formula, in_theta, stated_as, d),
-            h=expression(h, in_y, "h", d),
-            psi=statistics,
-            size=expression(size, row, "size", d),
-            observations=expression(observations, row, "observations", d),
             discrete=discrete,
             support=bounds,
-            domain=inequalities(domain, theta, in_theta, "domain", d),
             known=quantities,
             observation=shape,
             dimension=d,
             categories=categories,
             cycle=None if turn is None else read_cycle(turn, shape, bounds),
-            parameters=None,
-            theta_example=None,
-            stated_as=stated_as,
-            written=_as_written(given) if d or period or shape.columns > 1 else None,
+            written=as_written(given) if d or own or period or shape.columns > 1 else None,
         )
+        if density is None:
+            vars(self).update(stated_form(self, given | {"h": h}, row))
+        else:
+            vars(self).update(derived_form(self, density, own, domain))
+        if observations is None:
+            # A size that bounds a count is a number of trials.
+            counts = own and discrete and self.size.is_Symbol and sp.Tuple(*bounds).has(self.size)
+            observations = self.size if counts else 1
+        vars(self).update(observations=expression(observations, row, "observations", d))
+        _check_free_names(self)
         self._check_roles()
 
     @classmethod
@@ -204,7 +196,10 @@ class Family:
     @property
     def constants(self) -> tuple[str, ...]:
         """The known quantities in A or its domain. All rows share these, so they are built in."""
-        shared = sp.Tuple(self.A, *self.domain).free_symbols
+        own = (
+            () if self.parameters is None else (*self.parameters.to_theta, *self.parameters.domain)
+        )
+        shared = sp.Tuple(self.A, *self.domain, *own).free_symbols
         return tuple(known.name for known in self.known if known.symbol in shared)
 
     @property
@@ -277,64 +272,7 @@ class Family:
                 raise InputError(f"{key} must be positive, but is {as_text(value)}.")
 
 
-def _as_written(given: dict[str, Any]) -> dict[str, Any]:
-    def text(value: Any) -> Any:
-        if isinstance(value, list | tuple):
-            return [text(each) for each in value]
-        if isinstance(value, sp.Interval):
-            value = value.as_relational(_Y)
-        return as_text(value) if isinstance(value, sp.Basic) else value
-
-    usual = {
-        "description": "",
-        "size": 1,
-        "observations": 1,
-        "discrete": False,
-        "categories": False,
-    }
-    return {
-        key: text(given[key])
-        for key in _KEYS
-        if key != "known" and given[key] is not None and given[key] != usual.get(key)
-    }
-
-
-def _checked_count(psi: tuple[sp.Expr, ...]) -> int:
-    if not psi:
-        raise InputError('psi is empty. Give the sufficient statistic, such as psi = "y".')
-    if len(psi) > MAX_PARAMETERS:
-        raise InputError(
-            f"The family has {len(psi)} parameters, and the limit is {MAX_PARAMETERS}. "
-            "Lower its dimension."
-        )
-    return len(psi)
-
-
-def _check_free_names(quantities: tuple[Known, ...], k: int, shape: Observation) -> None:
-    taken = {str(s) for stem in ("theta", "alpha", "mean") for s in symbols(stem, k)}
-    taken |= {"alpha", "beta"}
-    taken |= set(shape.scope) if shape.columns > 1 else set()
-    for known in quantities:
+def _check_free_names(family: Family) -> None:
+    taken = {str(s) for s in (*family.theta, *family.mean, *family.observation.given)}
+    for known in family.known:
         check_name(known.name, taken)
-
-
-def _check_plain_keys(name: Any, description: Any, **flags: Any) -> None:
-    if not isinstance(name, str) or not re.fullmatch(r"\w[\w .-]{0,79}", name):
-        raise InputError(
-            'A family needs a name of letters, digits, - and _, such as name = "maxwell"'
-            + ("." if name is None else f", not {name!r}.")
-        )
-    if not isinstance(description, str) or not " ".join(description.split()).isprintable():
-        raise InputError(f"description must be plain text, not {description!r}.")
-    for key, flag in flags.items():
-        if not isinstance(flag, bool):
-            raise InputError(f"{key} must be true or false without quotes, not {flag!r}.")
-
-
-def _check_formulas_given(A: Formula, log_partition: Formula, h: Formula) -> None:
-    if (A is None) == (log_partition is None):
-        raise InputError(
-            "Give exactly one of A and log_partition. They differ in sign: A = -log_partition."
-        )
-    if h is None:
-        raise InputError('The base measure h is missing. Write h = "1" if it is constant.')

@@ -62,6 +62,8 @@ def summarize_files(
 ) -> Any:
     """Memory follows the number of groups, not of rows."""
     _check_known(module, roles, paths[0], options)
+    for name in roles.y if len(roles.y) > 1 else ():
+        find_layout(paths[0], roles.y, options).position(name)
     outcome = _outcome_columns(module.MODEL, roles)
     columns = {}
     if roles.group is not None:

@@ -1,0 +1,1 @@
+"""From a density as a textbook prints it to the natural form."""

@@ -1,0 +1,224 @@
+"""The natural form of a density, checked against the density itself."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import mpmath
+import sympy as sp
+
+from symgbic.derive.algebra import factored
+from symgbic.derive.evaluate import BITS
+from symgbic.derive.functions import log_of
+from symgbic.derive.intervals import pieces
+from symgbic.runtime.base import InputError
+from symgbic.spec.density.inverse import invert
+from symgbic.spec.density.points import Density, Point, at, exact_values, find_points, steady_sign
+from symgbic.spec.density.statistics import Factorisation, factorise_density, shortest
+from symgbic.spec.expression import as_text
+from symgbic.spec.observation import symbols
+from symgbic.spec.parameters import Parametrisation
+
+_ENOUGH_ROOM = 0.6
+
+
+@dataclass(frozen=True)
+class NaturalForm:
+    h: sp.Expr
+    psi: tuple[sp.Expr, ...]
+    size: sp.Expr
+    A: sp.Expr
+    #: Inequalities in θ. There are none when the domain is left to be derived.
+    domain: tuple[sp.Rel, ...]
+    theta_example: tuple[sp.Expr, ...]
+    parameters: Parametrisation
+
+
+@functools.lru_cache(maxsize=32)
+@mpmath.workprec(BITS)  # type: ignore[untyped-decorator]
+def natural_form(density: Density) -> NaturalForm:
+    """A known quantity that is fixed is replaced last, so that its value does not change θ."""
+    points, observed = find_points(density)
+    form = factorise_density(density, points[0] | observed[0])
+    _check_count(density, form, points[0])
+    signed = any(value < 0 for y in observed for value in y.values())
+    found = _in_theta(density, form, points, signed)
+    from_theta = None if found is None else found[1]
+    if found is None:
+        form, found = _through_parts(density, points, observed[0], signed)
+    A = found[0]
+    if not A.has(*symbols("theta", len(form.psi))):
+        raise InputError(
+            "The density lacks its normalising factor, so its total changes with "
+            f"{' and '.join(map(str, density.parameters))}. Give it with every factor."
+        )
+    _check_identity(density, form, A, points[0], observed)
+
+    fixed = {k.symbol: exact_values(points[0], [k.symbol])[0] for k in density.known if k.fixed}
+
+    def settled(formulas: Sequence[sp.Basic]) -> tuple[sp.Basic, ...]:
+        return tuple(x for each in formulas if (x := each.xreplace(fixed)) is not sp.true)
+
+    own, theta = density.parameters, settled(form.theta)
+    odd = [p for p in own if steady_sign(p, points) > 0 and _is_odd_factor(p, density.formula)]
+    implied = [r for r in density.implied if r.free_symbols <= {*own, *fixed}]
+    stated = settled(density.domain)
+    parameters = Parametrisation(
+        own,
+        theta,
+        from_theta and settled(from_theta),
+        tuple(dict.fromkeys([*stated, *settled(implied), *(p > 0 for p in odd)])),
+        exact_values(points[0], own),
+    )
+    h, size, A = settled([form.h, form.size, A])
+    roomy = max(points, key=lambda point: _room(density, point))
+    example = tuple(sp.Rational(mpmath.nstr(at(each, roomy), 12)) for each in theta)
+    domain = _natural_domain(parameters, stated, example)
+    return NaturalForm(h, settled(form.psi), size, A, domain, example, parameters)
+
+
+def _room(density: Density, point: Point) -> float:
+    """Beside the parameters' bounds, a density's tails are too heavy to check by quadrature."""
+    return float(min([_ENOUGH_ROOM, *(at(r.gts - r.lts, point) for r in density.implied)]))
+
+
+def _is_odd_factor(p: sp.Symbol, formula: sp.Expr) -> bool:
+    return bool(sp.sympify(formula.as_powers_dict()[p]).is_odd)
+
+
+def _check_count(density: Density, form: Factorisation, point: Point) -> None:
+    own, k = density.parameters, len(form.psi)
+    pairs = "; ".join(
+        f"{as_text(g)} multiplies {as_text(T)}" for g, T in zip(form.theta, form.psi, strict=True)
+    )
+    if k > len(own):
+        raise InputError(
+            f"This is a curved family, not a full exponential one: it has {k} statistics but "
+            f"{len(own)} parameter{'s' * (len(own) > 1)} ({pairs}). Give each its own parameter."
+        )
+    slopes = [[at(g.diff(p), point) for p in own] for g in form.theta]
+    if k < len(own) or mpmath.det(mpmath.matrix(slopes)) == 0:
+        raise InputError(
+            f"The data cannot determine {' and '.join(map(str, own))}: in the log density, "
+            f"{pairs or 'no term holds both y and a parameter'}. Move a parameter to known, or "
+            "check the density."
+        )
+
+
+def _in_theta(
+    density: Density, form: Factorisation, points: Sequence[Point], signed: bool
+) -> tuple[sp.Expr, tuple[sp.Expr, ...]] | None:
+    """A and the parameters in θ, by way of positive variables, whose roots SymPy can undo."""
+    signs = [steady_sign(g, points) for g in form.theta]
+    stand_ins = [
+        sp.Symbol(f"_t{j}", real=True, positive=bool(s) or None) for j, s in enumerate(signs)
+    ]
+    sides = [(s or 1) * g for s, g in zip(signs, form.theta, strict=True)]
+    equations = list(zip(sides, stand_ins, strict=True))
+    points = [point | {t: at(g, point) for g, t in equations} for point in points]
+    solved = invert(equations, density.parameters, points[0], signed)
+    if solved is None:
+        return None
+    theta = symbols("theta", len(signs))
+    back = {t: (s or 1) * x for t, s, x in zip(stand_ins, signs, theta, strict=True)}
+    A = _simplified(form.A.xreplace(solved), points)
+    return A.xreplace(back), tuple(solved[p].xreplace(back) for p in density.parameters)
+
+
+def _simplified(A: sp.Expr, points: Sequence[Point]) -> sp.Expr:
+    """With each log split as far as its factors keep their signs."""
+
+    def split(argument: sp.Expr) -> sp.Expr:
+        product = factored(argument)
+        bases = [factor.as_base_exp()[0] for factor in sp.Mul.make_args(product)]
+        facts = [sign * b for b in bases if b.free_symbols and (sign := steady_sign(b, points))]
+        return log_of(product, facts)
+
+    A = A.replace(sp.Abs, lambda u: steady_sign(u, points) * u or sp.Abs(u)).replace(sp.log, split)
+    A = A.replace(sp.loggamma, lambda u: sp.loggamma(shortest(u)))
+    masks = {f: sp.Symbol(f"_f{j}") for j, f in enumerate(sp.ordered(A.atoms(sp.log, sp.loggamma)))}
+    groups: dict[sp.Expr, sp.Expr] = {}
+    for term in sp.Add.make_args(sp.expand_mul(A.xreplace(masks))):
+        coefficient, key = term.as_independent(*masks.values(), as_Add=False)
+        groups[key] = groups.get(key, sp.S.Zero) + coefficient
+    total = sp.Add(*(shortest(coefficient) * key for key, coefficient in groups.items()))
+    return total.xreplace({mask: f for f, mask in masks.items()})
+
+
+def _through_parts(
+    density: Density, points: Sequence[Point], y: Point, signed: bool
+) -> tuple[Factorisation, tuple[sp.Expr, tuple[sp.Expr, ...]]]:
+    """Where a parameter enters through one formula, A needs that formula's value alone."""
+    formula, parts = density.formula, {}
+    for j, p in enumerate(density.parameters):
+        x = sp.Symbol(f"_p{j}", real=True)
+        own = {e for e in sp.preorder_traversal(formula) if e.free_symbols == {p}}
+        largest_first = reversed(list(sp.ordered(own)))
+        parts[x] = next(e for e in largest_first if not formula.subs(e, x).has(p))
+        formula = formula.subs(parts[x], x)
+    points = [point | {x: at(part, point) for x, part in parts.items()} for point in points]
+    simpler = replace(density, formula=formula, parameters=tuple(parts))
+    form = factorise_density(simpler, points[0] | y)
+    theta = tuple(g.xreplace(parts) for g in form.theta)
+    if len(theta) != len(parts) or (found := _in_theta(simpler, form, points, signed)) is None:
+        raise InputError(
+            f"The natural parameter is {', '.join(map(as_text, theta))}, and no formula was found "
+            "for A in terms of it. Write the density with that as its parameter."
+        )
+    return replace(form, theta=theta), found
+
+
+def _check_identity(
+    density: Density, form: Factorisation, A: sp.Expr, point: Point, observed: Sequence[Point]
+) -> None:
+    """Splitting a log or a root is wrong where a factor changes sign with y."""
+    theta = symbols("theta", len(form.psi))
+    size_A = at(
+        form.size * A, point | {x: at(g, point) for x, g in zip(theta, form.theta, strict=True)}
+    )
+    for y in observed:
+        exponent = sum(at(T * g, point | y) for T, g in zip(form.psi, form.theta, strict=True))
+        stated, ours = at(density.formula, point | y), at(form.h, point | y)
+        if stated > 0 and not abs(ours * mpmath.exp(exponent + size_A) / stated - 1) < 1e-20:
+            place = ", ".join(f"{name} = {value:g}" for name, value in (point | y).items())
+            raise InputError(
+                f"No natural form was found that equals the density at {place}. Check the "
+                "support, or give the family by A, h and psi."
+            )
+
+
+def _natural_domain(
+    own: Parametrisation, stated: Sequence[sp.Rel], example: Sequence[sp.Expr]
+) -> tuple[sp.Rel, ...]:
+    """The stated domain in θ. It waits until the known quantities that it needs are fixed."""
+    theta = symbols("theta", len(example))
+    if not stated or not sp.Tuple(*stated, *own.to_theta).free_symbols <= set(own.symbols):
+        return ()
+    if len(theta) == 1:
+        (p,), (g,) = own.symbols, own.to_theta
+        inside = at(own.example[0], {})
+        low, high = next(piece for piece in pieces(own.domain, p, ()) if piece.contains(inside))
+        ends = sp.limit(g, p, low, "+"), sp.limit(g, p, high, "-")
+        if ends[0] == ends[1] or not all(
+            end.is_extended_real and end.is_comparable for end in ends
+        ):
+            return ()
+        lower, upper = sorted(ends)
+        return tuple(r for r in (theta[0] > lower, theta[0] < upper) if r is not sp.true)
+    if own.from_theta is None:
+        return ()
+    inverse = dict(zip(own.symbols, own.from_theta, strict=True))
+    found = (_condition(relation, inverse) for relation in stated)
+    return tuple(dict.fromkeys(r for r in found if r is not sp.true))
+
+
+def _condition(relation: sp.Rel, inverse: Mapping[sp.Symbol, sp.Expr]) -> sp.Basic:
+    gap = factored((relation.gts - relation.lts).xreplace(inverse))
+    if gap.has(sp.atan2):  # An angle's range only chooses among equal values.
+        return sp.true
+    kept = sp.S.One
+    for factor in sp.Mul.make_args(gap):
+        base, power = factor.as_base_exp()
+        if not factor.is_nonnegative and power.is_odd:
+            kept *= base
+    return sp.true if kept.is_nonnegative else kept > 0

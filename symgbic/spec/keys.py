@@ -1,0 +1,62 @@
+"""The keys of a family file, before any formula is read."""
+
+import re
+from typing import Any
+
+import sympy as sp
+
+from symgbic.runtime.base import InputError
+from symgbic.spec.expression import as_text
+from symgbic.spec.observation import symbols
+
+KEYS = (
+    "name", "description", "dimension", "categories", "density", "parameters", "A",
+    "log_partition", "h", "psi", "size", "observations", "total", "period", "support", "discrete",
+    "domain", "known",
+)  # fmt: skip
+
+
+def check_plain_keys(name: Any, description: Any, **flags: Any) -> None:
+    if not isinstance(name, str) or not re.fullmatch(r"\w[\w .-]{0,79}", name):
+        raise InputError(
+            'A family needs a name of letters, digits, - and _, such as name = "maxwell"'
+            + ("." if name is None else f", not {name!r}.")
+        )
+    if not isinstance(description, str) or not " ".join(description.split()).isprintable():
+        raise InputError(f"description must be plain text, not {description!r}.")
+    for key, flag in flags.items():
+        if not isinstance(flag, bool):
+            raise InputError(f"{key} must be true or false without quotes, not {flag!r}.")
+
+
+def check_formulas_given(given: dict[str, Any]) -> None:
+    if given["density"] is not None:
+        for key in ("A", "log_partition", "h", "psi", "size"):
+            if given[key] is not None:
+                raise InputError(f"{key} is derived from the density. Give one or the other.")
+        return
+    if given["parameters"] is not None:
+        raise InputError("parameters go with a density. Give one, or remove parameters.")
+    if (given["A"] is None) == (given["log_partition"] is None):
+        raise InputError(
+            "Give exactly one of A and log_partition, which differ in sign: A = -log_partition. "
+            "Or give a density and its parameters."
+        )
+    if given["h"] is None:
+        raise InputError('The base measure h is missing. Write h = "1" if it is constant.')
+
+
+def as_written(given: dict[str, Any]) -> dict[str, Any]:
+    def text(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return [text(each) for each in value]
+        if isinstance(value, sp.Interval):
+            value = value.as_relational(*symbols("y", 1))
+        return as_text(value) if isinstance(value, sp.Basic) else value
+
+    usual = {"description": "", "discrete": False, "categories": False}
+    return {
+        key: text(given[key])
+        for key in KEYS
+        if key != "known" and given[key] is not None and given[key] != usual.get(key)
+    }
