@@ -61,8 +61,8 @@ def integrate(
         return Cubature(integral.value[0], integral.error[0], integral.noise[0], integral.nodes)
 
     rule: Rule = partial(integrate_each, max_nodes=budget or _LINE_NODES)
-    if d == 2 and not budget:
-        rule = partial(trapezoid, step=0.36, reach=7.2, max_nodes=6000)
+    if d == 2:
+        rule = partial(trapezoid, step=0.56 if budget else 0.36, reach=6.7, max_nodes=6000)
     slices = Slices(f, integral.frame, tolerance, rule, costly=budget > 0)
     outer = Integral(slices, Frame(frame.centre[:1], integral.frame.root[:1, :1]), keep_nodes=True)
     step, reach = (step + 0.1, 5.0) if budget else (0.3, 9.0)

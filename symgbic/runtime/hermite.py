@@ -33,12 +33,23 @@ def gauss_hermite(
             # Fitted to skewed and heavy-tailed densities, over 99% of whose errors it covers.
             factor = max(0.5 * 10 ** ((5 - order) / 4), 0.01)
             integral.error[part[block]] = factor * np.nan_to_num(np.power(tails, 0.875)).sum(0)
+        integral.error[part] += _mass_beyond(integral, part, axis[0][-1])
         # The digits grow a little faster than the order.
         digits = np.log(tolerance[part]) / np.log(np.minimum(integral.error[part], 0.5))
         wanted[due] = np.maximum(order + 1, 0.95 * order * digits)
         going = ~due
         going[due] = integral.failing(part, tolerance)
         members, wanted = members[going], wanted[going]
+
+
+def _mass_beyond(integral: Integral, members: Array, last_node: float) -> Array:
+    """The nodes are too close in to see a shoulder, so look further along each axis."""
+    d = len(integral.frame.centre)
+    z = np.kron(np.eye(d), np.array([-1.7, -1, 1, 1.7]) * (last_node + 2.5))
+    root, centre = integral.frame.root[:, :, members], integral.frame.centre[:, None, members]
+    values = integral.f(list(centre + np.einsum("ijn,jm->imn", root, z)), members)[0]
+    shares = np.exp(np.fmax(values + (integral.log_volume - integral.value)[members], -np.inf))
+    return shares.sum(0) * (2 * np.pi) ** (d / 2)
 
 
 @lru_cache
