@@ -3,8 +3,9 @@
 from functools import lru_cache
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebvander
 
-from symgbic.runtime.base import Array
+from symgbic.runtime.base import BLOCK, Array
 
 
 @lru_cache(maxsize=256)
@@ -23,3 +24,44 @@ def interpolate(values: Array, x: Array) -> Array:
     if not np.isfinite(sums[-1].sum()) and np.isin(x, points).any():
         return interpolate(values, np.where(np.isin(x, points), x + 1e-15, x))
     return sums[:-1] / sums[-1]
+
+
+def box_grid(low: Array, high: Array, orders: Array) -> Array:
+    """A box's tensor grid of Chebyshev points, as columns."""
+    axes = [
+        (a + b + (b - a) * chebyshev_points(order)[0]) / 2
+        for a, b, order in zip(low, high, orders.tolist(), strict=True)
+    ]
+    return np.array(np.meshgrid(*axes, indexing="ij")).reshape(len(axes), -1)
+
+
+@lru_cache
+def to_coefficients(order: int) -> Array:
+    return np.linalg.inv(chebvander(chebyshev_points(order)[0], order - 1))
+
+
+def chebyshev_coefficients(values: Array) -> Array:
+    """From values on a grid, with a leading axis over functions."""
+    for order in values.shape[1:]:
+        values = np.tensordot(values, to_coefficients(order), (1, 1))
+    return values
+
+
+def spectra(coefficients: Array) -> list[Array]:
+    """For each axis of the grid, the largest coefficient of each degree."""
+    return [
+        np.abs(np.moveaxis(coefficients, axis, 0)).reshape(coefficients.shape[axis], -1).max(1)
+        for axis in range(1, coefficients.ndim)
+    ]
+
+
+def chebyshev_sum(coefficients: Array, unit: Array) -> Array:
+    """A tensor series with one order on every axis, at columns in [−1, 1]ᵈ."""
+    order, parts = len(coefficients), []
+    for first in range(0, unit.shape[1], BLOCK // 32):
+        bases = chebvander(unit[:, first : first + BLOCK // 32], order - 1).swapaxes(1, 2)
+        values = coefficients.reshape(-1, order) @ bases[-1]
+        for basis in bases[-2::-1]:
+            values = np.einsum("ijn,jn->in", values.reshape(-1, *basis.shape), basis)
+        parts.append(values[0])
+    return np.concatenate(parts)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 
 from symgbic.runtime.base import BLOCK, Array
-from symgbic.runtime.chebyshev import chebyshev_points
+from symgbic.runtime.chebyshev import box_grid, chebyshev_coefficients, spectra, to_coefficients
 
 #: points of shape (d, n) → (values, errors), each of shape (probes, n)
 Probe = Callable[[Array], tuple[Array, Array]]
@@ -45,44 +45,22 @@ def condense(
         if len(members) <= math.prod(orders.tolist()):
             kept.append(members)
             continue
-        values, noise = probe(_box_grid(low, high, orders))
+        values, noise = probe(box_grid(low, high, orders))
         floor = max(tolerance, float(noise.max()))
-        spectra = _spectra(values.reshape(-1, *orders))
-        tails = np.array([s[-2:].max() if len(s) > 1 else 0 for s in spectra])
+        sizes = spectra(chebyshev_coefficients(values.reshape(-1, *orders)))
+        tails = np.array([s[-2:].max() if len(s) > 1 else 0 for s in sizes])
         if not tails.max() <= floor:
             axis = int(np.argmax(np.where(varying, np.nan_to_num(tails, nan=np.inf), -1)))
             left = inside[axis] <= (low[axis] + high[axis]) / 2
             boxes += [members[left], members[~left]]
             continue
-        orders = np.array([np.flatnonzero(s > floor).max(initial=0) + 2 for s in spectra])
+        orders = np.array([np.flatnonzero(s > floor).max(initial=0) + 2 for s in sizes])
         orders = np.where(varying, orders, 1)
         unit = (2 * inside - (low + high)[:, None]) / np.where(varying, high - low, 1)[:, None]
-        grids.append(_box_grid(low, high, orders))
+        grids.append(box_grid(low, high, orders))
         masses.append(_grid_weights(unit, weights[members], orders))
         error += floor * float(weights[members].sum())
     return np.concatenate(kept), np.hstack(grids), np.concatenate(masses), error
-
-
-def _box_grid(low: Array, high: Array, orders: Array) -> Array:
-    axes = [
-        (a + b + (b - a) * chebyshev_points(order)[0]) / 2
-        for a, b, order in zip(low, high, orders.tolist(), strict=True)
-    ]
-    return np.array(np.meshgrid(*axes, indexing="ij")).reshape(len(axes), -1)
-
-
-def _to_coefficients(order: int) -> Array:
-    return np.linalg.inv(chebvander(chebyshev_points(order)[0], order - 1))
-
-
-def _spectra(values: Array) -> list[Array]:
-    """For each axis, the largest Chebyshev coefficient of each degree."""
-    for order in values.shape[1:]:
-        values = np.tensordot(values, _to_coefficients(order), (1, 1))
-    return [
-        np.abs(np.moveaxis(values, axis, 0)).reshape(values.shape[axis], -1).max(1)
-        for axis in range(1, values.ndim)
-    ]
 
 
 def _grid_weights(unit: Array, weights: Array, orders: Array) -> Array:
@@ -97,5 +75,5 @@ def _grid_weights(unit: Array, weights: Array, orders: Array) -> Array:
         )
         moments += (outer.T @ last).reshape(orders)
     for order in orders.tolist():
-        moments = np.tensordot(moments, _to_coefficients(order), (0, 0))
+        moments = np.tensordot(moments, to_coefficients(order), (0, 0))
     return moments.ravel()

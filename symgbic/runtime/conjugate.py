@@ -40,7 +40,7 @@ def normalise(model: Model, hyper: Array, tolerance: float, careful: bool) -> No
     if model.closed_width is None:
         centre, integral = _integrate_prior(model, hyper, tolerance, careful)
         return Normalised(centre, integral.value, integral.error + integral.noise)
-    centre, has_mode = _prior_mode(model, hyper)
+    centre, has_mode = prior_mode(model, hyper)
     width = np.array(model.closed_width(*hyper))
     error = 8 * EPS * (np.abs(width) + 1)
     if not has_mode.all():
@@ -50,7 +50,7 @@ def normalise(model: Model, hyper: Array, tolerance: float, careful: bool) -> No
     return Normalised(centre, width, error)
 
 
-def _prior_mode(model: Model, hyper: Array) -> tuple[Array, Array]:
+def prior_mode(model: Model, hyper: Array) -> tuple[Array, Array]:
     """θ*, and where it is the mode. With β ≤ 0, or α / β no mean of the family, there is none."""
     centre = invert_mean(model, hyper[:-1] / hyper[-1])
     has_mode = (hyper[-1] > 0) & model.domain.contains(centre)
@@ -61,7 +61,7 @@ def _prior_mode(model: Model, hyper: Array) -> tuple[Array, Array]:
 def _integrate_prior(
     model: Model, hyper: Array, tolerance: float, careful: bool, keep_nodes: bool = False
 ) -> tuple[Array, Integral]:
-    centre, has_mode = _prior_mode(model, hyper)
+    centre, has_mode = prior_mode(model, hyper)
     at_centre = model.A(centre)
     peak = dot(hyper, centre) + hyper[-1] * at_centre
     size = np.abs(hyper[:-1] * centre).sum(0) + np.abs(hyper[-1] * at_centre)
@@ -186,5 +186,5 @@ def is_proper(model: Model, hyper: Array) -> Array:
     proper = model.proper(*hyper) & np.isfinite(hyper.sum(0))
     if model.interior is None and model.closed_log_C is None:
         columns = hyper.reshape(len(hyper), -1)
-        return proper & _prior_mode(model, columns)[1].reshape(proper.shape)
+        return proper & prior_mode(model, columns)[1].reshape(proper.shape)
     return proper

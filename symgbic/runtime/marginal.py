@@ -3,17 +3,20 @@
 It is Σ log h + Σ_i log[C(α, β) / C(α + t_i, β + r_i)].
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from symgbic.runtime.base import BLOCK, EPS, Array, Components, stack
 from symgbic.runtime.condense import condense, distinct_columns
-from symgbic.runtime.conjugate import inner_nodes, is_proper, normalise
+from symgbic.runtime.conjugate import Normalised, inner_nodes, is_proper, normalise
 from symgbic.runtime.groups import Groups
 from symgbic.runtime.histogram import Histogram
 from symgbic.runtime.likelihood import anchor, change, group_mle
 from symgbic.runtime.model import Model
+from symgbic.runtime.widths import WidthTable
 
 #: Roughly how many evaluations of A one slice of the outer integral may cost.
 _WORK = 20_000_000
@@ -64,6 +67,7 @@ class NumericMarginal:
         self.model, self.p = groups.model, groups.p
         self.constant = groups.log_likelihood(groups.anchors)
         self.tolerance = max(5e-8 / groups.p, 3e-14)
+        self.table = WidthTable(self.model, self.tolerance)
         self.allowed = 0.0 if careful else 1e-5
         # Past this β, the prior is a point mass to the data, and soon to floating point as well.
         self.largest = 1e10 * float(np.sqrt(groups.sum(groups.r**2)))
@@ -111,10 +115,13 @@ class NumericMarginal:
         self, hyper: Array, totals: Array, anchors: Array, careful: bool
     ) -> tuple[Array, Array]:
         model, shape = self.model, (totals.shape[1], hyper.shape[1])
-        prior = normalise(model, hyper, self.tolerance, careful)
+        integrate: Callable[[Array], Normalised] = self.table.normalise
+        if careful:
+            integrate = partial(normalise, model, tolerance=self.tolerance, careful=True)
+        prior = integrate(hyper)
         # Group by group, so that Newton's method finds each point's neighbours beside it.
         updated = (hyper[:, None] + totals[:, :, None]).reshape(len(hyper), -1)
-        posterior = normalise(model, updated, self.tolerance, careful)
+        posterior = integrate(updated)
         centre = posterior.centre.reshape(-1, *shape)
         # Bayes' theorem at the posterior's centre: m = likelihood × prior / posterior.
         value = (
