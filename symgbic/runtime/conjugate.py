@@ -35,12 +35,14 @@ class Normalised:
     error: Array
 
 
-def normalise(model: Model, hyper: Array, tolerance: float, careful: bool) -> Normalised:
+def normalise(
+    model: Model, hyper: Array, tolerance: float, careful: bool, guess: Array | None = None
+) -> Normalised:
     """The integral of exp(α·θ + β A(θ)), for hyperparameters of shape (k + 1, n)."""
+    centre, has_mode = prior_mode(model, hyper, guess)
     if model.closed_width is None:
-        centre, integral = _integrate_prior(model, hyper, tolerance, careful)
+        integral = _integrate_prior(model, hyper, centre, has_mode, tolerance, careful)
         return Normalised(centre, integral.value, integral.error + integral.noise)
-    centre, has_mode = prior_mode(model, hyper)
     width = np.array(model.closed_width(*hyper))
     error = 8 * EPS * (np.abs(width) + 1)
     if not has_mode.all():
@@ -50,18 +52,23 @@ def normalise(model: Model, hyper: Array, tolerance: float, careful: bool) -> No
     return Normalised(centre, width, error)
 
 
-def prior_mode(model: Model, hyper: Array) -> tuple[Array, Array]:
+def prior_mode(model: Model, hyper: Array, guess: Array | None = None) -> tuple[Array, Array]:
     """θ*, and where it is the mode. With β ≤ 0, or α / β no mean of the family, there is none."""
-    centre = invert_mean(model, hyper[:-1] / hyper[-1])
+    centre = invert_mean(model, hyper[:-1] / hyper[-1], guess)
     has_mode = (hyper[-1] > 0) & model.domain.contains(centre)
     centre[:, ~has_mode] = model.reference[:, None]
     return centre, has_mode
 
 
 def _integrate_prior(
-    model: Model, hyper: Array, tolerance: float, careful: bool, keep_nodes: bool = False
-) -> tuple[Array, Integral]:
-    centre, has_mode = prior_mode(model, hyper)
+    model: Model,
+    hyper: Array,
+    centre: Array,
+    has_mode: Array,
+    tolerance: float,
+    careful: bool,
+    keep_nodes: bool = False,
+) -> Integral:
     at_centre = model.A(centre)
     peak = dot(hyper, centre) + hyper[-1] * at_centre
     size = np.abs(hyper[:-1] * centre).sum(0) + np.abs(hyper[-1] * at_centre)
@@ -82,7 +89,7 @@ def _integrate_prior(
 
     variables = None if reduction is None else reduction.of_theta
     frame = _laplace_frame(model, hyper[-1], centre, region, variables)
-    return centre, _integrate(log_density, frame, has_mode, tolerance, keep_nodes)
+    return _integrate(log_density, frame, has_mode, tolerance, keep_nodes)
 
 
 def _laplace_frame(
@@ -170,7 +177,8 @@ def prior_moments(model: Model, hyper: Array, centre: Array) -> tuple[Array, Arr
         shear[-1, :-1] = slope
         covariance = entries[size:].reshape(size, size)
         return shear @ (entries[:size] - at_centre), shear @ covariance @ shear.T
-    _, integral = _integrate_prior(model, hyper[:, None], 1e-13, careful=True, keep_nodes=True)
+    mode = prior_mode(model, hyper[:, None])
+    integral = _integrate_prior(model, hyper[:, None], *mode, 1e-13, careful=True, keep_nodes=True)
     if not integral.error[0] < (1e-8 if model.k < 3 else 1e-2):
         raise ConvergenceError("The conjugate prior's moments did not converge.")
     nodes, weights = integral.nodes()

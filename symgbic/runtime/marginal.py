@@ -3,6 +3,7 @@
 It is Σ log h + Σ_i log[C(α, β) / C(α + t_i, β + r_i)].
 """
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -68,9 +69,11 @@ class NumericMarginal:
         self.constant = groups.log_likelihood(groups.anchors)
         self.tolerance = max(5e-8 / groups.p, 3e-14)
         self.table = WidthTable(self.model, self.tolerance)
-        self.allowed = 0.0 if careful else 1e-5
-        # Past this β, the prior is a point mass to the data, and soon to floating point as well.
-        self.largest = 1e10 * float(np.sqrt(groups.sum(groups.r**2)))
+        # Past this β the prior is a point mass to the data. Where the hyperprior thins out as
+        # 1 / β, the error and the mass beyond are both small, and only their product counts.
+        self.total, spread = float(groups.sum(groups.r)), math.sqrt(groups.sum(groups.r**2))
+        self.largest = 1e10 * spread if careful else 1e4 * math.sqrt(self.total * spread)
+        self.careful = careful
         self.totals, self.weights = distinct_columns(groups.totals, groups.copies)
         self.error = groups.rounding
         if groups.log_anchored is None:
@@ -90,7 +93,8 @@ class NumericMarginal:
     def __call__(self, hyper: Components) -> tuple[Array, Any]:
         points = stack(hyper)
         flat = points.reshape(len(points), -1)
-        flat = flat * np.minimum(1, self.largest / np.abs(flat[-1]))
+        shrink = np.minimum(1, self.largest / np.abs(flat[-1]))
+        flat = flat * shrink
         value, error = np.full((2, flat.shape[1]), -np.inf)
         proper = np.flatnonzero(is_proper(self.model, flat))
         block = max(2 * BLOCK // len(self.weights), 1)
@@ -98,6 +102,10 @@ class NumericMarginal:
             nodes = proper[first : first + block]
             values, errors = self.each(flat[:, nodes], self.totals, self.anchors)
             value[nodes], error[nodes] = values @ self.weights, errors @ np.abs(self.weights)
+        if not self.careful:
+            # The slope in 1 / β is of the size of Σ r_i (k + deviance_i) / 2.
+            slope = self.total * (self.model.k / 2 + np.abs(value) / self.p)
+            error[proper] += (slope * (1 - shrink))[proper] / self.largest
         return value.reshape(points.shape[1:]), np.abs(error).reshape(points.shape[1:])
 
     def each(self, hyper: Array, totals: Array, anchors: Array) -> tuple[Array, Array]:
@@ -105,7 +113,7 @@ class NumericMarginal:
         values, errors = np.empty((2, hyper.shape[1], totals.shape[1]))
         widest = hyper + totals[:, [totals[-1].argmax()]]
         size = _term_size(self.model, widest, anchor(self.model, widest))
-        delicate = ~(EPS * self.p * size < self.allowed)
+        delicate = self.careful | ~(EPS * self.p * size < 1e-4)
         for careful in (False, True):
             if (nodes := delicate == careful).any():
                 values[nodes], errors[nodes] = self._each(hyper[:, nodes], totals, anchors, careful)
@@ -115,13 +123,20 @@ class NumericMarginal:
         self, hyper: Array, totals: Array, anchors: Array, careful: bool
     ) -> tuple[Array, Array]:
         model, shape = self.model, (totals.shape[1], hyper.shape[1])
-        integrate: Callable[[Array], Normalised] = self.table.normalise
+        integrate: Callable[..., Normalised] = self.table.normalise
         if careful:
             integrate = partial(normalise, model, tolerance=self.tolerance, careful=True)
         prior = integrate(hyper)
-        # Group by group, so that Newton's method finds each point's neighbours beside it.
-        updated = (hyper[:, None] + totals[:, :, None]).reshape(len(hyper), -1)
-        posterior = integrate(updated)
+        updated = hyper[:, None] + totals[:, :, None]
+        guess = None
+        if model.k > 1 and model.closed_mle is None:
+            # A boundary group's anchor is far out, and says little about where the posterior is.
+            share = totals[-1, :, None] / (totals[-1, :, None] + np.abs(hyper[-1]))
+            start = prior.centre[:, None]
+            blend = start + share * (anchors[:, :, None] - start)
+            better = model.exponent(updated, blend) > model.exponent(updated, start)
+            guess = np.where(better, blend, start).reshape(model.k, -1)
+        posterior = integrate(updated.reshape(len(hyper), -1), guess=guess)
         centre = posterior.centre.reshape(-1, *shape)
         # Bayes' theorem at the posterior's centre: m = likelihood × prior / posterior.
         value = (

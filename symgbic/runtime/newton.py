@@ -7,9 +7,16 @@ from symgbic.runtime.model import Model
 
 #: A mean is known to about this relative error, after the sums that gave it.
 _MEAN_ROUNDING = 1e-14
+#: The line search's trials, in rounds.
+_STEP_SHARES = (
+    np.ones(1),
+    0.5 ** np.arange(1, 5),
+    0.2 ** np.arange(2, 12),
+    0.1 ** np.arange(8, 60),
+)
 
 
-def invert_mean(model: Model, mean: Array) -> Array:
+def invert_mean(model: Model, mean: Array, guess: Array | None = None) -> Array:
     """θ with −A′(θ) = mean, for shape (k, n); NaN where the mean is not interior."""
     interior = np.isfinite(mean.sum(0))
     if model.interior is not None:
@@ -18,8 +25,12 @@ def invert_mean(model: Model, mean: Array) -> Array:
         theta = np.where(interior, stack(model.closed_mle(*mean)), np.nan)
     else:
         theta = np.full(mean.shape, np.nan)
-        solver = _bracketed_newton if model.k == 1 else _from_neighbours
-        theta[:, interior] = solver(model, mean[:, interior])
+        if model.k == 1:
+            theta[:, interior] = _bracketed_newton(model, mean[:, interior])
+        elif guess is None:
+            theta[:, interior] = _from_neighbours(model, mean[:, interior])
+        else:
+            theta[:, interior] = _damped_newton(model, mean[:, interior], guess[:, interior])
     if model.interior is None:
         theta[:, ~_is_determined(model, mean, theta)] = np.nan
     return theta
@@ -39,7 +50,7 @@ def _from_neighbours(model: Model, mean: Array) -> Array:
     """Solve every sixteenth first, and start the others from the nearest of those."""
     count = mean.shape[1]
     start = np.repeat(model.reference[:, None], count, 1)
-    if count > 64:
+    if count > 500:
         coarse = _from_neighbours(model, mean[:, ::16])
         near = coarse[:, np.minimum((np.arange(count) + 8) // 16, coarse.shape[1] - 1)]
         better = dot(mean, near) + model.A(near) > dot(mean, start) + model.A(start[:, :1])
@@ -69,20 +80,20 @@ def _damped_newton(model: Model, mean: Array, at: Array) -> Array:
 
 
 def _step_length(model: Model, mean: Array, at: Array, step: Array, decrement: Array) -> Array:
-    """Halve each step until it stays in the domain and, if it is a long one, gains enough."""
+    """The longest share of each step that stays in the domain and gains enough; else NaN."""
     length = np.ones(len(decrement))
     pending = np.flatnonzero((decrement > 1e-3) | ~model.domain.contains(at + step))
-    base = model.A(at[:, pending])
-    for halving in range(80):
+    for shares in _STEP_SHARES:
         if not len(pending):
             break
-        move = step[:, pending] * length[pending]
-        moved = at[:, pending] + move
-        gain = dot(mean[:, pending], move) + (model.A(moved) - base)
-        enough = gain > 0.2 * length[pending] * decrement[pending] - 8 * EPS * np.abs(base)
-        refused = ~(model.domain.contains(moved) & enough)
-        pending, base = pending[refused], base[refused]
-        length[pending] /= 2 if halving < 8 else 8
+        start, move = at[:, None, pending], step[:, None, pending] * shares[:, None]
+        base = model.A(start)
+        gain = dot(mean[:, pending], move) + (model.A(start + move) - base)
+        enough = gain > 0.2 * shares[:, None] * decrement[pending] - 8 * EPS * np.abs(base)
+        enough &= model.domain.contains(start + move)
+        length[pending] = shares[enough.argmax(0)]
+        pending = pending[~enough.any(0)]
+    length[pending] = np.nan
     return length
 
 

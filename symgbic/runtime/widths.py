@@ -25,11 +25,11 @@ class WidthTable:
         #: Coefficients and their error; None for a tile that has to be split.
         self.tiles: dict[tuple[int, int], tuple[Array, float] | None] = {}
 
-    def normalise(self, hyper: Array) -> Normalised:
+    def normalise(self, hyper: Array, guess: Array | None = None) -> Normalised:
         model = self.model
         if model.closed_width is not None or model.k > 2:
-            return normalise(model, hyper, self.tolerance, careful=False)
-        centre, has_mode = prior_mode(model, hyper)
+            return normalise(model, hyper, self.tolerance, False, guess)
+        centre, has_mode = prior_mode(model, hyper, guess)
         points = stack([*model.domain.to_line(centre), np.log(hyper[-1])]) / self.sides
         width, error = np.full((2, len(has_mode)), np.nan)
         pending = np.flatnonzero(has_mode & (np.abs(points) < 500).all(0))
@@ -57,19 +57,16 @@ class WidthTable:
             if not len(pending := pending[np.concatenate(to_split)]):
                 break
         if (left := np.isnan(width)).any():
-            direct = normalise(model, hyper[:, left], self.tolerance, careful=False)
-            centre[:, left], width[left], error[left] = (
-                direct.centre,
-                direct.log_width,
-                direct.error,
-            )
+            direct = normalise(model, hyper[:, left], self.tolerance, False, centre[:, left])
+            centre[:, left] = direct.centre
+            width[left], error[left] = direct.log_width, direct.error
         return Normalised(centre, width, error)
 
     def _tile(self, low: Array, size: float) -> tuple[Array, float] | None:
         grid = box_grid(low, low + size, self.orders) * self.sides
         beta, centre = np.exp(grid[-1]), self.model.domain.from_line(grid[:-1])[0]
         hyper = stack([*(beta * self.model.mean(centre)), beta])
-        prior = normalise(self.model, hyper, self.tolerance, careful=False)
+        prior = normalise(self.model, hyper, self.tolerance, False, stack(centre))
         coefficients = chebyshev_coefficients(prior.log_width.reshape(1, *self.orders))
         tail = max(spectrum[-1] for spectrum in spectra(coefficients))
         noise = float(prior.error.max())
