@@ -22,6 +22,7 @@ _SEARCHES = {
     ("pipeline", "rationalise"): None,
     ("pipeline", "find_shift"): None,
     ("vector.pipeline", "closed_mle"): (None, None),
+    ("vector.pipeline", "find_hull"): None,
     ("vector.pipeline", "find_shift"): None,
     ("vector.normaliser", "integrate_out"): None,
 }

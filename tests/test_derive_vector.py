@@ -1,7 +1,8 @@
 """Derivation for several parameters and for vector observations."""
 
 import functools
-import json
+import sys
+import types
 
 import mpmath
 import numpy as np
@@ -12,6 +13,8 @@ from hypothesis import strategies as st
 from scipy import integrate, special, stats
 
 from symgbic.derive.pipeline import derive
+from symgbic.emit.module import emit
+from symgbic.lower.pipeline import lower
 from symgbic.paths import PACKAGE
 from symgbic.report.derivation import as_markdown, as_text, describe
 from symgbic.runtime.base import InputError
@@ -20,6 +23,7 @@ from symgbic.spec.family import Family
 oo = sp.oo
 t1, t2, t3 = sp.symbols("theta1:4", real=True)
 LENGTH = "sqrt(theta1**2 + theta2**2 + theta3**2)"
+DET = "(4*theta3*theta4 - theta5**2)"
 COUNTS = {"psi": ["y1", "y2"], "support": "y1 >= 0, y2 >= 0", "discrete": True}
 
 STATED = {
@@ -82,6 +86,48 @@ STATED = {
         "h": "sin(y1)/(4*pi)",
         "psi": ["sin(y1)*cos(y2)", "sin(y1)*sin(y2)", "cos(y1)"],
         "support": "0 < y1 < pi, 0 <= y2 < 2*pi",
+    },
+    "generalised_inverse_gaussian": {
+        "A": "-log(2*besselk(p, 2*sqrt(theta1*theta2))) - p/2*log(theta2/theta1)",
+        "h": "y**(p - 1)",
+        "psi": ["y", "1/y"],
+        "support": "y > 0",
+        "known": {"p": 0.25},
+    },
+    "two_piece": {
+        "A": "-log(-1/theta1 - 1/theta2)",
+        "h": "1",
+        "psi": ["(abs(y) + y)/2", "(abs(y) - y)/2"],
+    },
+    "wishart": {
+        "A": "n/2*log(theta1*theta2 - theta3**2/4)",
+        "h": "(y1*y2 - y3**2)**((n - 3)/2)/(sqrt(pi)*gamma(n/2)*gamma((n - 1)/2))",
+        "support": "y1 > 0, y2 > 0, y3**2 < y1*y2",
+        "known": {"n": 5},
+    },
+    "bivariate_normal": {
+        "A": f"(theta4*theta1**2 + theta3*theta2**2 - theta5*theta1*theta2)/{DET} + log{DET}/2",
+        "h": "1/(2*pi)",
+        "psi": ["y1", "y2", "y1**2", "y2**2", "y1*y2"],
+    },
+    "beta_prime": {
+        "A": "-log(beta(theta1, -theta1 - theta2))",
+        "h": "1/y",
+        "psi": ["log(y)", "log(1 + y)"],
+        "support": "y > 0",
+    },
+    "mckay": {
+        "A": "(theta1 + theta2)*log(-theta3) - loggamma(theta1) - loggamma(theta2)",
+        "h": "1/(y1*(y2 - y1))",
+        "psi": ["log(y1)", "log(y2 - y1)", "y2"],
+        "support": "y1 > 0, y2 > y1",
+    },
+    "zero_inflated_poisson": {
+        "A": "-log(exp(theta2) + exp(exp(theta1)) - 1)",
+        "h": "1/y!",
+        "psi": ["y", "max(1 - y, 0)"],
+        "support": "y >= 0",
+        "discrete": True,
     },
     "two_waits": {"A": "2*log(-theta)", "h": "1", "psi": "y1 + y2", "support": "y1 > 0, y2 > 0"},
 }
@@ -164,6 +210,49 @@ def test_mean_space(name, inside, outside):
     margins = function(derived(name).mean_space, derived(name).family.mean)
     assert all(min(margins(*mean)) > 0 for mean in inside)
     assert all(min(margins(*mean)) <= 0 for mean in outside)
+
+
+@settings(derandomize=True, deadline=None, max_examples=10)
+@given(st.integers(0, 10**6))
+def test_a_bivariate_normal_has_the_sample_mean_and_covariance(seed):
+    y = np.random.default_rng(seed).normal([[3], [-1]], 2, (2, 6))
+    derivation, precision = derived("bivariate_normal"), np.linalg.inv(np.cov(y, bias=True))
+    found = function(derivation.mle, derivation.family.mean)(
+        *np.mean([*y, *y**2, y[0] * y[1]], axis=1)
+    )
+    expected = [*precision @ y.mean(axis=1), *-precision.diagonal() / 2, -precision[0, 1]]
+    assert found == pytest.approx(expected)
+
+
+def test_a_two_piece_exponential_has_the_estimates_of_hinkley_and_revankar():
+    derivation = derived("two_piece")
+    assert function(derivation.mle, derivation.family.mean)(4, 9) == pytest.approx((-0.1, -1 / 15))
+    assert derivation.mean_space == derivation.family.mean
+
+
+@pytest.mark.parametrize(
+    ("name", "y", "other"),
+    [
+        ("gamma", [0.4], [3.0]),
+        ("beta", [0.2], [0.7]),
+        ("beta_prime", [0.2], [7.0]),
+        ("dirichlet", [0.2, 0.3], [0.6, 0.1]),
+        ("mckay", [1.0, 2.0], [0.3, 4.0]),
+        ("sphere", [1.0, 2.0], [0.3, 4.0]),
+    ],
+)
+def test_one_observation_is_on_the_hull_and_two_are_inside(name, y, other):
+    family = derived(name).family
+    psi, hull = function(family.psi, family.y), function(derived(name).hull, family.mean)
+    a, b = np.array(psi(*y)), np.array(psi(*other))
+    assert abs(hull(*a)) < 1e-14
+    assert hull(*(a + b) / 2) > 0.01
+    assert hull(*(a + (a - b) / 10)) < 0
+
+
+@pytest.mark.parametrize("name", ["truncated_normal", "unit_square", "zero_inflated_poisson"])
+def test_no_hull_is_claimed_from_part_of_its_edge(name):
+    assert derived(name).hull is None
 
 
 @pytest.mark.parametrize(
@@ -271,6 +360,54 @@ def test_the_report_says_what_is_symbolic_and_where_the_prior_is_proper():
     assert sp.sympify(normal["derivatives"]["d2A_1_1"]) == 1 / (2 * sp.Symbol("theta2"))
     assert gamma["prior"]["method"].startswith("part symbolic")
     assert gamma["mean_map"]["method"].startswith("numeric")
-    assert "finite MLE" in json.dumps(dirichlet["prior"])
+    assert gamma["prior"]["proper"] == "beta > 0, alpha2/beta > exp(alpha1/beta)"
+    assert dirichlet["prior"]["method"].startswith("numeric")
+    assert "finite MLE" in describe(derived("truncated_normal"))["prior"]["proper_also"]
     assert "(7) average theta2_hat" in as_text(derived("normal"))
     assert r"\theta_{2}" in as_markdown(derived("gamma"))
+
+
+def inflated(y):
+    return (stats.poisson(np.e).pmf(y) + (y == 0) * np.expm1(2) / np.exp(np.e)) / (
+        1 + np.expm1(2) / np.exp(np.e)
+    )
+
+
+#: θ, an observation, and its density in the textbook's own parameters.
+LITERATURE = {
+    "generalised_inverse_gaussian": ((-1, -1), [0.7], stats.geninvgauss(0.25, 2).pdf(0.7)),
+    "truncated_normal": ((1, -0.5), [0.7], stats.truncnorm(-1, np.inf, 1).pdf(0.7)),
+    "two_piece": ((-2, -0.5), [-0.7], stats.laplace_asymmetric(2).pdf(-0.7)),
+    "beta_prime": ((2, -5), [0.7], stats.betaprime(2, 3).pdf(0.7)),
+    "zero_inflated_poisson": ((1, 2), [0], inflated(0)),
+    "poisson_pair": ((0, 1), [2, 3], stats.poisson([1, np.e]).pmf([2, 3]).prod()),
+    "negative_multinomial": (
+        np.log([0.2, 0.3]),
+        [1, 4],
+        stats.nbinom(3, 0.5).pmf(5) * stats.binom(5, 0.4).pmf(1),
+    ),
+    "mckay": ((2, 3, -1), [1, 3], stats.gamma([2, 3]).pdf([1, 2]).prod()),
+    "wishart": (
+        (-1, -1, 1),
+        [3, 2, 1],
+        stats.wishart(5, np.linalg.inv([[2, -1], [-1, 2]])).pdf([[3, 1], [1, 2]]),
+    ),
+    "bivariate_normal": (
+        (1, 1, -1, -1, 1),
+        [0.5, 2],
+        stats.multivariate_normal([1, 1], np.linalg.inv([[2, -1], [-1, 2]])).pdf([0.5, 2]),
+    ),
+    "sphere": ((0, 0, 2), [np.pi / 2, 0], stats.vonmises_fisher([0, 0, 1], 2).pdf([1, 0, 0])),
+}
+
+
+@pytest.mark.parametrize("name", LITERATURE)
+def test_a_family_outside_the_catalogue_gives_a_working_module(name, monkeypatch):
+    derivation, (theta, y, density) = derived(name), LITERATURE[name]
+    family, module = derivation.family, types.ModuleType(f"generated_{name}")
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    exec(emit(derivation, lower(derivation)), vars(module))
+    row = dict(zip(family.y, y, strict=True)) | {q.symbol: q.default for q in family.known}
+    log_h, *psi = (float(each.subs(row)) for each in (derivation.log_h, *family.psi))
+    assert np.exp(log_h + np.dot(psi, theta) + module.A(theta)) == pytest.approx(density, rel=1e-10)
+    assert module.mle(-module.dA(theta)) == pytest.approx(theta, abs=1e-10)

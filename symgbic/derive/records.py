@@ -71,6 +71,8 @@ class Derivation:
     shift: Shift | None
     #: What was checked numerically, in words.
     checks: tuple[str, ...] = ()
+    #: Without a `mean_space`: a formula in the mean, positive just inside the convex hull of ψ.
+    hull: sp.Expr | None = None
 
     def _repr_markdown_(self) -> str:
         """For notebooks. The import waits until now because reports depend on this module."""

@@ -147,7 +147,13 @@ def _mean_map(derivation: Derivation) -> Section:
 def _normaliser(derivation: Derivation) -> Section:
     family, normaliser = derivation.family, derivation.normaliser
     closed, reduction = normaliser.log_C is not None, normaliser.reduction
-    region = _positive(normaliser.proper, *family.alpha, family.beta)
+    margins, hull = normaliser.proper, derivation.hull
+    if hull is not None and not closed:
+        ratios = {
+            m: alpha / family.beta for m, alpha in zip(family.mean, family.alpha, strict=True)
+        }
+        margins += (hull.xreplace(ratios),)
+    region = _positive(margins, *family.alpha, family.beta)
     density = f"C(alpha, beta) exp(alpha{_dot(derivation)}theta + beta A(theta))"
     entries = [Entry("density", "pi(theta)", density), Entry("log_C", "log C", normaliser.log_C)]
     if reduction is not None:
@@ -160,7 +166,7 @@ def _normaliser(derivation: Derivation) -> Section:
             *(Entry(str(x), str(x), form) for x, form in named if x != form),
         ]
     entries.append(Entry("proper", "proper when" if closed else "proper at least when", region))
-    if not closed and derivation.mean_space is None:
+    if not closed and derivation.mean_space is None and hull is None:
         entries.append(Entry("proper_also", "and", "alpha / beta is a mean with a finite MLE"))
     kind = "symbolic" if closed else "numeric" if reduction is None else "part symbolic"
     entries.append(Entry("method", "method", f"{kind}: {normaliser.method}"))

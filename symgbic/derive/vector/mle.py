@@ -1,5 +1,6 @@
 """The inverse of a vector mean map, where elimination finds it, and the means that it admits."""
 
+import itertools
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -29,20 +30,28 @@ def closed_mle(
     family: Family, cumulant: Cumulant, cell: Cell
 ) -> tuple[Formulas | None, Formulas | None]:
     """θ̂ in terms of the mean, and margins that are all positive just where it is in the domain."""
-    forms = [
-        _rationalising(t, cumulant.mean, b) for t, b in zip(cell.theta, cell.bounds, strict=True)
-    ]
-    change = {t: form for t, (form, _) in zip(cell.theta, forms, strict=True)}
-    unknowns = [unknown for _, unknown in forms]
-    means = [with_exponentials(mean).xreplace(change) for mean in cumulant.mean]
-    if not all(mean.is_rational_function(*unknowns) for mean in means):
-        return None, None
-    solution = _solve([mean - m for mean, m in zip(means, family.mean, strict=True)], unknowns)
-    if solution is None:
-        return None, None
-    mle = tuple(_tidy_inside(form.xreplace(solution)) for form, _ in forms)
-    positive = [solution[unknown] for unknown in unknowns if unknown.is_positive]
-    return _checked(mle, positive, family, cumulant, cell)
+    for forms, unknowns in _changes(cumulant, cell):
+        change = dict(zip(cell.theta, forms, strict=True))
+        means = [with_exponentials(mean).xreplace(change) for mean in cumulant.mean]
+        if not all(mean.is_rational_function(*unknowns) for mean in means):
+            continue
+        equations = [mean - m for mean, m in zip(means, family.mean, strict=True)]
+        if solution := _solve(equations, unknowns):
+            mle = tuple(_tidy_inside(form.xreplace(solution)) for form in forms)
+            positive = [solution[unknown] for unknown in unknowns if unknown.is_positive]
+            return _checked(mle, positive, family, cumulant, cell)
+    return None, None
+
+
+def _changes(cumulant: Cumulant, cell: Cell) -> Iterator[tuple[Formulas, Sequence[sp.Symbol]]]:
+    """θ in terms of unknowns: one for each component, or else a length and ratios."""
+    pairs = zip(cell.theta, cell.bounds, strict=True)
+    forms, unknowns = zip(*(_rationalising(t, cumulant.mean, b) for t, b in pairs), strict=True)
+    yield forms, unknowns
+    if corner := region.corner(cell.bounds):
+        *ratios, z = (sp.Dummy(positive=True) for _ in corner)
+        sides = zip(corner, [*ratios, 1], strict=True)
+        yield tuple(end + side * w * z for (end, side), w in sides), [*ratios, z]
 
 
 def mle_from_prior(
@@ -57,8 +66,17 @@ def mle_from_prior(
         if not moment.is_rational_function() or sp.count_ops(moment) > _MAX_OPERATIONS:
             return None, None
         above, below = (sp.Poly(part, beta) for part in sp.fraction(sp.together(moment)))
-        limits.append(_tidy(above.LC() / below.LC()))
+        limits.append(_centred(above.LC() / below.LC(), family))
     return _checked(tuple(limits), [], family, cumulant, cell)
+
+
+def _centred(formula: sp.Expr, family: Family) -> sp.Expr:
+    """The formula in variances and covariances, which cancel less than raw moments do."""
+    means = dict(zip(family.psi, family.mean, strict=True))
+    pairs = itertools.combinations_with_replacement(means, 2)
+    products = {means[a * b]: means[a] * means[b] for a, b in pairs if a * b in means}
+    central = _tidy(formula.xreplace({m: m + product for m, product in products.items()}))
+    return central.xreplace({m: m - product for m, product in products.items()})
 
 
 def _checked(
@@ -84,7 +102,9 @@ def _rationalising(
     return theta, theta
 
 
-def _solve(equations: list[sp.Expr], unknowns: list[sp.Symbol]) -> dict[sp.Symbol, sp.Expr] | None:
+def _solve(
+    equations: list[sp.Expr], unknowns: Sequence[sp.Symbol]
+) -> dict[sp.Symbol, sp.Expr] | None:
     """Eliminate one unknown at a time, from the shortest equation that gives one."""
     # A denominator that the equations share becomes an unknown, which keeps them short.
     sums = Counter(
@@ -93,10 +113,11 @@ def _solve(equations: list[sp.Expr], unknowns: list[sp.Symbol]) -> dict[sp.Symbo
     shared = {base: sp.Dummy() for base in sp.ordered(sums) if sums[base] > 1}
     left = {*unknowns, *shared.values()}
     equations = [e.xreplace(shared) for e in equations] + [s - base for base, s in shared.items()]
-    pending, steps = [_numerator(e, left) for e in equations], []
-    while pending:
-        if None in pending:
+    numerators, steps = [_numerator(e, left) for e in equations], []
+    while numerators:
+        if None in numerators:
             return None
+        pending = [e for e in numerators if e is not None]
         found = ((e, *root) for e in sorted(pending, key=_length) for root in _roots(e, left))
         if (step := next(found, None)) is None:
             return None
@@ -104,7 +125,7 @@ def _solve(equations: list[sp.Expr], unknowns: list[sp.Symbol]) -> dict[sp.Symbo
         steps.append((unknown, root))
         left.remove(unknown)
         pending.remove(used)
-        pending = [
+        numerators = [
             _numerator(e.xreplace({unknown: root}), left) if e.has(unknown) else e for e in pending
         ]
     solution: dict[sp.Symbol, sp.Expr] = {}
@@ -185,6 +206,8 @@ def _mean_space(
     parts += region.critical(sp.Tuple(*mle))
     centre = np.array(cumulant.mean_at(cell.centre), float)
     margins = region.oriented(map(sp.expand, parts), family.mean, centre)
+    signs = {m: sp.Dummy(positive=True) for m in margins if m.is_Symbol}
+    margins = [m for m in margins if m.is_Symbol or not m.xreplace(signs).is_positive]
     at = jointly(margins, family.mean)
     inside = all(gap > 0 for theta in cell.around(60, 4.0) for gap in at(cumulant.mean_at(theta)))
     return tuple(sp.ordered(margins)) if inside else None

@@ -129,9 +129,7 @@ def _agrees(
 
 def _in_ratios(whole: _Partial, bounds: Sequence[Bounds]) -> Iterator[_Partial]:
     """On an orthant: the last variable's distance z from its bound, and the others' ratios to z."""
-    corner = [(high, -1) if low.is_infinite else (low, 1) for low, high in bounds]
-    half_lines = all(bool(low.is_infinite) != bool(high.is_infinite) for low, high in bounds)
-    if not (half_lines and all(end.is_number for end, _ in corner)):
+    if not (corner := region.corner(bounds)):
         return
     *ratios, z = (sp.Symbol(f"ratio{j + 1}", positive=True) for j in range(len(bounds)))
     change, distances = {}, []

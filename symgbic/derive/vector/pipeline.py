@@ -5,6 +5,7 @@ from symgbic.derive.records import Derivation
 from symgbic.derive.shift import find_shift
 from symgbic.derive.vector.cumulant import Cumulant
 from symgbic.derive.vector.density import find_cell
+from symgbic.derive.vector.hull import find_hull
 from symgbic.derive.vector.mle import closed_mle, mle_from_prior
 from symgbic.derive.vector.normaliser import find_normaliser
 from symgbic.derive.vector.trials import trials
@@ -35,4 +36,5 @@ def derive_vector(family: Family) -> Derivation:
         saturated=None,
         shift=find_shift(family, log_h),
         checks=checks,
+        hull=find_hull(family, cumulant, cell) if mean_space is None else None,
     )

@@ -15,16 +15,23 @@ from symgbic.spec.family import Family
 _FLOOR = sp.Rational(1, 10**30)
 
 
+def is_radial(family: Family, cumulant: Cumulant, cell: Cell) -> bool:
+    """Whether A depends on a vector θ through its length alone."""
+    if family.k == 1 or not all(end.is_infinite for ends in cell.bounds for end in ends):
+        return False
+    rest = [0] * (family.k - 1)
+    return all(
+        abs(cumulant.A_at(mpmath.norm(theta.tolist()), *rest) - cumulant.A_at(*theta)) < 1e-30
+        for theta in cell.around(6, 3.0)
+    )
+
+
 def radial_reduction(family: Family, cumulant: Cumulant, cell: Cell) -> Reduction | None:
     """The integral of exp(α·θ) over each sphere is a Bessel function."""
-    if family.k == 1 or not all(end.is_infinite for ends in cell.bounds for end in ends):
+    if not is_radial(family, cumulant, cell):
         return None
     r = sp.Symbol("radius", positive=True)
     A = family.A.xreplace(dict.fromkeys(family.theta, sp.S.Zero) | {family.theta[0]: r})
-    along = numeric(A, r)
-    for theta in cell.around(6, 3.0):
-        if not abs(along(mpmath.norm(theta.tolist())) - cumulant.A_at(*theta)) < 1e-30:
-            return None
     order = sp.Rational(family.k, 2) - 1
     square = sp.Add(*(alpha**2 for alpha in family.alpha), _FLOOR if order else 0)
     sphere = (order + 1) * (sp.log(2 * sp.pi) + sp.log(r)) - order * sp.log(square) / 2

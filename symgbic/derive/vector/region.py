@@ -75,7 +75,7 @@ def walls(
     oblique = random.normal(size=shape) * np.exp(random.normal(0, 2, shape))
     rays = np.hstack([np.eye(len(x)), -np.eye(len(x)), oblique])
     values = at_points(margins, x, point[:, None, None] + rays[:, :, None] * _REACH)
-    outside = (values < 0).any(axis=0)
+    outside = np.asarray((values < 0).any(axis=0))
     rays = rays[:, outside.any(axis=1)]
     near, far = np.zeros(rays.shape[1]), _REACH[outside[outside.any(axis=1)].argmax(axis=1)]
     for _ in range(30):
@@ -160,6 +160,13 @@ def unsolved(
         if last is not None and roots(margin, last) is None:
             return margin, last
     return None
+
+
+def corner(bounds: Sequence[Bounds]) -> list[tuple[sp.Expr, int]] | None:
+    """If the region is an orthant: each variable's one bound, and the side of it that is inside."""
+    ends = [(high, -1) if low.is_infinite else (low, 1) for low, high in bounds]
+    half_lines = all(bool(low.is_infinite) != bool(high.is_infinite) for low, high in bounds)
+    return ends if half_lines and all(end.is_number for end, _ in ends) else None
 
 
 def _extreme(kind: type, ends: Sequence[sp.Expr], default: sp.Expr) -> sp.Expr:
