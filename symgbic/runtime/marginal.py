@@ -4,15 +4,13 @@ It is Σ log h + Σ_i log[C(α, β) / C(α + t_i, β + r_i)].
 """
 
 import math
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from symgbic.runtime.base import BLOCK, EPS, Array, Components, stack
 from symgbic.runtime.condense import condense, distinct_columns
-from symgbic.runtime.conjugate import Normalised, inner_nodes, is_proper, normalise
+from symgbic.runtime.conjugate import inner_nodes, is_proper
 from symgbic.runtime.groups import Groups
 from symgbic.runtime.histogram import Histogram
 from symgbic.runtime.likelihood import anchor, change, group_mle
@@ -71,9 +69,10 @@ class NumericMarginal:
         self.table = WidthTable(self.model, self.tolerance)
         # Past this β the prior is a point mass to the data. Where the hyperprior thins out as
         # 1 / β, the error and the mass beyond are both small, and only their product counts.
-        self.total, spread = float(groups.sum(groups.r)), math.sqrt(groups.sum(groups.r**2))
-        self.largest = 1e10 * spread if careful else 1e4 * math.sqrt(self.total * spread)
-        self.careful = careful
+        self.total = float(groups.sum(groups.r))
+        size = _term_size(self.model, typical, anchor(self.model, typical)).max()
+        self.careful = careful or EPS * self.p * size > 2e-7
+        self.largest = 1e10 * math.sqrt(groups.sum(groups.r**2)) if careful else 1e5 * self.total
         self.totals, self.weights = distinct_columns(groups.totals, groups.copies)
         self.error = groups.rounding
         if groups.log_anchored is None:
@@ -102,10 +101,9 @@ class NumericMarginal:
             nodes = proper[first : first + block]
             values, errors = self.each(flat[:, nodes], self.totals, self.anchors)
             value[nodes], error[nodes] = values @ self.weights, errors @ np.abs(self.weights)
-        if not self.careful:
-            # The slope in 1 / β is of the size of Σ r_i (k + deviance_i) / 2.
-            slope = self.total * (self.model.k / 2 + np.abs(value) / self.p)
-            error[proper] += (slope * (1 - shrink))[proper] / self.largest
+        # The slope in 1 / β is of the size of Σ r_i (k + deviance_i) / 2.
+        slope = self.total * (self.model.k / 2 + np.abs(value) / self.p)
+        error[proper] += (slope * (1 - shrink))[proper] / self.largest
         return value.reshape(points.shape[1:]), np.abs(error).reshape(points.shape[1:])
 
     def each(self, hyper: Array, totals: Array, anchors: Array) -> tuple[Array, Array]:
@@ -123,10 +121,7 @@ class NumericMarginal:
         self, hyper: Array, totals: Array, anchors: Array, careful: bool
     ) -> tuple[Array, Array]:
         model, shape = self.model, (totals.shape[1], hyper.shape[1])
-        integrate: Callable[..., Normalised] = self.table.normalise
-        if careful:
-            integrate = partial(normalise, model, tolerance=self.tolerance, careful=True)
-        prior = integrate(hyper)
+        prior = self.table.normalise(hyper, careful)
         updated = hyper[:, None] + totals[:, :, None]
         guess = None
         if model.k > 1 and model.closed_mle is None:
@@ -136,7 +131,7 @@ class NumericMarginal:
             blend = start + share * (anchors[:, :, None] - start)
             better = model.exponent(updated, blend) > model.exponent(updated, start)
             guess = np.where(better, blend, start).reshape(model.k, -1)
-        posterior = integrate(updated.reshape(len(hyper), -1), guess=guess)
+        posterior = self.table.normalise(updated.reshape(len(hyper), -1), careful, guess)
         centre = posterior.centre.reshape(-1, *shape)
         # Bayes' theorem at the posterior's centre: m = likelihood × prior / posterior.
         value = (

@@ -147,8 +147,8 @@ class Model:
         return stack(self.domain.from_line(np.zeros(self.k))[0])
 
     @cached_property
-    def mean_table(self) -> tuple[Array, Array]:
-        """For k = 1: θ across the whole domain, and the strictly increasing means there."""
+    def mean_table(self) -> tuple[Array, Array, Array]:
+        """For k = 1: θ across the whole domain, the strictly increasing means, and dθ / dmean."""
         line = 4 * np.sinh(np.linspace(-5.85, 5.85, 4001))
         if self.domain.unbounded_axes[0]:
             line = np.sinh(line / 2)
@@ -161,7 +161,7 @@ class Model:
             np.maximum.accumulate(mean), return_index=True, return_counts=True
         )
         first[0] += count[0] - 1
-        return theta[first], mean
+        return theta[first], mean, 1 / self.variance([theta[first]])[0, 0]
 
     def A(self, theta: Components) -> Array:
         return self.derivatives[0](*theta)

@@ -99,11 +99,14 @@ def _step_length(model: Model, mean: Array, at: Array, step: Array, decrement: A
 
 def _bracketed_newton(model: Model, mean: Array) -> Array:
     """The mean map increases, so a table brackets each root, and Newton stays inside it."""
-    (mean,), (grid, means) = mean, model.mean_table
+    (mean,), (grid, means, slopes) = mean, model.mean_table
     right = np.clip(np.searchsorted(means, mean), 1, len(grid) - 1)
     lower, upper = grid[right - 1], grid[right]
-    share = np.clip((mean - means[right - 1]) / (means[right] - means[right - 1]), 0, 1)
-    theta = lower + share * (upper - lower)
+    run, rise = means[right] - means[right - 1], upper - lower
+    share = np.clip((mean - means[right - 1]) / run, 0, 1)
+    # Hermite's cubic is close enough that one step of Newton's usually ends the search.
+    bend = (1 - share) * (slopes[right - 1] * run - rise) - share * (slopes[right] * run - rise)
+    theta = lower + share * (rise + (1 - share) * np.where(np.abs(bend) < rise, bend, 0))
     pending = np.arange(len(mean))
     at, target = theta, mean
     for attempt in range(200):

@@ -21,14 +21,14 @@ class WidthTable:
         self.model, self.tolerance = model, tolerance
         self.orders = np.full(model.k + 1, 20 if model.k == 1 else 13)
         self.sides = np.full((model.k + 1, 1), 4.0 if model.k == 1 else 2.0)
-        self.asked = Counter[tuple[int, int]]()
+        self.asked = Counter[tuple[bool, int, int]]()
         #: Coefficients and their error; None for a tile that has to be split.
-        self.tiles: dict[tuple[int, int], tuple[Array, float] | None] = {}
+        self.tiles: dict[tuple[bool, int, int], tuple[Array, float] | None] = {}
 
-    def normalise(self, hyper: Array, guess: Array | None = None) -> Normalised:
+    def normalise(self, hyper: Array, careful: bool, guess: Array | None = None) -> Normalised:
         model = self.model
         if model.closed_width is not None or model.k > 2:
-            return normalise(model, hyper, self.tolerance, False, guess)
+            return normalise(model, hyper, self.tolerance, careful, guess)
         centre, has_mode = prior_mode(model, hyper, guess)
         points = stack([*model.domain.to_line(centre), np.log(hyper[-1])]) / self.sides
         width, error = np.full((2, len(has_mode)), np.nan)
@@ -42,12 +42,12 @@ class WidthTable:
             for inside in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):
                 if not len(inside):
                     continue
-                key, corner = (level, int(codes[inside[0]])), corners[:, inside[0]]
+                key, corner = (careful, level, int(codes[inside[0]])), corners[:, inside[0]]
                 self.asked[key] += len(inside)
                 if key not in self.tiles and self.asked[key] < self.orders.prod():
                     continue
                 if key not in self.tiles:
-                    self.tiles[key] = self._tile((corner - 0.5) / 2**level, 0.5**level)
+                    self.tiles[key] = self._tile((corner - 0.5) / 2**level, 0.5**level, careful)
                 if (tile := self.tiles[key]) is None:
                     to_split.append(inside)
                     continue
@@ -57,16 +57,16 @@ class WidthTable:
             if not len(pending := pending[np.concatenate(to_split)]):
                 break
         if (left := np.isnan(width)).any():
-            direct = normalise(model, hyper[:, left], self.tolerance, False, centre[:, left])
+            direct = normalise(model, hyper[:, left], self.tolerance, careful, centre[:, left])
             centre[:, left] = direct.centre
             width[left], error[left] = direct.log_width, direct.error
         return Normalised(centre, width, error)
 
-    def _tile(self, low: Array, size: float) -> tuple[Array, float] | None:
+    def _tile(self, low: Array, size: float, careful: bool) -> tuple[Array, float] | None:
         grid = box_grid(low, low + size, self.orders) * self.sides
         beta, centre = np.exp(grid[-1]), self.model.domain.from_line(grid[:-1])[0]
         hyper = stack([*(beta * self.model.mean(centre)), beta])
-        prior = normalise(self.model, hyper, self.tolerance, False, stack(centre))
+        prior = normalise(self.model, hyper, self.tolerance, careful, stack(centre))
         coefficients = chebyshev_coefficients(prior.log_width.reshape(1, *self.orders))
         tail = max(spectrum[-1] for spectrum in spectra(coefficients))
         noise = float(prior.error.max())
