@@ -14,6 +14,7 @@ import click
 from symgbic import cache
 from symgbic.cli.options import Settings, constant, fix_constants, resolved, set_option
 from symgbic.runtime.base import InputError
+from symgbic.runtime.formula import plain_name
 from symgbic.source import Source
 
 if TYPE_CHECKING:
@@ -102,7 +103,7 @@ class Study:
         if self.null is None:
             return None
         pairs = [part.rpartition("=") for part in self.null.split(",")]
-        names = [name.strip() for name, _, _ in pairs]
+        names = [plain_name(name.strip()) for name, _, _ in pairs]
         values = [number for _, _, text in pairs if (number := constant(text)) is not None]
         named = all(names) and len(set(names)) == len(names)
         if len(values) < len(pairs) or (any(names) and not named):
