@@ -31,7 +31,7 @@ def assert_says(message, *phrases):
         ({"name": 'a"""\nimport os'}, "needs a name", "letters"),
         ({"description": "a\nimport os\0"}, "description", "plain text"),
         ({"known": {"MODEL": 1}}, "'MODEL'", "Rename"),
-        ({"known": {"beta": 1}}, "'beta' already has a meaning", "Rename"),
+        ({"known": {"mean": 1}}, "'mean' already has a meaning", "Rename"),
     ],
 )
 def test_bad_family(tmp_path, monkeypatch, changes, cause, cure):

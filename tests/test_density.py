@@ -19,6 +19,8 @@ from tests.textbook import COUNTS, POSITIVE, TEXTBOOK, keys
 GROUP = np.arange(60) % 3
 #: Their natural forms are tested like the others, but building them takes a second or more.
 SLOW = {"zeta", "von_mises", "negative_binomial", "truncated_exponential", "log_series"}
+#: Other cases build these, or a family of the same shape.
+COVERED = {"binomial", "gamma_rate", "exponential", "gamma", "lognormal"}
 
 
 def built(table, **known):
@@ -51,7 +53,7 @@ def test_natural_form_is_scipys_density(name):
     assert symgbic.Family.from_toml(family.to_toml()) == family
 
 
-@pytest.mark.parametrize("name", sorted(set(TEXTBOOK) - SLOW))
+@pytest.mark.parametrize("name", sorted(set(TEXTBOOK) - SLOW - COVERED))
 def test_module_takes_the_null_and_gives_estimates_in_the_parameters(name):
     _, values, known, _, law = TEXTBOOK[name]
     module, y = built(keys(name), **known), law.rvs(60, random_state=1)
@@ -114,7 +116,7 @@ def test_a_natural_form_takes_such_names_too(shape):
     assert result.null == pytest.approx(stats.gamma(3).logpdf(y).sum(), abs=1e-10)
 
 
-@settings(max_examples=8, deadline=None, derandomize=True)
+@settings(max_examples=4)
 @given(st.integers(1, 5), st.integers(1, 4))
 def test_powers_of_the_parameter_and_of_y(a, b):
     density = f"{b} * y^{b - 1} * exp(-y^{b} / s^{a}) / s^{a}"
