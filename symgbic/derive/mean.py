@@ -57,7 +57,7 @@ def _limit(mean: Function, branch: Branch, side: int, guesses: Iterable[sp.Expr]
         return (2 * side - 1) * sp.oo
     # Were the steps to go on shrinking at the last rate, this much would be left.
     error = 2 * steps[-1] ** 2 / (steps[-2] - steps[-1])
-    return _recognise(values[-1], max(error, _SETTLED * steps[0]), guesses)
+    return recognise(values[-1], max(error, _SETTLED * steps[0]), guesses)
 
 
 def _next_value(mean: Function, branch: Branch, side: int, halvings: int, last: Real) -> Real:
@@ -72,7 +72,7 @@ def _next_value(mean: Function, branch: Branch, side: int, halvings: int, last: 
     return None
 
 
-def _recognise(value: Real, error: Real, guesses: Iterable[sp.Expr]) -> sp.Expr:
+def recognise(value: Real, error: Real, guesses: Iterable[sp.Expr]) -> sp.Expr:
     """The simplest exact number within `error` of a value, or else the value."""
     nearby = Fraction(float(value))
     fractions = [sp.Rational(nearby.limit_denominator(10**j)) for j in range(7)]

@@ -13,6 +13,7 @@ from symgbic.derive.evaluate import Function, numeric, value_of
 from symgbic.derive.functions import log_of
 from symgbic.derive.intervals import Interval
 from symgbic.derive.kernels import Integral, Kernel, kernels
+from symgbic.derive.propriety import proper_margins
 from symgbic.derive.quadrature import log_integral
 from symgbic.derive.records import Normaliser
 from symgbic.derive.substitution import UNIT, Substitution
@@ -34,8 +35,7 @@ def find_normaliser(
             if integral and _agrees(family, branch, mean, integral.log):
                 method = f"{kernel.name} kernel in z = {as_text(s.inverse)}"
                 return Normaliser(-integral.log, integral.positive, method)
-    # Diaconis and Ylvisaker (1979), Theorem 1.
-    proper = (family.beta, *means.margins(family.alpha[0], family.beta))
+    proper = proper_margins(family.alpha[0], family.beta, branch, mean, means)
     return Normaliser(None, proper, "quadrature over theta, as no closed form was found")
 
 

@@ -1,0 +1,159 @@
+"""A family's integrals by plain product rules on the formulas of its file. No engine code runs."""
+
+import itertools
+
+import numpy as np
+import sympy as sp
+from scipy.special import expit, logsumexp
+
+#: Nodes along each axis, by the number of axes.
+Y_NODES = {1: 601, 2: 241, 3: 101}
+THETA_NODES = {1: 240, 2: 80, 3: 44}
+#: Past this many terms, a sum is the integral of which it is the midpoint rule.
+TERMS = 1500
+
+
+def function(formula, symbols):
+    """The formula on arrays, with one array for each symbol."""
+    compiled = sp.lambdify(symbols, formula, ["scipy", "numpy"])
+    return lambda x: np.real(compiled(*x)) + np.zeros(np.shape(x[0]))
+
+
+def logarithm(h):
+    """log h as a sum, so that factorials do not overflow."""
+    terms = []
+    for factor in sp.Mul.make_args(h.rewrite([sp.factorial, sp.binomial], sp.gamma)):
+        base, power = factor.as_base_exp()
+        terms.append(power * (sp.loggamma(*base.args) if base.func is sp.gamma else sp.log(base)))
+    return sp.Add(*terms)
+
+
+def between(low, high, u):
+    """The real line mapped onto an interval, and the log of the map's slope."""
+    if np.isinf(low).all() and np.isinf(high).all():
+        return u, 0 * u
+    if np.isinf(low).all() or np.isinf(high).all():
+        return (high - np.exp(u) if np.isinf(low).all() else low + np.exp(u)), u
+    return low + (high - low) * expit(u), np.log((high - low) * expit(u) * expit(-u))
+
+
+def double_exponential(low, high, count):
+    t, step = np.linspace(-4.5, 4.5, count, retstep=True)
+    u = np.sinh(t) * np.pi / 2
+    if np.isinf([low, high]).all():
+        return np.sinh(u), np.cosh(u) * np.cosh(t) * step * np.pi / 2
+    x, log_slope = between(low, high, u)
+    inside = (low < x) & (x < high)
+    return x[inside], (np.exp(log_slope) * np.cosh(t) * step * np.pi / 2)[inside]
+
+
+def product(axes):
+    return np.array(np.meshgrid(*axes, indexing="ij")).reshape(len(axes), -1)
+
+
+class Textbook:
+    """`bounds` are those of each θ_j: numbers, or functions of the components before it."""
+
+    def __init__(self, family, known, bounds):
+        values = {q.symbol: sp.nsimplify(known.get(q.name, q.default)) for q in family.known}
+        self.family, self.values, self.bounds = family, values, bounds
+        self.A = function(family.A.subs(values), family.theta)
+        self.log_h = function(logarithm(family.h.subs(values)), family.y)
+        self._psi = [function(each.subs(values), family.y) for each in family.psi]
+        self.size = float(family.size.subs(values))
+        gaps = [sp.Poly((r.gts - r.lts).subs(values), *family.y) for r in family.support]
+        self._gaps = [[float(gap.coeff_monomial(m)) for m in (1, *family.y)] for gap in gaps]
+        kinks = sp.Tuple(*family.psi).subs(values).atoms(sp.Abs)
+        self._kinks = [float(x) for kink in kinks for x in sp.solve(kink.args[0])]
+        points, weights = zip(*self._rule([]), strict=True)
+        self.y, self.weights = np.transpose(points), np.array(weights)
+
+    def psi(self, y):
+        return np.array([each(y) for each in self._psi])
+
+    def _rule(self, outer):
+        """Points and weights over the support, given the first coordinates."""
+        if len(outer) == len(self.family.y):
+            yield outer, 1.0
+            return
+        for x, weight in zip(*self._axis(outer), strict=True):
+            for point, inner in self._rule([*outer, x]):
+                yield point, weight * inner
+
+    def _axis(self, outer):
+        family, j = self.family, len(outer)
+        # The later coordinates of a composition can be as small as zero.
+        ends = [(c[j + 1], c[0] + np.dot(c[1 : j + 1], outer)) for c in self._gaps]
+        low = max((-rest / slope for slope, rest in ends if slope > 0), default=-np.inf)
+        high = min((-rest / slope for slope, rest in ends if slope < 0), default=np.inf)
+        count = Y_NODES[min(len(family.y), 3)]
+        if family.discrete:
+            whole = np.arange(low, min(high, low + TERMS) + 1)
+            rules = [(whole, np.ones(len(whole)))]
+            if high > whole[-1]:
+                rules.append(double_exponential(whole[-1] + 0.5, high, count))
+        else:
+            pieces = itertools.pairwise([low, *self._kinks, high])
+            rules = [double_exponential(*piece, count) for piece in pieces]
+        return np.hstack(rules)
+
+    def log_density(self, y, theta):
+        return self.log_h(y) + theta @ self.psi(y) + self.size * self.A(theta)
+
+    def distribution(self, theta):
+        """The points of the rule that have mass, and their probabilities."""
+        mass = self.weights * np.exp(self.log_density(self.y, theta))
+        # Far out among the integers, the terms of the log density cancel to rounding error.
+        held = np.isfinite(mass) & (mass > 0) & (self.y[0] < 1e12 if self.family.discrete else True)
+        return self.y[:, held], mass[held]
+
+    def moments(self, theta):
+        """The total probability, and the mean and covariance of ψ for each unit of size."""
+        y, mass = self.distribution(theta)
+        mean = self.psi(y) @ mass
+        centred = self.psi(y) - mean[:, None]
+        return mass.sum(), mean / self.size, (centred * mass) @ centred.T / self.size
+
+    def sample(self, theta, count, rng):
+        """Rows drawn from among the rule's points."""
+        y, mass = self.distribution(theta)
+        if self.family.discrete:
+            mass = mass * (y == np.round(y)).all(0)
+        return y[:, rng.choice(len(mass), count, p=mass / mass.sum())]
+
+    def theta(self, u):
+        """The domain's point for a point of ℝᵏ, and the log Jacobian."""
+        theta, log_jacobian = [None] * len(u), 0
+        for j, ends in enumerate(self.bounds):
+            theta[j], log_slope = between(*(e(theta) if callable(e) else e for e in ends), u[j])
+            log_jacobian = log_jacobian + log_slope
+        return np.array(theta), log_jacobian
+
+    def log_mass(self, hyper):
+        """−log C at columns (α, β) that lie close together, on a grid fitted to their middle."""
+        k = self.family.k
+        t, step = np.linspace(-3.6, 3.6, THETA_NODES[k], retstep=True)
+        t = product([t] * k)
+        centre, root = np.zeros(k), np.eye(k) / 2
+        for _ in range(4):
+            u = centre[:, None] + root @ (2 * np.sinh(t))
+            theta, log_weight = self.theta(u)
+            log_weight += np.log(2 * np.cosh(t) * step).sum(0) + np.log(np.diag(root)).sum()
+            statistics = np.vstack([theta, self.A(theta)])
+            held = np.isfinite(statistics.sum(0) + log_weight)
+            u, statistics, log_weight = u[:, held], statistics[:, held], log_weight[held]
+            log_terms = hyper.mean(1) @ statistics + log_weight
+            weights = np.exp(log_terms - log_terms.max())
+            centre = np.average(u, axis=1, weights=weights)
+            root = np.linalg.cholesky(np.atleast_2d(np.cov(u, aweights=weights, bias=True)))
+        return np.array([logsumexp(column @ statistics + log_weight) for column in hyper.T])
+
+    def log_evidence(self, samples, box, order):
+        """log m₂ under a uniform hyperprior, by Gauss's rule along each side of the box."""
+        nodes, weights = np.polynomial.legendre.leggauss(order)
+        hyper = product([low + (high - low) * (nodes + 1) / 2 for low, high in box])
+        total = -len(samples) * self.log_mass(hyper)
+        for y in samples:
+            totals = np.append(self.psi(y).sum(1), self.size * y.shape[1])
+            total += self.log_h(y).sum() + self.log_mass(hyper + totals[:, None])
+        return logsumexp(total, b=product([weights / 2] * len(box)).prod(0))

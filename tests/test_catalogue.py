@@ -1,0 +1,114 @@
+"""One suite over every family: the catalogue's, and those in tests/families that it lacks."""
+
+import numpy as np
+import pytest
+
+import symgbic
+from symgbic.spec import catalogue
+from symgbic.spec.family import Family
+from tests.support import FAMILIES
+from tests.product_rules import Textbook
+
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+
+FILES = [*map(catalogue.locate, catalogue.names()), *sorted(FAMILIES.glob("*.toml"))]
+#: Values of known quantities, by name. Any other that has no default is 1.7.
+KNOWN = {"trials": 6, "exposure": 2.3, "period": 360, "direction": 40, "centre": 0.4, "growth": 0.3}
+#: Where θ is tried, on a scale that maps its domain to the whole line.
+PLACES = (0.35, -0.3, 0.9)
+
+
+class Case:
+    def __init__(self, path):
+        family = Family.from_file(path)
+        free = [q for q in family.known if not q.fixed]
+        self.known = {q.name: KNOWN.get(q.name, q.default or 1.7) for q in free}
+        fixed = {name: self.known[name] for name in family.constants if name in self.known}
+        self.module, self.k = symgbic.build(path, **fixed), family.k
+        self.book = Textbook(family, self.known, self.module.MODEL.domain.bounds)
+        self.thetas = [self.book.theta(u + 0.2 * np.arange(self.k))[0] for u in PLACES]
+
+    def public(self, vector):
+        return vector[0] if self.k == 1 else vector
+
+    def summarize(self, samples):
+        family, free = self.book.family, np.hstack(samples)
+        y = free
+        if (total := family.observation.total) is not None:
+            y = np.vstack([free, float(total.subs(self.book.values)) - free.sum(0)])
+        y = y.argmax(0) + 1 if family.categories else y[0] if len(y) == 1 else y.T
+        group = np.repeat(np.arange(len(samples)), [each.shape[1] for each in samples])
+        return self.module.summarize(y, group, **self.known)
+
+    def samples(self):
+        rng = np.random.default_rng(3)
+        pairs = zip(self.thetas, (5, 8, 12), strict=True)
+        return [self.book.sample(theta, count, rng) for theta, count in pairs]
+
+    def hyper(self, theta, observations):
+        """The prior that is centred on θ and worth so many observations."""
+        return np.append(self.book.moments(theta)[1], 1) * observations * max(self.book.size, 1)
+
+
+@pytest.fixture(scope="module", params=FILES, ids=lambda path: path.stem)
+def case(request):
+    with np.errstate(all="ignore"):
+        return Case(request.param)
+
+
+def test_the_catalogue_describes_each_family():
+    assert len(catalogue.names()) >= 40
+    assert all(entry["description"] for entry in catalogue.entries())
+
+
+def test_the_density_normalises_and_has_the_moments_that_A_gives(case):
+    for theta in case.thetas:
+        total, mean, covariance = case.book.moments(theta)
+        assert total == pytest.approx(1, abs=1e-7)
+        at = case.public(theta)
+        assert case.module.A(at) == pytest.approx(case.book.A(theta), rel=1e-12, abs=1e-12)
+        assert -np.ravel(case.module.dA(at, 1)) == pytest.approx(mean, rel=1e-6, abs=1e-7)
+        curvature = -np.ravel(case.module.dA(at, 2))
+        assert curvature == pytest.approx(covariance.ravel(), rel=1e-6, abs=1e-7)
+
+
+def test_the_mle_inverts_the_mean(case):
+    for u in np.random.default_rng(1).uniform(-4, 4, (20, case.k)):
+        theta = case.public(case.book.theta(u)[0])
+        assert case.module.mle(-case.module.dA(theta, 1)) == pytest.approx(theta, rel=1e-8)
+
+
+def test_log_C_matches_quadrature(case):
+    for theta, observations in zip(case.thetas, (6, 15, 70), strict=True):
+        hyper = case.hyper(theta, observations)
+        found = case.module.log_C(case.public(hyper[:-1]), hyper[-1])
+        assert found == pytest.approx(-case.book.log_mass(hyper[:, None])[0], abs=1e-7)
+
+
+def test_the_exact_evidence_matches_quadrature(case):
+    samples, theta = case.samples(), case.thetas[0]
+    hyper, (_, mean, covariance) = case.hyper(theta, 8), case.book.moments(theta)
+    # The box must stay where the prior is proper, and is smaller where its rule is coarser.
+    spread = np.sqrt(np.diag(covariance))
+    half = np.append(spread, min(1, *spread / np.abs(mean))) * (0.8 if case.k == 1 else 0.2)
+    box = list(zip(hyper - half, hyper + half, strict=True))
+    hyperprior = case.module.Uniform(**dict(zip(case.module.MODEL.hyperparameters, box, strict=True)))
+    result = case.module.evidence(case.summarize(samples), hyperprior, null=case.public(theta))
+    expected = case.book.log_evidence(samples, box, order={1: 14, 2: 5, 3: 3}[case.k])
+    assert result.exact == pytest.approx(expected, abs=1e-6 + result.exact_error * (case.k > 2))
+    assert result.null == pytest.approx(case.book.log_density(np.hstack(samples), theta).sum())
+
+
+def test_every_field_has_a_value_or_a_reason_by_default(case):
+    samples = case.samples()
+    result = case.module.evidence(case.summarize(samples))
+    fields = result.as_dict()
+    for name in result.FIELDS:
+        assert name in result.notes if fields[name] is None else np.isfinite(fields[name]).all()
+    assert result.exact_error < (1e-6 if case.k < 3 else 1e-2)
+
+    y, book = np.hstack(samples), case.book
+    totals = np.append(book.psi(y).sum(1), book.size * y.shape[1])[:, None]
+    prior = totals * samples[1].shape[1] / y.shape[1]
+    pooled = book.log_h(y).sum() + book.log_mass(prior + totals) - book.log_mass(prior)
+    assert result.pooled == pytest.approx(pooled[0], abs=1e-6)
