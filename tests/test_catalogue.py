@@ -92,7 +92,9 @@ def test_the_exact_evidence_matches_quadrature(case):
     spread = np.sqrt(np.diag(covariance))
     half = np.append(spread, min(1, *spread / np.abs(mean))) * (0.8 if case.k == 1 else 0.2)
     box = list(zip(hyper - half, hyper + half, strict=True))
-    hyperprior = case.module.Uniform(**dict(zip(case.module.MODEL.hyperparameters, box, strict=True)))
+    hyperprior = case.module.Uniform(
+        **dict(zip(case.module.MODEL.hyperparameters, box, strict=True))
+    )
     result = case.module.evidence(case.summarize(samples), hyperprior, null=case.public(theta))
     expected = case.book.log_evidence(samples, box, order={1: 14, 2: 5, 3: 3}[case.k])
     assert result.exact == pytest.approx(expected, abs=1e-6 + result.exact_error * (case.k > 2))
