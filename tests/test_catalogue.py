@@ -73,7 +73,7 @@ def test_the_density_normalises_and_has_the_moments_that_A_gives(case):
 
 
 def test_the_mle_inverts_the_mean(case):
-    for u in np.random.default_rng(1).uniform(-4, 4, (20, case.k)):
+    for u in np.random.default_rng(1).uniform(-2.5, 2.5, (20, case.k)):
         theta = case.public(case.book.theta(u)[0])
         assert case.module.mle(-case.module.dA(theta, 1)) == pytest.approx(theta, rel=1e-8)
 

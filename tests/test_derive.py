@@ -13,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import integrate, special, stats
 
+import symgbic
 from symgbic.derive.evaluate import numeric
 from symgbic.derive.functions import StirlingRest, log_of
 from symgbic.derive.intervals import Interval
@@ -236,3 +237,16 @@ def test_sums_with_heavy_tails(power: float) -> None:
     n = sp.Symbol("n")
     found = log_sum(numeric(-power * sp.log(n), n), 1, math.inf)
     assert found == pytest.approx(math.log(special.zeta(power)), abs=1e-9)
+
+
+@pytest.mark.parametrize("y", [1, 40, 10**9 + 7, 10**14])
+def test_the_geometric_saturated_density_keeps_its_digits(y: int) -> None:
+    expected = at(sp.Integer(y) * sp.log(sp.Rational(y, y + 1)) - sp.log(y + 1))
+    found = symgbic.build("geometric").MODEL.saturated(np.array([float(y)]))
+    assert found == pytest.approx(expected, rel=1e-14)
+
+
+def test_an_end_that_has_no_closed_form() -> None:
+    d = trial(A="log(-theta)", domain="theta + exp(theta) < 0", **POSITIVE)
+    assert float(d.domain[0][1]) == pytest.approx(-special.lambertw(1).real, rel=1e-15)
+    assert d.normaliser.proper == (d.family.alpha[0],)

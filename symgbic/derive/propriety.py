@@ -38,7 +38,7 @@ def proper_margins(
 
 
 def _log_order(mean: Function, branch: Branch, side: int) -> sp.Expr:
-    """c with A ~ c log(distance) at a finite end. Infinity is also the safe answer when in doubt."""
+    """c with A ~ c log(distance) at a finite end. When in doubt, infinity, which is safe."""
     with mpmath.workprec(2 * BITS):
         end = branch.interval.ends()[side]
         points = [branch.interval.toward(side, branch.centre, branch.scale, n) for n in _HALVINGS]

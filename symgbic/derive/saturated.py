@@ -4,6 +4,7 @@ It is of order log y, but log h and the exponent are each of order y log y or yÂ
 signs. Stirling's formula shows those terms, so that they cancel before any rounding.
 """
 
+import itertools
 from collections.abc import Callable, Sequence
 
 import mpmath
@@ -41,7 +42,7 @@ def saturated_log_density(
     exponent = (psi * of_row(mle) + size * of_row(peak)).subs(m, psi / size)
     logs = {log for log in exponent.atoms(sp.log) if not log.is_number}
     stirling = log_h.replace(sp.loggamma, lambda z: _stirling(z, logs, facts))
-    result = _collect(with_prime_logs(stirling + exponent))
+    result = _pair_logs(_collect(with_prime_logs(stirling + exponent)))
     return result if all(_agree(result, plain, row, means) for row in rows) else None
 
 
@@ -88,6 +89,16 @@ def _collect(expr: sp.Expr) -> sp.Expr:
         groups[functions] = groups.get(functions, sp.S.Zero) + coefficient
     total = sp.Add(*(factored(coefficient) * key for key, coefficient in groups.items()))
     return total.xreplace({mask: f for f, mask in masks.items()})
+
+
+def _pair_logs(expr: sp.Expr) -> sp.Expr:
+    """y log(1 + 1/y) in place of y log(y + 1) âˆ’ y log y, whose terms cancel."""
+    for low, high in itertools.permutations(sp.ordered(expr.atoms(sp.log)), 2):
+        gap, a, b = high.args[0] - low.args[0], expr.coeff(low), expr.coeff(high)
+        if gap.is_number and gap.is_positive and b.free_symbols and sp.expand(a + b).is_number:
+            ratio = sp.log(1 + gap / low.args[0])
+            expr += sp.expand(a + b) * low + b * ratio - a * low - b * high
+    return expr
 
 
 def _agree(result: sp.Expr, plain: sp.Expr, row: Row, means: Interval) -> bool:
