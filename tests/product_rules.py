@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import sympy as sp
-from scipy.special import expit, logsumexp
+from scipy.special import expit, logsumexp, softmax
 
 #: Nodes along each axis, by the number of axes.
 Y_NODES = {1: 601, 2: 241, 3: 101}
@@ -157,3 +157,33 @@ class Textbook:
             totals = np.append(self.psi(y).sum(1), self.size * y.shape[1])
             total += self.log_h(y).sum() + self.log_mass(hyper + totals[:, None])
         return logsumexp(total, b=product([weights / 2] * len(box)).prod(0))
+
+    def log_shrinkage_evidence(self, samples, A, mean):
+        """log m₂ under the default hyperprior, for one parameter.
+
+        It reaches tails where the file's A cancels, so A and the mean map are the caller's.
+        """
+        t, step = np.linspace(-6.5, 6.5, 2600, retstep=True)
+        (theta,), log_weight = self.theta(np.sinh(t)[None])
+        log_weight = log_weight + np.log(np.cosh(t) * step)
+        low, high = self.bounds[0]
+        inside = (low < theta) & (theta < high)
+        theta, log_weight = theta[inside], log_weight[inside]
+        statistics, means = np.array([theta, A(theta)]), mean(theta)
+        held = np.abs([*statistics, means, log_weight]).max(0) < 1e150
+        statistics, means, log_weight = statistics[:, held], means[held], log_weight[held]
+
+        totals = np.array([(self.psi(y).sum(), self.size * y.shape[1]) for y in samples])
+        log_likelihood = totals @ statistics
+        likelihood = softmax(log_likelihood, axis=1).T
+        size, overall = np.median(totals[:, 1]), totals.sum(0) / totals[:, 1].sum()
+        nodes, weights = np.polynomial.legendre.leggauss(32)
+        root, terms, every = (nodes + 1) / 2, [], 10
+        # In the root of the shrinkage factor, the integrand is smoother at zero.
+        for B in root**2:
+            exponent = np.outer(means[::every], statistics[0]) + statistics[1]
+            priors = softmax(size * B / (1 - B) * exponent + log_weight, axis=1)
+            centres = softmax(size * B * overall @ statistics + log_weight)[::every] * every
+            terms.append(centres @ (priors @ likelihood).prod(1))
+        constant = self.log_h(np.hstack(samples)).sum() + logsumexp(log_likelihood, axis=1).sum()
+        return constant + np.log(np.dot(terms, weights * root))

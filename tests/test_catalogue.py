@@ -101,6 +101,14 @@ def test_the_exact_evidence_matches_quadrature(case):
     assert result.null == pytest.approx(case.book.log_density(np.hstack(samples), theta).sum())
 
 
+def test_the_default_hyperprior_matches_quadrature(case):
+    if case.k > 1:
+        pytest.skip("a product rule over the centre as well is too slow")
+    module, samples = case.module, case.samples()
+    expected = case.book.log_shrinkage_evidence(samples, module.A, lambda at: -module.dA(at, 1))
+    assert module.evidence(case.summarize(samples)).exact == pytest.approx(expected, abs=1e-6)
+
+
 def test_every_field_has_a_value_or_a_reason_by_default(case):
     samples = case.samples()
     result = case.module.evidence(case.summarize(samples))

@@ -24,6 +24,7 @@ from symgbic.report.derivation import as_text, describe
 from symgbic.runtime.base import InputError
 from symgbic.spec import catalogue
 from symgbic.spec.family import Family
+from tests.support import FAMILIES
 
 OO = sp.oo
 BINARY: dict[str, Any] = {"support": "0 <= y <= 1", "discrete": True}
@@ -250,3 +251,8 @@ def test_an_end_that_has_no_closed_form() -> None:
     d = trial(A="log(-theta)", domain="theta + exp(theta) < 0", **POSITIVE)
     assert float(d.domain[0][1]) == pytest.approx(-special.lambertw(1).real, rel=1e-15)
     assert d.normaliser.proper == (d.family.alpha[0],)
+
+
+@pytest.mark.parametrize("name", ["poisson_from_two", "truncated_normal"])
+def test_a_tail_that_cancels_does_not_end_the_domain(name: str) -> None:
+    assert symgbic.build(FAMILIES / f"{name}.toml").MODEL.domain.bounds == ((-math.inf, math.inf),)

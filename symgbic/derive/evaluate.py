@@ -6,16 +6,15 @@ A value that is not real is NaN and one beyond all reason is infinite, so every 
 import functools
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import mpmath
 import sympy as sp
 from mpmath import inf, mp, mpf, nan
 
+from symgbic.derive import precise
 from symgbic.runtime.base import InputError
 
-#: An mpmath number or a float.
-Real = Any
+Real = precise.Real
 Function = Callable[..., Real]
 _Node = Callable[[Sequence[Real]], Real]
 
@@ -69,6 +68,8 @@ def _operation(expr: sp.Expr) -> tuple[Function, Sequence[sp.Expr]]:
     if isinstance(expr, sp.log) and expr.args[0].is_Add and sp.S.One in expr.args[0].args:
         # Generated code uses log1p here, and at 53 bits this evaluator stands in for that code.
         return _log1p, [expr.args[0] - 1]
+    if isinstance(expr, sp.besselk) and expr.order.is_Rational:
+        return _guarded(functools.partial(precise.bessel_k, expr.order)), [expr.argument]
     name = type(expr).__name__
     if name in _OPERATIONS:
         return _OPERATIONS[name], expr.args

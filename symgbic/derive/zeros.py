@@ -10,7 +10,7 @@ import mpmath
 import sympy as sp
 
 from symgbic.derive.algebra import MAX_DEGREE, with_exponentials
-from symgbic.derive.evaluate import BITS, numeric, value_of
+from symgbic.derive.evaluate import BITS, is_stable, numeric, value_of
 
 _TURNS = (-2 * sp.pi, 0, 2 * sp.pi)
 _INVERSES: dict[type, Callable[[sp.Expr], list[sp.Expr]]] = {
@@ -134,5 +134,7 @@ def _sign_changes(expr: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
                     for _ in range(BITS):
                         middle = (a + b) / 2
                         a, b = (middle, b) if f(middle) * at_a > 0 else (a, middle)
-                    found.append(sp.Float(b, precision=BITS))
+                    # A formula that cancels in a tail sinks into its rounding error, not to zero.
+                    if f(before := b * (1 - 1e-6)) and is_stable(f, before):
+                        found.append(sp.Float(b, precision=BITS))
     return found

@@ -11,8 +11,8 @@ import mpmath
 import sympy as sp
 from mpmath import mag, mp, mpf, nan
 
+from symgbic.derive import precise
 from symgbic.derive.evaluate import Function, Real, numeric
-from symgbic.lower import precise
 from symgbic.lower.rewrites import CANONICAL, lower_tails, rewrite
 
 #: A value, and how many of its leading bits are right. With none right, it is only a bound.

@@ -1,12 +1,15 @@
 """The functions that mpmath lacks, or is too slow at for thousands of calls."""
 
+from collections.abc import Callable
 from functools import lru_cache
+from typing import Any
 
 import mpmath
 import sympy as sp
 from mpmath import mp
 
-from symgbic.derive.evaluate import Function, Real
+#: An mpmath number or a float.
+Real = Any
 
 
 def exp(x: Real) -> Real:
@@ -18,6 +21,8 @@ def exp(x: Real) -> Real:
 
 def bessel_k(order: sp.Rational, x: Real) -> Real:
     """By recurrence from two orders, which all the derivatives of one K share."""
+    if x <= 0:
+        return mpmath.nan if x else mpmath.inf
     steps, fraction = divmod(abs(order.p), order.q)
     with mpmath.extraprec(20):
         below, value = (_low_k(n, order.q, x, mp.prec) for n in (order.q - fraction, fraction))
@@ -28,10 +33,20 @@ def bessel_k(order: sp.Rational, x: Real) -> Real:
 
 @lru_cache(maxsize=4096)
 def _low_k(p: int, q: int, x: Real, bits: int) -> Real:
-    """mpmath takes a whole order as a limit, at up to 50 ms a call, unless x is large."""
-    if q == 1 and 0 < x < bits:
-        return _first_two_k(x, bits)[p]
-    return mpmath.besselk(mpmath.mpf(p) / q, x)
+    """mpmath takes a whole order as a limit, at up to 50 ms a call."""
+    if x >= bits:
+        return _hankel_k(p, q, x)
+    return _first_two_k(x, bits)[p] if q == 1 else mpmath.besselk(mpmath.mpf(p) / q, x)
+
+
+def _hankel_k(p: int, q: int, x: Real) -> Real:
+    """The asymptotic series, in fixed point. Its terms fall to exp(−2x) before they grow."""
+    bits = mp.prec + 20
+    ratio, term, total, k = int(mpmath.ldexp(1 / (8 * x), bits)), 1 << bits, 0, 0
+    while abs(term) > 1:
+        total, k = total + term, k + 1
+        term = (term * ratio >> bits) * (4 * p * p - (q * (2 * k - 1)) ** 2) // (q * q * k)
+    return mpmath.ldexp(total, -bits) * mpmath.sqrt(mpmath.pi / (2 * x)) * exp(-x)
 
 
 @lru_cache(maxsize=4)
@@ -65,7 +80,7 @@ def _dirichlet_terms(s: Real, bits: int) -> list[tuple[Real, Real]]:
         return [(log, exp(-s * log)) for log in map(mpmath.log, range(1, count + 1))]
 
 
-FUNCTIONS: dict[str, Function] = {
+FUNCTIONS: dict[str, Callable[..., Real]] = {
     "Ndtr": mpmath.ncdf,
     "ZetaDerivative": zeta_derivative,
 }
