@@ -163,11 +163,13 @@ class Textbook:
 
         It reaches tails where the file's A cancels, so A and the mean map are the caller's.
         """
-        t, step = np.linspace(-6.5, 6.5, 2600, retstep=True)
-        (theta,), log_weight = self.theta(np.sinh(t)[None])
-        log_weight = log_weight + np.log(np.cosh(t) * step)
+        t, step = np.linspace(-6.5, 6.5, 2000, retstep=True)
+        # A weak prior that is centred beside an end of the means has a very long tail.
+        stretched, slope = t + (t / 4) ** 5, 1 + 1.25 * (t / 4) ** 4
+        (theta,), log_weight = self.theta(np.sinh(stretched)[None])
+        log_weight = log_weight + np.log(np.cosh(stretched) * slope * step)
         low, high = self.bounds[0]
-        inside = (low < theta) & (theta < high)
+        inside = (max(low, -1e8) < theta) & (theta < min(high, 1e8))
         theta, log_weight = theta[inside], log_weight[inside]
         statistics, means = np.array([theta, A(theta)]), mean(theta)
         held = np.abs([*statistics, means, log_weight]).max(0) < 1e150
@@ -177,8 +179,8 @@ class Textbook:
         log_likelihood = totals @ statistics
         likelihood = softmax(log_likelihood, axis=1).T
         size, overall = np.median(totals[:, 1]), totals.sum(0) / totals[:, 1].sum()
-        nodes, weights = np.polynomial.legendre.leggauss(32)
-        root, terms, every = (nodes + 1) / 2, [], 10
+        nodes, weights = np.polynomial.legendre.leggauss(24)
+        root, terms, every = (nodes + 1) / 2, [], 8
         # In the root of the shrinkage factor, the integrand is smoother at zero.
         for B in root**2:
             exponent = np.outer(means[::every], statistics[0]) + statistics[1]

@@ -6,8 +6,8 @@ import pytest
 import symgbic
 from symgbic.spec import catalogue
 from symgbic.spec.family import Family
-from tests.support import FAMILIES
 from tests.product_rules import Textbook
+from tests.support import FAMILIES
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 

@@ -33,7 +33,8 @@ def row(name: str) -> str:
 def worst(rows: list[dict[str, Any]]) -> str:
     if any(row["error"] is None for row in rows):
         return rows[0]["status"] if len(rows) == 1 else "wrong"
-    return f"{max(row['error'] for row in rows):.0e}"
+    error = max(row["error"] for row in rows)
+    return f"{error:.0e}" if error else "0"
 
 
 if __name__ == "__main__":
