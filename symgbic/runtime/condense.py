@@ -42,11 +42,16 @@ def condense(
         low, high = inside.min(1), inside.max(1)
         varying = high - low > 1e-14 * np.abs(high)
         orders = np.where(varying, 32 if varying.sum() < 3 else 14, 1)
+        if varying.sum() == 2:
+            # A small box may still be served by a grid of low order.
+            orders = np.minimum(orders, max(int(math.sqrt(len(members) / 1.5)), 12))
         if len(members) <= math.prod(orders.tolist()):
             kept.append(members)
             continue
         values, noise = probe(box_grid(low, high, orders))
-        floor = max(tolerance, float(noise.max()))
+        # A box of few groups may err more in each.
+        slack = max(math.sqrt(weights.sum() / weights[members].sum()) / 2, 1)
+        floor = max(tolerance * slack, float(noise.max()))
         sizes = spectra(chebyshev_coefficients(values.reshape(-1, *orders)))
         tails = np.array([s[-2:].max() if len(s) > 1 else 0 for s in sizes])
         if not tails.max() <= floor:

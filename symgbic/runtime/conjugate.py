@@ -125,39 +125,39 @@ def _integrate(
     members, tolerances = np.arange(count), np.full(count, tolerance)
     if d == 1:
         trapezoid(integral, members, tolerances, 0.39, 6.6, 4000)
-    elif keep_nodes:
-        integrate_each(integral, members, tolerances, 1 << 21 if d < 4 else 1 << 18)
     else:
-        integrate_each(integral, members, tolerances, inner_nodes(d)[1])
+        # A few integrals can afford many more nodes than a batch can.
+        most = (1 << 21 if d < 4 else 1 << 18) // count if tolerance < 1e-12 else 0
+        integrate_each(integral, members, tolerances, max(most, inner_nodes(d)[1]))
     return integral
 
 
 def inner_nodes(d: int) -> tuple[int, int]:
     """How many nodes an integral over d variables has as a rule, and at most."""
-    return {0: (1, 1), 1: (30, 4000), 2: (500, 20_000), 3: (1000, 1400)}.get(d, (700, 700))
+    return {0: (1, 1), 1: (30, 4000), 2: (500, 20_000), 3: (1000, 40_000)}.get(d, (4000, 8200))
 
 
-def log_normaliser(model: Model, hyper: Components) -> tuple[Array, Any]:
+def log_normaliser(model: Model, hyper: Components, tolerance: float = 1e-13) -> tuple[Array, Any]:
     """log C(α, β) and its absolute error, for proper hyperparameters."""
     if model.closed_log_C is not None:
         value, size = model.closed_log_C(*hyper)
         return value, EPS * size
     points = stack(hyper)
     flat = points.reshape(len(points), -1)
-    prior = normalise(model, flat, 1e-13, careful=False)
+    prior = normalise(model, flat, tolerance, careful=False)
     value = -model.exponent(flat, prior.centre) - prior.log_width
     return value.reshape(points.shape[1:]), prior.error.reshape(points.shape[1:])
 
 
 def log_prior(
-    model: Model, hyper: Components, theta: Components, careful: bool
+    model: Model, hyper: Components, theta: Components, careful: bool, tolerance: float = 1e-13
 ) -> tuple[Array, Any]:
     """log π(θ | α, β) and its absolute error."""
     if not careful:
-        log_C, error = log_normaliser(model, hyper)
+        log_C, error = log_normaliser(model, hyper, tolerance)
         return log_C + model.exponent(hyper, theta), error
     points = stack(hyper)
-    prior = normalise(model, points.reshape(len(points), -1), 1e-13, careful)
+    prior = normalise(model, points.reshape(len(points), -1), tolerance, careful)
     shape = points.shape[1:]
     drop = change(model, points, prior.centre.reshape(-1, *shape), theta, careful)
     return drop - prior.log_width.reshape(shape), prior.error.reshape(shape)

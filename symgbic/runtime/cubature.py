@@ -30,7 +30,7 @@ class Cubature:
 
 
 def integrate_each(integral: Integral, members: Array, tolerance: Array, max_nodes: int) -> None:
-    """Gauss–Hermite, then the trapezoid rule where that fails; Sobol if neither fits the budget."""
+    """Gauss–Hermite, then the trapezoid rule where that fails; Sobol if the budget is short."""
     highest = int(max_nodes ** (1 / len(integral.frame.centre)) + 1e-9)
     if highest < 5:
         sobol(integral, members, tolerance, max_nodes)
@@ -39,6 +39,10 @@ def integrate_each(integral: Integral, members: Array, tolerance: Array, max_nod
     members = members[integral.failing(members, tolerance)]
     if highest >= 27 and len(members):
         trapezoid(integral, members, tolerance, 0.46, 5.9, max_nodes)
+    elif max_nodes > 8000:
+        # Some are so far from Gaussian that sampling does better.
+        rough = members[integral.error[members] > 30 / max_nodes**0.9]
+        sobol(integral, rough, tolerance, max_nodes)
 
 
 def integrate(

@@ -16,6 +16,9 @@ from symgbic.runtime.quadrature import Frame, Integrand
 from symgbic.runtime.region import Region
 from symgbic.runtime.starts import moment_estimate, ridge
 
+#: The largest error that is reported with a value, when many dimensions limit the accuracy.
+_WORST = 0.5
+
 
 @dataclass(frozen=True)
 class Exact:
@@ -50,10 +53,14 @@ def exact_evidence(groups: Groups, hyperprior: Hyperprior) -> Exact:
         value, rule_error, noise = marginal.constant + total, shares @ errors, shares @ noises
         allowed = max(1e-6, 1e-13 * abs(value))
         # Beyond two parameters, what limits the accuracy is the number of nodes.
-        if noise + marginal.error < allowed / 2 or (groups.model.k > 2 and noise < 0.05):
+        if noise + marginal.error < allowed / 2 or (groups.model.k > 2 and noise < _WORST):
             break
     error = rule_error + noise + marginal.error + hyperprior.error + 4 * EPS * abs(value)
-    if not (math.isfinite(value) and rule_error <= max(allowed, noise) and error < 0.05):
+    if not (
+        math.isfinite(value)
+        and rule_error <= max(allowed, noise)
+        and error < (_WORST if groups.model.k > 2 else 0.05)
+    ):
         raise ConvergenceError(
             f"The integral over the hyperparameters did not converge (error about {error:.2g}). "
             "Check the data for absurdly large values, or give a smooth hyperprior on a smaller "

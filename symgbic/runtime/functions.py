@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from symgbic.runtime.base import Array, ConvergenceError, InputError, stack
-from symgbic.runtime.conjugate import log_normaliser, normalise
+from symgbic.runtime.conjugate import is_proper, log_normaliser, normalise
 from symgbic.runtime.model import Model
 from symgbic.runtime.newton import invert_mean
 
@@ -52,7 +52,7 @@ def mle_of_mean(model: Model, mean: Any) -> Any:
 def log_C_at(model: Model, alpha: Any, beta: Any) -> Any:
     hyper = stack([*_components(model, "alpha", alpha), np.asarray(beta, float)])
     flat = hyper.reshape(len(hyper), -1)
-    if not (proper := model.proper(*flat) & np.isfinite(flat.sum(0))).all():
+    if not (proper := is_proper(model, flat)).all():
         raise InputError(
             f"The conjugate prior of {model.name} is not proper at (alpha, beta) = "
             f"{tuple(flat[:, ~proper][:, 0].tolist())}. It needs {model.propriety}."
@@ -60,7 +60,7 @@ def log_C_at(model: Model, alpha: Any, beta: Any) -> Any:
     value, error = log_normaliser(model, flat)
     if model.closed_log_C is None and (rough := error > 1e-10).any():
         prior = normalise(model, flat[:, rough], 1e-13, careful=True)
-        if not (prior.error < 1e-6).all():
+        if not (prior.error < (1e-6 if model.k < 4 else 1e-3)).all():
             raise ConvergenceError("log C did not converge so near the edge of propriety.")
         value[rough] = -model.exponent(flat[:, rough], prior.centre) - prior.log_width
     return value.reshape(hyper.shape[1:])[()]

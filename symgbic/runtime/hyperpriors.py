@@ -62,13 +62,14 @@ class Shrinkage(Hyperprior):
                 "one, such as 'uniform on 0 < alpha < 1, 1 < beta < 10'."
             )
         self.size = median_size(groups)
+        self.tolerance = 1e-10 if self.model.k < 3 or self.model.closed_width else 1e-3
         self.pooled = self.size * totals / totals[-1]
         self.charts = [Chart(self._from_line, self._to_line)]
 
     def _log_centre(self, beta: Any, centre: Components, careful: bool) -> tuple[Any, Any]:
         strength = self.size * beta / (beta + self.size)
         hyper = [*(strength * mean for mean in self.mean), strength]
-        return log_prior(self.model, hyper, centre, careful)
+        return log_prior(self.model, hyper, centre, careful, self.tolerance)
 
     def _from_line(self, u: Components, careful: bool) -> tuple[list[Any], Any, Any]:
         odds = np.exp(u[0])

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.runtime.base import BLOCK, EPS, Array, Components, stack
+from symgbic.runtime.base import BLOCK, EPS, Array, Components, Formula, stack
 from symgbic.runtime.condense import condense, distinct_columns
 from symgbic.runtime.conjugate import inner_nodes, is_proper
 from symgbic.runtime.groups import Groups
@@ -65,7 +65,11 @@ class NumericMarginal:
     def __init__(self, groups: Groups, typical: Array, careful: bool) -> None:
         self.model, self.p = groups.model, groups.p
         self.constant = groups.log_likelihood(groups.anchors)
-        self.tolerance = max(5e-8 / groups.p, 3e-14)
+        model = self.model
+        region = model.domain if model.reduction is None else model.reduction.region
+        d = 0 if model.closed_width else len(region.order)
+        # Over three or more variables, no rule that can be afforded reaches the usual tolerance.
+        self.tolerance = max((5e-8 if d < 3 else 5e-3) / groups.p, 3e-14 if d < 3 else 1e-5)
         self.table = WidthTable(self.model, self.tolerance)
         # Past this β the prior is a point mass to the data. Where the hyperprior thins out as
         # 1 / β, the error and the mass beyond are both small, and only their product counts.
@@ -82,9 +86,6 @@ class NumericMarginal:
         if len(self.weights) > 64:
             self._condense(typical)
         self.anchors = anchor(self.model, self.totals)
-        model = self.model
-        region = model.domain if model.reduction is None else model.reduction.region
-        d = 0 if model.closed_width else len(region.order)
         cost = (len(self.weights) + 2) * (inner_nodes(d)[0] + 2 * model.k**2) * model.k
         # With up to two parameters the tolerance is met whatever it costs.
         self.budget = 6000 if model.k <= 2 else min(max(_WORK // cost, 128), 40_000)
@@ -147,6 +148,9 @@ class NumericMarginal:
         theta = group_mle(model, totals)
         means, interior = totals[:-1] / totals[-1], ~np.isnan(theta[0])
         classes: list[tuple[Array, Array | None]] = [(interior, None)]
+        if model.k > 1 and len(sizes := np.unique(totals[-1, interior])) <= 14:
+            # A few sizes need fewer stand-ins apart than as an axis of the grid.
+            classes = [(interior & (totals[-1] == size), None) for size in sizes]
         if model.k == 1:
             edges = np.unique(means[0, ~interior & (totals[-1] > 0)])
             classes += [(means[0] == edge, np.array([[edge]])) for edge in edges[:2]]
@@ -156,15 +160,22 @@ class NumericMarginal:
             if not members.any():
                 continue
 
-            def to_totals(points: Array, edge: Array | None = edge) -> Array:
-                mean = model.mean(model.domain.from_line(points[:-1])[0]) if edge is None else edge
+            line = stack(model.domain.to_line(theta[:, members]) if edge is None else [])
+            # Estimates lie along ridges, so a box on their principal axes has fewer empty corners.
+            axes = np.eye(len(line))
+            if len(line) > 1 and members.sum() > 100:
+                axes = np.linalg.eigh(np.cov(line))[1]
+
+            def to_totals(points: Array, edge: Array | None = edge, axes: Array = axes) -> Array:
+                mean = edge
+                if mean is None:
+                    mean = model.mean(model.domain.from_line(axes @ points[:-1])[0])
                 return stack([*(mean * np.exp(points[-1])), np.exp(points[-1])])
 
-            def probe(points: Array) -> tuple[Array, Array]:
+            def probe(points: Array, to_totals: Formula = to_totals) -> tuple[Array, Array]:
                 return self.each(typical, grid := to_totals(points), anchor(model, grid))
 
-            line = model.domain.to_line(theta[:, members]) if edge is None else []
-            points = stack([*line, np.log(totals[-1, members])])
+            points = stack([*(axes.T @ line), np.log(totals[-1, members])])
             raw, grid, mass, error = condense(points, weights[members], probe, self.tolerance)
             kept[members] = False
             kept[np.flatnonzero(members)[raw]] = True

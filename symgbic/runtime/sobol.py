@@ -15,6 +15,8 @@ def sobol(integral: Integral, members: Array, tolerance: Array, max_nodes: int) 
     """The error is three standard errors over independent scrambles, whose seeds are fixed."""
     top = max(int(np.log2(max_nodes / _SCRAMBLES / 2)), 3)
     for power in range(top, 2, -3)[:3][::-1]:
+        if not len(members):
+            return
         z, log_weight = _sobol_nodes(len(integral.frame.centre), power)
         for block, weights in integral.apply(members, list(z), log_weight):
             spread = np.nan_to_num(weights.sum(1).std(0, ddof=1))

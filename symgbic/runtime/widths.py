@@ -5,10 +5,11 @@ quadratures inside it. A tile is built once those would have cost as much as it 
 """
 
 from collections import Counter
+from typing import Any
 
 import numpy as np
 
-from symgbic.runtime.base import Array, stack
+from symgbic.runtime.base import Array, log_det, stack
 from symgbic.runtime.chebyshev import box_grid, chebyshev_coefficients, chebyshev_sum, spectra
 from symgbic.runtime.conjugate import Normalised, normalise, prior_mode
 from symgbic.runtime.model import Model
@@ -19,7 +20,7 @@ _LEVELS = 4
 class WidthTable:
     def __init__(self, model: Model, tolerance: float) -> None:
         self.model, self.tolerance = model, tolerance
-        self.orders = np.full(model.k + 1, 20 if model.k == 1 else 13)
+        self.orders = np.full(model.k + 1, {1: 20, 2: 12}.get(model.k, 6))
         self.sides = np.full((model.k + 1, 1), 4.0 if model.k == 1 else 2.0)
         self.asked = Counter[tuple[bool, int, int]]()
         #: Coefficients and their error; None for a tile that has to be split.
@@ -27,7 +28,7 @@ class WidthTable:
 
     def normalise(self, hyper: Array, careful: bool, guess: Array | None = None) -> Normalised:
         model = self.model
-        if model.closed_width is not None or model.k > 2:
+        if model.closed_width is not None or model.k > 3:
             return normalise(model, hyper, self.tolerance, careful, guess)
         centre, has_mode = prior_mode(model, hyper, guess)
         points = stack([*model.domain.to_line(centre), np.log(hyper[-1])]) / self.sides
@@ -56,18 +57,24 @@ class WidthTable:
                 error[pending[inside]] = tile[1]
             if not len(pending := pending[np.concatenate(to_split)]):
                 break
+        width += self._laplace(centre, hyper[-1])
         if (left := np.isnan(width)).any():
             direct = normalise(model, hyper[:, left], self.tolerance, careful, centre[:, left])
             centre[:, left] = direct.centre
             width[left], error[left] = direct.log_width, direct.error
         return Normalised(centre, width, error)
 
+    def _laplace(self, centre: Array, beta: Array) -> Any:
+        """Most of the width, up to a constant. With one parameter it saves less than it costs."""
+        return -log_det(beta * self.model.variance(centre)) / 2 if self.model.k > 1 else 0.0
+
     def _tile(self, low: Array, size: float, careful: bool) -> tuple[Array, float] | None:
         grid = box_grid(low, low + size, self.orders) * self.sides
         beta, centre = np.exp(grid[-1]), self.model.domain.from_line(grid[:-1])[0]
         hyper = stack([*(beta * self.model.mean(centre)), beta])
         prior = normalise(self.model, hyper, self.tolerance, careful, stack(centre))
-        coefficients = chebyshev_coefficients(prior.log_width.reshape(1, *self.orders))
+        rest = prior.log_width - self._laplace(prior.centre, beta)
+        coefficients = chebyshev_coefficients(rest.reshape(1, *self.orders))
         tail = max(spectrum[-1] for spectrum in spectra(coefficients))
         noise = float(prior.error.max())
         # A few rough values in a corner should not set the error of all the rest.

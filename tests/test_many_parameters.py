@@ -1,0 +1,58 @@
+"""Where no tensor rule fits, the reported error must still cover the real one."""
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+import symgbic
+
+
+def multinomial_evidence(counts, nodes=60, power=14):
+    """Gauss–Legendre over the shrinkage factor, and Sobol draws of the centre from its prior."""
+    size, mean = np.median(counts.sum(1)), counts.sum(0) / counts.sum()
+    cube = stats.qmc.Sobol(len(mean), rng=0).random_base2(power) + 2.0**-32
+    shares, weights = special.roots_sh_legendre(nodes)
+    total = []
+    for share in shares:
+        draws = special.gammaincinv(share * size * mean, cube) + 1e-300
+        alpha = size * share / (1 - share) * draws / draws.sum(1, keepdims=True)
+        terms = sum(stats.dirichlet_multinomial.logpmf(row, alpha, row.sum()) for row in counts)
+        total.append(special.logsumexp(terms) - np.log(len(cube)))
+    return special.logsumexp(total, b=weights)
+
+
+@pytest.mark.parametrize("d", [4, 6, 8])
+def test_the_error_covers_an_independent_estimate(d):
+    counts = np.random.default_rng(d).multinomial(8, np.full(d, 1 / d), 4)
+    counts[0] += 1
+    model = symgbic.build("multinomial", d=d)
+    result = model.evidence(model.summarize(counts))
+    assert result.exact_error < 0.05
+    # The reference is itself good to about 0.005.
+    expected = multinomial_evidence(counts, nodes=24, power=13)
+    assert result.exact == pytest.approx(expected, abs=result.exact_error + 0.01)
+
+
+def test_the_order_of_the_classes_does_not_matter():
+    rng = np.random.default_rng(0)
+    counts = rng.multinomial(30, rng.dirichlet(np.full(7, 8.0), 40))
+    model = symgbic.build("multinomial", d=7)
+    first, second = (model.evidence(model.summarize(y)) for y in (counts, counts[:, ::-1]))
+    assert abs(first.exact - second.exact) < first.exact_error + second.exact_error < 0.01
+
+
+def test_log_C_of_a_dirichlet_matches_a_plain_grid():
+    model = symgbic.build("dirichlet", d=3)
+    alpha, beta = -8 * model.dA([2.0, 5.0, 1.0]), 8.0
+    axis = np.linspace(-6, 5, 150)
+    theta = np.exp(np.meshgrid(axis, axis, axis, indexing="ij"))
+    A = special.gammaln(theta.sum(0)) - special.gammaln(theta).sum(0)
+    terms = np.tensordot(alpha, theta, 1) + beta * A + np.log(theta).sum(0)
+    expected = -special.logsumexp(terms) - 3 * np.log(axis[1] - axis[0])
+    assert model.log_C(alpha, beta) == pytest.approx(expected, abs=1e-8)
+
+
+def test_an_improper_prior_is_called_improper():
+    model = symgbic.build("gamma")
+    with pytest.raises(model.InputError, match="not proper"):
+        model.log_C([1.0, 1.0], 1.0)
