@@ -4,7 +4,7 @@ import importlib
 
 import click
 
-NAMES = ("generation", "laplace")
+NAMES = ("generation", "laplace", "numeric")
 
 
 @click.command()

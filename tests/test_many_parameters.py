@@ -7,16 +7,23 @@ from scipy import special, stats
 import symgbic
 
 
-def multinomial_evidence(counts, nodes=60, power=14):
-    """Gauss–Legendre over the shrinkage factor, and Sobol draws of the centre from its prior."""
-    size, mean = np.median(counts.sum(1)), counts.sum(0) / counts.sum()
-    cube = stats.qmc.Sobol(len(mean), rng=0).random_base2(power) + 2.0**-32
+def multinomial_evidence(counts, nodes, power):
+    """Gauss–Legendre over the shrinkage factor, and Dirichlet importance sampling of the centre."""
+    size, totals = np.median(counts.sum(1)), counts.sum(0)
+    cube = stats.qmc.Sobol(len(totals), rng=0).random_base2(power) + 2.0**-32
     shares, weights = special.roots_sh_legendre(nodes)
     total = []
     for share in shares:
-        draws = special.gammaincinv(share * size * mean, cube) + 1e-300
-        alpha = size * share / (1 - share) * draws / draws.sum(1, keepdims=True)
-        terms = sum(stats.dirichlet_multinomial.logpmf(row, alpha, row.sum()) for row in counts)
+        prior, beta = share * size * totals / totals.sum(), size * share / (1 - share)
+        # The expected number of tables in a Chinese restaurant is what a count says of the centre.
+        seats = beta * totals / totals.sum()
+        tables = (seats * (special.digamma(seats + counts) - special.digamma(seats))).sum(0)
+        proposal = prior + 0.8 * tables
+        draws = special.gammaincinv(proposal, cube)
+        centre = draws / draws.sum(1, keepdims=True)
+        terms = stats.dirichlet.logpdf(centre.T, prior) - stats.dirichlet.logpdf(centre.T, proposal)
+        for row in counts:
+            terms += stats.dirichlet_multinomial.logpmf(row, beta * centre, row.sum())
         total.append(special.logsumexp(terms) - np.log(len(cube)))
     return special.logsumexp(total, b=weights)
 
@@ -28,9 +35,9 @@ def test_the_error_covers_an_independent_estimate(d):
     model = symgbic.build("multinomial", d=d)
     result = model.evidence(model.summarize(counts))
     assert result.exact_error < 0.05
-    # The reference is itself good to about 0.005.
-    expected = multinomial_evidence(counts, nodes=24, power=13)
-    assert result.exact == pytest.approx(expected, abs=result.exact_error + 0.01)
+    # The reference is itself good to about 0.001.
+    expected = multinomial_evidence(counts, nodes=20, power=11)
+    assert result.exact == pytest.approx(expected, abs=result.exact_error + 0.001)
 
 
 def test_the_order_of_the_classes_does_not_matter():

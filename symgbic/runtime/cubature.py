@@ -42,6 +42,8 @@ def integrate_each(integral: Integral, members: Array, tolerance: Array, max_nod
     elif max_nodes > 8000:
         # Some are so far from Gaussian that sampling does better.
         rough = members[integral.error[members] > 30 / max_nodes**0.9]
+        # The estimate is less sure for a rule that has not converged.
+        integral.error[members] *= 2
         sobol(integral, rough, tolerance, max_nodes)
 
 

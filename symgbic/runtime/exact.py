@@ -56,11 +56,8 @@ def exact_evidence(groups: Groups, hyperprior: Hyperprior) -> Exact:
         if noise + marginal.error < allowed / 2 or (groups.model.k > 2 and noise < _WORST):
             break
     error = rule_error + noise + marginal.error + hyperprior.error + 4 * EPS * abs(value)
-    if not (
-        math.isfinite(value)
-        and rule_error <= max(allowed, noise)
-        and error < (_WORST if groups.model.k > 2 else 0.05)
-    ):
+    worst = _WORST if groups.model.k > 2 else 0.05
+    if not (math.isfinite(value) and rule_error <= max(allowed, noise) and error < worst):
         raise ConvergenceError(
             f"The integral over the hyperparameters did not converge (error about {error:.2g}). "
             "Check the data for absurdly large values, or give a smooth hyperprior on a smaller "

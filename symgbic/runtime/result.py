@@ -7,7 +7,7 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from symgbic.runtime.approximations import Approximations, Undefined
-from symgbic.runtime.base import InputError
+from symgbic.runtime.base import ConvergenceError, InputError
 from symgbic.runtime.estimates import checked_theta, estimates_of
 from symgbic.runtime.exact import exact_evidence
 from symgbic.runtime.groups import Groups
@@ -63,7 +63,9 @@ class Evidence:
                 return compute()
         except Undefined as reason:
             self._reasons[name] = f"None, because {reason}."
-            return None
+        except ConvergenceError:
+            self._reasons[name] = "None, because an integral that it needs did not converge."
+        return None
 
     @property
     def hyperprior(self) -> str:
