@@ -104,7 +104,11 @@ def test_the_exact_evidence_matches_quadrature(case):
 def test_the_default_hyperprior_matches_quadrature(case):
     if case.k > 1:
         pytest.skip("a product rule over the centre as well is too slow")
-    module, samples = case.module, case.samples()
+    assert_default_evidence(case, case.samples())
+
+
+def assert_default_evidence(case, samples):
+    module = case.module
     expected = case.book.log_shrinkage_evidence(samples, module.A, lambda at: -module.dA(at, 1))
     assert module.evidence(case.summarize(samples)).exact == pytest.approx(expected, abs=1e-6)
 
@@ -122,3 +126,29 @@ def test_every_field_has_a_value_or_a_reason_by_default(case):
     prior = totals * samples[1].shape[1] / y.shape[1]
     pooled = book.log_h(y).sum() + book.log_mass(prior + totals) - book.log_mass(prior)
     assert result.pooled == pytest.approx(pooled[0], abs=1e-6)
+
+
+@pytest.mark.parametrize("name", ["log_series", "zero_truncated_poisson", "zeta"])
+@pytest.mark.parametrize("last", [(2, 1, 1), (2, 3, 2)])
+def test_counts_that_are_nearly_all_the_least(name, last):
+    """The hyperprior then reaches centres where α and β differ only by rounding."""
+    case = Case(catalogue.locate(name))
+    assert_default_evidence(case, np.split(np.array([[1.0] * 22 + [*last]]), [5, 13], axis=1))
+
+
+def test_a_beta_function_that_underflows():
+    assert symgbic.build("bernoulli").log_C(494, 494 + 590) == pytest.approx(748.99299787, abs=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("name", "y", "phrase"),
+    [
+        ("poisson", 1.6, "y >= 0"),
+        ("poisson", -1, "y >= 0"),
+        ("poisson", np.nan, "Fill it in"),
+        ("bernoulli", 2, "y <= 1"),
+    ],
+)
+def test_a_value_outside_the_support_is_named(name, y, phrase):
+    with pytest.raises(ValueError, match=f"(?i){y}.*{phrase}"):
+        symgbic.build(name).summarize([1, y])
