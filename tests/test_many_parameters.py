@@ -63,3 +63,15 @@ def test_an_improper_prior_is_called_improper():
     model = symgbic.build("gamma")
     with pytest.raises(model.InputError, match="not proper"):
         model.log_C([1.0, 1.0], 1.0)
+
+
+def test_many_groups_match_the_sum_over_each_of_them(monkeypatch):
+    rng = np.random.default_rng(0)
+    group = np.repeat(np.arange(3200), 12)
+    y = rng.wald(rng.lognormal(0, 0.3, 3200)[group], rng.lognormal(1.5, 0.3, 3200)[group])
+    model = symgbic.build("inverse_gaussian")
+    groups = model.summarize(y, group)
+    fast = model.evidence(groups)
+    monkeypatch.setattr(model.NumericMarginal, "_condense", lambda *_: None)
+    assert fast.exact == pytest.approx(model.evidence(groups).exact, abs=1e-6)
+    assert fast.exact_error < 1e-6

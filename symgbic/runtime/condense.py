@@ -42,6 +42,8 @@ def condense(
         low, high = inside.min(1), inside.max(1)
         varying = high - low > 1e-14 * np.abs(high)
         orders = np.where(varying, 32 if varying.sum() < 3 else 14, 1)
+        if tolerance > 1e-6:
+            orders = np.minimum(orders, 14 if varying.sum() < 3 else 9 if varying.sum() < 4 else 6)
         if varying.sum() == 2:
             # A small box may still be served by a grid of low order.
             orders = np.minimum(orders, max(int(math.sqrt(len(members) / 1.5)), 12))

@@ -1,7 +1,8 @@
 """log m₂: the marginal likelihood integrated over the hyperprior."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,49 +22,82 @@ _WORST = 0.5
 
 
 @dataclass(frozen=True)
+class Piece:
+    """The integral over one peak of one chart."""
+
+    chart: Chart
+    integral: Cubature
+
+
+@dataclass(frozen=True)
 class Exact:
     value: float
     error: float
+    pieces: list[Piece]
 
 
 def exact_evidence(groups: Groups, hyperprior: Hyperprior) -> Exact:
-    """Try the fast forms first, and the careful ones if rounding would spoil the value."""
-    estimate = moment_estimate(groups)
+    """Try the fast forms first, and slower ones if rounding or a shortcut spoils the value."""
+    estimate, k = moment_estimate(groups), groups.model.k
     path = ridge(groups, estimate)
-    for careful in (False, True) if groups.log_anchored is None else (True,):
+    attempts = [(True, False)]
+    if groups.log_anchored is None:
+        attempts.insert(0, (False, False))
+    if k > 1 and len(groups) > 3000 and not closed_form_serves(groups):
+        attempts.insert(0, (attempts[0][0], True))
+    for careful, rough in attempts:
         marginal: ClosedMarginal | NumericMarginal
         if closed_form_serves(groups) and not careful:
             marginal = ClosedMarginal(groups)
         else:
             typical = estimate[:, None] * np.array([0.1, 1, 10])
-            marginal = NumericMarginal(groups, typical, careful)
+            marginal = NumericMarginal(groups, typical, careful, rough)
         pieces = [
-            piece
+            Piece(chart, integral)
             for chart in hyperprior.charts
-            for piece in _integrate_chart(
+            for integral in _integrate_chart(
                 _posterior(chart, marginal, careful),
                 stack(chart.to_line(path)),
                 groups.p,
                 marginal.budget,
             )
         ]
-        values, errors, noises = np.array([[i.value, i.error, i.noise] for i in pieces]).T
+        if rough and isinstance(marginal, NumericMarginal):
+            pieces = [_corrected(piece, marginal) for piece in pieces]
+        integrals = [piece.integral for piece in pieces]
+        values, errors, noises = np.array([[i.value, i.error, i.noise] for i in integrals]).T
         total = np.logaddexp.reduce(values)
         shares = np.exp(values - total)
         value, rule_error, noise = marginal.constant + total, shares @ errors, shares @ noises
         allowed = max(1e-6, 1e-13 * abs(value))
         # Beyond two parameters, what limits the accuracy is the number of nodes.
-        if noise + marginal.error < allowed / 2 or (groups.model.k > 2 and noise < _WORST):
+        if noise + marginal.error < 0.7 * allowed or (k > 2 and noise < _WORST):
             break
     error = rule_error + noise + marginal.error + hyperprior.error + 4 * EPS * abs(value)
-    worst = _WORST if groups.model.k > 2 else 0.05
+    worst = _WORST if k > 2 else 0.05
     if not (math.isfinite(value) and rule_error <= max(allowed, noise) and error < worst):
         raise ConvergenceError(
             f"The integral over the hyperparameters did not converge (error about {error:.2g}). "
             "Check the data for absurdly large values, or give a smooth hyperprior on a smaller "
             "region."
         )
-    return Exact(float(value), float(error))
+    return Exact(float(value), float(error), pieces)
+
+
+def _corrected(piece: Piece, marginal: NumericMarginal) -> Piece:
+    """Add the posterior mean of a rough marginal's residual, which is nearly flat across a peak."""
+    nodes, shares = piece.integral.nodes()
+    mean = nodes @ shares
+    covariance = np.atleast_2d(np.cov(nodes, aweights=shares, ddof=0))
+    root = np.linalg.cholesky(len(mean) * covariance)
+    # The average over these points is exact for a quadratic.
+    points = mean[:, None] + np.hstack([root, -root, np.zeros((len(mean), 1))])
+    *around, middle = marginal.residual(stack(piece.chart.from_line(points, False)[0]))
+    shift = np.logaddexp.reduce(around) - math.log(len(around))
+    # Each further term is smaller than the last by about the peak's width.
+    doubt = abs(shift - middle) * min(2 * np.abs(root).max(), 1)
+    value, noise = piece.integral.value + shift, piece.integral.noise + doubt
+    return replace(piece, integral=replace(piece.integral, value=value, noise=noise))
 
 
 def _posterior(
@@ -108,8 +142,14 @@ def _integrate_chart(f: Integrand, path: Array, p: int, budget: int) -> list[Cub
 
         start = np.array([*strip.to_line(centre[:1]), *centre[1:]])[:, None]
         frame = find_mode(on_strip, Frame.around(start, scale))
-        pieces.append(integrate(on_strip, frame, tolerance, step, reach, budget))
+        integral = integrate(on_strip, frame, tolerance, step, reach, budget)
+        pieces.append(replace(integral, nodes=partial(_off_strip, integral, strip)))
     return pieces
+
+
+def _off_strip(integral: Cubature, strip: Region) -> tuple[Array, Array]:
+    nodes, shares = integral.nodes()
+    return stack([*strip.from_line(nodes[:1])[0], *nodes[1:]]), shares
 
 
 def _separate_peaks(frames: Frame) -> list[int]:

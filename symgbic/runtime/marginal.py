@@ -4,6 +4,7 @@ It is Σ log h + Σ_i log[C(α, β) / C(α + t_i, β + r_i)].
 """
 
 import math
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from symgbic.runtime.widths import WidthTable
 
 #: Roughly how many evaluations of A one slice of the outer integral may cost.
 _WORK = 20_000_000
+_ROUGH_TOLERANCE = 1e-4
 
 
 class ClosedMarginal:
@@ -59,17 +61,20 @@ class NumericMarginal:
     """By quadrature over each θ_i, with the same call. Values are relative to the groups' peaks.
 
     That serves a family with no closed form, and data so large that the closed form's terms
-    cancel. `typical` holds hyperparameters, as columns, at which shortcuts are checked.
+    cancel. `typical` holds hyperparameters, as columns, at which shortcuts are checked. A `rough`
+    one has far fewer stand-ins for the groups, and the caller corrects it by `residual`.
     """
 
-    def __init__(self, groups: Groups, typical: Array, careful: bool) -> None:
+    def __init__(self, groups: Groups, typical: Array, careful: bool, rough: bool = False) -> None:
         self.model, self.p = groups.model, groups.p
         self.constant = groups.log_likelihood(groups.anchors)
         model = self.model
         region = model.domain if model.reduction is None else model.reduction.region
         d = 0 if model.closed_width else len(region.order)
         # Over three or more variables, no rule that can be afforded reaches the usual tolerance.
-        self.tolerance = max((5e-8 if d < 3 else 5e-3) / groups.p, 3e-14 if d < 3 else 1e-5)
+        self.tolerance = max(
+            {0: 5e-8, 1: 5e-8, 2: 2e-7}.get(d, 5e-3) / groups.p, 3e-14 if d < 3 else 1e-5
+        )
         self.table = WidthTable(self.model, self.tolerance)
         # Past this β the prior is a point mass to the data. Where the hyperprior thins out as
         # 1 / β, the error and the mass beyond are both small, and only their product counts.
@@ -83,8 +88,9 @@ class NumericMarginal:
             self.error += EPS * float(
                 groups.sum(_term_size(self.model, groups.totals, groups.anchors))
             )
+        self.distinct = self.totals, self.weights
         if len(self.weights) > 64:
-            self._condense(typical)
+            self._condense(typical, rough)
         self.anchors = anchor(self.model, self.totals)
         cost = (len(self.weights) + 2) * (inner_nodes(d)[0] + 2 * model.k**2) * model.k
         # With up to two parameters the tolerance is met whatever it costs.
@@ -106,6 +112,13 @@ class NumericMarginal:
         slope = self.total * (self.model.k / 2 + np.abs(value) / self.p)
         error[proper] += (slope * (1 - shrink))[proper] / self.largest
         return value.reshape(points.shape[1:]), np.abs(error).reshape(points.shape[1:])
+
+    def residual(self, hyper: Array) -> Array:
+        """What the stand-ins miss of the sum over the groups themselves, at each column."""
+        whole = copy(self)
+        whole.totals, whole.weights = self.distinct
+        whole.anchors = anchor(self.model, whole.totals)
+        return whole(hyper)[0] - self(hyper)[0]
 
     def each(self, hyper: Array, totals: Array, anchors: Array) -> tuple[Array, Array]:
         """Values and errors, with a row for each column of `hyper` and a column for each group."""
@@ -142,13 +155,13 @@ class NumericMarginal:
         )
         return value.T, (posterior.error.reshape(shape) + prior.error + EPS * np.abs(value)).T
 
-    def _condense(self, typical: Array) -> None:
+    def _condense(self, typical: Array, rough: bool) -> None:
         """A group's value is smooth in (θ̂, log r); a boundary group's, in log r."""
         model, totals, weights = self.model, self.totals, self.weights
         theta = group_mle(model, totals)
         means, interior = totals[:-1] / totals[-1], ~np.isnan(theta[0])
         classes: list[tuple[Array, Array | None]] = [(interior, None)]
-        if model.k > 1 and len(sizes := np.unique(totals[-1, interior])) <= 14:
+        if model.k > 1 and len(sizes := np.unique(totals[-1, interior])) <= 6:
             # A few sizes need fewer stand-ins apart than as an axis of the grid.
             classes = [(interior & (totals[-1] == size), None) for size in sizes]
         if model.k == 1:
@@ -176,12 +189,13 @@ class NumericMarginal:
                 return self.each(typical, grid := to_totals(points), anchor(model, grid))
 
             points = stack([*(axes.T @ line), np.log(totals[-1, members])])
-            raw, grid, mass, error = condense(points, weights[members], probe, self.tolerance)
+            tolerance = _ROUGH_TOLERANCE if rough else self.tolerance
+            raw, grid, mass, error = condense(points, weights[members], probe, tolerance)
             kept[members] = False
             kept[np.flatnonzero(members)[raw]] = True
             stand_ins.append(to_totals(grid))
             masses.append(mass)
-            self.error += error
+            self.error += 0 if rough else error
         self.totals = np.hstack([totals[:, kept], *stand_ins])
         self.weights = np.concatenate([weights[kept], *masses])
 
