@@ -154,7 +154,7 @@ class Translator:
             return self.operation((-1) ** (n + 1) * sp.factorial(n) * hurwitz)
         if name == "LambertW":
             branch = int(expr.args[1]) if len(expr.args) > 1 else 0
-            call = f"np.real(special.lambertw({{}}, {branch}))"
+            call = f"np.real(special.lambertw({{}}, {branch}))" if branch else "lambert_w({})"
             return self._call(call, self.operation(expr.args[0]), cost=100)
         if name in _RECIPROCALS:
             below = self._call(_CALLS[_RECIPROCALS[name]], self.operation(expr.args[0]))

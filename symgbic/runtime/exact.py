@@ -56,7 +56,7 @@ def exact_evidence(groups: Groups, hyperprior: Hyperprior) -> Exact:
             Piece(chart, integral)
             for chart in hyperprior.charts
             for integral in _integrate_chart(
-                _posterior(chart, marginal, careful),
+                _posterior(chart, marginal, careful, k),
                 stack(chart.to_line(path)),
                 groups.p,
                 marginal.budget,
@@ -101,14 +101,16 @@ def _corrected(piece: Piece, marginal: NumericMarginal) -> Piece:
 
 
 def _posterior(
-    chart: Chart, marginal: ClosedMarginal | NumericMarginal, careful: bool
+    chart: Chart, marginal: ClosedMarginal | NumericMarginal, careful: bool, k: int
 ) -> Integrand:
+    # Overflow, rounding or a failed inner integral far out in a tail must not pass for a peak.
+    trusted = (1e3 if k > 2 else 0.5) + 1e-12 * abs(marginal.constant)
+
     def log_posterior(u: list[Array], _: Array) -> tuple[Array, Any]:
         hyper, log_weight, prior_error = chart.from_line(u, careful)
         value, error = marginal(hyper)
         value, error = value + log_weight, error + prior_error
-        # Overflow or rounding far out in a tail must not pass for a peak.
-        return np.where((value < np.inf) & (error < 1e3), value, -np.inf), error
+        return np.where((value < np.inf) & (error < trusted), value, -np.inf), error
 
     return log_posterior
 

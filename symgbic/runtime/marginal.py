@@ -71,10 +71,12 @@ class NumericMarginal:
         model = self.model
         region = model.domain if model.reduction is None else model.reduction.region
         d = 0 if model.closed_width else len(region.order)
-        # Over three or more variables, no rule that can be afforded reaches the usual tolerance.
-        self.tolerance = max(
-            {0: 5e-8, 1: 5e-8, 2: 2e-7}.get(d, 5e-3) / groups.p, 3e-14 if d < 3 else 1e-5
-        )
+        self.tolerance = max((5e-8 if d < 2 else 2e-7) / groups.p, 3e-14)
+        if d > 2:
+            # Over so many variables, only a lone integral can afford the usual tolerance.
+            self.tolerance = (
+                1e-13 if typical.shape[1] * len(groups) == 1 else max(5e-3 / groups.p, 1e-5)
+            )
         self.table = WidthTable(self.model, self.tolerance)
         # Past this β the prior is a point mass to the data. Where the hyperprior thins out as
         # 1 / β, the error and the mass beyond are both small, and only their product counts.

@@ -1,5 +1,7 @@
 """Overflow-safe functions that the generated formulas call."""
 
+from typing import Any
+
 import numpy as np
 from scipy import special
 
@@ -40,13 +42,27 @@ def scaled_bessel_k(order: Array | float, x: Array) -> Array:
     return np.where(far > 8e8, series * np.sqrt(4 * np.pi / far), special.kve(order, x))
 
 
+def lambert_w(x: Array) -> Array:
+    """The principal branch for real x. SciPy's is complex, and takes several times as long."""
+    root = np.sqrt(1 + np.e * x)
+    # The start and the iteration of Iacono and Boyd (2017).
+    w = 2.036 * np.log((1 + 1.14956131 * root) / (1 + 0.4549574 * np.log1p(root))) - 1
+    w = np.where(np.abs(x) < 0.01, x / (1 + x), w)
+    for _ in range(3):
+        w = w / (1 + w) * (1 + np.log(x / w))
+    w = np.array(w)
+    if (hard := ~((root > 0.05) & (root < 1e3)) | (x == 0)).any():
+        w[hard] = special.lambertw(np.asarray(x)[hard]).real
+    return w
+
+
 def zeta_derivative(order: int, s: Array) -> Array:
     """A derivative of Riemann's ζ for s > 1, by the Euler–Maclaurin formula cut at n = 12."""
     s = np.minimum(s, 1100.0)  # Every term has underflowed by here; powers of s must not overflow.
     head = sum((-np.log(n)) ** order * float(n) ** -s for n in range(1, 12))
     # The tail is 12^−s · rest(s). Both lists hold Taylor coefficients at s.
     rest = [12 * (-1) ** k / (s - 1) ** (k + 1) + (k == 0) / 2 for k in range(order + 1)]
-    rising = [s, 1.0, *[0.0] * order][: order + 1]
+    rising: list[Any] = [s, 1.0, *[0.0] * order][: order + 1]
     bernoulli = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510)
     scale = 12.0
     for j, number in enumerate(bernoulli, start=1):
