@@ -51,7 +51,12 @@ def compile_source(source: Source, search: bool) -> str:
 
 def describe_source(source: Source, search: bool, style: str) -> Any:
     """Printing a formula sorts and evaluates its terms, so it too needs the limits."""
-    styles = {"text": report.as_text, "markdown": report.as_markdown, "json": report.describe}
+    styles = {
+        "text": report.as_text,
+        "markdown": report.as_markdown,
+        "latex": report.as_latex_document,
+        "json": report.describe,
+    }
     return styles[style](derive_source(source, search))
 
 

@@ -1,10 +1,8 @@
 """A derivation for people and for programs. Every format is rendered from `sections`."""
 
 import itertools
-import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import sympy as sp
 
@@ -12,36 +10,17 @@ from symgbic.derive.functions import derivative
 from symgbic.derive.intervals import Interval
 from symgbic.derive.mean import derivatives
 from symgbic.derive.records import Derivation
-from symgbic.spec import expression
+from symgbic.report.document import Document, Entry, Math, Phrase, Section, Value
+from symgbic.report.render import latex, markdown, text
+from symgbic.report.render.formulas import as_latex
 from symgbic.spec.known import Known
 
-WIDTH = 100
 #: With more parameters than this, a Hessian has too many entries to read.
 MAX_K_FOR_HESSIANS = 6
 _NO_HESSIAN = f"The Hessian is not printed for more than {MAX_K_FOR_HESSIANS} parameters."
 
-#: A formula, inequalities that all hold, or words.
-Value: TypeAlias = sp.Expr | tuple[sp.Rel, ...] | str
-
-
-@dataclass(frozen=True)
-class Entry:
-    """One result. `key` names it for programs and `label` for people."""
-
-    key: str
-    label: str
-    #: None when there is no closed form.
-    value: Value | None
-
-
-@dataclass(frozen=True)
-class Section:
-    """Results that belong together, and what a reader should know about them."""
-
-    key: str
-    title: str
-    entries: tuple[Entry, ...] = ()
-    notes: tuple[str, ...] = ()
+_A = Math("A", "A")
+_MLE = Math("theta_hat", r"\hat\theta")
 
 
 def sections(derivation: Derivation) -> list[Section]:
@@ -54,59 +33,59 @@ def describe(derivation: Derivation) -> dict[str, Any]:
     """The derivation as plain data for JSON, with formulas as text."""
     family = derivation.family
     data: dict[str, Any] = {"name": family.name, "description": family.description}
-    for section in sections(derivation):
-        values = {e.key: None if e.value is None else _text(e.value) for e in section.entries}
-        data[section.key] = values | {"notes": list(section.notes)}
-    return data
+    return data | {section.key: section.as_data() for section in sections(derivation)}
+
+
+def document(derivation: Derivation) -> Document:
+    family = derivation.family
+    return Document(family.name, family.description, tuple(sections(derivation)))
 
 
 def as_text(derivation: Derivation) -> str:
-    """The derivation for a terminal."""
-    lines = [_wrap(_heading(derivation), "")]
-    for section in sections(derivation):
-        lines += ["", section.title]
-        shown = [(e.label, _text(e.value)) for e in section.entries if e.value is not None]
-        column = max((len(label) for label, _ in shown), default=0)
-        lines += [_wrap(text, f"  {label:<{column}}   ") for label, text in shown]
-        lines += [_wrap(note, "  ") for note in section.notes]
-    return "\n".join(lines)
+    return text.render(document(derivation))
 
 
 def as_markdown(derivation: Derivation) -> str:
-    """The derivation for a notebook, with formulas in LaTeX."""
-    blocks = [f"### {_heading(derivation)}"]
-    for section in sections(derivation):
-        shown = [f"- `{e.label}` {_latex(e.value)}" for e in section.entries if e.value is not None]
-        blocks += [f"**{section.title}**", "\n".join(shown), *section.notes]
-    return "\n\n".join(filter(None, blocks))
+    return markdown.render(document(derivation))
+
+
+def as_latex_document(derivation: Derivation) -> str:
+    return latex.render(document(derivation))
 
 
 def _model(derivation: Derivation) -> Section:
-    family = derivation.family
+    family, dot = derivation.family, _dot(derivation)
+    density = Math(
+        f"h(y) exp(psi(y){dot.text}theta + size A(theta))",
+        rf"h(y) \exp\{{\psi(y){dot.latex}\theta + \mathrm{{size}}\, A(\theta)\}}",
+    )
+    own = family.parameters
     entries = (
-        Entry(
-            "density", "f(y | theta)", f"h(y) exp(psi(y){_dot(derivation)}theta + size A(theta))"
-        ),
-        Entry("A", "A(theta)", family.A),
-        Entry("h", "h(y)", family.h),
-        *_components("psi", "psi{}(y)", family.psi),
+        Entry("density", Math("f(y | theta)", r"f(y \mid \theta)"), density),
+        Entry("A", Math("A(theta)", r"A(\theta)"), family.A),
+        Entry("h", Math("h(y)", "h(y)"), family.h),
+        *_components("psi", Math("psi#(y)", r"\psi#(y)"), family.psi),
         Entry("size", "size", family.size),
-        *(_components("theta", "theta{}", own.to_theta) if (own := family.parameters) else ()),
+        *(_components("theta", Math("theta#", r"\theta#"), own.to_theta) if own else ()),
         Entry("support", "support", family.support or "unbounded"),
-        Entry("values", "values of y", "integers" if family.discrete else "real numbers"),
+        Entry(
+            "values",
+            Phrase("values of ", Math("y", "y")),
+            "integers" if family.discrete else "real numbers",
+        ),
         Entry("domain", "domain", _domain(derivation)),
     )
-    notes = ("A is minus the usual log-partition function.", *map(_known, family.known))
+    notes = (Phrase(_A, " is minus the usual log-partition function."), *map(_known, family.known))
     return Section("model", "Model", entries, notes)
 
 
-def _known(known: Known) -> str:
-    terms = ["a whole number"] * known.integer + [_text((each,)) for each in known.domain]
+def _known(known: Known) -> Phrase:
+    terms: list[Value] = [*["a whole number"] * known.integer, *known.domain]
     if known.default is None:
         terms.append("no default")
     else:
         terms.append(f"{'fixed at' if known.fixed else 'default'} {known.default:.15g}")
-    return f"{known.name} is known: {', '.join(terms)}."
+    return Phrase(known.symbol, " is known: ", tuple(terms), ".")
 
 
 def _cumulants(derivation: Derivation) -> Section:
@@ -114,17 +93,24 @@ def _cumulants(derivation: Derivation) -> Section:
         return _gradient_and_hessian(derivation)
     (theta,), domain = derivation.family.theta, Interval(*derivation.domain[0])
     found = derivatives(derivation.mean[0], theta, domain, 4)
-    entries = (Entry(f"d{n}A", "A" + "'" * n, value) for n, value in enumerate(found, 1))
+    entries = (
+        Entry(f"d{n}A", Math("A" + "'" * n, "A" + "'" * n + r"(\theta)"), value)
+        for n, value in enumerate(found, 1)
+    )
     return Section("derivatives", "Derivatives of A", tuple(entries))
 
 
 def _gradient_and_hessian(derivation: Derivation) -> Section:
     theta, gradient = derivation.family.theta, [-mean for mean in derivation.mean]
-    entries = _components("d1A_", "A'[{}]", gradient)
+    entries = _components("d1A_", Math("A'[#]", "A'#"), gradient)
     if len(theta) > MAX_K_FOR_HESSIANS:
         return Section("derivatives", "Gradient of A", entries, (_NO_HESSIAN,))
     entries += tuple(
-        Entry(f"d2A_{i + 1}_{j + 1}", f"A''[{i + 1}, {j + 1}]", derivative(gradient[i], theta[j]))
+        Entry(
+            f"d2A_{i + 1}_{j + 1}",
+            Math(f"A''[{i + 1}, {j + 1}]", f"A''_{{{i + 1},{j + 1}}}"),
+            derivative(gradient[i], theta[j]),
+        )
         for i, j in itertools.combinations_with_replacement(range(len(theta)), 2)
     )
     return Section("derivatives", "Gradient and Hessian of A", entries)
@@ -133,14 +119,15 @@ def _gradient_and_hessian(derivation: Derivation) -> Section:
 def _mean_map(derivation: Derivation) -> Section:
     family, mle, space = derivation.family, derivation.mle, derivation.mean_space
     inside = "where Newton's method converges" if space is None else _positive(space, *family.mean)
-    label = "mean = -A'" if family.k == 1 else "mean{0} = -A'[{0}]"
+    label = Math("mean = -A'" if family.k == 1 else "mean# = -A'[#]", r"\mathrm{mean}# = -A'#")
     entries = (
         *_components("mean", label, derivation.mean),
         Entry("mean_space", "range", inside),
-        *_components("mle", "theta{}_hat", mle or [None] * family.k),
+        *_components("mle", Math("theta#_hat", r"\hat\theta#"), mle or [None] * family.k),
         Entry("method", "inverse", "symbolic" if mle else "numeric: safeguarded Newton's method"),
     )
-    note = "A group's MLE is theta_hat at mean = sum(psi) / sum(size)."
+    mean = Math("mean = sum(psi) / sum(size)", r"\mathrm{mean} = \sum\psi / \sum\mathrm{size}")
+    note = Phrase("A group's MLE is ", _MLE, " at ", mean, ".")
     return Section("mean_map", "Mean map and its inverse", entries, (note,))
 
 
@@ -154,20 +141,29 @@ def _normaliser(derivation: Derivation) -> Section:
         }
         margins += (hull.xreplace(ratios),)
     region = _positive(margins, *family.alpha, family.beta)
-    density = f"C(alpha, beta) exp(alpha{_dot(derivation)}theta + beta A(theta))"
-    entries = [Entry("density", "pi(theta)", density), Entry("log_C", "log C", normaliser.log_C)]
+    dot = _dot(derivation)
+    density = Math(
+        f"C(alpha, beta) exp(alpha{dot.text}theta + beta A(theta))",
+        rf"C(\alpha, \beta) \exp\{{\alpha{dot.latex}\theta + \beta A(\theta)\}}",
+    )
+    entries = [
+        Entry("density", Math("pi(theta)", r"\pi(\theta)"), density),
+        Entry("log_C", Math("log C", r"\log C"), normaliser.log_C),
+    ]
     if reduction is not None:
         spans = zip(reduction.variables, reduction.bounds, strict=True)
-        over = ", ".join(f"{x} from {_text(low)} to {_text(high)}" for x, (low, high) in spans)
+        over = tuple(Phrase(x, " from ", low, " to ", high) for x, (low, high) in spans)
+        integral = Phrase("the integral of ", Math("exp(g)", "e^g"), " over ", over)
         named = zip(reduction.variables, reduction.of_theta, strict=True)
         entries += [
-            Entry("integral", "1 / C", f"the integral of exp(g) over {over}"),
-            Entry("log_integrand", "g", reduction.log_integrand),
-            *(Entry(str(x), str(x), form) for x, form in named if x != form),
+            Entry("integral", Math("1 / C", "1 / C"), integral),
+            Entry("log_integrand", Math("g", "g"), reduction.log_integrand),
+            *(Entry(str(x), x, form) for x, form in named if x != form),
         ]
     entries.append(Entry("proper", "proper when" if closed else "proper at least when", region))
     if not closed and derivation.mean_space is None and hull is None:
-        entries.append(Entry("proper_also", "and", "alpha / beta is a mean with a finite MLE"))
+        also = Phrase(Math("alpha / beta", r"\alpha / \beta"), " is a mean with a finite MLE")
+        entries.append(Entry("proper_also", "and", also))
     kind = "symbolic" if closed else "numeric" if reduction is None else "part symbolic"
     entries.append(Entry("method", "method", f"{kind}: {normaliser.method}"))
     return Section("prior", "Conjugate prior", tuple(entries))
@@ -177,26 +173,40 @@ def _equations(derivation: Derivation) -> Section:
     """Equations (7) and (8) of Chakrabarti and Ghosh, and the Hessian in their (4)."""
     family, log_C = derivation.family, derivation.normaliser.log_C
     beta = family.beta
-    statistic = dict(zip((*family.alpha, beta), (*map(str, family.theta), "A"), strict=True))
+    statistic = dict(zip((*family.alpha, beta), (*family.theta, sp.Symbol("A")), strict=True))
 
     def moment(*variables: sp.Symbol) -> Value:
         return "numeric" if log_C is None else -log_C.diff(*variables)
 
     def second(a: sp.Symbol, b: sp.Symbol) -> Entry:
-        name = f"Var[{statistic[a]}]" if a == b else f"Cov[{statistic[a]}, {statistic[b]}]"
-        return Entry(f"hessian_{a}_{b}", f"M[{a}, {b}] = {name}", moment(a, b))
+        name, of = ("Var", [statistic[a]]) if a == b else ("Cov", [statistic[a], statistic[b]])
+        label = Math(
+            f"M[{a}, {b}] = {name}[{', '.join(map(str, of))}]",
+            rf"M_{{{as_latex(a)} {as_latex(b)}}} = "
+            rf"\mathrm{{{name}}}[{', '.join(map(as_latex, of))}]",
+        )
+        return Entry(f"hessian_{a}_{b}", label, moment(a, b))
 
+    seventh = Math(
+        "(7) average theta#_hat = E[theta#]",
+        r"(7)\quad \overline{\hat\theta#} = \mathrm{E}[\theta#]",
+    )
+    eighth = Math(
+        "(8) average A(theta_hat) = E[A]", r"(8)\quad \overline{A(\hat\theta)} = \mathrm{E}[A]"
+    )
     key = "equation_7" if family.k == 1 else "equation_7_"
     pairs = itertools.combinations_with_replacement(statistic, 2)
     printed = family.k <= MAX_K_FOR_HESSIANS
     entries = (
-        *_components(key, "(7) average theta{0}_hat = E[theta{0}]", [*map(moment, family.alpha)]),
-        Entry("equation_8", "(8) average A(theta_hat) = E[A]", moment(beta)),
+        *_components(key, seventh, [*map(moment, family.alpha)]),
+        Entry("equation_8", eighth, moment(beta)),
         *(itertools.starmap(second, pairs) if printed else ()),
     )
-    note = (
-        "Averages are over groups and moments are under the prior. The moments are the gradient "
-        "and the Hessian M of -log C. alpha_hat and beta_hat solve (7) and (8)."
+    note = Phrase(
+        "Averages are over groups and moments are under the prior. The moments are the gradient ",
+        *("and the Hessian ", Math("M", "M"), " of ", Math("-log C", r"-\log C"), ". "),
+        *(Math("alpha_hat", r"\hat\alpha"), " and ", Math("beta_hat", r"\hat\beta")),
+        " solve (7) and (8).",
     )
     notes = (note,) if printed else (note, _NO_HESSIAN)
     return Section("equations", "Equations (7) and (8), and their Hessian", entries, notes)
@@ -206,14 +216,18 @@ def _checks(derivation: Derivation) -> Section:
     return Section("checks", "Checked numerically", notes=derivation.checks)
 
 
-def _components(key: str, label: str, values: Sequence[Value | None]) -> tuple[Entry, ...]:
-    """An entry for each component, numbered if there are several."""
+def _components(key: str, label: Math, values: Sequence[Value | None]) -> tuple[Entry, ...]:
+    """An entry for each component. If there are several, its number takes the place of #."""
+
+    def numbered(n: str) -> Math:
+        return Math(label.text.replace("#", n), label.latex.replace("#", n and f"_{{{n}}}"))
+
     numbers = [""] if len(values) == 1 else [str(j + 1) for j in range(len(values))]
-    return tuple(Entry(key + n, label.format(n), v) for n, v in zip(numbers, values, strict=True))
+    return tuple(Entry(key + n, numbered(n), v) for n, v in zip(numbers, values, strict=True))
 
 
-def _dot(derivation: Derivation) -> str:
-    return " " if derivation.family.k == 1 else " . "
+def _dot(derivation: Derivation) -> Math:
+    return Math(" ", r"\,") if derivation.family.k == 1 else Math(" . ", r"\cdot")
 
 
 def _domain(derivation: Derivation) -> Value:
@@ -238,26 +252,3 @@ def _positive(margins: tuple[sp.Expr, ...], *subjects: sp.Symbol) -> Value:
         x, slope = plain[0], margin.diff(plain[0])
         relations.append((sp.Gt if slope > 0 else sp.Lt)(x, -margin.subs(x, 0) / slope))
     return tuple(relations) or "all real numbers"
-
-
-def _heading(derivation: Derivation) -> str:
-    return ": ".join(filter(None, [derivation.family.name, derivation.family.description]))
-
-
-def _text(value: Value) -> str:
-    if isinstance(value, tuple):
-        return ", ".join(map(expression.as_text, value))
-    return value if isinstance(value, str) else expression.as_text(value)
-
-
-def _latex(value: Value) -> str:
-    if isinstance(value, tuple):
-        return ", ".join(map(_latex, value))
-    return value if isinstance(value, str) else f"${sp.latex(value)}$"
-
-
-def _wrap(text: str, lead: str) -> str:
-    indent = " " * len(lead)
-    return textwrap.fill(
-        text, WIDTH, initial_indent=lead, subsequent_indent=indent, break_on_hyphens=False
-    )

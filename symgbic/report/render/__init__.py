@@ -1,0 +1,1 @@
+"""A module for each format, whose `render` turns a Document into text."""

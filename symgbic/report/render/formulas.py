@@ -1,0 +1,82 @@
+"""Formulas in the LaTeX that pdflatex and a notebook both read."""
+
+import re
+from typing import Any
+
+import sympy as sp
+from sympy.printing.latex import LatexPrinter, greek_letters_set
+
+from symgbic.report.document import Math
+
+#: A formula with more operations than this is unlikely to fit on a line.
+_LONG = 16
+
+
+def as_latex(formula: sp.Basic | Math) -> str:
+    if isinstance(formula, Math):
+        return formula.latex
+    # Without a space, a name would run into the next factor.
+    words = any(r"\mathrm" in _Printer().doprint(x) for x in formula.free_symbols)
+    return str(_Printer({"mul_symbol": r"\, " if words else None}).doprint(formula))
+
+
+def pieces(formula: sp.Basic | Math) -> list[str]:
+    """The formula in parts with balanced braces, between which a line may break."""
+    if isinstance(formula, sp.Rel) and _is_long(formula):
+        sign = as_latex(formula.func(*sp.symbols("a b"), evaluate=False))[1:-1]
+        return [*pieces(formula.lhs), f"{{}}{sign}{{}}", *pieces(formula.rhs)]
+    if isinstance(formula, sp.Add) and _is_long(formula):
+        found: list[str] = []
+        for term in formula.as_ordered_terms():
+            negative = term.could_extract_minus_sign()
+            size = -term if negative else term
+            first, *rest = _bracketed(size) if size.is_Add else pieces(size)
+            found += [
+                "{}" * bool(found) + ("- " if negative else "+ " * bool(found)) + first,
+                *rest,
+            ]
+        return found
+    if isinstance(formula, sp.Mul):
+        sums = [factor for factor in formula.args if factor.is_Add and _is_long(factor)]
+        if sums:
+            scale = sp.Mul(*(factor for factor in formula.args if factor not in sums))
+            lead = {1: [], -1: ["-"]}.get(scale, [as_latex(scale)])
+            lead = _bracketed(scale) if scale.is_Add else lead
+            return lead + [piece for factor in sums for piece in _bracketed(factor)]
+    return [as_latex(formula)]
+
+
+def _is_long(formula: sp.Basic) -> bool:
+    return bool(sp.count_ops(formula) > _LONG)
+
+
+def _bracketed(total: sp.Expr) -> list[str]:
+    parts = pieces(total)
+    parts[0] = rf"\Bigl({parts[0]}"
+    parts[-1] += r"\Bigr)"
+    return parts
+
+
+class _Printer(LatexPrinter):  # type: ignore[misc]
+    def _print_Symbol(self, symbol: sp.Symbol, style: str = "plain") -> str:
+        """Only a letter with a number is notation: SymPy would read `xdot` as an accented x."""
+        stem, index = symbol.name, ""
+        if numbered := re.fullmatch(r"([A-Za-z]+)_?([0-9]+)", stem):
+            stem, index = numbered[1], f"_{{{numbered[2]}}}"
+        if stem in greek_letters_set:
+            return str(sp.latex(sp.Symbol(stem))) + index
+        escaped = stem.replace("_", r"\_")
+        return (stem if len(stem) == 1 else rf"\mathrm{{{escaped}}}") + index
+
+    _print_Dummy = _print_Symbol
+
+    def _print_loggamma(self, expr: sp.Expr, exp: Any = None) -> str:
+        text = rf"\log\Gamma\left({self._print(expr.args[0])}\right)"
+        return text if exp is None else rf"\left({text}\right)^{{{exp}}}"
+
+    def _print_polygamma(self, expr: sp.Expr, exp: Any = None) -> str:
+        """By name, because ψ is the statistic."""
+        order, argument = map(self._print, expr.args)
+        name = {"0": "digamma", "1": "trigamma"}.get(order)
+        head = rf"\operatorname{{{name}}}" if name else rf"\operatorname{{polygamma}}_{{{order}}}"
+        return rf"{head}\left({argument}\right)" + ("" if exp is None else f"^{{{exp}}}")
