@@ -8,7 +8,7 @@ from scipy.special import expit, logsumexp, softmax
 
 #: Nodes along each axis, by the number of axes.
 Y_NODES = {1: 601, 2: 241, 3: 101}
-THETA_NODES = {1: 240, 2: 80, 3: 44}
+THETA_NODES = {1: 600, 2: 80, 3: 44}
 #: Past this many terms, a sum is the integral of which it is the midpoint rule.
 TERMS = 1500
 

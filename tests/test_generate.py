@@ -112,7 +112,7 @@ def test_awkward_name_of_a_known_quantity(tmp_path, name, expected):
     assert result["exact"] == expected
 
 
-@pytest.mark.parametrize("name", ["lambda", "beta"])
+@pytest.mark.parametrize("name", ["theta", "MODEL"])
 def test_reserved_name_of_a_known_quantity(tmp_path, name):
     family = family_file(tmp_path, h=f"{name}^y / y!", size=name, known={name: 1})
     message = refusal("generate", family)

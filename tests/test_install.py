@@ -27,11 +27,11 @@ print(model.evidence(groups).as_dict()["exact"])
 # mpmath comes only with the deriving stage, and Jinja only with the emitter.
 WITHOUT_THE_COMPILER = """
 import sys
-sys.modules.update(dict.fromkeys(["sympy", "jinja2", "mpmath"]))
 import symgbic
-from symgbic.cli.main import main
-symgbic.build(sys.argv[sys.argv.index("--family") + 1])
-main()
+from symgbic.cli.main import cli
+symgbic.build(sys.argv[-3])
+cli(standalone_mode=False)
+assert not {"sympy", "jinja2", "mpmath"} & set(sys.modules)
 """
 
 

@@ -5,6 +5,7 @@ import warnings
 
 import click
 
+from symgbic.cli.check import check
 from symgbic.cli.evidence import evidence
 from symgbic.cli.family import derive, families, generate
 from symgbic.cli.verify import verify
@@ -16,7 +17,7 @@ def cli() -> None:
     """Exact Bayesian evidence for grouped data from any exponential family."""
 
 
-for command in (families, derive, generate, verify, evidence):
+for command in (families, derive, generate, verify, evidence, check):
     cli.add_command(command)
 
 

@@ -45,13 +45,18 @@ class Approximations:
 
     def gbic(self) -> float:
         """Equation (9); under Zellner–Siow, where s = 1, it is equation (46)."""
+        s = len(self.information)
+        return self.first_stage() - s / 2 * math.log(self.interior.p)
+
+    def first_stage(self) -> float:
+        """Σ log Î_i at (α̂, β̂): Laplace's method on each θ_i."""
         model, groups = self.groups.model, self.interior
-        theta, p, s = groups.anchors, groups.p, len(self.information)
+        theta = groups.anchors
         likelihood = self.groups.log_likelihood(self.groups.anchors)
         curvature = groups.sum(log_det(groups.r * model.variance(theta)))
         prior = groups.sum(self._log_prior(theta))
-        first_stage = likelihood - curvature / 2 + prior + p * model.k / 2 * _LOG_2PI
-        return float(first_stage + self._boundary_terms() - s / 2 * math.log(p))
+        gaussian = groups.p * model.k / 2 * _LOG_2PI
+        return float(likelihood - curvature / 2 + prior + gaussian + self._boundary_terms())
 
     def laplace(self, hyperprior: Hyperprior) -> float:
         """Equation (4), which is GBIC + C₁."""
@@ -80,11 +85,16 @@ class Approximations:
 
     @property
     def information(self) -> Array:
-        """M₁, the Hessian of −log C over the free hyperparameters, up to a shear."""
+        """M₁, the Hessian of −log C along the `axes`."""
         return self._solution[1]
 
+    @property
+    def axes(self) -> Array:
+        """A column for each free hyperparameter. They are sheared, which keeps volumes."""
+        return self._solution[2]
+
     @cached_property
-    def _solution(self) -> tuple[Array, Array]:
+    def _solution(self) -> tuple[Array, Array, Array]:
         """Solve (7) and (8): the prior's mean of (θ, A(θ)) equals its average over the θ̂_i."""
         model, groups = self.groups.model, self.interior
         if not len(groups):
@@ -111,7 +121,7 @@ class Approximations:
                 break
             # Rounding ends the quadratic convergence before zero is reached.
             if decrement < 1e-22 or previous / 2 < decrement < 1e-8:
-                return hyper, information
+                return hyper, information, axes[:, free]
             previous, damping = decrement, 1 + math.sqrt(decrement) * (decrement > 0.01)
             move = axes[:, free] @ step / damping
             for _ in range(25):

@@ -64,10 +64,7 @@ def _named_theta(model: Model, null: Mapping[Any, Any]) -> Any:
 def estimates_of(groups: Groups) -> list[dict[str, float] | None]:
     """Each group's MLE by name; None where it is on the boundary."""
     model = groups.model
-    values = group_mle(model, groups.totals)
-    if groups.origin is not None:
-        matrix, tilt = model.moved(-groups.origin)
-        values = matrix[:-1, :-1].T @ values + tilt[:-1, None]
+    values = groups.theta_from_origin(group_mle(model, groups.totals))
     if (parameters := model.parameters) is not None:
         inverse = parameters.from_theta
         values = (

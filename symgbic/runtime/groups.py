@@ -114,6 +114,13 @@ class Groups:
         matrix, tilt = self.model.moved(self.origin)
         return (matrix.T @ np.append(theta, 0.0) + tilt)[:-1]
 
+    def theta_from_origin(self, theta: Array) -> Array:
+        """Columns of θ, for y as the user gave it."""
+        if self.origin is None:
+            return theta
+        matrix, tilt = self.model.moved(-self.origin)
+        return matrix[:-1, :-1].T @ theta + tilt[:-1, None]
+
     def __radd__(self, other: int) -> "Groups":
         return self if other == 0 else NotImplemented
 

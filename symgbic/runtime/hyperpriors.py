@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from symgbic.runtime.base import Array, Components, InputError, dot, log_det
-from symgbic.runtime.conjugate import is_proper, log_prior
+from symgbic.runtime.conjugate import is_proper, log_prior, prior_mode
 from symgbic.runtime.densities import Density, RegionDensity
 from symgbic.runtime.evaluation import check_formula, log_value
 from symgbic.runtime.formula import nearest, parse_formula
@@ -40,6 +40,11 @@ class Hyperprior:
     pooled: Array | None = None
     #: The error of the normalising constant.
     error = 0.0
+    bounded = False
+
+    def contains(self, hyper: Array) -> Array:
+        """Whether each column is in the region."""
+        return hyper[-1] > 0
 
     def log_density(self, hyper: Array) -> float:
         """log π₁ over the free hyperparameters; −inf outside the region."""
@@ -82,6 +87,9 @@ class Shrinkage(Hyperprior):
     def _to_line(self, hyper: Array) -> list[Any]:
         centre = invert_mean(self.model, hyper[:-1] / hyper[-1])
         return [np.log(hyper[-1] / self.size), *self.model.domain.to_line(centre)]
+
+    def contains(self, hyper: Array) -> Array:
+        return prior_mode(self.model, hyper)[1]
 
     def log_density(self, hyper: Array) -> float:
         beta = hyper[-1:]
@@ -148,6 +156,8 @@ class Explicit(Hyperprior):
             self._check(density.probes(cell))
         self.log_mass, self.error = density.log_mass
         self.description = density.description
+        ends = [end for cell in density.cells for pair in cell.bounds for end in pair]
+        self.bounded = all(callable(end) or math.isfinite(end) for end in ends)
         if density.log_density is not None and abs(self.log_mass) > 1e-6:
             self.description += f" (divided by its integral, exp({self.log_mass:.6g}))"
         self.charts = [
@@ -194,9 +204,13 @@ class Explicit(Hyperprior):
     def _to_line(self, cell: Region, hyper: Array) -> list[Any]:
         return cell.to_line(self.groups.from_origin(hyper), margin=0.03)
 
+    def contains(self, hyper: Array) -> Array:
+        points = self.groups.from_origin(hyper)
+        return np.any([cell.contains(points) for cell in self.density.cells], 0)
+
     def log_density(self, hyper: Array) -> float:
         point = self.groups.from_origin(hyper)
-        if not any(cell.contains(point) for cell in self.density.cells):
+        if not self.contains(hyper):
             return -math.inf
         return float(np.ravel(self.density.at(point[:, None]))[0] - self.log_mass)
 

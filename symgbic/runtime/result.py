@@ -9,7 +9,7 @@ import numpy as np
 from symgbic.runtime.approximations import Approximations, Undefined
 from symgbic.runtime.base import ConvergenceError, InputError
 from symgbic.runtime.estimates import checked_theta, estimates_of
-from symgbic.runtime.exact import exact_evidence
+from symgbic.runtime.exact import Exact, exact_evidence
 from symgbic.runtime.groups import Groups
 from symgbic.runtime.hyperpriors import Hyperprior, choose_hyperprior
 from symgbic.runtime.marginal import log_marginal
@@ -37,25 +37,25 @@ class Evidence:
             raise InputError("The summary has another dimension. Make it with this module.")
         self.groups, self._reasons = groups, dict[str, str]()
         with np.errstate(all="ignore"):
-            self._data = groups.informative
+            self.data = groups.informative
             self._null = (
                 None if null is None else groups.theta_to_origin(checked_theta(model, null))
             )
         self._choice = hyperprior
 
     @cached_property
-    def _hyperprior(self) -> Hyperprior:
+    def prior(self) -> Hyperprior:
         with np.errstate(all="ignore"):
-            return choose_hyperprior(self._data, self._choice, self._null)
+            return choose_hyperprior(self.data, self._choice, self._null)
 
     @cached_property
-    def _exact(self) -> Any:
+    def integral(self) -> Exact:
         with np.errstate(all="ignore"):
-            return exact_evidence(self._data, self._hyperprior)
+            return exact_evidence(self.data, self.prior)
 
     @cached_property
-    def _approximations(self) -> Approximations:
-        return Approximations(self._data, None if self._choice is None else self._hyperprior.basis)
+    def approximations(self) -> Approximations:
+        return Approximations(self.data, None if self._choice is None else self.prior.basis)
 
     def _attempt(self, name: str, compute: Callable[[], _Value]) -> _Value | None:
         try:
@@ -70,36 +70,36 @@ class Evidence:
     @property
     def hyperprior(self) -> str:
         """The hyperprior, in words."""
-        return self._hyperprior.description
+        return self.prior.description
 
     @property
     def exact(self) -> float:
         """log m₂: each group has its own θ."""
-        return self._exact.value
+        return self.integral.value
 
     @property
     def exact_error(self) -> float:
         """An estimate of the numerical error of `exact`."""
-        return self._exact.error
+        return self.integral.error
 
     @cached_property
     def laplace(self) -> float | None:
         """The two-stage Laplace approximation to log m₂, equation (4)."""
-        return self._attempt("laplace", lambda: self._approximations.laplace(self._hyperprior))
+        return self._attempt("laplace", lambda: self.approximations.laplace(self.prior))
 
     @cached_property
     def gbic(self) -> float | None:
         """Equation (9), or (46) under Zellner–Siow."""
-        return self._attempt("gbic", self._approximations.gbic)
+        return self._attempt("gbic", self.approximations.gbic)
 
     @cached_property
     def bic(self) -> float | None:
-        return self._attempt("bic", self._approximations.bic)
+        return self._attempt("bic", self.approximations.bic)
 
     @cached_property
     def alpha_hat(self) -> float | list[float] | None:
         """α̂, from equations (7) and (8)."""
-        hyper = self._attempt("alpha_hat", lambda: self._approximations.hyper)
+        hyper = self._attempt("alpha_hat", lambda: self.approximations.hyper)
         if hyper is None:
             return None
         return self.groups.model.public(self.groups.from_origin(hyper)[:-1]).tolist()
@@ -107,7 +107,7 @@ class Evidence:
     @cached_property
     def beta_hat(self) -> float | None:
         """β̂, from equations (7) and (8)."""
-        return self._attempt("beta_hat", lambda: float(self._approximations.hyper[-1]))
+        return self._attempt("beta_hat", lambda: float(self.approximations.hyper[-1]))
 
     @cached_property
     def null(self) -> float | None:
@@ -116,7 +116,7 @@ class Evidence:
         def at_null() -> float:
             if self._null is None:
                 raise Undefined("no null θ₀ was given")
-            value = self._data.log_likelihood(self._null[:, None])
+            value = self.data.log_likelihood(self._null[:, None])
             if not np.isfinite(value):
                 raise InputError(
                     f"The likelihood at the null θ₀ = {self.groups.model.public(self._null)} "
@@ -130,9 +130,9 @@ class Evidence:
     def pooled(self) -> float:
         """The log evidence when all groups share one unknown θ."""
         with np.errstate(all="ignore"):
-            if self._hyperprior.pooled is not None:
-                return log_marginal(self._data.pooled, self._hyperprior.pooled)[0]
-            return exact_evidence(self._data.pooled, self._hyperprior).value
+            if self.prior.pooled is not None:
+                return log_marginal(self.data.pooled, self.prior.pooled)[0]
+            return exact_evidence(self.data.pooled, self.prior).value
 
     @cached_property
     def log_bf_null(self) -> float | None:
@@ -151,7 +151,7 @@ class Evidence:
     def boundary_groups(self) -> int:
         """How many groups have no finite θ̂_i."""
         with np.errstate(all="ignore"):
-            return self._approximations.boundary.p
+            return self.approximations.boundary.p
 
     @cached_property
     def estimates(self) -> dict[str, Any]:
@@ -159,9 +159,9 @@ class Evidence:
 
         One that is on the boundary is None.
         """
-        each = zip(self._data.labels.tolist(), estimates_of(self._data), strict=True)
+        each = zip(self.data.labels.tolist(), estimates_of(self.data), strict=True)
         with np.errstate(all="ignore"):
-            return {"pooled": estimates_of(self._data.pooled)[0], "groups": dict(each)}
+            return {"pooled": estimates_of(self.data.pooled)[0], "groups": dict(each)}
 
     @property
     def notes(self) -> dict[str, str]:
