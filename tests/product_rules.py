@@ -8,7 +8,7 @@ from scipy.special import expit, logsumexp, softmax
 
 #: Nodes along each axis, by the number of axes.
 Y_NODES = {1: 601, 2: 241, 3: 101}
-THETA_NODES = {1: 600, 2: 80, 3: 44}
+THETA_NODES = {1: 240, 2: 80, 3: 44}
 #: Past this many terms, a sum is the integral of which it is the midpoint rule.
 TERMS = 1500
 
@@ -129,7 +129,7 @@ class Textbook:
             log_jacobian = log_jacobian + log_slope
         return np.array(theta), log_jacobian
 
-    def log_mass(self, hyper):
+    def log_mass(self, hyper, A=None):
         """−log C at columns (α, β) that lie close together, on a grid fitted to their middle."""
         k = self.family.k
         t, step = np.linspace(-3.6, 3.6, THETA_NODES[k], retstep=True)
@@ -139,7 +139,7 @@ class Textbook:
             u = centre[:, None] + root @ (2 * np.sinh(t))
             theta, log_weight = self.theta(u)
             log_weight += np.log(2 * np.cosh(t) * step).sum(0) + np.log(np.diag(root)).sum()
-            statistics = np.vstack([theta, self.A(theta)])
+            statistics = np.vstack([theta, (A or self.A)(theta)])
             held = np.isfinite(statistics.sum(0) + log_weight)
             u, statistics, log_weight = u[:, held], statistics[:, held], log_weight[held]
             log_terms = hyper.mean(1) @ statistics + log_weight

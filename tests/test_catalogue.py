@@ -124,7 +124,10 @@ def test_every_field_has_a_value_or_a_reason_by_default(case):
     y, book = np.hstack(samples), case.book
     totals = np.append(book.psi(y).sum(1), book.size * y.shape[1])[:, None]
     prior = totals * samples[1].shape[1] / y.shape[1]
-    pooled = book.log_h(y).sum() + book.log_mass(prior + totals) - book.log_mass(prior)
+    # So weak a prior reaches tails where the file's A cancels.
+    A = case.module.MODEL.A if case.k == 1 else None
+    with np.errstate(all="ignore"):
+        pooled = book.log_h(y).sum() + book.log_mass(prior + totals, A) - book.log_mass(prior, A)
     assert result.pooled == pytest.approx(pooled[0], abs=1e-6)
 
 
