@@ -22,12 +22,15 @@ from symgbic.runtime.base import InputError
 from symgbic.spec.family import Family
 
 
-def derive(family: Family) -> Derivation:
-    """Check a family, and derive its domain, mean map, MLE and conjugate normaliser."""
+def derive(family: Family, search: bool = True) -> Derivation:
+    """Check a family, and derive its domain, mean map, MLE and conjugate normaliser.
+
+    Without `search`, no closed form is looked for.
+    """
     family = _with_constants_fixed(family)
     if family.k > 1 or len(family.y) > 1:
         with mpmath.workprec(BITS):
-            return derive_vector(family)
+            return derive_vector(family, search)
     (theta,), (m,) = family.theta, family.mean
     with mpmath.workprec(BITS):
         log_h = log_of(family.h, family.nonnegative)
@@ -35,7 +38,7 @@ def derive(family: Family) -> Derivation:
         branch = find_domain(family, rows)
 
         mean = -derivative(branch.A, theta)
-        if s := rationalise(mean, theta, branch.interval):
+        if s := (rationalise(mean, theta, branch.interval) if search else None):
             mean = s.in_theta(s.mean)
         mean_at = numeric(mean, theta)
         means = mean_range(mean, theta, branch, rows[0])
@@ -53,7 +56,7 @@ def derive(family: Family) -> Derivation:
             normaliser=normaliser,
             log_h=log_h,
             saturated=saturated,
-            shift=find_shift(family, log_h),
+            shift=find_shift(family, log_h) if search else None,
             checks=_checks(branch, rows, mle, normaliser),
         )
 

@@ -48,7 +48,11 @@ class _Partial:
 
 
 def find_normaliser(
-    family: Family, cumulant: Cumulant, cell: Cell, mean_space: Sequence[sp.Expr] | None
+    family: Family,
+    cumulant: Cumulant,
+    cell: Cell,
+    mean_space: Sequence[sp.Expr] | None,
+    search: bool,
 ) -> Normaliser:
     """The closed form, or else the integral over the fewest variables that was found."""
     alpha, beta, theta = family.alpha, family.beta, family.theta
@@ -60,8 +64,8 @@ def find_normaliser(
         cell.margins,
         dict(zip([*theta, *alpha, beta], [*cell.centre, *hyper], strict=True)),
     )
-    best = _reduced(whole)
-    for start in _in_ratios(whole, cell.bounds) if not best.steps else ():
+    best = _reduced(whole) if search else whole
+    for start in _in_ratios(whole, cell.bounds) if search and not best.steps else ():
         best = _reduced(start)
     if not best.variables and (closed := _closed(best, family)):
         return closed

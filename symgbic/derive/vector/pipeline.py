@@ -12,13 +12,13 @@ from symgbic.derive.vector.trials import trials
 from symgbic.spec.family import Family
 
 
-def derive_vector(family: Family) -> Derivation:
+def derive_vector(family: Family, search: bool) -> Derivation:
     """Check a family, and derive its domain, mean map, MLE and conjugate normaliser."""
     log_h = log_of(family.h, family.nonnegative)
     cumulant = Cumulant(family.A, family.theta)
     cell, checks = find_cell(family, cumulant, trials(family, log_h))
-    mle, mean_space = closed_mle(family, cumulant, cell)
-    normaliser = find_normaliser(family, cumulant, cell, mean_space)
+    mle, mean_space = closed_mle(family, cumulant, cell) if search else (None, None)
+    normaliser = find_normaliser(family, cumulant, cell, mean_space, search)
     if mle is None and normaliser.log_C is not None:
         mle, mean_space = mle_from_prior(normaliser.log_C, family, cumulant, cell)
     if mle is not None:
@@ -34,7 +34,7 @@ def derive_vector(family: Family) -> Derivation:
         normaliser=normaliser,
         log_h=log_h,
         saturated=None,
-        shift=find_shift(family, log_h),
+        shift=find_shift(family, log_h) if search else None,
         checks=checks,
-        hull=find_hull(family, cumulant, cell) if mean_space is None else None,
+        hull=find_hull(family, cumulant, cell) if search and mean_space is None else None,
     )
