@@ -18,7 +18,7 @@ def derive(family: AnyFamily, /, **fixed: float) -> "Derivation":
     """The family's mathematics. Keywords give values to known quantities that A holds."""
     from symgbic.limits import within_limits
 
-    return within_limits("symgbic.compiler:derive_source", Source.of(family).fixing(fixed))
+    return within_limits("symgbic.compiler:derive_with_rates", Source.of(family).fixing(fixed))
 
 
 def generate(family: AnyFamily, /, **fixed: float) -> str:

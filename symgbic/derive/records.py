@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import sympy as sp
 
+from symgbic.derive.rates.records import Rates
 from symgbic.spec.family import Family
 
 Bounds = tuple[sp.Expr, sp.Expr]
@@ -73,6 +74,8 @@ class Derivation:
     checks: tuple[str, ...] = ()
     #: Without a `mean_space`: a formula in the mean, positive just inside the convex hull of ψ.
     hull: sp.Expr | None = None
+    #: The error rates. Generating a module does not need them, and leaves them None.
+    rates: Rates | None = None
 
     def _repr_markdown_(self) -> str:
         """For notebooks. The import waits until now because reports depend on this module."""

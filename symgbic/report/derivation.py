@@ -10,7 +10,9 @@ from symgbic.derive.functions import derivative
 from symgbic.derive.intervals import Interval
 from symgbic.derive.mean import derivatives
 from symgbic.derive.records import Derivation
+from symgbic.report import rates
 from symgbic.report.document import Document, Entry, Math, Phrase, Section, Value
+from symgbic.report.notation import MLE
 from symgbic.report.render import latex, markdown, text
 from symgbic.report.render.formulas import as_latex
 from symgbic.spec.known import Known
@@ -20,20 +22,25 @@ MAX_K_FOR_HESSIANS = 6
 _NO_HESSIAN = f"The Hessian is not printed for more than {MAX_K_FOR_HESSIANS} parameters."
 
 _A = Math("A", "A")
-_MLE = Math("theta_hat", r"\hat\theta")
 
 
 def sections(derivation: Derivation) -> list[Section]:
     """Everything that was derived, in reading order."""
     parts = (_model, _cumulants, _mean_map, _normaliser, _equations, _checks)
-    return [part(derivation) for part in parts]
+    found = [part(derivation) for part in parts]
+    if derivation.rates is not None:
+        found += rates.sections(derivation.family, derivation.rates)
+    return found
 
 
 def describe(derivation: Derivation) -> dict[str, Any]:
     """The derivation as plain data for JSON, with formulas as text."""
     family = derivation.family
     data: dict[str, Any] = {"name": family.name, "description": family.description}
-    return data | {section.key: section.as_data() for section in sections(derivation)}
+    data |= {section.key: section.as_data() for section in sections(derivation)}
+    if derivation.rates is not None:
+        data["rates"] |= rates.as_data(derivation.rates)
+    return data
 
 
 def document(derivation: Derivation) -> Document:
@@ -127,7 +134,7 @@ def _mean_map(derivation: Derivation) -> Section:
         Entry("method", "inverse", "symbolic" if mle else "numeric: safeguarded Newton's method"),
     )
     mean = Math("mean = sum(psi) / sum(size)", r"\mathrm{mean} = \sum\psi / \sum\mathrm{size}")
-    note = Phrase("A group's MLE is ", _MLE, " at ", mean, ".")
+    note = Phrase("A group's MLE is ", MLE, " at ", mean, ".")
     return Section("mean_map", "Mean map and its inverse", entries, (note,))
 
 

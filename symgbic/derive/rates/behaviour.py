@@ -177,7 +177,7 @@ def _fits(samples: Samples, terms: Sequence[sp.Expr]) -> list[list[Real]]:
 
 def _limit(estimates: Sequence[Real], denominator: int, tolerance: float) -> sp.Rational | None:
     """The simplest fraction on which the estimates close in, if there is one."""
-    if not abs(estimates[-1]) < 1e6:
+    if not max(estimates) - min(estimates) < 0.5:
         return None
     for d in range(1, denominator + 1):
         n = int(mpmath.nint(d * estimates[-1]))

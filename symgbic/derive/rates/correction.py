@@ -21,11 +21,11 @@ def find_correction(derivation: Derivation) -> Correction | None:
     if family.k > _MAX_K or sum(map(sp.count_ops, derivation.mean)) > _MAX_OPERATIONS:
         return None
     g = (sp.Symbol("g"),) if family.k == 1 else sp.symbols(f"g1:{family.k + 1}")
-    c = _scalar(derivation, g) if family.k == 1 else _vector(derivation, g)
-    if c is None or sp.count_ops(c) > 3 * _MAX_OPERATIONS:
+    kappa = _scalar(derivation, g) if family.k == 1 else _vector(derivation, g)
+    if kappa is None or sp.count_ops(kappa) > 3 * _MAX_OPERATIONS:
         return None
     score = (a - family.beta * mean for a, mean in zip(family.alpha, derivation.mean, strict=True))
-    return Correction(c - family.k * family.beta / 2, tuple(g), tuple(score))
+    return Correction(kappa - family.k * family.beta / 2, tuple(g), tuple(score))
 
 
 def _scalar(derivation: Derivation, g: Sequence[sp.Symbol]) -> sp.Expr | None:
@@ -48,7 +48,7 @@ def _vector(derivation: Derivation, g: Sequence[sp.Symbol]) -> sp.Expr | None:
 def _terms(
     mean: Sequence[sp.Expr], d: Callable[[sp.Expr, int], sp.Expr], g: Sequence[sp.Symbol]
 ) -> list[tuple[sp.Expr, sp.Expr]]:
-    """Each product of components of g in c, with its coefficient. d(f, j) is ∂f / ∂θ_j."""
+    """Each product of components of g in κ, with its coefficient. d(f, j) is ∂f / ∂θ_j."""
     k = len(mean)
 
     def indices(count: int) -> "itertools.product[tuple[int, ...]]":

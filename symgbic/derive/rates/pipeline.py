@@ -12,11 +12,9 @@ from symgbic.derive.rates.caps import Cap, caps_at, tightest
 from symgbic.derive.rates.correction import find_correction
 from symgbic.derive.rates.orders import LINEAR, Order, Undetermined
 from symgbic.derive.rates.records import End, Rates
-from symgbic.derive.rates.sizes import CORNERS, HALF, Size, largest, p
+from symgbic.derive.rates.sizes import CORNERS, HALF, K, L, Size, largest, p
 from symgbic.derive.records import Derivation
 
-#: A positive constant that the orders leave open.
-K = sp.Symbol("K", positive=True)
 #: Equations (24) and (25), where A‴ and A′ are bounded.
 _E3, _E4 = Size.of(-HALF, 3), Size.of(-HALF, 1)
 
@@ -55,7 +53,7 @@ def _end(derivation: Derivation, formulas: Sequence[sp.Expr], side: int) -> tupl
     except Undetermined as reason:
         return replace(end, undetermined=str(reason)), []
     if is_finite:
-        edge = at - sign * (cap.formula() ** -1 if cap.order.exponent else _inverse(cap))
+        edge = at - sign * _inverse(cap)
         share = _share_at_finite(derivation, cap, orders, approaches[1])
     else:
         edge, share = sign * cap.formula(), _share_at_infinite(derivation, cap, orders, sign)
@@ -72,7 +70,7 @@ def _end(derivation: Derivation, formulas: Sequence[sp.Expr], side: int) -> tupl
 
 
 def _inverse(cap: Cap) -> sp.Expr:
-    return (cap.size() ** -1).formula()
+    return 1 / cap.formula() if cap.order.exponent else (cap.size() ** -1).formula()
 
 
 def _share_at_finite(
@@ -99,5 +97,7 @@ def _share_at_infinite(
         return sp.exp(-K * beta * cap.reach(orders[0]).formula())
     for margin in derivation.mean_space or ():
         if margin.diff(mean) == -sign:
-            return sp.exp(-sp.expand(beta * margin.subs(mean, alpha / beta)) * cap.formula())
+            rate = sp.expand(beta * margin.subs(mean, alpha / beta))
+            power, rest = cap.formula().as_independent(L, as_Add=False)
+            return L ** (-rate * power) if rest == sp.log(L) else sp.exp(-rate * cap.formula())
     return None

@@ -35,10 +35,10 @@ class End:
 
 @dataclass(frozen=True)
 class Correction:
-    """c in log(I / Î) = c / r + O(r⁻²), for one group."""
+    """κ in log(I / Î) = κ / r + O(r⁻²), for one group."""
 
-    #: c in θ, β and `symbols`, which stand for the components of the prior's score.
-    c: sp.Expr
+    #: κ in θ, β and `symbols`, which stand for the components of the prior's score.
+    kappa: sp.Expr
     symbols: tuple[sp.Symbol, ...]
     #: α + β A′(θ).
     score: tuple[sp.Expr, ...]

@@ -8,6 +8,9 @@ import sympy as sp
 r, p, L = sp.symbols("r p L", positive=True)
 delta, delta_prime, epsilon = sp.symbols("delta delta' epsilon", positive=True)
 
+#: A positive constant that the orders leave open.
+K = sp.Symbol("K", positive=True)
+
 _TINY, HALF = sp.Rational(1, 10**6), sp.S.Half
 #: Exponents are linear in these, so what holds near each corner of their range holds throughout.
 #: The first corner makes (C.2) and (D.2) as lenient as they can be.

@@ -60,7 +60,8 @@ def _bracketed(total: sp.Expr) -> list[str]:
 class _Printer(LatexPrinter):  # type: ignore[misc]
     def _print_Symbol(self, symbol: sp.Symbol, style: str = "plain") -> str:
         """Only a letter with a number is notation: SymPy would read `xdot` as an accented x."""
-        stem, index = symbol.name, ""
+        stem = symbol.name.rstrip("'")
+        index = symbol.name.removeprefix(stem)
         if numbered := re.fullmatch(r"([A-Za-z]+)_?([0-9]+)", stem):
             stem, index = numbered[1], f"_{{{numbered[2]}}}"
         if stem in greek_letters_set:
