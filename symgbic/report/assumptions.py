@@ -102,4 +102,5 @@ def _sizes(derivatives: Sequence[sp.Expr]) -> tuple[Value, Value, Value]:
 def _absolute(formula: sp.Expr, name: str) -> Value:
     if sp.count_ops(formula) > _LONG:
         return Math(f"abs({name})", f"|{name}|")
-    return sp.Abs(-formula if formula.could_extract_minus_sign() else formula, evaluate=False)
+    size = -formula if formula.could_extract_minus_sign() else formula
+    return size if size.is_nonnegative else sp.Abs(size, evaluate=False)

@@ -94,7 +94,7 @@ def _range(ends: tuple[End, End]) -> Section:
         (f"({name})", *(each.get(name, "none") if each else "undetermined" for each in caps))
         for name in sorted(caps[0] | caps[1])
     )
-    header = ("Assumption", *(prose("greatest {} as {}", x, _toward(end)) for end in ends))
+    header = ("Assumption", *(prose("Greatest {} as {}", x, _toward(end)) for end in ends))
     note = prose(
         "The tightest cap at each end binds, and bounds the range $S$. Caps are orders: each "
         "holds up to a constant in the assumption behind it."

@@ -128,7 +128,7 @@ def _identify(approach: Approach) -> Order | None:
         return None
     (powers,) = _fits(samples, [sp.log(x)])
     if approach.steps[-1] < _FAR:
-        power = _limit(powers, _SIMPLE, 0.01)
+        power = _limit(powers, _SIMPLE, 0.05)
     else:
         power = _limit(powers, 1000, 1e-7)
     if power is not None:
@@ -181,19 +181,29 @@ def _limit(estimates: Sequence[Real], denominator: int, tolerance: float) -> sp.
         return None
     for d in range(1, denominator + 1):
         n = int(mpmath.nint(d * estimates[-1]))
-        errors = [abs(estimate - mpf(n) / d) for estimate in estimates]
-        shrinks = all(b < max(0.85 * a, _SETTLED) for a, b in itertools.pairwise(errors))
-        if errors[-1] < tolerance and shrinks:
+        errors = [estimate - mpf(n) / d for estimate in estimates]
+        if abs(errors[-1]) < tolerance and _vanish(errors):
             return sp.Rational(n, d)
     return None
 
 
+def _vanish(errors: Sequence[Real]) -> bool:
+    """Whether errors are lost in rounding, or shrink by a steady factor."""
+    if abs(errors[-1]) < _SETTLED:
+        return all(abs(error) < 1e-3 for error in errors)
+    ratios = [b / a if a else mpmath.inf for a, b in itertools.pairwise(errors)]
+    is_steady = all(abs(a - b) < 0.05 or b < 0.3 for a, b in itertools.pairwise(ratios))
+    return is_steady and all(0 < ratio < 0.85 for ratio in ratios)
+
+
+@mpmath.workprec(_FIT_BITS)  # type: ignore[untyped-decorator]
 def constant(estimates: Sequence[Real]) -> sp.Expr:
     """The limit of some estimates: exact if a simple number is within their error."""
     value = estimates[-1]
     error = max(4 * abs(value - estimates[-2]), 1e-14 * abs(value))
-    guesses = [_fraction(value, 1000), sp.pi * _fraction(value / mpmath.pi, _SIMPLE)]
-    guesses.append(1 / _fraction(1 / value, 1000))
+    guesses = [_fraction(value, denominator) for denominator in (1, _SIMPLE, 1000)]
+    if value:
+        guesses += [1 / _fraction(1 / value, 1000), sp.pi * _fraction(value / mpmath.pi, _SIMPLE)]
     if abs(value) < 10:
         guesses.append(int(mpmath.sign(value)) * sp.log(_fraction(mpmath.exp(abs(value)), 4)))
     near = (g for g in guesses if g.is_finite and abs(value_of(g) - value) <= error)

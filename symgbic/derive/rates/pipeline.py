@@ -56,7 +56,8 @@ def _end(derivation: Derivation, formulas: Sequence[sp.Expr], side: int) -> tupl
         edge = at - sign * _inverse(cap)
         share = _share_at_finite(derivation, cap, orders, approaches[1])
     else:
-        edge, share = sign * cap.formula(), _share_at_infinite(derivation, cap, orders, sign)
+        edge = sign * cap.formula()
+        share = _share_at_infinite(derivation, cap, orders, approaches[1], sign)
     return replace(
         end,
         caps=tuple((each.assumption, each.formula()) for each in caps),
@@ -88,16 +89,13 @@ def _share_at_finite(
 
 
 def _share_at_infinite(
-    derivation: Derivation, cap: Cap, orders: Sequence[Order], sign: int
-) -> sp.Expr | None:
-    """The prior falls at the rate |α − β μ| where the mean tends to μ, or else as exp(β A)."""
-    family = derivation.family
-    (alpha,), beta, (mean,) = family.alpha, family.beta, family.mean
+    derivation: Derivation, cap: Cap, orders: Sequence[Order], slope: Approach, sign: int
+) -> sp.Expr:
+    """The prior falls at the rate |α + β A′| where A′ has a limit, and otherwise as exp(β A)."""
+    (alpha,), beta = derivation.family.alpha, derivation.family.beta
     if orders[1].grows():
         return sp.exp(-K * beta * cap.reach(orders[0]).formula())
-    for margin in derivation.mean_space or ():
-        if margin.diff(mean) == -sign:
-            rate = sp.expand(beta * margin.subs(mean, alpha / beta))
-            power, rest = cap.formula().as_independent(L, as_Add=False)
-            return L ** (-rate * power) if rest == sp.log(L) else sp.exp(-rate * cap.formula())
-    return None
+    limit = 0 if orders[1].vanishes() else constant([*map(slope.value, slope.steps)])
+    rate = sign * (alpha + beta * limit)
+    power, rest = cap.formula().as_independent(L, as_Add=False)
+    return L ** (rate * power) if rest == sp.log(L) else sp.exp(rate * cap.formula())

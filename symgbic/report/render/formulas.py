@@ -71,6 +71,14 @@ class _Printer(LatexPrinter):  # type: ignore[misc]
 
     _print_Dummy = _print_Symbol
 
+    def _print_Pow(self, expr: sp.Pow) -> str:
+        """A stacked fraction is too small to read in an exponent."""
+        is_special = expr.exp == sp.S.Half or (expr.exp.is_Rational and expr.exp < 0)
+        if is_special or not expr.base.is_Symbol or expr.exp.as_numer_denom()[1] == 1:
+            return str(super()._print_Pow(expr))
+        flat = _Printer({"fold_short_frac": True}).doprint(expr.exp)
+        return f"{self._print(expr.base)}^{{{flat}}}"
+
     def _print_loggamma(self, expr: sp.Expr, exp: Any = None) -> str:
         text = rf"\log\Gamma\left({self._print(expr.args[0])}\right)"
         return text if exp is None else rf"\left({text}\right)^{{{exp}}}"
