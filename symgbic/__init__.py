@@ -6,13 +6,22 @@ from typing import TYPE_CHECKING, Any
 # The subpackage must load first, or its first import would replace the function of that name.
 importlib.import_module("symgbic.derive")
 
-from symgbic.api import build, derive, generate, verify  # noqa: E402
+from symgbic.api import build, derive, generate, plan, verify  # noqa: E402
 from symgbic.runtime.base import ConvergenceError, InputError  # noqa: E402
 
 if TYPE_CHECKING:
     from symgbic.spec.family import Family
 
-__all__ = ["ConvergenceError", "Family", "InputError", "build", "derive", "generate", "verify"]
+__all__ = [
+    "ConvergenceError",
+    "Family",
+    "InputError",
+    "build",
+    "derive",
+    "generate",
+    "plan",
+    "verify",
+]
 
 #: Loaded on first use, so that running a built module does not import SymPy.
 _LAZY = {"Family": "symgbic.spec.family"}

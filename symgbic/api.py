@@ -9,6 +9,7 @@ from symgbic.source import Source
 
 if TYPE_CHECKING:
     from symgbic.derive.records import Derivation
+    from symgbic.planning.plan import Plan
     from symgbic.spec.family import Family
 
 AnyFamily: TypeAlias = "Family | str | os.PathLike[str]"
@@ -41,3 +42,23 @@ def verify_source(source: Source) -> dict[str, Any]:
 
     cache.module_text(source)  # Building has limits of its own.
     return within_limits("symgbic.verification:measure", source)
+
+
+def plan(
+    family: AnyFamily,
+    /,
+    *,
+    alpha: Any,
+    beta: float,
+    groups: int,
+    tolerance: float = 1.0,
+    confidence: float = 0.9,
+    studies: int = 200,
+    seed: int = 0,
+    **known: float,
+) -> "Plan":
+    """How many rows each group needs for GBIC's first-stage error to stay within `tolerance`."""
+    from symgbic.planning.plan import plan_source
+
+    choices = {"tolerance": tolerance, "confidence": confidence, "studies": studies, "seed": seed}
+    return plan_source(Source.of(family), known, alpha, beta, groups, **choices)

@@ -7,12 +7,12 @@ from pathlib import Path
 from symgbic.runtime.base import InputError
 
 
-def write_atomically(path: Path, text: str) -> None:
+def write_atomically(path: Path, content: str | bytes) -> None:
     """Readers see the old file or the new one, and a failure leaves nothing behind."""
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
     try:
         try:
-            partial.write_text(text, encoding="utf-8", newline="\n")
+            partial.write_bytes(content.encode() if isinstance(content, str) else content)
             os.replace(partial, path)
         finally:
             partial.unlink(missing_ok=True)

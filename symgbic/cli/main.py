@@ -8,6 +8,7 @@ import click
 from symgbic.cli.check import check
 from symgbic.cli.evidence import evidence
 from symgbic.cli.family import derive, families, generate
+from symgbic.cli.plan import plan
 from symgbic.cli.verify import verify
 
 
@@ -17,7 +18,7 @@ def cli() -> None:
     """Exact Bayesian evidence for grouped data from any exponential family."""
 
 
-for command in (families, derive, generate, verify, evidence, check):
+for command in (families, derive, generate, verify, evidence, check, plan):
     cli.add_command(command)
 
 

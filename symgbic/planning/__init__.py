@@ -1,0 +1,1 @@
+"""How many rows a group needs before GBIC can be trusted."""

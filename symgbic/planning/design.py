@@ -1,0 +1,126 @@
+"""A study that is yet to be made, checked."""
+
+import inspect
+import math
+import numbers
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from symgbic.runtime.approximations import Approximations
+from symgbic.runtime.base import Array, InputError
+from symgbic.runtime.formula import argument_name, nearest
+from symgbic.runtime.functions import log_C_at
+from symgbic.runtime.groups import Groups
+from symgbic.runtime.model import Model
+from symgbic.runtime.rows import checked_known
+from symgbic.simulation.prior import draw_prior
+from symgbic.simulation.rows import Sampler
+
+MAX_GROUPS = 100_000
+MAX_STUDIES = 10_000
+#: Studies share their θ once they need more than this many.
+_MAX_DRAWS = 400_000
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """p groups with θ from the prior at `hyper`, and how the plan is to be made."""
+
+    sampler: Sampler
+    hyper: Array
+    p: int
+    tolerance: float
+    confidence: float
+    studies: int
+    seed: int
+
+    def __post_init__(self) -> None:
+        _check_whole("groups", self.p, 2, MAX_GROUPS)
+        _check_whole("studies", self.studies, 20, MAX_STUDIES)
+        _check_whole("seed", self.seed, 0, 2**63 - 1)
+        if not (isinstance(self.tolerance, numbers.Real) and 1e-6 <= self.tolerance < math.inf):
+            raise InputError(f"The tolerance is {self.tolerance!r}. Give 1e-6 nats or more.")
+        if not (isinstance(self.confidence, numbers.Real) and 0.5 <= self.confidence <= 0.999):
+            raise InputError(f"The confidence is {self.confidence!r}. Give 0.5 to 0.999.")
+        if self.studies < (least := math.ceil(round(5 / (1 - self.confidence), 6))):
+            raise InputError(
+                f"{self.studies} studies are too few for a confidence of {self.confidence:g}. "
+                f"Ask for {least} studies or more."
+            )
+        if not 0 < self.size < math.inf:
+            raise InputError(
+                f"A row of {self.model.name} has the size {self.size:g} here, but a plan needs "
+                "one positive size for all rows. Check the known quantities."
+            )
+
+    @property
+    def model(self) -> Model:
+        return self.sampler.model
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def size(self) -> float:
+        """The size of one row."""
+        return float(self.sampler.statistics(np.full((self.model.columns, 1), np.nan))[-1, 0])
+
+    def theta(self, study: int) -> Array:
+        """One study's θ. They are the same at every r, which steadies the search."""
+        pool = self._pool
+        if pool.shape[1] == self.p * self.studies:
+            return pool[:, study * self.p : (study + 1) * self.p]
+        return pool[:, np.random.default_rng([self.seed, 1, study]).choice(pool.shape[1], self.p)]
+
+    @cached_property
+    def _pool(self) -> Array:
+        count = min(self.p * self.studies, _MAX_DRAWS)
+        return draw_prior(self.model, self.hyper, count, np.random.default_rng(self.seed))
+
+    def fit(self, totals: Array) -> Approximations:
+        """GBIC's view of a study. h cancels from the error, so it is left out."""
+        groups = Groups(self.model, np.arange(self.p), totals, totals[-1], 0.0, 0.0)
+        return Approximations(groups, None)
+
+    def quantile(self, errors: Array) -> float:
+        """The size of error that the stated share of studies stays under."""
+        return float(np.quantile(np.abs(errors), self.confidence, method="inverted_cdf"))
+
+
+def checked_hyper(model: Model, alpha: Any, beta: Any) -> Array:
+    try:
+        hyper = np.append(np.array(alpha, float).reshape(model.k), float(beta))
+    except (TypeError, ValueError):
+        count = "one number" if model.k == 1 else f"{model.k} numbers"
+        raise InputError(
+            f"alpha is {alpha!r} and beta is {beta!r}, but {model.name} needs {count} for alpha "
+            "and one for beta."
+        ) from None
+    log_C_at(model, model.public(hyper[:-1]), hyper[-1])  # This refuses an improper prior.
+    return hyper
+
+
+def sampler_of(module: ModuleType, given: Mapping[str, float]) -> Sampler:
+    """With the module's defaults for the known quantities that are not given."""
+    model, defaults = module.MODEL, inspect.signature(module.summarize).parameters
+    names = [quantity.name for quantity in model.known]
+    for name in sorted(given.keys() - names):
+        raise InputError(f"{model.name} has no known quantity {name!r}. {nearest(name, names)}")
+    values = [given.get(name, defaults[argument_name(name)].default) for name in names]
+    for name, value in zip(names, values, strict=True):
+        if not isinstance(value, numbers.Real):
+            raise InputError(
+                f"A plan needs one number for {name}: {argument_name(name)}=NUMBER in Python, or "
+                f"--set {name}=NUMBER on the command line."
+            )
+    return Sampler(
+        model, [checked_known(*each, 1) for each in zip(model.known, values, strict=True)]
+    )
+
+
+def _check_whole(name: str, value: Any, least: int, most: int) -> None:
+    if not (isinstance(value, numbers.Integral) and least <= int(value) <= most):
+        raise InputError(f"{name} is {value!r}. Give a whole number from {least} to {most:,}.")

@@ -1,0 +1,56 @@
+"""The first stage's error as GBIC makes it on simulated studies."""
+
+import contextlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from symgbic.planning.design import Design
+from symgbic.runtime.approximations import Undefined
+from symgbic.runtime.base import ConvergenceError
+from symgbic.runtime.marginal import log_marginal
+from symgbic.simulation.rows import CannotSimulate
+
+#: Groups times studies.
+MAX_SIMULATED = 400_000
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """Shares are of all the studies."""
+
+    r: int
+    #: The share with no boundary group, (7) and (8) solved, and an error within the tolerance.
+    success: float
+    boundary: float
+    #: The share with no boundary group, but no solution of (7) and (8) found.
+    unsolved: float
+    #: The quantile of |Σ log(Î_i / I_i)| over the other studies, if there are any.
+    error: float | None
+
+
+@np.errstate(all="ignore")
+def measure(design: Design, r: int) -> Measurement:
+    if design.p * design.studies > MAX_SIMULATED:
+        raise CannotSimulate(
+            f"At most {MAX_SIMULATED:,} groups are simulated, over all the studies. "
+            "Ask for fewer groups or studies."
+        )
+    theta = np.hstack([design.theta(study) for study in range(design.studies)])
+    totals = design.sampler.totals(theta, r, np.random.default_rng([design.seed, 2, r]))
+    errors, boundary = np.full(design.studies, np.nan), 0
+    for study, part in enumerate(np.hsplit(totals, design.studies)):
+        fit = design.fit(part)
+        if not fit.is_interior.all():
+            boundary += 1
+            continue
+        with contextlib.suppress(Undefined, ConvergenceError):
+            errors[study] = fit.first_stage() - log_marginal(fit.groups, fit.hyper)[0]
+    errors = errors[np.isfinite(errors)]
+    return Measurement(
+        r=r,
+        success=int((np.abs(errors) <= design.tolerance).sum()) / design.studies,
+        boundary=boundary / design.studies,
+        unsolved=(design.studies - boundary - len(errors)) / design.studies,
+        error=design.quantile(errors) if len(errors) else None,
+    )

@@ -1,0 +1,114 @@
+"""The r that keeps GBIC's first-stage error within a tolerance."""
+
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from symgbic import cache
+from symgbic.planning.design import Design, checked_hyper, sampler_of
+from symgbic.planning.measurement import Measurement, measure
+from symgbic.planning.prediction import Prediction
+from symgbic.runtime.formula import plain_name
+from symgbic.simulation.rows import CannotSimulate
+from symgbic.source import Source
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MAX_R = 10**9
+#: Simulation cannot tell r more finely than this ratio.
+_RESOLUTION = 1.1
+
+
+@dataclass(frozen=True)
+class Plan:
+    """r counts the rows of one group. It is None if no r up to `MAX_R` will do."""
+
+    #: By simulation, or `predicted_r` where the family cannot be simulated.
+    r: int | None
+    predicted_r: int | None
+    #: These three are at r. The errors are quantiles, in nats.
+    predicted_error: float | None
+    boundary_chance: float | None
+    measured: Measurement | None
+    notes: list[str]
+    prediction: Prediction = field(repr=False)
+
+    def as_dict(self) -> dict[str, Any]:
+        design = self.prediction.design
+        return {
+            "family": design.model.name,
+            "alpha": design.model.public(design.hyper[:-1]).tolist(),
+            "beta": float(design.hyper[-1]),
+            "groups": int(design.p),
+            "tolerance": float(design.tolerance),
+            "confidence": float(design.confidence),
+            "studies": int(design.studies),
+            "seed": int(design.seed),
+            "r": self.r,
+            "predicted_r": self.predicted_r,
+            "predicted_error": self.predicted_error,
+            "boundary_chance": self.boundary_chance,
+            "measured": None if self.measured is None else asdict(self.measured),
+            "notes": self.notes,
+        }
+
+    def plot(self, axes: "Axes | None" = None) -> "Axes":
+        """Predicted against measured error over r and p. It needs matplotlib."""
+        from symgbic.report.plots.planning import plot_plan
+
+        return plot_plan(self, axes)
+
+
+def plan_source(
+    source: Source, known: Mapping[str, Any], alpha: Any, beta: Any, groups: int, **choices: Any
+) -> Plan:
+    """`choices` are the tolerance, the confidence, the number of studies and the seed."""
+    known = {plain_name(name): value for name, value in known.items()}
+    built_in = {name: known.pop(name) for name in source.constants() & set(known)}
+    module = cache.load(source.fixing(built_in))
+    hyper = checked_hyper(module.MODEL, alpha, beta)
+    return _plan(Design(sampler_of(module, known), hyper, groups, **choices))
+
+
+def _plan(design: Design) -> Plan:
+    prediction = Prediction(design)
+    r = predicted_r = _least(prediction.suffices, 1, 1.0)
+    if predicted_r is None:
+        note = (
+            "Too many studies would have a boundary group, a large error, or no solution of (7) "
+            "and (8). Use the exact evidence, which needs none of this."
+        )
+        return Plan(None, None, None, None, None, [note], prediction)
+    measured, notes = None, []
+    at = functools.cache(functools.partial(measure, design))
+    try:
+        r = _least(lambda r: at(r).success >= design.confidence, predicted_r, _RESOLUTION)
+        measured = None if r is None else at(r)
+    except CannotSimulate as reason:
+        notes.append(f"Nothing was simulated, so r is the prediction. {reason}")
+    if r is None:
+        note = "Simulation does not bear out the prediction. Use the exact evidence."
+        return Plan(None, predicted_r, None, None, None, [note], prediction)
+    boundary = prediction.boundary_chance(r)
+    if boundary is None and measured is not None:
+        boundary = measured.boundary
+    if boundary is None:
+        notes.append("The chance of a boundary group is not known, and r does not allow for it.")
+    return Plan(r, predicted_r, prediction.error(r), boundary, measured, notes, prediction)
+
+
+def _least(suffices: Callable[[int], bool], start: int, ratio: float) -> int | None:
+    """An r that suffices, within `ratio` of one that does not."""
+    low, high = start // 2, start
+    while not suffices(high):
+        if high == MAX_R:
+            return None
+        low, high = high, min(2 * high, MAX_R)
+    while high <= start and low and suffices(low):
+        low, high = low // 2, low
+    while high > max(low + 1, ratio * low):
+        middle = (low + high) // 2
+        low, high = (low, middle) if suffices(middle) else (middle, high)
+    return high

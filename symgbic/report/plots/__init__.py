@@ -1,0 +1,1 @@
+"""Plots. Each function draws on matplotlib axes and returns them."""

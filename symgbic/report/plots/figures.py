@@ -1,0 +1,45 @@
+"""Making and saving figures. matplotlib is optional, so it is imported only here, and late."""
+
+import importlib.util
+import io
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from symgbic.files import write_atomically
+from symgbic.runtime.base import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_SUFFIXES = (".png", ".pdf", ".svg")
+
+
+def require_matplotlib() -> None:
+    if importlib.util.find_spec("matplotlib") is None:
+        raise InputError("A plot needs matplotlib. Install it with: pip install 'symgbic[plot]'")
+
+
+def check_plot_path(path: Path) -> None:
+    """Refuse before the work is done."""
+    require_matplotlib()
+    if path.suffix.lower() not in _SUFFIXES:
+        raise InputError(f"Cannot write a plot to {path}. End its name in {', '.join(_SUFFIXES)}.")
+    if not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}: its folder does not exist. Choose another place.")
+
+
+def new_axes() -> "Axes":
+    require_matplotlib()
+    from matplotlib import pyplot
+
+    return pyplot.subplots(figsize=(7, 4.6), layout="constrained")[1]
+
+
+def save(axes: "Axes", path: Path) -> None:
+    from matplotlib import pyplot
+
+    figure, image = axes.get_figure(root=True), io.BytesIO()
+    assert figure is not None
+    figure.savefig(image, format=path.suffix[1:].lower(), dpi=150)
+    pyplot.close(figure)
+    write_atomically(path, image.getvalue())

@@ -1,0 +1,55 @@
+"""Predicted against measured first-stage error, over r and p."""
+
+import contextlib
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from symgbic.planning.design import MAX_GROUPS, Design
+from symgbic.planning.measurement import measure
+from symgbic.planning.plan import MAX_R, Plan
+from symgbic.planning.prediction import Prediction
+from symgbic.report.plots.figures import new_axes
+from symgbic.runtime.base import Array
+from symgbic.simulation.rows import CannotSimulate
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def plot_plan(plan: Plan, axes: "Axes | None" = None) -> "Axes":
+    """For the planned p, a quarter of it and four times it."""
+    axes = new_axes() if axes is None else axes
+    design, middle = plan.prediction.design, plan.r or plan.predicted_r or 1000
+    sizes = np.unique(np.clip(np.round(middle * 3.0 ** np.arange(-1, 4)), 1, MAX_R)).astype(int)
+    line = np.geomspace(sizes[0], sizes[-1], 60)
+    counts = {max(design.p // 4, 2), design.p, min(4 * design.p, MAX_GROUPS)}
+    for index, p in enumerate(sorted(counts)):
+        prediction = plan.prediction if p == design.p else Prediction(replace(design, p=p))
+        errors = [prediction.error(r) for r in line]
+        axes.plot(line, errors, color=f"C{index}", label=f"predicted, p = {p:,}")
+        with contextlib.suppress(CannotSimulate):
+            _measured(axes, prediction.design, sizes, f"C{index}")
+    axes.plot([], [], "o", color="0.3", label="measured, where it can be simulated")
+    void = f"measured, but over {100 * (1 - design.confidence):.3g}% of studies void"
+    axes.plot([], [], "o", color="0.3", markerfacecolor="white", label=void)
+    axes.axhline(design.tolerance, color="0.3", linestyle="--", linewidth=1, label="tolerance")
+    if plan.r is not None:
+        axes.axvline(plan.r, color="0.3", linestyle=":", linewidth=1, label=f"r = {plan.r:,}")
+    axes.set(xscale="log", yscale="log", xlabel="r, the rows in each group")
+    axes.set_ylabel(f"first-stage error in nats, {100 * design.confidence:g}% quantile")
+    alpha = ", ".join(f"{x:g}" for x in design.hyper[:-1])
+    title = f"{design.model.name}: alpha = {alpha}; beta = {design.hyper[-1]:g}"
+    axes.set_title(title, parse_math=False, usetex=False)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False, fontsize="small")
+    return axes
+
+
+def _measured(axes: "Axes", design: Design, sizes: Array, colour: str) -> None:
+    for found in [measure(design, int(r)) for r in sizes]:
+        if found.error is not None:
+            void = found.boundary + found.unsolved > 1 - design.confidence
+            face = "white" if void else colour
+            axes.plot(found.r, found.error, "o", color=colour, markerfacecolor=face)
