@@ -53,12 +53,12 @@ def plan(
     groups: int,
     tolerance: float = 1.0,
     confidence: float = 0.9,
-    studies: int = 200,
+    studies: int | None = None,
     seed: int = 0,
     **known: float,
 ) -> "Plan":
     """How many rows each group needs for GBIC's first-stage error to stay within `tolerance`."""
     from symgbic.planning.plan import plan_source
 
-    choices = {"tolerance": tolerance, "confidence": confidence, "studies": studies, "seed": seed}
-    return plan_source(Source.of(family), known, alpha, beta, groups, **choices)
+    choices = {"tolerance": tolerance, "confidence": confidence, "seed": seed}
+    return plan_source(Source.of(family), known, alpha, beta, groups, studies, **choices)

@@ -27,7 +27,7 @@ from symgbic.source import Source
 @click.option(
     "--confidence", default=0.9, show_default=True, help="The share of studies that must meet it."
 )
-@click.option("--studies", default=200, show_default=True, help="How many studies to draw.")
+@click.option("--studies", type=int, help="How many studies to draw; as a rule, 200.")
 @click.option("--seed", default=0, show_default=True, help="The seed of the draws.")
 @set_option("NAME=NUMBER", "A known quantity's value in every row.")
 @click.option("--plot", type=Path, help="Write a plot of the error to a .png, .pdf or .svg file.")

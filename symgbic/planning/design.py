@@ -36,21 +36,22 @@ class Design:
     p: int
     tolerance: float
     confidence: float
-    studies: int
     seed: int
+    #: None leaves the number of studies to `studies`.
+    asked: int | None
 
     def __post_init__(self) -> None:
         _check_whole("groups", self.p, 2, MAX_GROUPS)
-        _check_whole("studies", self.studies, 20, MAX_STUDIES)
         _check_whole("seed", self.seed, 0, 2**63 - 1)
         if not (isinstance(self.tolerance, numbers.Real) and 1e-6 <= self.tolerance < math.inf):
             raise InputError(f"The tolerance is {self.tolerance!r}. Give 1e-6 nats or more.")
         if not (isinstance(self.confidence, numbers.Real) and 0.5 <= self.confidence <= 0.999):
             raise InputError(f"The confidence is {self.confidence!r}. Give 0.5 to 0.999.")
-        if self.studies < (least := math.ceil(round(5 / (1 - self.confidence), 6))):
+        _check_whole("studies", self.studies, 10, MAX_STUDIES)
+        if self.studies < self._fewest:
             raise InputError(
                 f"{self.studies} studies are too few for a confidence of {self.confidence:g}. "
-                f"Ask for {least} studies or more."
+                f"Ask for {self._fewest} studies or more."
             )
         if not 0 < self.size < math.inf:
             raise InputError(
@@ -61,6 +62,19 @@ class Design:
     @property
     def model(self) -> Model:
         return self.sampler.model
+
+    @property
+    def studies(self) -> int:
+        if self.asked is not None:
+            return self.asked
+        # Without a closed form, each step of each fit is an integral over k variables.
+        costly = self.model.k > 1 and self.model.closed_moments is None
+        return max(50 if costly else 200, self._fewest)
+
+    @property
+    def _fewest(self) -> int:
+        """Five studies should lie beyond the quantile."""
+        return math.ceil(round(5 / (1 - self.confidence), 6))
 
     @cached_property
     @np.errstate(all="ignore")

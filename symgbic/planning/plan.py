@@ -1,6 +1,7 @@
 """The r that keeps GBIC's first-stage error within a tolerance."""
 
 import functools
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -62,14 +63,20 @@ class Plan:
 
 
 def plan_source(
-    source: Source, known: Mapping[str, Any], alpha: Any, beta: Any, groups: int, **choices: Any
+    source: Source,
+    known: Mapping[str, Any],
+    alpha: Any,
+    beta: Any,
+    groups: int,
+    studies: int | None,
+    **choices: Any,
 ) -> Plan:
-    """`choices` are the tolerance, the confidence, the number of studies and the seed."""
+    """`choices` are the tolerance, the confidence and the seed."""
     known = {plain_name(name): value for name, value in known.items()}
     built_in = {name: known.pop(name) for name in source.constants() & set(known)}
     module = cache.load(source.fixing(built_in))
     hyper = checked_hyper(module.MODEL, alpha, beta)
-    return _plan(Design(sampler_of(module, known), hyper, groups, **choices))
+    return _plan(Design(sampler_of(module, known), hyper, groups, asked=studies, **choices))
 
 
 def _plan(design: Design) -> Plan:
@@ -91,12 +98,14 @@ def _plan(design: Design) -> Plan:
     if r is None:
         note = "Simulation does not bear out the prediction. Use the exact evidence."
         return Plan(None, predicted_r, None, None, None, [note], prediction)
-    boundary = prediction.boundary_chance(r)
+    error, boundary = prediction.error(r), prediction.boundary_chance(r)
     if boundary is None and measured is not None:
         boundary = measured.boundary
     if boundary is None:
         notes.append("The chance of a boundary group is not known, and r does not allow for it.")
-    return Plan(r, predicted_r, prediction.error(r), boundary, measured, notes, prediction)
+    return Plan(
+        r, predicted_r, error if error < math.inf else None, boundary, measured, notes, prediction
+    )
 
 
 def _least(suffices: Callable[[int], bool], start: int, ratio: float) -> int | None:

@@ -18,6 +18,7 @@ def as_text(plan: Mapping[str, Any]) -> str:
     rows = {}
     if r:
         rows["r by prediction alone"] = f"{plan['predicted_r']:,}"
+    if plan["predicted_error"] is not None:
         rows[f"predicted error, {share} quantile"] = f"{plan['predicted_error']:.3g}"
     if measured := plan["measured"]:
         rows[f"measured error, {share} quantile"] = f"{measured['error']:.3g}"

@@ -45,7 +45,7 @@ def draw_prior(model: Model, hyper: Array, count: int, rng: np.random.Generator)
     for _ in range(2):
         pilot = chains(centre, root, _PILOT, steps)
         centre = pilot.mean(1, keepdims=True)
-        root = np.linalg.qr((pilot - centre).T / np.sqrt(_PILOT), mode="r").T
+        root = np.linalg.qr((pilot - centre).T / np.sqrt(_PILOT)).R.T
     theta = stack(model.domain.from_line(chains(centre, root, count, steps))[0])
 
     mean, covariance = prior_moments(model, hyper, mode)

@@ -154,13 +154,13 @@ class Sampler:
         """The range of u that holds each density, found by closing in from both sides."""
         counts = self.model.discrete and self.ends[0] > -math.inf
         low = np.full((theta.shape[1], 1), 0.0 if counts else -200.0)
-        high = np.full_like(low, 36.0 if self.model.discrete else 200.0)
+        span = min(self.ends[1] - self.ends[0], 1e15)
+        high = np.full_like(low, math.asinh(span) if counts else 200.0)
         wide = np.arange(len(low))
         for _ in range(20):
             step = (high[wide] - low[wide]) / _SEARCH
             y, log_slope = self._from_line(low[wide] + step * np.arange(_SEARCH + 1))
             y = np.clip(np.round(y), *self.ends) if self.model.discrete else y
-            log_slope = np.where(y == self.ends[1], 0, log_slope)
             height = self._log_density(y[None], theta[:, wide]) + log_slope
             lives = height >= height.max(1, keepdims=True) - _DROP
             first = np.maximum(lives.argmax(1) - 1, 0)[:, None]
@@ -183,7 +183,7 @@ class Sampler:
         # Each cell holds at least one whole number.
         edges = np.floor(self._from_line(low + step * index)[0])
         edges = index + np.maximum.accumulate(edges - index, 1)
-        edges = edges[:, : (edges <= self._from_line(high)[0] + 1).sum(1).max() + 1]
+        edges = edges[:, : (edges <= self._from_line(high)[0] + 1.5).sum(1).max() + 1]
         width = np.diff(edges)
         middle = (edges[:, :-1] + (width - 1) / 2)[None]
         return _Cells(
