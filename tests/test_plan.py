@@ -128,3 +128,12 @@ def test_the_plot_sets_measured_points_near_the_predicted_lines(tmp_path):
 def test_a_plot_without_matplotlib_names_the_extra(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     assert "symgbic[plot]" in refusal(*POISSON, "--plot", tmp_path / "a.png")
+
+
+def test_a_far_origin_changes_nothing():
+    near, far = (
+        symgbic.plan("normal", alpha=mean, beta=1, groups=10, tolerance=1e-4, studies=50, sigma=1)
+        for mean in (0, 1e6)
+    )
+    assert far.r == pytest.approx(near.r, rel=0.25)
+    assert far.measured.error == pytest.approx(near.measured.error, rel=0.3)

@@ -4,7 +4,7 @@ import inspect
 import math
 import numbers
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from types import ModuleType
 from typing import Any
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from symgbic.runtime.approximations import Approximations
-from symgbic.runtime.base import Array, InputError
+from symgbic.runtime.base import EPS, Array, InputError
 from symgbic.runtime.formula import argument_name, nearest
 from symgbic.runtime.functions import log_C_at
 from symgbic.runtime.groups import Groups
@@ -97,6 +97,9 @@ class Design:
     def fit(self, totals: Array) -> Approximations:
         """GBIC's view of a study. h cancels from the error, so it is left out."""
         groups = Groups(self.model, np.arange(self.p), totals, totals[-1], 0.0, 0.0)
+        # Likelihoods so large would round the error away, so they are taken from their peaks.
+        if EPS * np.abs(totals[:-1] * groups.anchors).sum() > 1e-5 * self.tolerance:
+            groups = replace(groups, log_anchored=0.0)
         return Approximations(groups, None)
 
     def quantile(self, errors: Array) -> float:
