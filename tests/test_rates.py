@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import symgbic
 from symgbic import compiler
 from symgbic.derive.intervals import Interval
+from symgbic.derive.rates import behaviour
 from symgbic.derive.rates.behaviour import Approach, orders_at
 from symgbic.derive.rates.caps import caps_at, tightest
 from symgbic.derive.rates.orders import Order, Undetermined, x
@@ -124,6 +125,11 @@ def test_no_closed_normaliser(name):
     assert_same(found(derived(name).rates), NO_CLOSED_NORMALISER[name])
 
 
+def test_a_formula_that_cancels_far_out_survives_a_move_of_origin():
+    name = FAMILIES / "truncated_normal.toml"
+    assert_same(found(reparametrised(name, 2, 1)), NO_CLOSED_NORMALISER[name])
+
+
 def orders(A, low, high, side):
     domain = Interval(sp.sympify(low), sp.sympify(high))
     approaches = [Approach(A.diff(THETA, n), THETA, domain, side) for n in range(4)]
@@ -152,6 +158,15 @@ def test_orders_with_logarithms_and_gaussian_decay():
 def test_what_does_not_settle_is_not_guessed(A):
     with pytest.raises(Undetermined, match="do not settle"):
         orders(A, 1, sp.oo, 1)
+
+
+def test_an_undetermined_end_is_reported_with_its_reason(monkeypatch):
+    # With so few bits, the cancellation in this family's A cannot be outlasted.
+    monkeypatch.setattr(behaviour, "_MAX_BITS", 128)
+    derivation = compiler.derive_with_rates(Source.of("continuous_bernoulli"), True)
+    rates = describe(derivation)["rates"]
+    assert rates["J"] is rates["lower"]["binding"] is None
+    assert "Undetermined: at the lower end, the values of" in as_text(derivation)
 
 
 def test_a_cap_that_depends_on_the_exponents_names_its_rival():

@@ -129,6 +129,9 @@ def _identify(approach: Approach) -> Order | None:
     (powers,) = _fits(samples, [sp.log(x)])
     if approach.steps[-1] < _FAR:
         power = _limit(powers, _SIMPLE, 0.05)
+        if power is None:
+            # This near, a move of θ's origin still shows, as a term in 1 / x.
+            power = _limit(_fits(samples, [sp.log(x), 1 / x])[0], _SIMPLE, 0.05)
     else:
         power = _limit(powers, 1000, 1e-7)
     if power is not None:
