@@ -35,6 +35,9 @@ class Groups:
     copies: Array | None = None
     #: The labels that y's coordinates stand for, in a family of categories.
     categories: tuple[Any, ...] | None = None
+    #: The number of rows, Σy and Σy², with a column for each coordinate of y as it was given.
+    #: It depends on neither the family nor the grouping, and so tells whether data differ.
+    fingerprint: Array | None = None
 
     @property
     def t(self) -> Array:
@@ -165,7 +168,9 @@ def merge_groups(parts: list[Groups]) -> Groups:
         merged = Groups(
             first.model, labels, totals, n, log_h, size, None, first.origin, first.by_row, copies
         )
-        merged = replace(merged, categories=first.categories)
+        marks = [g.fingerprint for g in parts if g.fingerprint is not None]
+        fingerprint = np.sum(marks, axis=0) if len(marks) == len(parts) else None
+        merged = replace(merged, categories=first.categories, fingerprint=fingerprint)
         if all(part.log_anchored is None for part in parts):
             return merged
         pieces = np.split(codes, np.cumsum([len(part) for part in parts[:-1]]))

@@ -38,6 +38,7 @@ def summarize_rows(
         y, categories = indicators(model, y, categories, weights)
     known = _checked_known_values(model, known_values, y)
     grouping = group_rows(group, length)
+    raw = y
     if model.total is not None:
         y = with_total(model, y, known)
     if model.cycle is not None:
@@ -48,7 +49,10 @@ def summarize_rows(
         check_support(model, y, known)
         origin = np.median(y[:, :: length // 100 + 1], axis=1).astype(float)
         y = y - origin[:, None]
-    log_h, size = _sum_log_h(model, y, known, weights)
+    countable = model.discrete and len(y) == 1 and not any(map(np.ndim, known))
+    tally = _tally(y[0], weights) if countable else None
+    log_h, size = _sum_log_h(model, y, known, weights, tally)
+    fingerprint = fingerprint_rows(*(tally if tally and y is raw else (raw, weights)))
     y = y if model.psi_is_y else y.astype(float, copy=False)
     *statistics, observations = model.statistics(*y, *known)
     _check_size(model, statistics[-1])
@@ -73,6 +77,7 @@ def summarize_rows(
         group is None,
         copies,
         categories,
+        fingerprint,
     )
     require(np.isfinite(groups.totals.sum()), "Σψ(y)", np.inf, "beyond floating point. Rescale y.")
     rows = grouping.rows if weights is None else grouping.sum(weights)
@@ -102,15 +107,26 @@ def _checked_known_values(model: Model, given: Sequence[Any], y: Array) -> list[
     return known
 
 
-def _sum_log_h(model: Model, y: Array, known: list[Array], weights: Any) -> tuple[float, float]:
+def fingerprint_rows(y: Array, weights: Any) -> Array:
+    """The weighted number of rows, Σy and Σy², for y of shape (coordinates, rows)."""
+    sums = np.zeros((3, len(y)))
+    sums[0] = y.shape[1] if weights is None else weights.sum()
+    for first in range(0, y.shape[1], BLOCK):
+        values = y[:, first : first + BLOCK].astype(float, copy=False)
+        weighted = values if weights is None else values * weights[first : first + BLOCK]
+        sums[1:] += np.einsum("ji->j", weighted), np.einsum("ji,ji->j", weighted, values)
+    return sums
+
+
+def _sum_log_h(
+    model: Model, y: Array, known: list[Array], weights: Any, tally: tuple[Array, Array] | None
+) -> tuple[float, float]:
     """Check the support, and return Σ log h with the size of its terms."""
-    if model.discrete and len(y) == 1 and not any(map(np.ndim, known)):
-        tally = _tally(y[0], weights)
-        if tally is not None:
-            try:
-                return _sum_blocks(model, tally[0][None], known, tally[1])
-            except RowError:
-                pass  # Only the pass over the rows can say which one it is.
+    if tally is not None:
+        try:
+            return _sum_blocks(model, tally[0], known, tally[1])
+        except RowError:
+            pass  # Only the pass over the rows can say which one it is.
     return _sum_blocks(model, y, known, weights)
 
 
@@ -128,7 +144,7 @@ def _tally(y: Array, weights: Any) -> tuple[Array, Array] | None:
     else:
         frequency = np.bincount(counts)
     values = np.flatnonzero(frequency)
-    return values, (frequency if weights is None else np.bincount(counts, weights))[values]
+    return values[None], (frequency if weights is None else np.bincount(counts, weights))[values]
 
 
 def _sum_blocks(model: Model, y: Array, known: list[Array], weights: Any) -> tuple[float, float]:
