@@ -2,6 +2,7 @@
 
 import os
 import uuid
+from collections.abc import Iterable
 from pathlib import Path
 
 from symgbic.runtime.base import InputError
@@ -18,3 +19,8 @@ def write_atomically(path: Path, content: str | bytes) -> None:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
+
+
+def refuse_overwriting(output: Path | None, inputs: Iterable[Path]) -> None:
+    if output and output.exists() and any(p.exists() and output.samefile(p) for p in inputs):
+        raise InputError(f"{output} is the data file, so it will not be overwritten. Name another.")

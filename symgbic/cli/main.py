@@ -9,6 +9,7 @@ from symgbic.cli.check import check
 from symgbic.cli.evidence import evidence
 from symgbic.cli.family import derive, families, generate
 from symgbic.cli.plan import plan
+from symgbic.cli.posterior import posterior
 from symgbic.cli.verify import verify
 
 
@@ -18,7 +19,7 @@ def cli() -> None:
     """Exact Bayesian evidence for grouped data from any exponential family."""
 
 
-for command in (families, derive, generate, verify, evidence, check, plan):
+for command in (families, derive, generate, verify, evidence, posterior, check, plan):
     cli.add_command(command)
 
 

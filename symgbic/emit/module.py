@@ -115,9 +115,9 @@ def _slots(derivation: Derivation, kernels: Kernels) -> dict[str, Any]:
 
 
 _EXPORTS = (
-    "A", "Check", "ConvergenceError", "Density", "Evidence", "Groups", "InputError", "RowError",
-    "Uniform", "check", "dA", "evidence", "gbic", "laplace", "log_C", "merge_groups", "mle",
-    "summarize",
+    "A", "Check", "ConvergenceError", "Density", "Evidence", "Groups", "InputError", "Posterior",
+    "RowError", "Uniform", "check", "dA", "evidence", "gbic", "laplace", "log_C", "merge_groups",
+    "mle", "posterior", "summarize",
 )  # fmt: skip
 
 

@@ -8,7 +8,6 @@ import numpy as np
 from symgbic.planning.design import Design
 from symgbic.runtime.approximations import Undefined
 from symgbic.runtime.base import ConvergenceError
-from symgbic.runtime.marginal import log_marginal
 from symgbic.simulation.rows import CannotSimulate
 
 #: Groups times studies.
@@ -45,7 +44,7 @@ def measure(design: Design, r: int) -> Measurement:
             boundary += 1
             continue
         with contextlib.suppress(Undefined, ConvergenceError):
-            errors[study] = fit.first_stage() - log_marginal(fit.groups, fit.hyper)[0]
+            errors[study] = fit.first_stage_error()
     errors = errors[np.isfinite(errors)]
     return Measurement(
         r=r,

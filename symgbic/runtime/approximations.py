@@ -50,13 +50,22 @@ class Approximations:
 
     def first_stage(self) -> float:
         """Σ log Î_i at (α̂, β̂): Laplace's method on each θ_i."""
-        model, groups = self.groups.model, self.interior
-        theta = groups.anchors
-        likelihood = self.groups.log_likelihood(self.groups.anchors)
-        curvature = groups.sum(log_det(groups.r * model.variance(theta)))
-        prior = groups.sum(self._log_prior(theta))
-        gaussian = groups.p * model.k / 2 * _LOG_2PI
-        return float(likelihood - curvature / 2 + prior + gaussian + self._boundary_terms())
+        return sum(self.first_stage_terms.values())
+
+    def first_stage_error(self) -> float:
+        """Σ log(Î_i / I_i) at (α̂, β̂)."""
+        return self.first_stage() - log_marginal(self.groups, self.hyper)[0]
+
+    @cached_property
+    def first_stage_terms(self) -> dict[str, float]:
+        model, groups, theta = self.groups.model, self.interior, self.interior.anchors
+        return {
+            "prior": float(groups.sum(self._log_prior(theta))),
+            "curvature": -float(groups.sum(log_det(groups.r * model.variance(theta)))) / 2,
+            "gaussian": groups.p * model.k / 2 * _LOG_2PI,
+            "boundary": self._boundary_terms(),
+            "likelihood": self.groups.log_likelihood(self.groups.anchors),
+        }
 
     def laplace(self, hyperprior: Hyperprior) -> float:
         """Equation (4), which is GBIC + C₁."""

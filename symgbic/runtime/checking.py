@@ -11,7 +11,6 @@ from symgbic.runtime.base import Array, inverse_root
 from symgbic.runtime.correction import signed_correction
 from symgbic.runtime.edge import edge_distance
 from symgbic.runtime.groups import Groups
-from symgbic.runtime.marginal import log_marginal
 from symgbic.runtime.result import Evidence
 
 #: How many groups are named in a list, worst first.
@@ -61,7 +60,7 @@ def check_evidence(result: Evidence) -> Check:
     if solved:
         errors = -signed_correction(groups.model, groups.anchors, fit.hyper) / groups.r
         predicted = _finite(groups.sum(errors))
-        actual = fit.first_stage() - log_marginal(result.data, fit.hyper)[0]
+        actual = fit.first_stage_error()
         worst = _worst_first(np.abs(errors))[:5]
         pairs = zip(groups.labels[worst].tolist(), errors[worst], strict=True)
         largest = [{"group": label, "error": _finite(error)} for label, error in pairs]

@@ -18,13 +18,20 @@ from symgbic.runtime.chebyshev import box_grid, chebyshev_coefficients, spectra,
 Probe = Callable[[Array], tuple[Array, Array]]
 
 
-def distinct_columns(matrix: Array, counts: Array | None) -> tuple[Array, Array]:
-    """The distinct columns, and how often each occurs."""
+def distinct_index(matrix: Array) -> tuple[Array, Array]:
+    """Where each distinct column occurs, and each column's index among those."""
     order = np.lexsort(matrix)
     ordered = matrix[:, order]
-    starts = np.flatnonzero(np.append(True, (ordered[:, 1:] != ordered[:, :-1]).any(0)))
-    weights = np.ones(len(order)) if counts is None else counts[order]
-    return ordered[:, starts], np.add.reduceat(weights, starts)
+    is_new = np.append(True, (ordered[:, 1:] != ordered[:, :-1]).any(0))
+    index = np.empty(len(order), np.intp)
+    index[order] = np.cumsum(is_new) - 1
+    return order[is_new], index
+
+
+def distinct_columns(matrix: Array, counts: Array | None) -> tuple[Array, Array]:
+    """The distinct columns, and how often each occurs."""
+    places, index = distinct_index(matrix)
+    return matrix[:, places], np.bincount(index, counts).astype(float)
 
 
 def condense(

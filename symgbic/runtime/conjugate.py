@@ -92,6 +92,15 @@ def _integrate_prior(
     return _integrate(log_density, frame, has_mode, tolerance, keep_nodes)
 
 
+def prior_frame(model: Model, hyper: Array) -> Frame:
+    """A first guess at where each prior lies, on the line of each component of θ."""
+    centre, has_mode = prior_mode(model, hyper)
+    frame = _laplace_frame(model, hyper[-1], centre, model.domain, None)
+    unusable = ~(has_mode & np.isfinite(frame.root).all((0, 1)))
+    frame.root[:, :, unusable] = np.eye(model.k)[:, :, None]
+    return frame.triangular()
+
+
 def _laplace_frame(
     model: Model, beta: Array, centre: Array, region: Region, variables: Formula | None
 ) -> Frame:

@@ -19,6 +19,10 @@ from symgbic.runtime.region import Bound, Region
 Limits = tuple[float | Formula, float | Formula]
 
 
+class ImproperError(InputError):
+    """A hyperprior's integral is infinite."""
+
+
 class Density:
     """The hyperprior with this log density, up to a constant, between these bounds.
 
@@ -144,9 +148,10 @@ class RegionDensity:
             for s in (150, 280)
         )
         if ((far > near - 0.01) & (far > -1e4)).any():
-            raise InputError(
+            raise ImproperError(
                 f"The hyperprior ({self.description}) is improper: its integral is infinite, so "
-                "the evidence is undefined. Bound the region, or give a density that decays."
+                "the evidence is undefined, though a posterior may exist. Bound the region, or "
+                "give a density that decays."
             )
 
     def probes(self, cell: Region) -> Array:

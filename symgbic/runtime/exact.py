@@ -26,7 +26,10 @@ class Piece:
     """The integral over one peak of one chart."""
 
     chart: Chart
+    log_density: Integrand
     integral: Cubature
+    #: Its limits on the first axis.
+    strip: tuple[float, float] = (-math.inf, math.inf)
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,17 @@ class Exact:
     value: float
     error: float
     pieces: list[Piece]
+    shares: Array
+    #: Whether a value of the integrand needs quadrature of its own.
+    costly: bool
+
+    def mean(self) -> Array:
+        """The posterior mean of (α, β)."""
+        means = []
+        for piece in self.pieces:
+            nodes, shares = piece.integral.nodes()
+            means.append(stack(piece.chart.from_line(nodes, False)[0]) @ shares)
+        return self.shares @ np.array(means)
 
 
 def exact_evidence(groups: Groups, hyperprior: Hyperprior) -> Exact:
@@ -53,13 +67,10 @@ def exact_evidence(groups: Groups, hyperprior: Hyperprior) -> Exact:
             typical = estimate[:, None] * np.array([0.1, 1, 10])
             marginal = NumericMarginal(groups, typical, careful, rough)
         pieces = [
-            Piece(chart, integral)
+            piece
             for chart in hyperprior.charts
-            for integral in _integrate_chart(
-                _posterior(chart, marginal, careful, k),
-                stack(chart.to_line(path)),
-                groups.p,
-                marginal.budget,
+            for piece in _integrate_chart(
+                chart, _posterior(chart, marginal, careful, k), path, groups.p, marginal.budget
             )
         ]
         if rough and isinstance(marginal, NumericMarginal):
@@ -81,7 +92,7 @@ def exact_evidence(groups: Groups, hyperprior: Hyperprior) -> Exact:
             "Check the data for absurdly large values, or give a smooth hyperprior on a smaller "
             "region."
         )
-    return Exact(float(value), float(error), pieces)
+    return Exact(float(value), float(error), pieces, shares, marginal.budget > 0)
 
 
 def _corrected(piece: Piece, marginal: NumericMarginal) -> Piece:
@@ -115,9 +126,10 @@ def _posterior(
     return log_posterior
 
 
-def _integrate_chart(f: Integrand, path: Array, p: int, budget: int) -> list[Cubature]:
+def _integrate_chart(chart: Chart, f: Integrand, path: Array, p: int, budget: int) -> list[Piece]:
     """One integral for each separate peak, with cuts across the first axis between them."""
     scale = min(1.0, 2 / math.sqrt(p))
+    path = stack(chart.to_line(path))
     path = np.where(np.isfinite(path), path, 0.0)
     if path.shape[1] > 1:
         heights = np.fmax(f(list(path), np.arange(path.shape[1]))[0], -1e300)
@@ -130,7 +142,7 @@ def _integrate_chart(f: Integrand, path: Array, p: int, budget: int) -> list[Cub
     tolerance = 2e-7 if budget else 1e-7
     if len(peaks) == 1:
         frame = Frame(frames.centre[:, peaks], frames.root[:, :, peaks], frames.height[peaks])
-        return [integrate(f, frame, tolerance, step, reach, budget)]
+        return [Piece(chart, f, integrate(f, frame, tolerance, step, reach, budget))]
     centres = frames.centre[:, peaks]
     cuts = [-math.inf, *((centres[0, 1:] + centres[0, :-1]) / 2), math.inf]
     pieces = []
@@ -145,7 +157,8 @@ def _integrate_chart(f: Integrand, path: Array, p: int, budget: int) -> list[Cub
         start = np.array([*strip.to_line(centre[:1]), *centre[1:]])[:, None]
         frame = find_mode(on_strip, Frame.around(start, scale))
         integral = integrate(on_strip, frame, tolerance, step, reach, budget)
-        pieces.append(replace(integral, nodes=partial(_off_strip, integral, strip)))
+        integral = replace(integral, nodes=partial(_off_strip, integral, strip))
+        pieces.append(Piece(chart, f, integral, (lower, upper)))
     return pieces
 
 

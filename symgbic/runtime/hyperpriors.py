@@ -14,7 +14,7 @@ import numpy as np
 
 from symgbic.runtime.base import Array, Components, InputError, dot, log_det
 from symgbic.runtime.conjugate import is_proper, log_prior, prior_mode
-from symgbic.runtime.densities import Density, RegionDensity
+from symgbic.runtime.densities import Density, ImproperError, RegionDensity
 from symgbic.runtime.evaluation import check_formula, log_value
 from symgbic.runtime.formula import nearest, parse_formula
 from symgbic.runtime.groups import Groups
@@ -40,7 +40,7 @@ class Hyperprior:
     pooled: Array | None = None
     #: The error of the normalising constant.
     error = 0.0
-    bounded = False
+    bounded = improper = False
 
     def contains(self, hyper: Array) -> Array:
         """Whether each column is in the region."""
@@ -150,11 +150,16 @@ class ZellnerSiow(Hyperprior):
 class Explicit(Hyperprior):
     """A user's density on a region, normalised."""
 
-    def __init__(self, groups: Groups, density: RegionDensity) -> None:
+    def __init__(self, groups: Groups, density: RegionDensity, normalised: bool) -> None:
         self.groups, self.density = groups, density
         for cell in density.cells:
             self._check(density.probes(cell))
-        self.log_mass, self.error = density.log_mass
+        try:
+            self.log_mass, self.error = density.log_mass
+        except ImproperError:
+            if normalised:
+                raise
+            self.log_mass, self.improper = 0.0, True
         self.description = density.description
         ends = [end for cell in density.cells for pair in cell.bounds for end in pair]
         self.bounded = all(callable(end) or math.isfinite(end) for end in ends)
@@ -215,9 +220,11 @@ class Explicit(Hyperprior):
         return float(np.ravel(self.density.at(point[:, None]))[0] - self.log_mass)
 
 
-def choose_hyperprior(groups: Groups, choice: Any, null: Array | None) -> Hyperprior:
+def choose_hyperprior(
+    groups: Groups, choice: Any, null: Array | None, normalised: bool = True
+) -> Hyperprior:
     """The hyperprior for a name, a description in words, or a density with its region."""
-    names = groups.model.hyperparameters
+    names, explicit = groups.model.hyperparameters, partial(Explicit, groups, normalised=normalised)
     match choice:
         case str():
             name = re.sub(r"[\s_–]", "-", choice.strip().lower())
@@ -225,17 +232,19 @@ def choose_hyperprior(groups: Groups, choice: Any, null: Array | None) -> Hyperp
                 return Shrinkage(groups)
             if name == "zellner-siow":
                 return ZellnerSiow(groups, null)
-            return Explicit(groups, parse_hyperprior(choice, names))
+            return explicit(parse_hyperprior(choice, names))
         case None:
             return Shrinkage(groups)
         case (log_density, Mapping() as bounds) if callable(log_density):
-            return Explicit(groups, Density(log_density, **bounds).resolve(names))
+            return explicit(Density(log_density, **bounds).resolve(names))
         case (log_density, str() as region) if callable(log_density):
             cells = parse_region(region, names, "The hyperprior's region")
-            return Explicit(groups, RegionDensity(f"a density on {region}", log_density, cells))
+            return explicit(RegionDensity(f"a density on {region}", log_density, cells))
     # Each module has its own copy of the class, so a Density is known by its method.
     if hasattr(choice, "resolve"):
-        return Explicit(groups, choice.resolve(names))
+        return explicit(choice.resolve(names))
+    if hasattr(choice, "set_up"):
+        return choice.set_up(groups, null)
     raise InputError(f"{choice!r} is no hyperprior. Give a name, a Uniform or a Density.")
 
 

@@ -66,6 +66,29 @@ def find_mode(f: Integrand, start: Frame, steps: int = 80, floor: float | None =
     return found
 
 
+def polish_mode(f: Integrand, frame: Frame) -> tuple[Array, float]:
+    """One peak that `find_mode` has found, to all its digits, and its height."""
+    centre, root = frame.centre[:, 0], frame.root[:, :, 0]
+    stencil, differences = _stencil(d := len(centre))
+    for _ in range(60):
+        points = centre[:, None] + root @ np.hstack([0.02 * stencil, 0.04 * stencil])
+        values = f(list(points[:, :, None]), np.zeros(1, int))[0].reshape(2, -1)
+        near, far = (values - values[0, 0]) @ differences.T
+        # Richardson's extrapolation.
+        score, bend = (8 * near - far)[:d] / 0.12, near[d:].reshape(d, d) / -(0.02**2)
+        if not np.isfinite(values).all():
+            break
+        curvature, axes = np.linalg.eigh(bend)
+        step = axes @ (axes.T @ score / np.maximum(np.abs(curvature), 1e-9))
+        if np.abs(step).max() < 1e-7:
+            break
+        trials = centre[:, None] + (root @ step)[:, None] * _MULTIPLES[1:-2].T
+        heights = np.fmax(f(list(trials[:, :, None]), np.zeros(1, int))[0], -np.inf)
+        small = np.abs(step).max() < 0.01
+        centre = centre + root @ step if small else trials[:, heights.argmax()]
+    return centre, float(values[0, 0])
+
+
 @lru_cache
 def _stencil(d: int) -> tuple[Array, Array]:
     """Points, and the matrix that turns values on them into a gradient and a Hessian."""

@@ -68,6 +68,11 @@ class Evidence:
         return None
 
     @property
+    def conditionals(self) -> list[tuple[float, dict[str, float], "Evidence"]]:
+        """Each value of the shared unknowns, with its posterior share and the evidence there."""
+        return [(1.0, {}, self)]
+
+    @property
     def hyperprior(self) -> str:
         """The hyperprior, in words."""
         return self.prior.description

@@ -26,12 +26,22 @@ def sobol(integral: Integral, members: Array, tolerance: Array, max_nodes: int) 
 
 @lru_cache(maxsize=8)
 def _sobol_nodes(d: int, power: int) -> tuple[Array, Array]:
-    """Antithetic normal points, stretched so that their tails outlast an exponential one."""
+    """Antithetic points, with axes over the variables, the scrambles and the points."""
+    cubes = np.array([sobol_cube(d, power, seed) for seed in range(_SCRAMBLES)])
+    cubes = np.moveaxis(np.concatenate([cubes, 1 - cubes], axis=1), -1, 0)[..., None]
+    z, log_weight = stretched_normal(cubes)
+    return z, log_weight - np.log(log_weight.size)
+
+
+def sobol_cube(d: int, power: int, seed: int) -> Array:
+    """2^power rows, strictly inside the unit cube."""
     from scipy.stats import qmc  # It is slow to import, and seldom needed.
 
-    cubes = [qmc.Sobol(d, rng=seed).random_base2(power) for seed in range(_SCRAMBLES)]
-    x = special.ndtri(np.array(cubes) + 2.0**-31)
-    x = np.moveaxis(np.concatenate([x, -x], axis=1), -1, 0)[..., None]
-    stretch = 3 + np.sqrt(d) / 2
+    return qmc.Sobol(d, rng=seed).random_base2(power) + 2.0**-31
+
+
+def stretched_normal(cube: Array) -> tuple[Array, Array]:
+    """Normal points whose tails outlast an exponential one, and minus their log density."""
+    x, stretch = special.ndtri(cube), 3 + np.sqrt(len(cube)) / 2
     log_weight = (np.log(np.sqrt(2 * np.pi) * np.cosh(x / stretch)) + x * x / 2).sum(0)
-    return stretch * np.sinh(x / stretch), log_weight - np.log(log_weight.size)
+    return stretch * np.sinh(x / stretch), log_weight

@@ -1,0 +1,120 @@
+"""The posterior, for a terminal."""
+
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from symgbic.report.evidence import MAX_GROUPS_SHOWN, WIDTH
+
+Fields = Mapping[str, Any]
+_MEANINGS = {"centre": "centre, alpha/beta", "shrinkage": "shrinkage of the median group"}
+_TERMS = {
+    "likelihood": "t·θ + r A(θ) at the MLEs",
+    "log_h": "log h",
+    "curvature": "first-stage curvature",
+    "prior": "conjugate prior at the MLEs",
+    "hyper_curvature": "second-stage curvature",
+    "hyperprior": "hyperprior",
+    "jeffreys": "less Jeffreys's density there",
+    "gaussian": "(pk/2) log 2π",
+    "hyperparameters": "−(s/2) log p",
+    "boundary": "boundary groups",
+}
+
+
+def piling(fields: Fields) -> str | None:
+    if not fields["piled_on"]:
+        return None
+    return (
+        f"The posterior piles on {' and '.join(fields['piled_on'])} in the hyperprior's region, "
+        "so the results depend on that bound. Widen it."
+    )
+
+
+def as_text(fields: Fields, groups: Fields, details: bool) -> str:
+    notes = [f"Hyperprior: {fields['hyperprior']}."]
+    if fields["maximum"] is None:
+        notes.append(f"The marginal likelihood has no maximum{fields['notes']['maximum'][4:]}")
+    if "sensitivity" in fields["notes"]:
+        notes.append(f"Sensitivity: {fields['notes']['sensitivity']}")
+    blocks = (
+        [
+            f"{fields['family']}: the posterior if the groups differ, with {fields['level']:.4g} intervals"
+        ],
+        [textwrap.fill(words, WIDTH) for words in [piling(fields)] if words],
+        _groups(groups),
+        _hyperparameters(fields),
+        _sensitivity(fields),
+        *(_details(fields) if details else ()),
+        [textwrap.fill(note, WIDTH, subsequent_indent="  ") for note in notes],
+    )
+    return "\n\n".join("\n".join(lines) for lines in blocks if lines)
+
+
+def _groups(groups: Fields) -> list[str]:
+    count, lines = len(groups["group"]), []
+    for suffix in (name[3:] for name in groups if name.startswith("raw")):
+        names = [f"{name}{suffix}" for name in ("raw", "estimate", "lower", "upper")]
+        columns = (groups[name][:MAX_GROUPS_SHOWN] for name in ("group", "observations", *names))
+        header = [f"Group's mean {suffix}", "observations", "raw", "shrunken", "lower", "upper"]
+        lines += _table(header, [(str(label), *row) for label, *row in zip(*columns, strict=True)])
+    if count > MAX_GROUPS_SHOWN:
+        lines.append(f"For the other {count - MAX_GROUPS_SHOWN:,}, give --csv FILE.")
+    return lines
+
+
+def _hyperparameters(fields: Fields) -> list[str]:
+    extras = {"mean": fields["means"], "max. likelihood": fields["maximum"]}
+    given = {title: values for title, values in extras.items() if values}
+    rows = [
+        (
+            _MEANINGS.get(name, name),
+            q["median"],
+            q["lower"],
+            q["upper"],
+            *(x.get(name, "") for x in given.values()),
+        )
+        for name, q in fields["quantiles"].items()
+    ]
+    return _table(["Hyperparameter", "median", "lower", "upper", *given], rows)
+
+
+def _sensitivity(fields: Fields) -> list[str]:
+    rows = fields["sensitivity"] or []
+    rivals = [x for x in ("pooled", "null") if any(row[f"log_bf_{x}"] is not None for row in rows)]
+    cells = [(f"× {row['spread']:g}", *(row[f"log_bf_{x}"] for x in rivals)) for row in rows]
+    header = ["Prior spread of the groups", *(f"log BF, {rival}" for rival in rivals)]
+    return _table(header, cells) if rows else []
+
+
+def _details(fields: Fields) -> list[list[str]]:
+    complexity, terms = fields["complexity"] or {}, fields["terms"] or {}
+    rows = [
+        ("p_D", fields["p_D"]),
+        ("DIC", fields["dic"]),
+        ("stochastic, both models (44)", complexity.get("both_models")),
+        ("stochastic, groups differ (45)", complexity.get("groups_differ")),
+    ]
+    blocks = [_table(["Complexity", ""], rows, digits=9)]
+    for name, title in ("laplace", "Terms of Laplace (4)"), ("gbic_less_bic", "GBIC less BIC (47)"):
+        if parts := terms.get(name):
+            rows = [(_TERMS[key], value) for key, value in parts.items()]
+            blocks.append(_table([title, ""], [*rows, ("total", sum(parts.values()))], digits=9))
+    return blocks
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[Any]], digits: int = 5) -> list[str]:
+    def shown(value: Any) -> str:
+        if isinstance(value, str):
+            return value
+        return "undefined" if value is None or value != value else f"{value:z.{digits}g}"
+
+    cells = [header, *([f"  {row[0]}", *map(shown, row[1:])] for row in rows)]
+    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
+    return [
+        (
+            label.ljust(max(first, 32))
+            + "".join(map(str.rjust, rest, (max(w, 9) + 3 for w in widths)))
+        ).rstrip()
+        for label, *rest in cells
+    ]
