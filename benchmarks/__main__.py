@@ -4,7 +4,7 @@ import importlib
 
 import click
 
-NAMES = ("generation", "laplace", "numeric")
+NAMES = ("estimates", "generation", "laplace", "numeric")
 
 
 @click.command()

@@ -35,12 +35,10 @@ def as_text(fields: Fields, groups: Fields, details: bool) -> str:
     notes = [f"Hyperprior: {fields['hyperprior']}."]
     if fields["maximum"] is None:
         notes.append(f"The marginal likelihood has no maximum{fields['notes']['maximum'][4:]}")
-    if "sensitivity" in fields["notes"]:
-        notes.append(f"Sensitivity: {fields['notes']['sensitivity']}")
+    if reason := fields["notes"].get("sensitivity"):
+        notes.append(f"Sensitivity: {reason.replace('None', 'undefined')}")
     blocks = (
-        [
-            f"{fields['family']}: the posterior if the groups differ, with {fields['level']:.4g} intervals"
-        ],
+        [f"{fields['family']}: the posterior, with {100 * fields['level']:g}% intervals"],
         [textwrap.fill(words, WIDTH) for words in [piling(fields)] if words],
         _groups(groups),
         _hyperparameters(fields),
@@ -107,7 +105,11 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[Any]], digits: int = 5
     def shown(value: Any) -> str:
         if isinstance(value, str):
             return value
-        return "undefined" if value is None or value != value else f"{value:z.{digits}g}"
+        return (
+            "undefined"
+            if value is None or value != value
+            else f"{value:z.{_digits(value, digits)}g}"
+        )
 
     cells = [header, *([f"  {row[0]}", *map(shown, row[1:])] for row in rows)]
     first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
@@ -118,3 +120,8 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[Any]], digits: int = 5
         ).rstrip()
         for label, *rest in cells
     ]
+
+
+def _digits(value: float, least: int) -> int:
+    """Enough for two decimals, or a large mean would hide its interval."""
+    return min(max(least, len(f"{abs(value):.0f}") + 2), 15)

@@ -69,7 +69,8 @@ def _proposals(piece: Piece, cube: Array) -> tuple[Array, Array]:
     slope, width = covariance[1:, :1] / covariance[0, 0], np.sqrt(covariance[0, 0]) / 4
     mass = np.bincount(index, shares)
     held = places[mass > 1e-9]
-    grid = np.linspace(*np.clip([held[0] - 4 * width, held[-1] + 4 * width], *piece.strip), 257)
+    lower, upper = np.clip([held[0] - 4 * width, held[-1] + 4 * width], *piece.strip)
+    grid = np.linspace(lower, upper, 257)
     middles = (grid[1:] + grid[:-1]) / 2
     kernel = np.cosh((middles[:, None] - places) / width) ** -2.0 + 1e-300
     density = kernel @ mass
@@ -86,7 +87,8 @@ def _proposals(piece: Piece, cube: Array) -> tuple[Array, Array]:
     rest = nodes[1:] - mean[1:, None] - slope * (nodes[0] - mean[0])
     centre = local(rest)
     squares = np.array([local(rest * row) for row in rest])
-    root = cholesky(squares * (1 + 1e-9) - centre * centre[:, None])[:, :, cell]
+    # A little too wide is safe, and a little too narrow is not.
+    root = 1.15 * cholesky(squares * (1 + 1e-9) - centre * centre[:, None])[:, :, cell]
     z, log_weight = stretched_normal(cube[1:])
     ridge = mean[1:, None] + slope * (first - mean[0]) + centre[:, cell]
     log_volume = np.log(np.einsum("jjn->jn", root)).sum(0)

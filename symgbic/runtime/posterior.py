@@ -228,7 +228,7 @@ class Posterior:
     def complexity(self) -> dict[str, float] | None:
         """Stochastic complexity, in nats: equations (44) and (45)."""
         self._reasons.setdefault("complexity", "None, because the evidence is undefined.")
-        return self._evidence and stochastic_complexity(self._evidence)
+        return None if self._evidence is None else stochastic_complexity(self._evidence)
 
     @cached_property
     @np.errstate(all="ignore")
