@@ -111,7 +111,7 @@ class _Rule:
             stretch = log_det(model.variance(flat)) - log_det(model.variance(moved))
             theta, log_weight = moved.reshape(shape), log_weight + stretch.reshape(shape[1:])
         statistics = stack([*theta, model.A(theta)])
-        held = np.isfinite(statistics.sum(0) + log_weight)
+        held = np.isfinite(statistics.sum(0) + log_weight) & model.domain.contains(theta)
         statistics[:, ~held] = 0
         own = np.where(held, dot(stratum.totals[:, part, None], statistics) + log_weight, -np.inf)
         weights, block = np.empty(own.shape), max(2 * BLOCK // shape[2] // len(draws.weights), 1)
