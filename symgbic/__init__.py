@@ -10,6 +10,7 @@ from symgbic.api import build, derive, generate, plan, verify  # noqa: E402
 from symgbic.runtime.base import ConvergenceError, InputError  # noqa: E402
 
 if TYPE_CHECKING:
+    from symgbic.selection.regression.choice import regress
     from symgbic.spec.family import Family
 
 __all__ = [
@@ -20,11 +21,15 @@ __all__ = [
     "derive",
     "generate",
     "plan",
+    "regress",
     "verify",
 ]
 
 #: Loaded on first use, so that running a built module does not import SymPy.
-_LAZY = {"Family": "symgbic.spec.family"}
+_LAZY = {
+    "Family": "symgbic.spec.family",
+    "regress": "symgbic.selection.regression.choice",
+}
 
 
 def __getattr__(name: str) -> Any:

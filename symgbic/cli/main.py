@@ -10,6 +10,7 @@ from symgbic.cli.evidence import evidence
 from symgbic.cli.family import derive, families, generate
 from symgbic.cli.plan import plan
 from symgbic.cli.posterior import posterior
+from symgbic.cli.regress import regress
 from symgbic.cli.verify import verify
 
 
@@ -19,7 +20,7 @@ def cli() -> None:
     """Exact Bayesian evidence for grouped data from any exponential family."""
 
 
-for command in (families, derive, generate, verify, evidence, posterior, check, plan):
+for command in (families, derive, generate, verify, evidence, posterior, check, plan, regress):
     cli.add_command(command)
 
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from symgbic import cache
-from symgbic.cli.options import Settings, constant, fix_constants, resolved, set_option
+from symgbic.cli.options import Command, Settings, constant, fix_constants, resolved, set_option
 from symgbic.runtime.base import InputError
 from symgbic.runtime.formula import plain_name
 from symgbic.source import Source
@@ -49,13 +49,7 @@ class Study:
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
-        """The columns of y. A comma parts names, unless a column's own name holds it."""
-        names: list[str] = []
-        for text in self.y:
-            names += [text] if "," not in text or self._is_column(text) else _listed(text)
-        if len(set(names)) < len(names):
-            raise InputError(f"--y names a column twice: {', '.join(names)}. Give each once.")
-        return tuple(names)
+        return column_list("--y", self.y, self.data[0], self.reading)
 
     @cached_property
     def known(self) -> Settings:
@@ -119,12 +113,37 @@ class Study:
         return has_column(self.data[0], name, self.reading)
 
 
+def column_list(
+    option: str, texts: tuple[str, ...], path: Path, reading: "ReadOptions"
+) -> tuple[str, ...]:
+    """A comma parts names, unless a column's own name holds it."""
+    from symgbic.tables.summary import has_column
+
+    names: list[str] = []
+    for text in texts:
+        names += [text] if "," not in text or has_column(path, text, reading) else _listed(text)
+    if len(set(names)) < len(names):
+        raise InputError(f"{option} names a column twice: {', '.join(names)}. Give each once.")
+    return tuple(names)
+
+
 def _listed(text: str) -> list[str]:
     """Names between commas. One that holds a comma is in double quotes."""
     return [
         name.strip()
         for name in next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])
     ]
+
+
+def reading_options(command: Command) -> Command:
+    """Add the options that are the fields of `ReadOptions`."""
+    for option in (
+        click.option("--encoding", default="utf-8", help="The file's encoding, if not UTF-8."),
+        click.option("--decimal", type=click.Choice([".", ","]), help="The file's decimal mark."),
+        click.option("--separator", help="The file's separator, where that is ambiguous."),
+    ):
+        command = option(command)
+    return command
 
 
 _OPTIONS = (
@@ -150,9 +169,7 @@ _OPTIONS = (
         default="shrinkage",
         help="shrinkage (the default), zellner-siow, 'uniform on REGION' or 'DENSITY on REGION'.",
     ),
-    click.option("--separator", help="The file's separator, where that is ambiguous."),
-    click.option("--decimal", type=click.Choice([".", ","]), help="The file's decimal mark."),
-    click.option("--encoding", default="utf-8", help="The file's encoding, if not UTF-8."),
+    reading_options,
 )
 
 

@@ -127,9 +127,15 @@ def _posterior(
 
 
 def _integrate_chart(chart: Chart, f: Integrand, path: Array, p: int, budget: int) -> list[Piece]:
-    """One integral for each separate peak, with cuts across the first axis between them."""
+    peaks = integrate_peaks(f, stack(chart.to_line(path)), p, budget)
+    return [Piece(chart, f, integral, strip) for integral, strip in peaks]
+
+
+def integrate_peaks(
+    f: Integrand, path: Array, p: int, budget: int
+) -> list[tuple[Cubature, tuple[float, float]]]:
+    """One integral for each separate peak near `path`, with its limits on the first axis."""
     scale = min(1.0, 2 / math.sqrt(p))
-    path = stack(chart.to_line(path))
     path = np.where(np.isfinite(path), path, 0.0)
     if path.shape[1] > 1:
         heights = np.fmax(f(list(path), np.arange(path.shape[1]))[0], -1e300)
@@ -142,7 +148,7 @@ def _integrate_chart(chart: Chart, f: Integrand, path: Array, p: int, budget: in
     tolerance = 2e-7 if budget else 1e-7
     if len(peaks) == 1:
         frame = Frame(frames.centre[:, peaks], frames.root[:, :, peaks], frames.height[peaks])
-        return [Piece(chart, f, integrate(f, frame, tolerance, step, reach, budget))]
+        return [(integrate(f, frame, tolerance, step, reach, budget), (-math.inf, math.inf))]
     centres = frames.centre[:, peaks]
     cuts = [-math.inf, *((centres[0, 1:] + centres[0, :-1]) / 2), math.inf]
     pieces = []
@@ -158,7 +164,7 @@ def _integrate_chart(chart: Chart, f: Integrand, path: Array, p: int, budget: in
         frame = find_mode(on_strip, Frame.around(start, scale))
         integral = integrate(on_strip, frame, tolerance, step, reach, budget)
         integral = replace(integral, nodes=partial(_off_strip, integral, strip))
-        pieces.append(Piece(chart, f, integral, (lower, upper)))
+        pieces.append((integral, (lower, upper)))
     return pieces
 
 

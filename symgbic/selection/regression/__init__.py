@@ -1,0 +1,1 @@
+"""Nested regressions fitted in many groups: section 3.2(a) of the paper."""
