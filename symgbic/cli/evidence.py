@@ -21,12 +21,14 @@ def evidence(study: Study, style: str) -> None:
         click.echo(report.as_text(fields, binary, _null_in_words(study)))
 
 
-def _null_in_words(study: Study) -> str:
+def _null_in_words(study: Study) -> str | None:
     """With its mean, which shows up a θ₀ that was given on the wrong scale."""
+    if study.theta_0 is None:
+        return None
     if isinstance(study.theta_0, dict):
         return ", ".join(f"{name} = {value:g}" for name, value in study.theta_0.items())
     words = f"θ = {study.null}"
-    if study.theta_0 is not None and len(study.theta_0) == 1:
+    if len(study.theta_0) == 1:
         words += f", where the mean −A′(θ) is {-float(study.module.dA(study.theta_0[0])):z.6g}"
     if (own := study.module.MODEL.parameters) is not None:
         words += (

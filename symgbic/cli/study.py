@@ -167,7 +167,8 @@ _OPTIONS = (
     click.option(
         "--hyperprior",
         default="shrinkage",
-        help="shrinkage (the default), zellner-siow, 'uniform on REGION' or 'DENSITY on REGION'.",
+        help="shrinkage (the default), zellner-siow, jzs(SCALE), 'uniform on REGION' or "
+        "'DENSITY on REGION'.",
     ),
     reading_options,
 )

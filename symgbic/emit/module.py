@@ -10,6 +10,7 @@ import jinja2
 import sympy as sp
 
 from symgbic.derive.records import Derivation
+from symgbic.derive.unknowns import Prior
 from symgbic.emit.engine import engine_for, names_used
 from symgbic.emit.stamp import stamped
 from symgbic.lower.pipeline import Bound, Kernels
@@ -24,7 +25,12 @@ from symgbic.spec.family import Family
 def emit(derivation: Derivation, kernels: Kernels) -> str:
     """The same derivation always gives the same bytes."""
     for known in derivation.family.known:
-        taken = ("MODEL", "summarize_rows", *["categories"] * derivation.family.categories)
+        taken = (
+            "MODEL",
+            "summarize_rows",
+            "summarize_shared",
+            *["categories"] * derivation.family.categories,
+        )
         if known.name in taken:
             raise InputError(f"A generated module needs the name {known.name!r}. Rename it.")
     template = _environment().get_template("module.py.jinja")
@@ -66,12 +72,13 @@ def _slots(derivation: Derivation, kernels: Kernels) -> dict[str, Any]:
     family, normaliser = derivation.family, derivation.normaliser
     shape, cycle, own = family.observation, family.cycle, family.parameters
     support = ", ".join(as_text(shape.as_given(r)) for r in family.support) or "any real y"
-    required = [argument_name(known.name) for known in family.known if known.default is None]
+    required = [argument_name(q.name) for q in family.known if q.default is q.prior is None]
     mle = derivation.mle
     return {
         "family": family,
         "kernels": kernels,
         "exports": _EXPORTS,
+        "sharing": bool(kernels.shared.priors),
         "spec": _spec_lines(family),
         "formulas": {
             "A(θ)": as_text(family.A),
@@ -107,10 +114,22 @@ def _slots(derivation: Derivation, kernels: Kernels) -> dict[str, Any]:
                 "admits": admits,
                 "integer": known.integer,
                 "fixed": known.default if known.fixed else None,
+                "prior": _prior_slots(*kernels.shared.priors[known.name])
+                if known.prior is not None
+                else None,
             }
             for known, admits in zip(family.known, kernels.admits, strict=True)
         ],
         "example_known": "".join(f", {name}={name}" for name in required),
+    }
+
+
+def _prior_slots(prior: Prior, log_density: Kernel) -> dict[str, Any]:
+    return {
+        "text": as_text(prior.known.prior),
+        "bounds": (float(prior.interval.low), float(prior.interval.high)),
+        "log_density": log_density,
+        "proper": prior.proper,
     }
 
 

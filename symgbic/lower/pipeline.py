@@ -10,6 +10,7 @@ from symgbic.lower.marginal import SplitTerm, split_marginal
 from symgbic.lower.program import Kernel
 from symgbic.lower.straight import magnitude, straight_kernel
 from symgbic.lower.tuned import derivative_kernels
+from symgbic.lower.unknowns import SharedKernels, shared_kernels
 from symgbic.lower.vector import vector_kernels
 from symgbic.lower.width import log_width
 from symgbic.spec.expression import as_text
@@ -37,6 +38,7 @@ class Kernels:
 
     #: The maps between θ and a density's own parameters, if the family has them.
     parameters: dict[str, Kernel | None]
+    shared: SharedKernels
 
     def all(self) -> list[Kernel]:
         pairs = [kernel for _, *both in self.terms for kernel in both]
@@ -46,6 +48,7 @@ class Kernels:
             *self.admits,
             *pairs,
             *self.parameters.values(),
+            *self.shared.all(),
         ]
         others = [*(end for ends in self.domain for end in ends), *(self.reduction or ())]
         return [kernel for kernel in (*every, *others) if isinstance(kernel, Kernel)]
@@ -74,6 +77,7 @@ def lower(derivation: Derivation) -> Kernels:
         reduction=_reduction_kernels(derivation),
         fields=_mean_kernels(derivation) | _prior_kernels(derivation) | _row_kernels(derivation),
         parameters=_parameter_kernels(derivation),
+        shared=shared_kernels(derivation),
         admits=tuple(
             straight_kernel(
                 f"_admits_{j + 1}", [q.symbol], sp.And(*own), f"The domain of {q.name}."

@@ -37,13 +37,14 @@ def factor(log_bf: float) -> str:
     return f"{mantissa}e{int(power) + int(carry)}"
 
 
-def as_text(fields: Fields, binary: bool = False, null: str = "θ = θ₀") -> str:
+def as_text(fields: Fields, binary: bool = False, null: str | None = None) -> str:
     """The report for a terminal. `null` states the null hypothesis, if there is one."""
     counts = _count(fields["groups"], "group"), _count(fields["observations"], "observation")
     blocks = (
         [f"{fields['family']}: {', '.join(counts)}"],
         _conclusions(fields, binary),
         _models(fields),
+        _shared(fields),
         _approximations(fields),
         _estimates(fields),
         [textwrap.fill(note, WIDTH, subsequent_indent="  ") for note in _notes(fields, null)],
@@ -72,11 +73,10 @@ def _conclusions(fields: Fields, binary: bool) -> list[str]:
     lines = [f"Verdict: {verdict(fields, binary)}"]
     if not _obstacle(fields, binary):
         lines.append(_comparison(fields["log_bf_pooled"], _SEPARATE, _POOLED))
-    if fields["null"] is not None:
+    if fields["log_bf_null"] is not None:
         # The null can fail because the groups differ or because their common θ is not θ₀.
-        best = max(fields["exact"], fields["pooled"])
-        rival = _SEPARATE if best == fields["exact"] else _POOLED
-        log_bf = best - fields["null"]
+        rival = _SEPARATE if fields["log_bf_pooled"] >= 0 else _POOLED
+        log_bf = fields["log_bf_null"] - min(fields["log_bf_pooled"], 0)
         if strength := _strength(log_bf):
             lines.append(f"{strength} evidence {'against' if log_bf > 0 else 'for'} the null.")
         else:
@@ -91,6 +91,10 @@ def _comparison(log_bf: float, first: str, second: str) -> str:
 
 
 def _models(fields: Fields) -> list[str]:
+    if fields["exact"] is None:
+        rivals = (f"{_POOLED} (pooled)", fields["log_bf_pooled"]), (_NULL, fields["log_bf_null"])
+        defined = [(label, _number(x, 4), "") for label, x in rivals if x is not None]
+        return _table([("A θ for each group against", "log Bayes factor", ""), *defined])
     rows = [("Model", "log evidence", "log Bayes factor")]
     rows.append((f"{_SEPARATE} (exact)", _number(fields["exact"], 6), ""))
     for label, name in (f"{_POOLED} (pooled)", "pooled"), (_NULL, "null"):
@@ -99,7 +103,27 @@ def _models(fields: Fields) -> list[str]:
     return _table(rows)
 
 
+def _shared(fields: Fields) -> list[str]:
+    if "shared" not in fields:
+        return []
+    rows = [("Shared by all groups", "posterior median", "95% interval")]
+    for name, each in fields["shared"].items():
+        low, middle, high = (each["quantiles"][level] for level in ("0.025", "0.5", "0.975"))
+        # Enough digits to show the interval's width.
+        digits = 3 + max(int(math.log10(max(abs(middle) / (high - low), 1))), 0) + 1
+        shown = [f"{x:z.{digits}g}" for x in (low, middle, high)]
+        rows.append((name, shown[1], f"{shown[0]} to {shown[2]}"))
+    return _table(rows)
+
+
+def _approximates(fields: Fields) -> bool:
+    """Whether the approximations apply to this kind of model at all."""
+    return fields["exact"] is not None and "shared" not in fields
+
+
 def _approximations(fields: Fields) -> list[str]:
+    if not _approximates(fields):
+        return []
     rows = [("Approximation to exact", "log evidence", "error")]
     for name, label in _APPROXIMATIONS.items():
         if (value := fields[name]) is None:
@@ -134,22 +158,36 @@ def _table(rows: list[tuple[str, str, str]]) -> list[str]:
     return [f"{label:<26} {value:>19} {gap:>19}".rstrip() for label, value, gap in rows]
 
 
-def _notes(fields: Fields, null: str) -> list[str]:
+def _reason(fields: Fields, name: str) -> str:
+    return fields["notes"][name].removeprefix("None, ")
+
+
+def _notes(fields: Fields, null: str | None) -> list[str]:
     notes = [f"Hyperprior: {fields['hyperprior']}."]
     if "categories" in fields:
         notes.append(f"Categories, in order: {', '.join(map(str, fields['categories']))}.")
-    if fields["null"] is not None:
-        notes.append(f"Null: every group has {null}.")
+    for name, each in fields.get("shared", {}).items():
+        notes.append(
+            f"{name} was not set, so every model integrates it out under the prior "
+            f"{each['prior']}. GBIC, Laplace and BIC need it: give --set {name}=... for them."
+        )
+    if fields["exact"] is None:
+        notes.append(f"Only Bayes factors are given, {_reason(fields, 'exact')}")
+    if fields["log_bf_null"] is not None:
+        notes.append(f"Null: every group has {null or 'θ = θ₀'}.")
+    elif null is not None:
+        notes.append(f"There is no Bayes factor against the null, {_reason(fields, 'log_bf_null')}")
     notes.append(
         "Logs are natural, and a positive log Bayes factor favours the first model. "
-        f"The numerical error of the exact value is about {fields['exact_error']:.0e}."
+        f"The numerical error{'' if fields['exact'] is None else ' of the exact value'} is about "
+        f"{fields['exact_error']:.0e}."
     )
     if "boundary_groups" in fields["notes"]:
         notes.append(fields["notes"]["boundary_groups"])
     undefined: dict[str, list[str]] = {}
     for name, label in _APPROXIMATIONS.items():
-        if fields[name] is None:
-            undefined.setdefault(fields["notes"][name].removeprefix("None, "), []).append(label)
+        if fields[name] is None and _approximates(fields):
+            undefined.setdefault(_reason(fields, name), []).append(label)
     for reason, labels in undefined.items():
         notes.append(f"{' and '.join(labels)} {'are' if labels[1:] else 'is'} undefined {reason}")
     return notes

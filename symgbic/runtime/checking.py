@@ -53,7 +53,8 @@ class Check:
 
 @np.errstate(all="ignore")
 def check_evidence(result: Evidence) -> Check:
-    fit, exact = result.approximations, result.exact
+    result.require_approximations()
+    fit, exact = result.approximations, result.unnormalised
     groups, solved = fit.interior, result.gbic is not None
     inside = distance = predicted = actual = corrected = None
     largest = []

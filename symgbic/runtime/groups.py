@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -38,6 +38,8 @@ class Groups:
     #: The number of rows, Σy and Σy², with a column for each coordinate of y as it was given.
     #: It depends on neither the family nor the grouping, and so tells whether data differ.
     fingerprint: Array | None = None
+    #: The quantities left unset. Only `SharedGroups` has any.
+    unknowns: ClassVar = ()
 
     @property
     def t(self) -> Array:
@@ -133,7 +135,7 @@ class Groups:
         return merge_groups([self, other])
 
 
-def merge_groups(parts: list[Groups]) -> Groups:
+def merge_groups(parts: list[Any]) -> Any:
     """The summary of all the parts' rows together."""
     first = parts[0]
     if any(part.by_row != first.by_row for part in parts):
@@ -144,8 +146,12 @@ def merge_groups(parts: list[Groups]) -> Groups:
                 f"One summary has the categories {first.categories} and the other has "
                 f"{part.categories}. Give both the same list in `categories`."
             )
-        if len(part.totals) != len(first.totals):
+        if part.model.k != first.model.k:
             raise InputError("The summaries differ in dimension. Make both with one module.")
+        if unset := {q.name for q in part.unknowns} ^ {q.name for q in first.unknowns}:
+            raise InputError(f"Only one summary has {min(unset)} set. Set it in both or neither.")
+    if first.unknowns:
+        return first.merged(parts)
     with np.errstate(all="ignore"):
         parts = [_rebased(part, first.origin) for part in parts]
         totals = np.concatenate([part.totals for part in parts], axis=1)
@@ -157,11 +163,7 @@ def merge_groups(parts: list[Groups]) -> Groups:
                 each = [np.ones(len(g)) if g.copies is None else g.copies for g in parts]
                 copies = np.concatenate(each)
         else:
-            mixed = len({part.labels.dtype.kind for part in parts}) > 1
-            dtype = object if mixed else None
-            labels, codes = factorise(np.concatenate([g.labels for g in parts], dtype=dtype))
-            used = np.bincount(codes, minlength=len(labels)) > 0
-            labels, codes = labels[used], (np.cumsum(used) - 1)[codes]
+            labels, codes = merged_labels(parts)
             *rows, n = (np.bincount(codes, values) for values in (*totals, n))
             totals = np.array(rows)
         log_h, size = sum(g.log_h for g in parts), sum(g.log_h_size for g in parts)
@@ -179,6 +181,15 @@ def merge_groups(parts: list[Groups]) -> Groups:
             for part, piece in zip(parts, pieces, strict=True)
         )
         return replace(merged, log_anchored=anchored)
+
+
+def merged_labels(parts: list[Any]) -> tuple[Array, Array]:
+    """The labels of all the parts, and the index among them of each part's groups in turn."""
+    mixed = len({part.labels.dtype.kind for part in parts}) > 1
+    dtype = object if mixed else None
+    labels, codes = factorise(np.concatenate([part.labels for part in parts], dtype=dtype))
+    used = np.bincount(codes, minlength=len(labels)) > 0
+    return labels[used], (np.cumsum(used) - 1)[codes]
 
 
 def _rebased(groups: Groups, origin: Array | None) -> Groups:

@@ -15,7 +15,7 @@ import numpy as np
 from symgbic.runtime.base import Array, Components, InputError, dot, log_det
 from symgbic.runtime.conjugate import is_proper, log_prior, prior_mode
 from symgbic.runtime.densities import Density, ImproperError, RegionDensity
-from symgbic.runtime.evaluation import check_formula, log_value
+from symgbic.runtime.evaluation import check_formula, evaluate, log_value
 from symgbic.runtime.formula import nearest, parse_formula
 from symgbic.runtime.groups import Groups
 from symgbic.runtime.inequalities import parse_region
@@ -40,7 +40,11 @@ class Hyperprior:
     pooled: Array | None = None
     #: The error of the normalising constant.
     error = 0.0
-    bounded = improper = False
+    bounded = False
+    #: The charts divide (α, β) by the square of this.
+    spread = 1.0
+    #: The parts of it that have no finite integral, in words.
+    improper: tuple[str, ...] = ()
 
     def contains(self, hyper: Array) -> Array:
         """Whether each column is in the region."""
@@ -76,13 +80,17 @@ class Shrinkage(Hyperprior):
         hyper = [*(strength * mean for mean in self.mean), strength]
         return log_prior(self.model, hyper, centre, careful, self.tolerance)
 
+    def beta_from_line(self, u: Array) -> tuple[Array, Array]:
+        """β, and the log density of u."""
+        odds = np.exp(u)
+        return self.size * odds, u - 2 * np.log1p(odds)
+
     def _from_line(self, u: Components, careful: bool) -> tuple[list[Any], Any, Any]:
-        odds = np.exp(u[0])
-        beta = self.size * odds
+        beta, log_weight = self.beta_from_line(u[0])
         centre, log_jacobian = self.model.domain.from_line(u[1:])
         log_centre, error = self._log_centre(beta, centre, careful)
         hyper = [*(beta * mean for mean in self.model.mean(centre)), beta]
-        return hyper, (u[0] - 2 * np.log1p(odds)) + log_jacobian + log_centre, error
+        return hyper, log_weight + log_jacobian + log_centre, error
 
     def _to_line(self, hyper: Array) -> list[Any]:
         centre = invert_mean(self.model, hyper[:-1] / hyper[-1])
@@ -147,6 +155,69 @@ class ZellnerSiow(Hyperprior):
         return float(self._from_line([np.log(hyper[-1] / self.unit)], False)[1] - np.log(hyper[-1]))
 
 
+class JZS(Hyperprior):
+    """θ_i ~ N(centre, g σ²), with g ~ InvGamma(1/2, scale²/2) and a flat centre.
+
+    So β = u χ²₁ / scale², where u is the mean size of one observation.
+    """
+
+    improper = ("the flat centre of jzs",)
+
+    def __init__(self, groups: Groups, scale: float) -> None:
+        self.model, totals = groups.model, groups.sum(groups.totals)
+        if not self.model.gaussian:
+            raise InputError(
+                f"jzs is a prior for the means of Gaussian groups, which {self.model.name} does "
+                "not have. Use the default, shrinkage."
+            )
+        self.description = f"jzs({scale:g}) (Cauchy effects in units of sigma, about a flat centre)"
+        self.p, self.size = groups.p, totals[-1] / groups.p
+        self.unit = float(totals[-1] / groups.sum(groups.n)) / scale**2
+        self.centre = invert_mean(self.model, totals[:-1, None] / totals[-1])[:, 0]
+        self.log_variance = float(log_det(self.model.variance(self.centre[:, None]))[0])
+        self.charts = [Chart(self._from_line, self._to_line)]
+
+    def beta_from_line(self, u: Array) -> tuple[Array, Array]:
+        """β, and the log density of u."""
+        square = np.exp(u)
+        return self.unit * square, (u - square - math.log(2 * math.pi)) / 2
+
+    def _width(self, beta: Any) -> Any:
+        """About the centre's posterior s.d. given β. In these units the posterior has no funnel."""
+        return np.sqrt((1 / beta + 1 / self.size) / self.p)
+
+    def _from_line(self, u: Components, careful: bool) -> tuple[list[Any], Any, Any]:
+        beta, log_weight = self.beta_from_line(u[0])
+        width = self._width(beta)
+        means = self.model.mean([c + width * v for c, v in zip(self.centre, u[1:], strict=True)])
+        hyper = [*(beta * mean for mean in means), beta]
+        return hyper, log_weight + self.model.k * np.log(width), 0.0
+
+    def _to_line(self, hyper: Array) -> list[Any]:
+        offset = invert_mean(self.model, hyper[:-1] / hyper[-1]) - self.centre[:, None]
+        return [np.log(hyper[-1] / self.unit), *(offset / self._width(hyper[-1]))]
+
+    def log_density(self, hyper: Array) -> float:
+        beta = hyper[-1]
+        if not beta > 0:
+            return -math.inf
+        log_weight = self.beta_from_line(np.log(beta / self.unit))[1]
+        return float(log_weight - (self.model.k + 1) * np.log(beta) - self.log_variance)
+
+
+def _jzs_scale(text: str | None) -> float:
+    if text is None:
+        return 0.5
+    tree = parse_formula(text, "The scale of jzs")
+    check_formula(tree, [], "The scale of jzs")
+    scale = float(evaluate(tree, {}))
+    if not 1e-6 <= scale <= 1e6:
+        raise InputError(
+            f"The scale of jzs is {scale:g}. Give one between 1e-6 and 1e6, as in jzs(0.5)."
+        )
+    return scale
+
+
 class Explicit(Hyperprior):
     """A user's density on a region, normalised."""
 
@@ -159,7 +230,7 @@ class Explicit(Hyperprior):
         except ImproperError:
             if normalised:
                 raise
-            self.log_mass, self.improper = 0.0, True
+            self.log_mass, self.improper = 0.0, (f"the hyperprior {density.description}",)
         self.description = density.description
         ends = [end for cell in density.cells for pair in cell.bounds for end in pair]
         self.bounded = all(callable(end) or math.isfinite(end) for end in ends)
@@ -232,6 +303,8 @@ def choose_hyperprior(
                 return Shrinkage(groups)
             if name == "zellner-siow":
                 return ZellnerSiow(groups, null)
+            if jzs := re.fullmatch(r"jzs\s*(?:\((.*)\))?", choice.strip().lower()):
+                return JZS(groups, _jzs_scale(jzs[1] or None))
             return explicit(parse_hyperprior(choice, names))
         case None:
             return Shrinkage(groups)
@@ -253,7 +326,7 @@ def parse_hyperprior(text: str, names: tuple[str, ...]) -> RegionDensity:
     text = " ".join(text.split())
     shape, found, region = text.partition(" on ")
     if not found:
-        forms = ["shrinkage", "zellner-siow", "uniform on REGION", "DENSITY on REGION"]
+        forms = ["shrinkage", "zellner-siow", "jzs", "uniform on REGION", "DENSITY on REGION"]
         raise InputError(f"Unknown hyperprior {text[:200]!r}. {nearest(text[:200], forms)}")
     if shape.lower() == "uniform":
         return RegionDensity(text, None, parse_region(region, names, "The hyperprior's region"))

@@ -12,6 +12,22 @@ from symgbic.runtime.region import Region
 
 
 @dataclass(frozen=True)
+class QuantityPrior:
+    """The prior of a quantity that is left unset, and is then common to all groups."""
+
+    text: str
+    bounds: tuple[float, float]
+    #: Normalised, if it is proper.
+    log_density: Formula
+    proper: bool
+
+    @property
+    def inside(self) -> float:
+        """A value well inside the bounds."""
+        return float(Region((self.bounds,), (0,)).from_line([0.0])[0][0])
+
+
+@dataclass(frozen=True)
 class KnownQuantity:
     """A quantity that the user supplies, as a number or by row."""
 
@@ -22,6 +38,7 @@ class KnownQuantity:
     integer: bool
     #: The only value allowed, when A itself holds the quantity.
     fixed: float | None
+    prior: QuantityPrior | None = None
 
 
 @dataclass(frozen=True)
@@ -124,6 +141,18 @@ class Model:
     cycle: Formula | None
     period_text: str
     parameters: Parameters | None
+
+    #: A is quadratic, so that θ is the location of a Gaussian.
+    gaussian: bool = False
+    #: (y, the quantities without a prior) → what is summed by group when the others are unset
+    shared_row: Formula | None = None
+    #: (those unknowns, the sums) → (t, r, Σ log h, the size of its terms)
+    shared_totals: Formula | None = None
+    #: If not 0, the one unknown to this power is a Gaussian's precision τ, and `shared_row` gives
+    #: (x, w, c) for a row of density exp(c) τ^(k/2) exp(−τ w |x − θ|² / 2).
+    precision_power: float = 0.0
+    #: That unknown's prior is its own reciprocal.
+    log_uniform_scale: bool = False
 
     @cached_property
     def parameter_names(self) -> tuple[str, ...]:

@@ -31,16 +31,19 @@ class Evidence:
     )  # fmt: skip
 
     def __init__(self, model: Model, groups: Groups, hyperprior: Any, null: Any) -> None:
-        if getattr(getattr(groups, "model", None), "name", None) != model.name:
-            raise InputError(f"Expected a summary of {model.name} data. Call summarize() first.")
-        if groups.model.k != model.k:
-            raise InputError("The summary has another dimension. Make it with this module.")
-        self.groups, self._reasons = groups, dict[str, str]()
+        self._accept(model, groups, hyperprior)
         with np.errstate(all="ignore"):
             self.data = groups.informative
             self._null = (
                 None if null is None else groups.theta_to_origin(checked_theta(model, null))
             )
+
+    def _accept(self, model: Model, groups: Groups, hyperprior: Any) -> None:
+        if getattr(getattr(groups, "model", None), "name", None) != model.name:
+            raise InputError(f"Expected a summary of {model.name} data. Call summarize() first.")
+        if groups.model.k != model.k:
+            raise InputError("The summary has another dimension. Make it with this module.")
+        self.groups, self._reasons = groups, dict[str, str]()
         self._choice = hyperprior
 
     @cached_property
@@ -68,38 +71,89 @@ class Evidence:
         return None
 
     @property
-    def conditionals(self) -> list[tuple[float, dict[str, float], "Evidence"]]:
-        """Each value of the shared unknowns, with its posterior share and the evidence there."""
-        return [(1.0, {}, self)]
-
-    @property
     def hyperprior(self) -> str:
         """The hyperprior, in words."""
         return self.prior.description
 
     @property
-    def exact(self) -> float:
+    def improper(self) -> tuple[str, ...]:
+        """The priors that have no finite integral, in words."""
+        return self.prior.improper
+
+    @property
+    def _improper_beyond_null(self) -> tuple[str, ...]:
+        """Those of them that the null model does not share."""
+        return self.improper
+
+    def _normalised(self, name: str, compute: Callable[[], float]) -> float | None:
+        """A log evidence, unless an improper prior leaves an arbitrary constant in it."""
+
+        def checked() -> float:
+            value = compute()
+            if self.improper:
+                raise Undefined(
+                    f"an improper prior ({'; '.join(self.improper)}) leaves an arbitrary "
+                    "constant in the evidence"
+                )
+            return value
+
+        return self._attempt(name, checked)
+
+    @cached_property
+    def _separate(self) -> tuple[float, float]:
+        return self.integral.value, self.integral.error
+
+    @property
+    def unnormalised(self) -> float:
+        """log m₂, with each improper prior taken as it is written."""
+        return self._separate[0]
+
+    @cached_property
+    def exact(self) -> float | None:
         """log m₂: each group has its own θ."""
-        return self.integral.value
+        value = self.unnormalised
+        return self._normalised("exact", lambda: value)
 
     @property
     def exact_error(self) -> float:
-        """An estimate of the numerical error of `exact`."""
-        return self.integral.error
+        """An estimate of the numerical error of `exact`, or of `unnormalised`."""
+        return self._separate[1]
+
+    @cached_property
+    def conditionals(self) -> list[tuple[float, dict[str, float], "Evidence"]]:
+        """Nodes of the shared unknowns' posterior: a share, their values, the evidence there."""
+        return [(1.0, {}, self)]
+
+    @cached_property
+    def shared(self) -> dict[str, dict[str, Any]]:
+        """The prior and the posterior quantiles of each quantity that was integrated out."""
+        return {}
+
+    def _approximation(self, name: str, compute: Callable[[], float]) -> float | None:
+        """Without a hyperprior there is none to be improper, and none need be set up."""
+        return (self._attempt if self._choice is None else self._normalised)(name, compute)
+
+    def require_approximations(self) -> None:
+        """Refuse if there is no exact value to hold GBIC against."""
+        if self.improper:
+            raise InputError(
+                f"An improper prior ({'; '.join(self.improper)}) leaves no evidence for GBIC to "
+                "approximate. Give a proper hyperprior, such as the default."
+            )
 
     @cached_property
     def laplace(self) -> float | None:
         """The two-stage Laplace approximation to log m₂, equation (4)."""
-        return self._attempt("laplace", lambda: self.approximations.laplace(self.prior))
+        return self._approximation("laplace", lambda: self.approximations.laplace(self.prior))
 
     @cached_property
     def gbic(self) -> float | None:
         """Equation (9), or (46) under Zellner–Siow."""
-        return self._attempt("gbic", self.approximations.gbic)
+        return self._approximation("gbic", lambda: self.approximations.gbic())
 
     @cached_property
     def bic(self) -> float | None:
-        return self._attempt("bic", self.approximations.bic)
+        return self._approximation("bic", lambda: self.approximations.bic())
 
     @cached_property
     def alpha_hat(self) -> float | list[float] | None:
@@ -114,43 +168,58 @@ class Evidence:
         """β̂, from equations (7) and (8)."""
         return self._attempt("beta_hat", lambda: float(self.approximations.hyper[-1]))
 
+    def _at_null(self) -> float:
+        if self._null is None:
+            raise Undefined("no null θ₀ was given")
+        value = self.data.log_likelihood(self._null[:, None])
+        if not np.isfinite(value):
+            raise InputError(
+                f"The likelihood at the null θ₀ = {self.groups.model.public(self._null)} "
+                "overflows. Give θ₀ on the natural scale, such as a log rate or log odds."
+            )
+        return value
+
+    @cached_property
+    def _unnormalised_null(self) -> float | None:
+        return self._attempt("null", self._at_null)
+
     @cached_property
     def null(self) -> float | None:
         """log m₁: every group has θ = θ₀."""
-
-        def at_null() -> float:
-            if self._null is None:
-                raise Undefined("no null θ₀ was given")
-            value = self.data.log_likelihood(self._null[:, None])
-            if not np.isfinite(value):
-                raise InputError(
-                    f"The likelihood at the null θ₀ = {self.groups.model.public(self._null)} "
-                    "overflows. Give θ₀ on the natural scale, such as a log rate or log odds."
-                )
-            return value
-
-        return self._attempt("null", at_null)
+        value = self._unnormalised_null
+        return None if value is None else self._normalised("null", lambda: value)
 
     @cached_property
-    def pooled(self) -> float:
-        """The log evidence when all groups share one unknown θ."""
+    def _pooled(self) -> float:
         with np.errstate(all="ignore"):
             if self.prior.pooled is not None:
                 return log_marginal(self.data.pooled, self.prior.pooled)[0]
             return exact_evidence(self.data.pooled, self.prior).value
 
     @cached_property
+    def pooled(self) -> float | None:
+        """The log evidence when all groups share one unknown θ."""
+        value = self._pooled
+        return self._normalised("pooled", lambda: value)
+
+    @cached_property
     def log_bf_null(self) -> float | None:
         """The log Bayes factor for differing groups against the null."""
-        if self.null is None:
+        if self._unnormalised_null is None:
             self._reasons["log_bf_null"] = self._reasons["null"]
             return None
-        return self.exact - self.null
+        if self._improper_beyond_null:
+            self._reasons["log_bf_null"] = (
+                f"None, because {' and '.join(self._improper_beyond_null)} is improper, and the "
+                "null does not share it."
+            )
+            return None
+        return self.unnormalised - self._unnormalised_null
 
     @property
     def log_bf_pooled(self) -> float:
         """The log Bayes factor for differing groups against one shared θ."""
-        return self.exact - self.pooled
+        return self.unnormalised - self._pooled
 
     @cached_property
     def boundary_groups(self) -> int:
@@ -189,6 +258,8 @@ class Evidence:
             "hyperprior": self.hyperprior,
             **{name: getattr(self, name) for name in (*self.FIELDS, "boundary_groups", "notes")},
         }
+        if self.shared:
+            fields["shared"] = self.shared
         if self.groups.categories is not None:
             fields["categories"] = list(self.groups.categories)
         if self.groups.model.parameters is not None:

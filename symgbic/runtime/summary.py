@@ -1,14 +1,15 @@
 """From rows to their summary."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from symgbic.runtime.base import BLOCK, EPS, Array, InputError, RowError, stack
 from symgbic.runtime.groups import Groups
-from symgbic.runtime.labels import group_rows
+from symgbic.runtime.labels import Grouping, group_rows
 from symgbic.runtime.likelihood import change, group_mle
 from symgbic.runtime.model import Model
 from symgbic.runtime.observations import coordinates_of, indicators, with_total, within_period
@@ -21,6 +22,36 @@ from symgbic.runtime.rows import (
 )
 
 
+@dataclass(frozen=True)
+class Rows:
+    """The user's rows as arrays, with a line of `y` for each coordinate."""
+
+    y: Array
+    #: y before it was rescaled to its total or moved into its period.
+    raw: Array
+    known: list[Array]
+    weights: Any
+    grouping: Grouping
+    by_row: bool
+    categories: Any
+
+    def sum(self, values: Any) -> Array:
+        """By group, with each row counted as often as it occurs."""
+        return self.grouping.sum(values if self.weights is None else values * self.weights)
+
+    @cached_property
+    def codes(self) -> Array:
+        """Each row's group."""
+        return self.grouping.spread(np.arange(len(self.grouping.labels)), self.y.shape[1])
+
+    @cached_property
+    def one_of_each(self) -> Array:
+        """The index of a row in each group."""
+        index = np.zeros(len(self.grouping.labels), int)
+        index[self.codes] = np.arange(len(self.codes))
+        return index
+
+
 @np.errstate(all="ignore")
 def summarize_rows(
     model: Model,
@@ -30,6 +61,25 @@ def summarize_rows(
     weights: Any,
     categories: Any = None,
 ) -> Groups:
+    rows = checked_rows(model, y, group, known_values, weights, categories)
+    groups, counts = totals_of(model, rows), rows.grouping.rows if weights is None else rows.sum(1)
+    if model.saturated is not None and loses_digits(groups.log_h_size, counts.sum()):
+        y = rows.y if groups.origin is None else rows.y - groups.origin[:, None]
+        theta = rows.grouping.spread(groups.anchors, y.shape[1])
+        log_f = _log_density(model, y.astype(float), rows.known, theta)
+        total = log_f.sum() if weights is None else log_f @ rows.weights
+        groups = replace(groups, log_anchored=float(total))
+    return groups if counts.min() > 0 else groups.select(counts > 0)
+
+
+def loses_digits(log_h_size: float, rows: float) -> bool:
+    """Whether Σ log h has too much rounding error to serve as the likelihood's constant."""
+    return EPS * log_h_size > max(3e-8, 1e-13 * rows)
+
+
+def checked_rows(
+    model: Model, y: Any, group: Any, known_values: Sequence[Any], weights: Any, categories: Any
+) -> Rows:
     if not model.categorical:
         y = coordinates_of(model, y)
     length = np.size(y) if model.categorical else y.shape[1]
@@ -43,11 +93,16 @@ def summarize_rows(
         y = with_total(model, y, known)
     if model.cycle is not None:
         y = within_period(model, y, known)
+    return Rows(y, raw, known, weights, grouping, group is None, categories)
 
+
+def totals_of(model: Model, rows: Rows) -> Groups:
+    """Check the support, and sum by label. A label may have no rows."""
+    y, raw, known, weights, grouping = rows.y, rows.raw, rows.known, rows.weights, rows.grouping
     origin = None
     if model.shift is not None:
         check_support(model, y, known)
-        origin = np.median(y[:, :: length // 100 + 1], axis=1).astype(float)
+        origin = np.median(y[:, :: y.shape[1] // 100 + 1], axis=1).astype(float)
         y = y - origin[:, None]
     countable = model.discrete and len(y) == 1 and not any(map(np.ndim, known))
     tally = _tally(y[0], weights) if countable else None
@@ -59,12 +114,7 @@ def summarize_rows(
     if np.min(statistics[-1]) == 0:
         observations = observations * stack(statistics).any(0)
 
-    copies = weights if group is None else None
-    scaled = [
-        values if weights is None or group is None else values * weights
-        for values in (*statistics, observations)
-    ]
-    *totals, n = map(grouping.sum, scaled)
+    *totals, n = map(grouping.sum if rows.by_row else rows.sum, (*statistics, observations))
     groups = Groups(
         model,
         grouping.labels,
@@ -74,19 +124,13 @@ def summarize_rows(
         size,
         None,
         origin,
-        group is None,
-        copies,
-        categories,
+        rows.by_row,
+        weights if rows.by_row else None,
+        rows.categories,
         fingerprint,
     )
     require(np.isfinite(groups.totals.sum()), "Σψ(y)", np.inf, "beyond floating point. Rescale y.")
-    rows = grouping.rows if weights is None else grouping.sum(weights)
-    if model.saturated is not None and EPS * size > max(3e-8, 1e-13 * rows.sum()):
-        theta = grouping.spread(groups.anchors, length)
-        log_f = _log_density(model, y.astype(float), known, theta)
-        total = log_f.sum() if weights is None else log_f @ weights
-        groups = replace(groups, log_anchored=float(total))
-    return groups if rows.min() > 0 else groups.select(rows > 0)
+    return groups
 
 
 def _checked_known_values(model: Model, given: Sequence[Any], y: Array) -> list[Array]:

@@ -1,6 +1,6 @@
 """Variations on a chosen hyperprior. Each can be given wherever a hyperprior can."""
 
-import copy
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -32,11 +32,12 @@ class Rescaled:
     spread: float
 
     def set_up(self, groups: Groups, null: Array | None) -> Hyperprior:
-        prior = copy.copy(choose_hyperprior(groups, self.choice, null))
+        prior = copy(choose_hyperprior(groups, self.choice, null))
         if isinstance(prior, Explicit):
             points = np.hstack([prior.density.probes(cell) for cell in prior.density.cells])
             if not is_proper(groups.model, points / self.spread**2).all():
                 raise Undefined("the region would reach improper priors")
+        prior.spread = self.spread
         prior.charts = [
             Chart(partial(self._from_line, chart), partial(self._to_line, chart))
             for chart in prior.charts

@@ -145,6 +145,7 @@ class Family:
         vars(self).update(observations=expression(observations, row, "observations", d))
         _check_free_names(self)
         self._check_roles()
+        _check_priors(self)
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str]) -> Self:
@@ -227,6 +228,7 @@ class Family:
                 raise InputError(
                     f"{name} is already fixed at {known.default:g}. Start from the family's file."
                 )
+            table["known"][name].pop("prior", None)
             table["known"][name] |= {"default": number, "fixed": True}
         return type(self)(**table)
 
@@ -270,6 +272,31 @@ class Family:
         for key, value in (("size", self.size), ("observations", self.observations)):
             if value.is_positive is False:
                 raise InputError(f"{key} must be positive, but is {as_text(value)}.")
+
+
+def _check_priors(family: Family) -> None:
+    """An unknown may shape a row's density, but not what a row or θ can be."""
+    places = {
+        "the support": family.support,
+        "the domain of another quantity": [
+            r for known in family.known for r in known.domain if len(r.free_symbols) > 1
+        ],
+        "observations": [family.observations],
+        "the total": [family.observation.total],
+        "the period": [family.cycle and family.cycle.period],
+    }
+    for known in (known for known in family.known if known.prior is not None):
+        if known.name in family.constants:
+            raise InputError(
+                f"{known.name} is part of {family.stated_as}, its domain or the map to theta, so "
+                "it cannot have a prior. Move it into size and psi, or remove the prior and set it."
+            )
+        for place, formulas in places.items():
+            if any(f is not None and f.has(known.symbol) for f in formulas):
+                raise InputError(
+                    f"{known.name} is part of {place}, so it cannot have a prior. Remove the "
+                    f"prior, and give {known.name} with the data."
+                )
 
 
 def _check_free_names(family: Family) -> None:

@@ -12,9 +12,17 @@ import sympy as sp
 
 from symgbic.runtime.base import InputError
 from symgbic.runtime.formula import nearest, parse_formula, plain_name
-from symgbic.spec.expression import CONSTANTS, FUNCTIONS, Scope, as_text, exact, inequalities
+from symgbic.spec.expression import (
+    CONSTANTS,
+    FUNCTIONS,
+    Scope,
+    as_text,
+    exact,
+    expression,
+    inequalities,
+)
 
-_KEYS = ("default", "domain", "integer", "fixed")
+_KEYS = ("default", "domain", "integer", "fixed", "prior")
 _RESERVED = {"y", "theta", "mean", "group", "weights", *FUNCTIONS, *CONSTANTS} - {"beta", "gamma"}
 
 
@@ -30,6 +38,8 @@ class Known:
     integer: bool = False
     #: The default has been built into the formulas, so no other value will do.
     fixed: bool = False
+    #: Its density up to a constant. Left unset, it is common to all groups and integrated out.
+    prior: sp.Expr | None = None
 
     def check(self, value: Any) -> float:
         """`value` as a float, if this quantity can take it."""
@@ -50,7 +60,8 @@ class Known:
     def entry(self) -> dict[str, Any]:
         """The table that a family file would hold for this quantity."""
         domain = ", ".join(map(as_text, self.domain))
-        optional = {"domain": domain, "integer": self.integer, "fixed": self.fixed}
+        prior = "" if self.prior is None else as_text(self.prior)
+        optional = {"domain": domain, "integer": self.integer, "fixed": self.fixed, "prior": prior}
         default = {} if self.default is None else {"default": self.default}
         return default | {key: value for key, value in optional.items() if value}
 
@@ -107,4 +118,16 @@ def _read_entry(name: str, entry: Any, scope: Scope) -> Known:
         default = Known(name, symbol, None, domain, integer).check(default)
     elif fixed:
         raise InputError(f"known.{name} is fixed but has no value. Give it a default.")
-    return Known(name, symbol, default, domain, integer, fixed)
+    if "prior" not in entry:
+        return Known(name, symbol, default, domain, integer, fixed)
+    if integer:
+        raise InputError(
+            f"known.{name} is a whole number, and only a continuous quantity can have a prior. "
+            f"Remove the prior, and give {name} with the data."
+        )
+    if default is not None:
+        raise InputError(
+            f"known.{name} has a default, so its prior would never apply. Remove one of them."
+        )
+    prior = expression(entry["prior"], {name: symbol}, f"The prior of {name}")
+    return Known(name, symbol, None, domain, prior=prior)
