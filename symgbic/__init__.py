@@ -10,6 +10,7 @@ from symgbic.api import build, derive, generate, plan, verify  # noqa: E402
 from symgbic.runtime.base import ConvergenceError, InputError  # noqa: E402
 
 if TYPE_CHECKING:
+    from symgbic.selection.comparison import compare
     from symgbic.selection.regression.choice import regress
     from symgbic.spec.family import Family
 
@@ -18,6 +19,7 @@ __all__ = [
     "Family",
     "InputError",
     "build",
+    "compare",
     "derive",
     "generate",
     "plan",
@@ -28,6 +30,7 @@ __all__ = [
 #: Loaded on first use, so that running a built module does not import SymPy.
 _LAZY = {
     "Family": "symgbic.spec.family",
+    "compare": "symgbic.selection.comparison",
     "regress": "symgbic.selection.regression.choice",
 }
 

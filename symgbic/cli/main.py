@@ -6,6 +6,7 @@ import warnings
 import click
 
 from symgbic.cli.check import check
+from symgbic.cli.compare import compare
 from symgbic.cli.evidence import evidence
 from symgbic.cli.family import derive, families, generate
 from symgbic.cli.plan import plan
@@ -20,7 +21,18 @@ def cli() -> None:
     """Exact Bayesian evidence for grouped data from any exponential family."""
 
 
-for command in (families, derive, generate, verify, evidence, posterior, check, plan, regress):
+for command in (
+    families,
+    derive,
+    generate,
+    verify,
+    evidence,
+    posterior,
+    check,
+    plan,
+    compare,
+    regress,
+):
     cli.add_command(command)
 
 

@@ -19,6 +19,7 @@ from symgbic.source import Source
 
 if TYPE_CHECKING:
     from symgbic.tables.reading import ReadOptions
+    from symgbic.tables.summary import Roles
 
 
 @dataclass(frozen=True)
@@ -82,14 +83,19 @@ class Study:
         return cache.load(fix_constants(source, settings))
 
     @cached_property
-    def groups(self) -> Any:
-        from symgbic.tables.summary import Roles, summarize_files
+    def roles(self) -> "Roles":
+        from symgbic.tables.summary import Roles
 
         known = dict(self.known)
         if "dimension" in self.source.table():
             known.pop("d", None)
-        roles = Roles(self.columns, self.group, self.weights, known, self.success, self.levels)
-        return summarize_files(self.module, self.data, roles, self.reading)
+        return Roles(self.columns, self.group, self.weights, known, self.success, self.levels)
+
+    @cached_property
+    def groups(self) -> Any:
+        from symgbic.tables.summary import summarize_files
+
+        return summarize_files(self.module, self.data, self.roles, self.reading)
 
     @cached_property
     def theta_0(self) -> list[float] | dict[str, float] | None:
@@ -146,32 +152,48 @@ def reading_options(command: Command) -> Command:
     return command
 
 
-_OPTIONS = (
-    click.argument("data", nargs=-1, required=True, type=Path),
-    click.option("--family", required=True, help="A catalogue name or a family file."),
-    click.option(
-        "--y",
-        required=True,
-        multiple=True,
-        metavar="COLUMN",
-        help="The observations; a,b,c for a vector.",
-    ),
-    click.option("--group", metavar="COLUMN", help="Group labels; without it each row is a group."),
-    set_option("NAME=NUMBER|COLUMN", "A known quantity, such as trials, exposure or sigma."),
-    click.option("--weights", metavar="COLUMN", help="How many times each row occurs."),
-    click.option("--success", metavar="LABEL", help="The outcome that counts as 1, of two."),
-    click.option("--categories", metavar="A,B,C", help="The labels in order; by default, sorted."),
-    click.option(
-        "--null", metavar="THETA0", help="Also compare with θ₀, or with named values: mu=0,sigma=1."
-    ),
-    click.option(
-        "--hyperprior",
-        default="shrinkage",
-        help="shrinkage (the default), zellner-siow, jzs(SCALE), 'uniform on REGION' or "
-        "'DENSITY on REGION'.",
-    ),
-    reading_options,
-)
+def _options(several: bool) -> tuple[Callable[[Any], Any], ...]:
+    again = " Repeat it to compare." * several
+    return (
+        click.argument("data", nargs=-1, required=True, type=Path),
+        click.option(
+            "--family",
+            required=True,
+            multiple=several,
+            help=f"A catalogue name or a family file.{again}",
+        ),
+        click.option(
+            "--y",
+            required=True,
+            multiple=True,
+            metavar="COLUMN",
+            help="The observations; a,b,c for a vector.",
+        ),
+        click.option(
+            "--group",
+            metavar="COLUMN",
+            multiple=several,
+            help=f"Group labels; without it each row is a group.{again}",
+        ),
+        set_option("NAME=NUMBER|COLUMN", "A known quantity, such as trials, exposure or sigma."),
+        click.option("--weights", metavar="COLUMN", help="How many times each row occurs."),
+        click.option("--success", metavar="LABEL", help="The outcome that counts as 1, of two."),
+        click.option(
+            "--categories", metavar="A,B,C", help="The labels in order; by default, sorted."
+        ),
+        click.option(
+            "--null",
+            metavar="THETA0",
+            help="Also compare with θ₀, or with named values: mu=0,sigma=1.",
+        ),
+        click.option(
+            "--hyperprior",
+            default="shrinkage",
+            help="shrinkage (the default), zellner-siow, jzs(SCALE), 'uniform on REGION' or "
+            "'DENSITY on REGION'.",
+        ),
+        reading_options,
+    )
 
 
 def study_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -183,7 +205,15 @@ def study_options(command: Callable[..., None]) -> Callable[..., None]:
             Study(**{field.name: options.pop(field.name) for field in fields(Study)}), **options
         )
 
-    decorated: Callable[..., None] = with_study
-    for option in reversed(_OPTIONS):
-        decorated = option(decorated)
-    return decorated
+    return _decorated(with_study, several=False)
+
+
+def repeated_study_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options, with any number of families and groupings, and pass them on as they are."""
+    return _decorated(command, several=True)
+
+
+def _decorated(command: Callable[..., None], several: bool) -> Callable[..., None]:
+    for option in reversed(_options(several)):
+        command = option(command)
+    return command

@@ -25,6 +25,8 @@ class Roles:
     known: Mapping[str, float | str] = field(default_factory=dict)
     success: str | None = None
     categories: tuple[str, ...] | None = None
+    #: All the rows are one group.
+    together: bool = False
 
 
 def has_column(path: Path, name: str, options: ReadOptions) -> bool:
@@ -77,6 +79,8 @@ def summarize_files(
         given = {**roles.known, **dict(zip(columns, chunk.values[len(y) :], strict=True))}
         arguments: dict[str, Any] = {argument_name(name): value for name, value in given.items()}
         arguments["y"] = y[0] if len(y) == 1 else np.array(y).T
+        if roles.together:
+            arguments["group"] = Labels(np.zeros(len(chunk.rows), int), np.array(["all"]))
         if roles.categories is not None:
             arguments |= {"y": y[0].levels[y[0].codes], "categories": roles.categories}
         if roles.success is not None:

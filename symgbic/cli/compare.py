@@ -1,0 +1,106 @@
+"""`symgbic compare`."""
+
+from dataclasses import replace
+from typing import Any
+
+import click
+
+from symgbic.cli.options import Settings, constant, echo_json, format_option
+from symgbic.cli.study import Study, repeated_study_options
+from symgbic.runtime.base import InputError
+from symgbic.runtime.formula import nearest, plain_name
+from symgbic.source import Source
+
+
+@click.command()
+@repeated_study_options
+@click.option(
+    "--prior", metavar="A,B,C", help="The models' prior weights; by default they are equal."
+)
+@format_option()
+def compare(
+    family: tuple[str, ...],
+    group: tuple[str, ...],
+    settings: Settings,
+    prior: str | None,
+    style: str,
+    **options: Any,
+) -> None:
+    """Rank families and groupings of DATA by their posterior probabilities."""
+    from symgbic.report.comparison import as_text
+    from symgbic.selection import comparison
+
+    weights = None if prior is None else [constant(part.strip()) for part in prior.split(",")]
+    if weights is not None and None in weights:
+        raise InputError(f"--prior is {prior!r}. Give a number for each model, with commas.")
+    if len(set(group)) < len(group):
+        raise InputError("--group names a column twice. Give each once.")
+    shares, notes = _share_out(settings, family)
+    studies = [
+        Study(family=name, group=column, settings=shares[name], **options)
+        for name in family
+        for column in group or [None]
+    ]
+    names = {study.family: study.module.MODEL.name for study in studies}
+    if len(set(names.values())) < len(family):
+        raise InputError("Two of the families have the same name. Give each once, or rename one.")
+    together = not group and len(family) > 1 and any(map(_has_unknowns, studies))
+    if together:
+        notes.append(
+            "With no --group, each family has one θ for all the rows, because groups of one row "
+            "cannot tell a shared unknown from differences between them."
+        )
+    results = {}
+    for study in studies:
+        name = names[study.family] + ("" if together else f" by {study.group or 'row'}")
+        results[name] = _evidence(study, together)
+    ranking = comparison.compare(results, prior=weights, pooled=not together)
+    fields = ranking.as_dict() | {"notes": notes}
+    if style == "json":
+        echo_json(fields)
+    else:
+        click.echo(as_text(fields))
+
+
+def _evidence(study: Study, together: bool) -> Any:
+    from symgbic.tables.summary import summarize_files
+
+    theta_0, roles = study.theta_0, replace(study.roles, together=together)
+    groups = summarize_files(study.module, study.data, roles, study.reading)
+    return study.module.evidence(groups, study.hyperprior, theta_0)
+
+
+def _has_unknowns(study: Study) -> bool:
+    return any(q.prior and q.name not in study.settings for q in study.module.MODEL.known)
+
+
+def _share_out(
+    settings: Settings, families: tuple[str, ...]
+) -> tuple[dict[str, dict[str, float | str]], list[str]]:
+    """Each family's own settings, and a note for each that some family goes without."""
+    known = {}
+    for family in families:
+        source = Source.of(family)
+        table = source.table()
+        if not isinstance(declared := table.get("known", {}), dict):
+            declared = [quantity.name for quantity in source.family().known]
+        known[family] = [*map(plain_name, declared), *["d"] * ("dimension" in table)]
+    shares: dict[str, dict[str, float | str]] = {family: {} for family in families}
+    notes = []
+    # A setting for one family comes last, and so overrides one for all.
+    for key in sorted(settings, key=lambda key: ":" in key):
+        owner, _, name = key.rpartition(":")
+        if owner and owner not in families:
+            raise InputError(f"--set {key} names no family given. {nearest(owner, families)}")
+        offered = [owner] if owner else families
+        takers = [family for family in offered if name in known[family]]
+        if not takers:
+            names = sorted({each for family in offered for each in known[family]})
+            raise InputError(
+                f"{name!r} is no known quantity of {' or '.join(offered)}. {nearest(name, names)}"
+            )
+        for family in takers:
+            shares[family][name] = settings[key]
+        if len(takers) < len(offered):
+            notes.append(f"The setting of {name} applies only to {' and '.join(takers)}.")
+    return shares, notes

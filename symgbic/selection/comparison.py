@@ -1,0 +1,130 @@
+"""Rank models of the same data by their posterior probabilities."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from symgbic.runtime.base import Array, InputError
+from symgbic.runtime.rows import numeric_column
+from symgbic.selection.comparable import require_comparable
+from symgbic.selection.probabilities import model_probabilities
+
+
+@dataclass(frozen=True)
+class RankedModel:
+    name: str
+    #: The log evidence. It is None under an improper prior, and its error is then that of log_bf.
+    exact: float | None
+    exact_error: float
+    #: The log Bayes factor against the most probable model.
+    log_bf: float
+    prior: float
+    probability: float
+    probability_error: float
+
+
+@dataclass(frozen=True)
+class Comparison:
+    #: The name of the most probable model, which is the first of `models`.
+    best: str
+    models: list[RankedModel]
+    #: The improper priors that all the models share.
+    improper: list[str]
+
+    def __getitem__(self, name: str) -> RankedModel:
+        return {model.name: model for model in self.models}[name]
+
+    def as_dict(self) -> dict[str, Any]:
+        """Every field, ready for JSON."""
+        return asdict(self)
+
+    def __str__(self) -> str:
+        from symgbic.report.comparison import as_text
+
+        return as_text(self.as_dict())
+
+
+def compare(*results: Any, prior: Any = None, pooled: bool = False) -> Comparison:
+    """Rank results of `evidence`, given one by one, as a list or as a dictionary by name.
+
+    `prior` holds the models' prior weights, in order or by name. `pooled` adds, for each family,
+    the model with one θ for all rows, and the null if there is one.
+    """
+    named = _named(results)
+    rows = {name: (result.unnormalised, result.exact_error) for name, result in named.items()}
+    if pooled:
+        simpler = _simpler_models(list(named.values()))
+        if taken := rows.keys() & simpler.keys():
+            raise InputError(f"The name {min(taken)!r} is that of an added model. Choose another.")
+        rows |= simpler
+    if len(rows) < 2:
+        raise InputError("A comparison needs two models or more. Give another result.")
+    first, *others = named.items()
+    for other in others:
+        require_comparable(*first, *other)
+
+    names, improper = list(rows), list(first[1].improper)
+    values, errors = np.array(list(rows.values())).T
+    weights = _prior_probabilities(prior, names)
+    log_posterior = values + np.log(weights)
+    probabilities, doubts = model_probabilities(log_posterior, errors)
+    order = np.argsort(-log_posterior, kind="stable").tolist()
+    figures = np.array([errors, values - values[order[0]], weights, probabilities, doubts]).T
+    models = [
+        RankedModel(names[j], None if improper else float(values[j]), *figures[j].tolist())
+        for j in order
+    ]
+    return Comparison(models[0].name, models, improper)
+
+
+def _named(results: Sequence[Any]) -> dict[str, Any]:
+    given = results[0] if len(results) == 1 else results
+    if not isinstance(given, Mapping | list | tuple):
+        given = [given]
+    each = list(given.values() if isinstance(given, Mapping) else given)
+    for result in each:
+        if not hasattr(result, "exact_error"):
+            raise InputError(
+                f"compare takes what evidence() returns, but was given a {type(result).__name__}."
+            )
+    if isinstance(given, Mapping):
+        return {str(name): result for name, result in given.items()}
+    families = Counter(result.groups.model.name for result in each)
+    return {
+        name if families[name := result.groups.model.name] == 1 else f"{name} #{place}": result
+        for place, result in enumerate(each, 1)
+    }
+
+
+def _simpler_models(results: list[Any]) -> dict[str, tuple[float, float]]:
+    """The pooled θ's prior depends on the grouping, so each grouping's gets an equal share."""
+    found = defaultdict(list)
+    for result in results:
+        for kind in ("pooled", "null"):
+            if (log_bf := getattr(result, f"log_bf_{kind}", None)) is not None:
+                value = result.unnormalised - log_bf
+                # These have no error estimate of their own, but meet the engine's tolerance.
+                error = max(result.exact_error, 1e-6, 1e-13 * abs(value))
+                found[f"{result.groups.model.name}, {kind}"].append((value, error))
+    rows = {}
+    for name, pairs in found.items():
+        values, errors = zip(*pairs, strict=True)
+        rows[name] = float(np.logaddexp.reduce(values)) - math.log(len(values)), max(errors)
+    return rows
+
+
+def _prior_probabilities(prior: Any, names: list[str]) -> Array:
+    if prior is None:
+        prior = np.ones(len(names))
+    elif isinstance(prior, Mapping):
+        prior = [prior[name] for name in names] if set(prior) == set(names) else []
+    weights = numeric_column("The prior", prior).astype(float)
+    if weights.shape != (len(names),) or not ((weights > 0) & (weights < 1e300)).all():
+        raise InputError(
+            f"The prior needs a positive number for each of these models: {'; '.join(names)}."
+        )
+    return weights / weights.sum()
