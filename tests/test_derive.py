@@ -256,3 +256,29 @@ def test_an_end_that_has_no_closed_form() -> None:
 @pytest.mark.parametrize("name", ["poisson_from_two", "truncated_normal"])
 def test_a_tail_that_cancels_does_not_end_the_domain(name: str) -> None:
     assert symgbic.build(FAMILIES / f"{name}.toml").MODEL.domain.bounds == ((-math.inf, math.inf),)
+
+
+@pytest.mark.parametrize("first", [2, 3])
+def test_a_mean_that_cancels_to_nothing_keeps_its_limit(first: int) -> None:
+    head = " - ".join(f"exp({j}*theta)/{math.factorial(j)}" for j in range(first))
+    A = f"-log(exp(exp(theta)) - {head})"
+    d = derive(Family(name="tail", A=A, h="1/y!", support=f"y >= {first}", discrete=True), False)
+    assert d.mean_space == (d.family.mean[0] - first,)
+
+
+def test_the_least_mean_has_no_mle() -> None:
+    with pytest.raises(ValueError, match="no finite MLE"):
+        symgbic.build(FAMILIES / "poisson_from_two.toml").mle(2.0)
+
+
+@pytest.mark.parametrize(("slope", "offset"), [(50, -300), (-50, 300), (1, 400), (100, -405)])
+@pytest.mark.parametrize("counts", [False, True])
+def test_a_family_that_bends_far_from_zero(slope: int, offset: int, counts: bool) -> None:
+    eta, h = f"{slope}*theta + {offset}", f"exp({offset}*y)"
+    keys = {"A": f"-log(1 + exp({eta}))", "h": h, **BINARY}
+    if counts:
+        keys = {"A": f"-exp({eta})", "h": f"{h}/y!", **COUNTS}
+    d = derive(Family(name="moved", psi=f"{slope}*y", **keys), search=False)
+    assert d.domain == ((-OO, OO),)
+    ends = {sp.solve(margin)[0] for margin in d.mean_space}
+    assert ends == ({0} if counts else {0, slope})

@@ -1,11 +1,14 @@
 """The intervals on which A is real and smooth. The domain is one of them."""
 
+import itertools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import mpmath
 import sympy as sp
 
+from symgbic.derive.cancellation import survives_rounding
 from symgbic.derive.evaluate import Function, Real, is_stable, numeric
 from symgbic.derive.functions import derivative
 from symgbic.derive.intervals import Interval, pieces
@@ -15,6 +18,12 @@ from symgbic.spec.family import Family
 
 #: Where A bends less than this over the distance to its landmark, the density is degenerate.
 _FLAT = 1e-20
+#: If A bends less than this at one rung and has turned by the next, the ladder is too coarse.
+_SLIGHT = 1e-6
+_DISTANCES = [mpmath.ldexp(1, j) for j in range(-30, 31)]
+
+#: A point, and its distance from a landmark.
+_Rung = tuple[Real, Real]
 
 
 @dataclass(frozen=True)
@@ -50,7 +59,11 @@ def branches(family: Family) -> list[Branch]:
             piece = Interval(intervals.pop().low, piece.high)
         intervals.append(piece)
     intervals.sort(key=lambda interval: max(interval.ends()[0], -interval.ends()[1], 0))
-    return [_survey(family.A, theta, d2A, interval) for interval in intervals]
+    is_sound = survives_rounding(slope, theta)
+    return [
+        _survey(family.A, theta, d2A, interval, _hidden_bend(dA, d2A, is_sound, interval))
+        for interval in intervals
+    ]
 
 
 def _is_removable(dA: Function, piece: Interval) -> bool:
@@ -59,25 +72,54 @@ def _is_removable(dA: Function, piece: Interval) -> bool:
     return all(abs(other - here) < 1e-6 * (1 + abs(here)) for other in near)
 
 
-def _survey(A: sp.Expr, theta: sp.Symbol, d2A: Function, interval: Interval) -> Branch:
+def _hidden_bend(
+    dA: Function, d2A: Function, is_sound: Callable[[Real], bool], interval: Interval
+) -> Real | None:
+    """Where A starts to bend, if it does so abruptly between two rungs of the ladder."""
+    rungs = [(abs(d2A(point)), point, distance) for point, distance in _ladder(interval)]
+    for near, far in itertools.pairwise(rungs):
+        (least, flat, _), (_, steep, _) = sorted((near, far))
+        distance = near[2]
+        if not (distance < far[2] and least * distance**2 < _SLIGHT):
+            continue
+        level = dA(flat)
+        if abs(dA(steep) - level) * distance > 1 and is_sound(flat) and is_sound(steep):
+            for _ in range(60):
+                middle = (flat + steep) / 2
+                turned = abs(dA(middle) - level) * distance > 1
+                flat, steep = (flat, middle) if turned else (middle, steep)
+            # A jump, unlike a bend, is a formula's overflow or cancellation.
+            if abs(dA(steep) - dA(flat)) * distance < _SLIGHT:
+                return steep
+    return None
+
+
+def _survey(
+    A: sp.Expr, theta: sp.Symbol, d2A: Function, interval: Interval, hidden: Real | None
+) -> Branch:
     """Centre the branch where one observation locates θ about as well as its landmark does."""
     signs, options = set(), []
-    for point, distance in _ladder(interval):
+    rungs = [(rung, hidden is not None) for rung in _ladder(interval)]
+    if hidden is not None:
+        around = [(hidden + side * d, d) for side in (1, -1) for d in _DISTANCES]
+        rungs += [((x, d), False) for x, d in around if interval.contains(2 * x - hidden)]
+    for (point, distance), coarse in rungs:
         bend = d2A(point) * distance**2
         if _FLAT < abs(bend) < 1 / _FLAT and is_stable(d2A, point):
             signs.add(int(mpmath.sign(bend)))
             cost = abs(math.log(abs(bend))) + 0.1 * abs(math.log(distance))
-            options.append((cost, float(point), float(distance / max(1, abs(bend) ** 0.5))))
-    _, centre, scale = min(options, default=(0.0, float(interval.samples()[0]), 0.0))
+            scale = float(distance / max(1, abs(bend) ** 0.5))
+            options.append((coarse, cost, float(point), scale))
+    *_, centre, scale = min(options, default=(False, 0.0, float(interval.samples()[0]), 0.0))
     resolved = A.replace(sp.Abs, lambda u: -u if numeric(u, theta)(centre) < 0 else u)
     return Branch(interval, resolved, signs.pop() if len(signs) == 1 else 0, centre, scale)
 
 
-def _ladder(interval: Interval) -> list[tuple[Real, Real]]:
+def _ladder(interval: Interval) -> list[_Rung]:
     """Points at every scale from the finite ends, or else from 0, each with its distance."""
     low, high = interval.ends()
     landmarks = [(end, side) for end, side in ((low, 1), (high, -1)) if mpmath.isfinite(end)]
-    distances = [mpmath.ldexp(1, j) for j in range(-30, 31)]
+    distances = _DISTANCES
     if len(landmarks) == 2:
         distances = [(high - low) * distance for distance in distances if distance < 1]
     return [(end + side * d, d) for end, side in landmarks or [(0, 1), (0, -1)] for d in distances]

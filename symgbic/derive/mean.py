@@ -9,6 +9,7 @@ import sympy as sp
 
 from symgbic.derive.algebra import factored
 from symgbic.derive.branches import Branch
+from symgbic.derive.cancellation import survives_rounding
 from symgbic.derive.evaluate import BITS, Function, Real, is_stable, numeric, value_of
 from symgbic.derive.functions import derivative
 from symgbic.derive.intervals import Interval
@@ -39,12 +40,19 @@ def mean_range(mean: sp.Expr, theta: sp.Symbol, branch: Branch, row: Row) -> Int
     ends = [sp.Integer(n) for run in row.runs() for n in run if row.discrete and abs(n) < 2**53]
     ends += [end for piece in row.intervals() for end in piece if not end.is_infinite]
     at_support = [row.psi.subs(row.y, end) / row.size for end in ends]
-    f = numeric(mean, theta)
-    return Interval(*(_limit(f, branch, side, at_support + at_domain) for side in (0, 1)))
+    plain, is_sound = numeric(mean, theta), survives_rounding(mean, theta)
+
+    def f(point: Real) -> Real:
+        return plain(point) if is_sound(point) else mpmath.nan
+
+    start, guesses = plain(branch.centre), at_support + at_domain
+    return Interval(*(_limit(f, start, branch, side, guesses) for side in (0, 1)))
 
 
-def _limit(mean: Function, branch: Branch, side: int, guesses: Iterable[sp.Expr]) -> sp.Expr:
-    values = [mean(branch.centre)]
+def _limit(
+    mean: Function, start: Real, branch: Branch, side: int, guesses: Iterable[sp.Expr]
+) -> sp.Expr:
+    values = [start]
     for halvings in _HALVINGS:
         if (value := _next_value(mean, branch, side, halvings, values[-1])) is None:
             break
