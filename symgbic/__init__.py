@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 # The subpackage must load first, or its first import would replace the function of that name.
 importlib.import_module("symgbic.derive")
 
-from symgbic.api import build, derive, generate, plan, verify  # noqa: E402
+from symgbic.api import build, derive, generate, plan, screen, verify  # noqa: E402
 from symgbic.runtime.base import ConvergenceError, InputError  # noqa: E402
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ __all__ = [
     "generate",
     "plan",
     "regress",
+    "screen",
     "verify",
 ]
 

@@ -1,6 +1,7 @@
 """The package's verbs. Each takes a Family, a catalogue name or the path of a family file."""
 
 import os
+from collections.abc import Sequence
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -10,6 +11,7 @@ from symgbic.source import Source
 if TYPE_CHECKING:
     from symgbic.derive.records import Derivation
     from symgbic.planning.plan import Plan
+    from symgbic.selection.screening.posterior import Screen
     from symgbic.spec.family import Family
 
 AnyFamily: TypeAlias = "Family | str | os.PathLike[str]"
@@ -62,3 +64,17 @@ def plan(
 
     choices = {"tolerance": tolerance, "confidence": confidence, "seed": seed}
     return plan_source(Source.of(family), known, alpha, beta, groups, studies, **choices)
+
+
+def screen(
+    y: Any, group: Any, *, names: Sequence[str] | None = None, prior: float = 0.5
+) -> "Screen":
+    """Which binary variables differ between the two treatments that `group` labels.
+
+    `y` is a data frame, a mapping of columns, or a matrix with a column for each variable.
+    `prior` is the probability that a variable differs, before the data are seen.
+    """
+    from symgbic.selection.screening.counts import count_arrays
+    from symgbic.selection.screening.posterior import screen_counts
+
+    return screen_counts(count_arrays(y, group, names), prior)

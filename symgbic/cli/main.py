@@ -12,6 +12,7 @@ from symgbic.cli.family import derive, families, generate
 from symgbic.cli.plan import plan
 from symgbic.cli.posterior import posterior
 from symgbic.cli.regress import regress
+from symgbic.cli.screen import screen
 from symgbic.cli.verify import verify
 
 
@@ -32,6 +33,7 @@ for command in (
     plan,
     compare,
     regress,
+    screen,
 ):
     cli.add_command(command)
 

@@ -10,6 +10,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
@@ -61,8 +62,15 @@ class Layout:
     def matches(self, name: str) -> list[int]:
         """The columns so named. Case counts only where it tells columns apart, as in n and N."""
         name = tidy(name)
-        close = [i for i, own in enumerate(self.names) if own.casefold() == name.casefold()]
+        close = self._positions.get(name.casefold(), [])
         return [i for i in close if self.names[i] == name] or close
+
+    @cached_property
+    def _positions(self) -> dict[str, list[int]]:
+        positions: dict[str, list[int]] = {}
+        for i, name in enumerate(self.names):
+            positions.setdefault(name.casefold(), []).append(i)
+        return positions
 
     def position(self, name: str) -> int:
         found = self.matches(name)

@@ -1,0 +1,54 @@
+"""`symgbic screen`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from symgbic.cli.options import echo_json, format_option
+from symgbic.cli.study import column_list, reading_options
+from symgbic.files import refuse_overwriting, write_atomically
+from symgbic.runtime.base import InputError
+
+
+@click.command()
+@click.argument("data", nargs=-1, required=True, type=Path)
+@click.option("--group", required=True, metavar="COLUMN", help="The labels of two treatments.")
+@click.option("--y", multiple=True, metavar="A,B,C", help="The variables; by default, all others.")
+@click.option("--ignore", multiple=True, metavar="A,B,C", help="Columns that are not variables.")
+@click.option(
+    "--prior", default=0.5, show_default=True, help="The prior probability that a variable differs."
+)
+@click.option("--csv", "table", type=Path, help="Write a row for each variable to this file.")
+@reading_options
+@format_option()
+def screen(
+    data: tuple[Path, ...],
+    group: str,
+    y: tuple[str, ...],
+    ignore: tuple[str, ...],
+    prior: float,
+    table: Path | None,
+    style: str,
+    **reading: Any,
+) -> None:
+    """Find which binary variables differ between two treatments."""
+    from symgbic.report import screen as report
+    from symgbic.selection.screening.posterior import check_prior, screen_counts
+    from symgbic.selection.screening.reading import count_files
+    from symgbic.tables.reading import ReadOptions
+
+    check_prior(prior)
+    refuse_overwriting(table, data)
+    options = ReadOptions(**reading)
+    chosen = column_list("--y", y, data[0], options)
+    ignored = column_list("--ignore", ignore, data[0], options)
+    if y and not chosen:
+        raise InputError("--y names no column. Give names with commas, or leave it out.")
+    result = screen_counts(count_files(data, group, chosen, ignored, options), prior)
+    if table is not None:
+        write_atomically(table, report.as_csv(result))
+    if style == "json":
+        echo_json(result.as_dict())
+    else:
+        click.echo(report.as_text(result))

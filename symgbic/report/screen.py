@@ -1,0 +1,61 @@
+"""A screen of binary variables, in words and as CSV."""
+
+import math
+import textwrap
+from typing import TYPE_CHECKING, Any
+
+from symgbic.report import spreadsheet
+
+if TYPE_CHECKING:
+    from symgbic.selection.screening.posterior import Screen
+
+_SHOWN = 50
+
+
+def as_text(screen: "Screen") -> str:
+    p, best = len(screen.variables), screen.best
+    first, second = (_printable(label) for label in screen.treatments)
+    log_chance = screen.best_log_probability
+    chance = f"{math.exp(log_chance):.3g}" if log_chance > -700 else f"exp({log_chance:.1f})"
+    verdict = (
+        f"Under the best hypothesis, {first} and {second} differ in {len(best):,} of {p:,} "
+        f"variable{'s' * (p > 1)}{' (marked *)' * bool(best)}. Its posterior probability is "
+        f"{chance}."
+    )
+    rows = [("", "variable", "P(differs)", first, second, "stratum")]
+    for v in sorted(screen.variables, key=lambda v: -v.probability)[:_SHOWN]:
+        shares = (f"{ones}/{size}" for ones, size in zip(v.ones, screen.sizes, strict=True))
+        mark, probability = "*" * v.in_best, f"{v.probability:.4f}"
+        rows.append((mark, _printable(v.name), probability, next(shares), next(shares), v.stratum))
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(map("{:{}{}}".format, row, "<<>>><", widths)).rstrip() for row in rows]
+    if p > _SHOWN:
+        lines.append(f"... and {p - _SHOWN:,} more. --csv or --format json gives them all.")
+    notes = [f"Each variable differs with prior probability {screen.prior:g}."]
+    if screen.prior == 0.5:
+        notes.append(
+            "That makes all hypotheses equally likely, and does not allow for the number of "
+            "variables screened. If you expect few to differ, give that share as --prior."
+        )
+    if best:
+        false = sum(1 - v.probability for v in screen.variables if v.in_best)
+        notes.append(f"Under this prior, expect {false:.1f} of the marked not to differ.")
+    error = max(v.error for v in screen.variables)
+    notes.append(f"The probabilities' numerical error is about {error:.0e} at most.")
+    blocks = textwrap.fill(verdict, 100), "\n".join(lines), textwrap.fill(" ".join(notes), 100)
+    return "\n\n".join(blocks)
+
+
+def as_csv(screen: "Screen") -> str:
+    columns: dict[str, list[Any]] = {
+        field: [getattr(v, field) for v in screen.variables]
+        for field in ("name", "probability", "error", "in_best", "stratum")
+    }
+    for i, label in enumerate(screen.treatments):
+        columns[f"ones_{label}"] = [v.ones[i] for v in screen.variables]
+        columns[f"rows_{label}"] = [screen.sizes[i]] * len(screen.variables)
+    return spreadsheet.as_csv(columns)
+
+
+def _printable(label: str) -> str:
+    return label if label.isprintable() else repr(label)
