@@ -10,6 +10,11 @@ from symgbic.runtime.base import InputError
 _ROUNDING = 1e-12
 
 
+def improper_priors(result: Any) -> tuple[str, ...]:
+    """A general model's result lists none."""
+    return getattr(result, "improper", ())
+
+
 def require_comparable(first_name: str, first: Any, second_name: str, second: Any) -> None:
     def refuse(cause: str) -> InputError:
         return InputError(f"{first_name} and {second_name} cannot be compared: {cause}")
@@ -22,18 +27,22 @@ def require_comparable(first_name: str, first: Any, second_name: str, second: An
             "one gives a probability mass and the other a density, whose value depends on y's "
             "unit. Compare discrete families, or continuous ones."
         )
-    if not one.model.discrete and (one.model.total is None) != (other.model.total is None):
+    unconstrained = {getattr(groups.model, "total", None) is None for groups in (one, other)}
+    if not one.model.discrete and len(unconstrained) > 1:
         raise refuse(
             "one has a density on rows with a fixed total and the other on all rows. Compare "
             "families with the same kind of support."
         )
-    if (counts := (_censored(first), _censored(second)))[0] != counts[1]:
+    counts = _censored(first), _censored(second)
+    if None not in counts and counts[0] != counts[1]:
         raise refuse(
             f"they censor {counts[0]:,} and {counts[1]:,} rows, and a censored row has a "
             "probability where the others have a density. Censor the same rows in both."
         )
     # 1/σ on a normal and on a lognormal are different priors, each with a constant of its own.
-    improper = [{(r.groups.model.name, words) for words in r.improper} for r in (first, second)]
+    improper = [
+        {(r.groups.model.name, words) for words in improper_priors(r)} for r in (first, second)
+    ]
     if unshared := sorted(improper[0] ^ improper[1]):
         family, words = unshared[0]
         raise refuse(
@@ -56,14 +65,14 @@ def _difference(one: Any, other: Any) -> str | None:
 
 
 def _fingerprint(groups: Any) -> Any:
-    if groups.categories is None:
+    if not groups.model.categorical:
         return groups.fingerprint
     # The order in which the categories were listed is no part of the data.
     return groups.fingerprint[:, np.argsort([str(label) for label in groups.categories])]
 
 
-def _censored(result: Any) -> int:
-    """How many rows a 0/1 known quantity has switched off, in a continuous family."""
+def _censored(result: Any) -> int | None:
+    """How many rows a 0/1 known quantity has switched off. A general density does not tell."""
     model = result.groups.model
     switches = (
         quantity.integer
@@ -73,6 +82,8 @@ def _censored(result: Any) -> int:
     )
     if model.discrete or not any(switches):
         return 0
+    if not hasattr(result, "conditionals"):
+        return None
     groups = result.conditionals[0][2].groups
     censored = float(groups.fingerprint[0, 0] - groups.sum(groups.r))
     return int(censored) if censored > 0 and censored.is_integer() else 0

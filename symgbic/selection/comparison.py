@@ -10,7 +10,7 @@ import numpy as np
 
 from symgbic.runtime.base import Array, InputError
 from symgbic.runtime.rows import numeric_column
-from symgbic.selection.comparable import require_comparable
+from symgbic.selection.comparable import improper_priors, require_comparable
 from symgbic.selection.probabilities import model_probabilities
 
 
@@ -55,7 +55,10 @@ def compare(*results: Any, prior: Any = None, pooled: bool = False) -> Compariso
     the model with one θ for all rows, and the null if there is one.
     """
     named = _named(results)
-    rows = {name: (result.unnormalised, result.exact_error) for name, result in named.items()}
+    for name, result in named.items():
+        if _log_evidence(result) is None:
+            raise InputError(f"{name} has no exact value. {result.notes['exact']} Leave it out.")
+    rows = {name: (_log_evidence(result), result.exact_error) for name, result in named.items()}
     if pooled:
         simpler = _simpler_models(list(named.values()))
         if taken := rows.keys() & simpler.keys():
@@ -67,7 +70,7 @@ def compare(*results: Any, prior: Any = None, pooled: bool = False) -> Compariso
     for other in others:
         require_comparable(*first, *other)
 
-    names, improper = list(rows), list(first[1].improper)
+    names, improper = list(rows), list(improper_priors(first[1]))
     values, errors = np.array(list(rows.values())).T
     weights = _prior_probabilities(prior, names)
     log_posterior = values + np.log(weights)
@@ -79,6 +82,10 @@ def compare(*results: Any, prior: Any = None, pooled: bool = False) -> Compariso
         for j in order
     ]
     return Comparison(models[0].name, models, improper)
+
+
+def _log_evidence(result: Any) -> Any:
+    return result.unnormalised if improper_priors(result) else result.exact
 
 
 def _named(results: Sequence[Any]) -> dict[str, Any]:
@@ -106,7 +113,7 @@ def _simpler_models(results: list[Any]) -> dict[str, tuple[float, float]]:
     for result in results:
         for kind in ("pooled", "null"):
             if (log_bf := getattr(result, f"log_bf_{kind}", None)) is not None:
-                value = result.unnormalised - log_bf
+                value = _log_evidence(result) - log_bf
                 # These have no error estimate of their own, but meet the engine's tolerance.
                 error = max(result.exact_error, 1e-6, 1e-13 * abs(value))
                 found[f"{result.groups.model.name}, {kind}"].append((value, error))
