@@ -1,0 +1,34 @@
+"""A general model's standalone module, as text."""
+
+from symgbic.derive.general import GeneralDerivation, unknowns
+from symgbic.emit.module import is_binary, known_slots, render_module, spec_lines
+from symgbic.lower.general import GeneralKernels
+from symgbic.runtime.base import InputError
+from symgbic.spec.expression import as_text
+
+_EXPORTS = (
+    "Evidence", "Groups", "InputError", "RowError", "evidence", "gbic", "laplace", "merge_groups",
+    "summarize",
+)  # fmt: skip
+
+
+def emit_general(derivation: GeneralDerivation, kernels: GeneralKernels) -> str:
+    family = derivation.family
+    for known in family.known:
+        if known.name in ("MODEL", "summarize_general"):
+            raise InputError(f"A generated module needs the name {known.name!r}. Rename it.")
+    support = ", ".join(map(as_text, family.support)) or "any real y"
+    slots = {
+        "family": family,
+        "kernels": kernels,
+        "exports": _EXPORTS,
+        "spec": spec_lines(family),
+        "formulas": {key: as_text(getattr(family, key)) for key in ("density", "prior", "hyperprior")},
+        "unknowns": {
+            "parameters": unknowns(family.own, derivation.domain),
+            "hyperparameters": unknowns(family.hyper, derivation.hyper_domain),
+        },
+        "support": support + (", whole numbers" if family.discrete else ""),
+        "binary": is_binary(family),
+    }
+    return render_module("general.py.jinja", slots | known_slots(family, kernels.admits))

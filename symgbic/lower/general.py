@@ -1,0 +1,73 @@
+"""From a general model's mathematics to the floating-point programs of its module."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import sympy as sp
+
+from symgbic.derive.functions import log_of
+from symgbic.derive.general import GeneralDerivation, unknowns
+from symgbic.lower.pipeline import admits_kernels
+from symgbic.lower.program import Kernel
+from symgbic.lower.scores import score_kernels
+from symgbic.lower.straight import magnitude, straight_kernel
+from symgbic.spec.expression import exact
+
+
+@dataclass(frozen=True)
+class GeneralKernels:
+    #: Each log-likelihood's value and slopes, under the name of the engine's field.
+    likelihoods: dict[str, tuple[Kernel, Kernel | None]]
+    fields: dict[str, Kernel]
+    admits: tuple[Kernel | None, ...]
+
+    def all(self) -> list[Kernel]:
+        pairs = [kernel for pair in self.likelihoods.values() for kernel in pair]
+        return [kernel for kernel in (*pairs, *self.fields.values(), *self.admits) if kernel]
+
+
+def lower_general(derivation: GeneralDerivation) -> GeneralKernels:
+    family = derivation.family
+    own, hyper = family.own, family.hyper
+    row = [*family.y, *(known.symbol for known in family.known)]
+    joint = [r for known in family.known for r in known.domain if len(r.free_symbols) > 1]
+    u, prior = _with_line(derivation.prior.value, own, derivation.domain)
+    v, hyperprior = _with_line(derivation.log_hyperprior, hyper, derivation.hyper_domain)
+    inside, of_prior = sp.And(*family.support, *joint), [*own, *u, *hyper]
+    fields = {
+        "in_support": (row, inside, "Whether y is in the support."),
+        "log_prior": (of_prior, prior, "The log prior; u is the parameters' image on the line."),
+        "log_prior_size": (of_prior, magnitude(prior), "The size of its terms."),
+        "log_hyperprior": ([*hyper, *v], hyperprior, "The log hyperprior, likewise."),
+    }
+    return GeneralKernels(
+        {
+            "density": score_kernels("density", derivation.density, row, "One row's log density."),
+            "prior": score_kernels("prior", derivation.prior, own, "One group's log prior."),
+        },
+        {name: straight_kernel(f"_model_{name}", *parts) for name, parts in fields.items()},
+        admits_kernels(family.known),
+    )
+
+
+def _with_line(
+    log_f: sp.Expr, symbols: Sequence[sp.Symbol], domain: Sequence[sp.Rel]
+) -> tuple[list[sp.Symbol], sp.Expr]:
+    """The log of a distance from a bound, in u. A density with a pole there has mass within 1e-16."""
+    with np.errstate(all="ignore"):
+        region = unknowns(symbols, domain).region
+    line = [sp.Dummy(f"u{j + 1}", real=True) for j in range(len(symbols))]
+    for u, j in zip(line, region.order, strict=True):
+        lower, upper = region.bounds[j]
+        if callable(lower) or callable(upper):
+            continue
+        for end, sign in ((lower, 1), (upper, -1)):
+            if math.isfinite(end):
+                gap, value = sign * (symbols[j] - exact(end)), u
+                if math.isfinite(upper - lower):
+                    value = sp.log(exact(upper) - exact(lower)) - sp.log(1 + sp.exp(-sign * u))
+                constant, log = log_of(gap, [gap]).as_independent(symbols[j], as_Add=True)
+                log_f = log_f.xreplace({log: value - constant})
+    return line, log_f

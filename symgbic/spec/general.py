@@ -1,0 +1,128 @@
+"""A general model as its author states it: a density, a prior and a hyperprior."""
+
+import ast
+from collections.abc import Sequence
+from typing import Any
+
+import sympy as sp
+
+from symgbic.runtime.base import InputError
+from symgbic.runtime.formula import nearest
+from symgbic.spec.expression import as_text, exact, expression, inequalities, trees
+from symgbic.spec.family import Family
+from symgbic.spec.keys import HIERARCHY_KEYS, as_written, check_plain_keys
+from symgbic.spec.known import read_known
+from symgbic.spec.observation import Observation, read_observation
+from symgbic.spec.parameters import read_parameters
+
+_NEEDED = ("density", "parameters", *HIERARCHY_KEYS)
+_KEYS = ("name", "description", *_NEEDED, "support", "discrete", "domain", "known")
+#: Beyond this, neither the derivatives nor the searches for a maximum stay quick.
+MAX_UNKNOWNS = 12
+
+
+class GeneralFamily(Family):
+    """y ~ density(y | parameters), which have a prior, whose hyperparameters have a hyperprior.
+
+    `Family(...)` gives one when it is given a prior. It has no natural form.
+    """
+
+    density: sp.Expr
+    prior: sp.Expr
+    hyperprior: sp.Expr
+    own: tuple[sp.Symbol, ...]
+    hyper: tuple[sp.Symbol, ...]
+
+    def __init__(self, /, **given: Any) -> None:
+        given = {key: value for key, value in given.items() if value is not None}
+        _check_keys(given)
+        description, discrete = given.get("description", ""), given.get("discrete", False)
+        check_plain_keys(given.get("name"), description, discrete=discrete)
+        known = read_known(given.get("known", {}), ())
+        row = {q.name: exact(q.default or 0) if q.fixed else q.symbol for q in known}
+        shape = read_observation(trees(given["density"], "density"), None, row, None)
+        if shape != Observation(1, None):
+            raise InputError("A general model takes one column y. Make the others known quantities.")
+        own = _unknowns(given, "parameters", [*row, *shape.scope])
+        hyper = _unknowns(given, "hyperparameters", [*row, *shape.scope, *map(str, own)])
+        scope = shape.scope | row | {str(x): x for x in (*own, *hyper)}
+        vars(self).update(
+            {key: expression(given[key], scope, key) for key in ("density", "prior", "hyperprior")},
+            name=given["name"],
+            description=" ".join(description.split()),
+            discrete=discrete,
+            known=known,
+            observation=shape,
+            dimension=None,
+            own=own,
+            hyper=hyper,
+            support=inequalities(given.get("support"), shape.free, scope, "support"),
+            domain=inequalities(given.get("domain"), (*own, *hyper), scope, "domain"),
+            written=as_written(dict.fromkeys(_KEYS) | given, _KEYS),
+            stated_as="the prior, the hyperprior",
+        )
+        self._check_roles()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, GeneralFamily) and self.to_toml() == other.to_toml()
+
+    def __hash__(self) -> int:
+        return hash(self.to_toml())
+
+    def __repr__(self) -> str:
+        return f"Family({', '.join(f'{key}={x!r}' for key, x in self._table('').items())})"
+
+    @property
+    def k(self) -> int:
+        """The number of parameters."""
+        return len(self.own)
+
+    @property
+    def constants(self) -> tuple[str, ...]:
+        """The known quantities in the priors or the domain, which all rows share."""
+        shared = sp.Tuple(self.prior, self.hyperprior, *self.domain).free_symbols
+        return tuple(known.name for known in self.known if known.symbol in shared)
+
+    def _check_roles(self) -> None:
+        y, own, hyper = self.y, self.own, self.hyper
+        _refuse("density", self.density, hyper, "Move it to parameters, or to known.")
+        _refuse("prior", self.prior, y, "A prior cannot depend on the data.")
+        _refuse("hyperprior", self.hyperprior, (*y, *own), "Write it in the hyperparameters.")
+        _refuse("support", sp.Tuple(*self.support), (*own, *hyper), "It must be known.")
+        _refuse("domain", sp.Tuple(*self.domain), y, "Give the range of y as support.")
+        for key, formula, needed in (("density", self.density, own), ("prior", self.prior, hyper)):
+            for x in needed:
+                if not formula.has(x):
+                    raise InputError(f"{key} does not hold {x}. Use it, or remove it from the list.")
+        for relation in self.domain:
+            if relation.has(*own) and relation.has(*hyper):
+                raise InputError(
+                    f"domain has {as_text(relation)}, but a parameter's bounds cannot move with a "
+                    "hyperparameter. Write the model in a parameter whose bounds are fixed."
+                )
+
+
+def _check_keys(given: dict[str, Any]) -> None:
+    for key in given:
+        if key not in _KEYS:
+            raise InputError(f"A general model has no key {key!r}. {nearest(key, _KEYS)}")
+    if missing := [key for key in _NEEDED if key not in given]:
+        raise InputError(
+            f"A general model needs {', '.join(_NEEDED)}. Add {' and '.join(missing)}."
+        )
+
+
+def _unknowns(given: dict[str, Any], key: str, taken: Sequence[str]) -> tuple[sp.Symbol, ...]:
+    items = trees(given[key], key)
+    names = {item.id for item in items if isinstance(item, ast.Name)}
+    if not 0 < len(names) == len(items) <= MAX_UNKNOWNS:
+        raise InputError(
+            f'{key} must list from 1 to {MAX_UNKNOWNS} names, each once, as in {key} = ["a", "b"].'
+        )
+    return read_parameters(given[key], [*taken, "pi", "e", "oo", "inf"], None)
+
+
+def _refuse(key: str, formula: sp.Basic, barred: Sequence[sp.Symbol], cure: str) -> None:
+    for x in barred:
+        if formula.has(x):
+            raise InputError(f"{key} cannot hold {x}. {cure}")
