@@ -9,6 +9,7 @@ from symgbic import cache
 from symgbic.source import Source
 
 if TYPE_CHECKING:
+    from symgbic.derive.general import GeneralDerivation
     from symgbic.derive.records import Derivation
     from symgbic.planning.plan import Plan
     from symgbic.selection.screening.posterior import Screen
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 AnyFamily: TypeAlias = "Family | str | os.PathLike[str]"
 
 
-def derive(family: AnyFamily, /, **fixed: float) -> "Derivation":
+def derive(family: AnyFamily, /, **fixed: float) -> "Derivation | GeneralDerivation":
     """The family's mathematics. Keywords give values to known quantities that A holds."""
     from symgbic.limits import within_limits
 
@@ -42,6 +43,7 @@ def verify(family: AnyFamily, /, **fixed: float) -> dict[str, Any]:
 def verify_source(source: Source) -> dict[str, Any]:
     from symgbic.limits import within_limits
 
+    source.require_exponential("verify")
     cache.module_text(source)  # Building has limits of its own.
     return within_limits("symgbic.verification:measure", source)
 

@@ -8,27 +8,38 @@ The functions that take a `Source` are the tasks that `limits.within_limits` run
 from dataclasses import replace
 from typing import Any
 
+from symgbic.derive.general import GeneralDerivation, derive_general
 from symgbic.derive.pipeline import derive
 from symgbic.derive.rates.pipeline import find_rates
 from symgbic.derive.rates.records import Rates
 from symgbic.derive.records import Derivation
+from symgbic.emit.general import emit_general
 from symgbic.emit.module import emit
+from symgbic.lower.general import lower_general
 from symgbic.lower.pipeline import lower
 from symgbic.report import derivation as report
+from symgbic.report.general_derivation import described
 from symgbic.source import Source
 from symgbic.spec.family import Family
+from symgbic.spec.general import GeneralFamily
 
 
-def compile_family(family: Family) -> str:
-    return _compile(derive(family))
+def compile_family(family: Family, search: bool = True) -> str:
+    if isinstance(family, GeneralFamily):
+        general = derive_general(family)
+        return emit_general(general, lower_general(general))
+    derivation = derive(family, search)
+    return emit(derivation, lower(derivation))
 
 
 def derive_source(source: Source, search: bool) -> Derivation:
     return derive(source.family(), search)
 
 
-def derive_with_rates(source: Source, search: bool) -> Derivation:
-    derivation = derive_source(source, search)
+def derive_with_rates(source: Source, search: bool) -> Derivation | GeneralDerivation:
+    if isinstance(family := source.family(), GeneralFamily):
+        return derive_general(family)
+    derivation = derive(family, search)
     if search:
         return replace(derivation, rates=find_rates(derivation))
     return replace(
@@ -37,19 +48,18 @@ def derive_with_rates(source: Source, search: bool) -> Derivation:
 
 
 def compile_source(source: Source, search: bool) -> str:
-    return _compile(derive_source(source, search))
+    return compile_family(source.family(), search)
 
 
 def describe_source(source: Source, search: bool, style: str) -> Any:
     """Printing a formula sorts and evaluates its terms, so it too needs the limits."""
+    derivation = derive_with_rates(source, search)
+    if isinstance(derivation, GeneralDerivation):
+        return described(derivation, style)
     styles = {
         "text": report.as_text,
         "markdown": report.as_markdown,
         "latex": report.as_latex_document,
         "json": report.describe,
     }
-    return styles[style](derive_with_rates(source, search))
-
-
-def _compile(derivation: Derivation) -> str:
-    return emit(derivation, lower(derivation))
+    return styles[style](derivation)

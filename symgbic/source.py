@@ -60,6 +60,18 @@ class Source:
             self.family()  # This raises the full message.
             raise
 
+    @property
+    def is_general(self) -> bool:
+        """Whether the file states its own prior."""
+        return "prior" in self.table()
+
+    def require_exponential(self, what: str) -> None:
+        if self.is_general:
+            raise InputError(
+                f"{self.label} is a general model, and {what} needs an exponential family with "
+                "its conjugate prior. Use evidence, or remove the model's priors."
+            )
+
     def constants(self) -> set[str]:
         """The names in A or its domain. A known quantity among them needs a module of its own."""
         table = self.table()

@@ -12,6 +12,7 @@ from symgbic.report import check as report
 @format_option()
 def check(study: Study, style: str) -> None:
     """Say whether GBIC can be trusted on DATA, and show assumptions (A)–(G) there."""
+    study.source.require_exponential("check")
     theta_0 = study.theta_0
     fields = study.module.check(study.groups, study.hyperprior, theta_0).as_dict()
     if style == "json":

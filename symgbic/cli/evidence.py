@@ -5,6 +5,8 @@ import click
 from symgbic.cli.options import echo_json, format_option
 from symgbic.cli.study import Study, study_options
 from symgbic.report import evidence as report
+from symgbic.report import general
+from symgbic.runtime.base import InputError
 
 
 @click.command()
@@ -12,6 +14,9 @@ from symgbic.report import evidence as report
 @format_option()
 def evidence(study: Study, style: str) -> None:
     """Say whether the groups in DATA differ, from the exact Bayesian evidence."""
+    if study.source.is_general:
+        _general_evidence(study, style)
+        return
     theta_0 = study.theta_0  # Read first, so that a slip does not wait for a large file.
     fields = study.module.evidence(study.groups, study.hyperprior, theta_0).as_dict()
     binary = study.module.MODEL.binary or study.module.MODEL.categorical
@@ -19,6 +24,20 @@ def evidence(study: Study, style: str) -> None:
         echo_json(fields | {"verdict": report.verdict(fields, binary)})
     else:
         click.echo(report.as_text(fields, binary, _null_in_words(study)))
+
+
+def _general_evidence(study: Study, style: str) -> None:
+    if study.hyperprior != "shrinkage":
+        raise InputError(f"{study.family} states its own hyperprior. Leave out --hyperprior.")
+    theta_0 = study.theta_0
+    fields = study.module.evidence(study.groups, null=theta_0).as_dict()
+    binary = study.module.MODEL.binary and not study.module.MODEL.known
+    if style == "json":
+        echo_json(fields | {"verdict": general.verdict(fields, binary)})
+        return
+    names = study.module.MODEL.parameters.names
+    null = dict(zip(names, theta_0, strict=True)) if isinstance(theta_0, list) else theta_0
+    click.echo(general.as_text(fields, binary, null))
 
 
 def _null_in_words(study: Study) -> str | None:

@@ -21,6 +21,7 @@ from symgbic.report.spreadsheet import as_csv
 @format_option()
 def posterior(study: Study, level: float, table: Path | None, details: bool, style: str) -> None:
     """Estimate each group in DATA, and how much the groups differ."""
+    study.source.require_exponential("posterior")
     refuse_overwriting(table, study.data)
     theta_0 = study.theta_0
     result = study.module.posterior(study.groups, study.hyperprior, theta_0, level)

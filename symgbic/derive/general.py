@@ -85,7 +85,9 @@ def _positive_factors(density: sp.Expr) -> Iterator[sp.Expr]:
     parts = {power.base for power in density.atoms(sp.Pow) if not power.exp.is_integer}
     parts |= {x for f in density.atoms(sp.log, sp.gamma, sp.loggamma, sp.beta) for x in f.args}
     for part in sp.ordered({density, *parts}):
-        for factor in () if part.could_extract_minus_sign() and part.is_Mul else sp.Mul.make_args(part):
+        for factor in (
+            () if part.could_extract_minus_sign() and part.is_Mul else sp.Mul.make_args(part)
+        ):
             base, power = factor.as_base_exp()
             # SymPy writes 1 / sqrt(σ²) as 1 / |σ|.
             if isinstance(base, sp.Abs) and power.is_negative:

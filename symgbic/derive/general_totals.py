@@ -15,7 +15,7 @@ from symgbic.derive.rows import Row
 from symgbic.derive.zeros import singular_points
 from symgbic.runtime.base import Array, InputError, stack
 from symgbic.runtime.general_model import Unknowns
-from symgbic.runtime.peaks import PeakSet, integrate_peaks
+from symgbic.runtime.peaks import PeakSet, integrate_apart
 from symgbic.runtime.quadrature import Frame
 from symgbic.runtime.region import Region
 from symgbic.spec.density.points import Density, find_points
@@ -104,7 +104,9 @@ def _known(family: GeneralFamily, domain: tuple[sp.Rel, ...]) -> list[Values]:
 
 def _density_total(family: GeneralFamily, log_density: sp.Expr, at: Values) -> float:
     (y,), log_f = family.y, log_density.xreplace(at)
-    support = tuple(r.func(*(x.xreplace(at) for x in r.args), evaluate=False) for r in family.support)
+    support = tuple(
+        r.func(*(x.xreplace(at) for x in r.args), evaluate=False) for r in family.support
+    )
     row, f = Row(at, y, log_f, y, sp.S.One, support, family.discrete), numeric(log_f, y)
     if (place := row.undefined_at()) is not None:
         raise InputError(
@@ -138,7 +140,9 @@ def _prior_total(
         constant = sp.Add(*terms).evalf()
         return total + (float(constant) if constant.is_extended_real else math.nan), error
     if region.is_box:
-        region = Region(tuple(region.bounds[symbols.index(x)] for x in joint), (*range(len(joint)),))
+        region = Region(
+            tuple(region.bounds[symbols.index(x)] for x in joint), (*range(len(joint)),)
+        )
     rest, error = _joint_total(sp.Add(*terms), joint, region)
     return total + rest, error
 
@@ -155,15 +159,4 @@ def _joint_total(
 
     starts = Frame.around(np.tile([0.7, -0.6, 5.0, -5.0], (len(symbols), 1)))
     peaks = PeakSet.search(on_line, starts, np.zeros(4, int))
-    frame = peaks.frame
-    parts = [
-        integrate(
-            lambda u, _, j=j: peaks.shared_out(on_line)(u, np.array([j])),  # type: ignore[misc]
-            frames_at(frame, np.array([j])),
-            TOLERANCE / 10,
-            0.4,
-            8.4,
-        )
-        for j in range(len(peaks.owner))
-    ]
-    return log_total(part.value for part in parts), max(part.error + part.noise for part in parts)
+    return integrate_apart(on_line, peaks, TOLERANCE / 10, 0.4, 8.4)

@@ -1,6 +1,7 @@
 """From a family to its mathematics."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 import mpmath
 import sympy as sp
@@ -21,13 +22,15 @@ from symgbic.derive.vector.pipeline import derive_vector
 from symgbic.runtime.base import InputError
 from symgbic.spec.family import Family
 
+_Family = TypeVar("_Family", bound=Family)
+
 
 def derive(family: Family, search: bool = True) -> Derivation:
     """Check a family, and derive its domain, mean map, MLE and conjugate normaliser.
 
     Without `search`, no closed form is looked for.
     """
-    family = _with_constants_fixed(family)
+    family = with_constants_fixed(family)
     if family.k > 1 or len(family.y) > 1:
         with mpmath.workprec(BITS):
             return derive_vector(family, search)
@@ -61,7 +64,7 @@ def derive(family: Family, search: bool = True) -> Derivation:
         )
 
 
-def _with_constants_fixed(family: Family) -> Family:
+def with_constants_fixed(family: _Family) -> _Family:
     values = {}
     for known in family.known:
         if known.name in family.constants:

@@ -7,8 +7,8 @@ from symgbic.runtime.base import InputError
 from symgbic.spec.expression import as_text
 
 _EXPORTS = (
-    "Evidence", "Groups", "InputError", "RowError", "evidence", "gbic", "laplace", "merge_groups",
-    "summarize",
+    "GeneralEvidence", "GeneralGroups", "InputError", "RowError", "evidence", "gbic", "laplace",
+    "merge_groups", "summarize",
 )  # fmt: skip
 
 
@@ -23,7 +23,9 @@ def emit_general(derivation: GeneralDerivation, kernels: GeneralKernels) -> str:
         "kernels": kernels,
         "exports": _EXPORTS,
         "spec": spec_lines(family),
-        "formulas": {key: as_text(getattr(family, key)) for key in ("density", "prior", "hyperprior")},
+        "formulas": {
+            key: as_text(getattr(family, key)) for key in ("density", "prior", "hyperprior")
+        },
         "unknowns": {
             "parameters": unknowns(family.own, derivation.domain),
             "hyperparameters": unknowns(family.hyper, derivation.hyper_domain),
@@ -31,4 +33,4 @@ def emit_general(derivation: GeneralDerivation, kernels: GeneralKernels) -> str:
         "support": support + (", whole numbers" if family.discrete else ""),
         "binary": is_binary(family),
     }
-    return render_module("general.py.jinja", slots | known_slots(family, kernels.admits))
+    return render_module("general.py.jinja", slots | known_slots(family, kernels.admits), "merge_groups")

@@ -3,6 +3,7 @@
 import ast
 import json
 import textwrap
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -33,10 +34,15 @@ def emit(derivation: Derivation, kernels: Kernels) -> str:
         )
         if known.name in taken:
             raise InputError(f"A generated module needs the name {known.name!r}. Rename it.")
-    template = _environment().get_template("module.py.jinja")
-    slots = _slots(derivation, kernels)
+    return render_module("module.py.jinja", _slots(derivation, kernels))
+
+
+def render_module(name: str, slots: dict[str, Any], *own: str) -> str:
+    """A template, filled, with the parts of the engine that it reaches, less its `own` names."""
+    template = _environment().get_template(name)
     head = ast.parse(template.render(slots, imports="", engine=""))
-    imports, engine = engine_for(names_used(head) | set(slots["exports"]), frozenset(["Array"]))
+    roots = names_used(head) | set(slots["exports"])
+    imports, engine = engine_for(roots, frozenset(["Array", *own]))
     return stamped(template.render(slots, imports=imports, engine=engine))
 
 
@@ -72,14 +78,14 @@ def _slots(derivation: Derivation, kernels: Kernels) -> dict[str, Any]:
     family, normaliser = derivation.family, derivation.normaliser
     shape, cycle, own = family.observation, family.cycle, family.parameters
     support = ", ".join(as_text(shape.as_given(r)) for r in family.support) or "any real y"
-    required = [argument_name(q.name) for q in family.known if q.default is q.prior is None]
     mle = derivation.mle
+    priors = {name: _prior_slots(*pair) for name, pair in kernels.shared.priors.items()}
     return {
         "family": family,
         "kernels": kernels,
         "exports": _EXPORTS,
         "sharing": bool(kernels.shared.priors),
-        "spec": _spec_lines(family),
+        "spec": spec_lines(family),
         "formulas": {
             "A(θ)": as_text(family.A),
             "h(y)": as_text(family.h),
@@ -98,13 +104,20 @@ def _slots(derivation: Derivation, kernels: Kernels) -> dict[str, Any]:
             "names": tuple(map(str, own.symbols)),
             "example": tuple(map(float, own.example)),
         },
-        "binary": _is_binary(family),
+        "binary": is_binary(family),
         "psi_is_y": family.psi == family.y,
         "domain_text": ", ".join(
             f"{as_text(lower)} < {theta} < {as_text(upper)}"
             for theta, (lower, upper) in zip(family.theta, derivation.domain, strict=True)
         ),
         "propriety": ", ".join(f"{as_text(margin)} > 0" for margin in normaliser.proper),
+        **known_slots(family, kernels.admits, **priors),
+    }
+
+
+def known_slots(family: Family, tests: Sequence[Kernel | None], /, **priors: Any) -> dict[str, Any]:
+    required = [argument_name(q.name) for q in family.known if q.default is q.prior is None]
+    return {
         "known": [
             {
                 "name": known.name,
@@ -114,11 +127,9 @@ def _slots(derivation: Derivation, kernels: Kernels) -> dict[str, Any]:
                 "admits": admits,
                 "integer": known.integer,
                 "fixed": known.default if known.fixed else None,
-                "prior": _prior_slots(*kernels.shared.priors[known.name])
-                if known.prior is not None
-                else None,
+                "prior": priors.get(known.name),
             }
-            for known, admits in zip(family.known, kernels.admits, strict=True)
+            for known, admits in zip(family.known, tests, strict=True)
         ],
         "example_known": "".join(f", {name}={name}" for name in required),
     }
@@ -146,13 +157,13 @@ def _bound(end: Bound) -> str:
     return repr(end).replace("inf", "np.inf")
 
 
-def _spec_lines(family: Family) -> list[str]:
+def spec_lines(family: Family) -> list[str]:
     """Pieces short enough for a line each, which join to the family file."""
     lines = family.to_toml().splitlines(keepends=True)
     return [line[first : first + 80] for line in lines for first in range(0, len(line), 80)]
 
 
-def _is_binary(family: Family) -> bool:
+def is_binary(family: Family) -> bool:
     y, support = family.y[0], sp.And(*family.support)
     if not family.discrete or family.observation.columns > 1 or support.free_symbols != {y}:
         return False

@@ -14,6 +14,7 @@ from symgbic.lower.unknowns import SharedKernels, shared_kernels
 from symgbic.lower.vector import vector_kernels
 from symgbic.lower.width import log_width
 from symgbic.spec.expression import as_text
+from symgbic.spec.known import Known
 
 #: A mean this near the boundary, relative to the terms that say so, is on it but for rounding.
 _BOUNDARY = sp.Rational(1, 10**14)
@@ -78,19 +79,21 @@ def lower(derivation: Derivation) -> Kernels:
         fields=_mean_kernels(derivation) | _prior_kernels(derivation) | _row_kernels(derivation),
         parameters=_parameter_kernels(derivation),
         shared=shared_kernels(derivation),
-        admits=tuple(
-            straight_kernel(
-                f"_admits_{j + 1}", [q.symbol], sp.And(*own), f"The domain of {q.name}."
-            )
-            if (own := [r for r in q.domain if r.free_symbols == {q.symbol}])
-            else None
-            for j, q in enumerate(family.known)
-        ),
+        admits=admits_kernels(family.known),
         terms=tuple(
             _term_kernels(j + 1, term, hyper, totals)
             for j, term in enumerate(terms)
             if coupled == 0
         ),
+    )
+
+
+def admits_kernels(known: Sequence[Known]) -> tuple[Kernel | None, ...]:
+    return tuple(
+        straight_kernel(f"_admits_{j + 1}", [q.symbol], sp.And(*own), f"The domain of {q.name}.")
+        if (own := [r for r in q.domain if r.free_symbols == {q.symbol}])
+        else None
+        for j, q in enumerate(known)
     )
 
 

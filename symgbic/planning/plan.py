@@ -72,6 +72,7 @@ def plan_source(
     **choices: Any,
 ) -> Plan:
     """`choices` are the tolerance, the confidence and the seed."""
+    source.require_exponential("plan")
     known = {plain_name(name): value for name, value in known.items()}
     built_in = {name: known.pop(name) for name in source.constants() & set(known)}
     module = cache.load(source.fixing(built_in))

@@ -11,7 +11,7 @@ MAX_GROUPS_SHOWN = 20
 #: Kass and Raftery's bands, as natural logs of the Bayes factor.
 _STRENGTH = ((5, "Very strong"), (3, "Strong"), (1, "Positive"))
 _SEPARATE, _POOLED, _NULL = "a θ for each group", "one common θ", "the null"
-_APPROXIMATIONS = {"laplace": "Laplace", "gbic": "GBIC", "bic": "BIC"}
+APPROXIMATIONS = {"laplace": "Laplace", "gbic": "GBIC", "bic": "BIC"}
 
 Fields = Mapping[str, Any]
 
@@ -125,7 +125,7 @@ def _approximations(fields: Fields) -> list[str]:
     if not _approximates(fields):
         return []
     rows = [("Approximation to exact", "log evidence", "error")]
-    for name, label in _APPROXIMATIONS.items():
+    for name, label in APPROXIMATIONS.items():
         if (value := fields[name]) is None:
             rows.append((label, "undefined", ""))
         else:
@@ -185,7 +185,7 @@ def _notes(fields: Fields, null: str | None) -> list[str]:
     if "boundary_groups" in fields["notes"]:
         notes.append(fields["notes"]["boundary_groups"])
     undefined: dict[str, list[str]] = {}
-    for name, label in _APPROXIMATIONS.items():
+    for name, label in APPROXIMATIONS.items():
         if fields[name] is None and _approximates(fields):
             undefined.setdefault(_reason(fields, name), []).append(label)
     for reason, labels in undefined.items():

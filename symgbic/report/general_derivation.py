@@ -37,7 +37,9 @@ def described(derivation: GeneralDerivation, style: str) -> Any:
 def _scores(key: str, title: str, scores: Scores) -> Section:
     entries, names = [Entry("log", "log density", scores.value)], scores.parameters
     if scores.score is None or scores.information is None:
-        return Section(key, title, tuple(entries), ("It has a kink, so (49) and (50) do not exist.",))
+        return Section(
+            key, title, tuple(entries), ("It has a kink, so (49) and (50) do not exist.",)
+        )
     for x, slope in zip(names, scores.score, strict=True):
         entries.append(Entry(f"score[{x}]", Phrase("score for ", x), slope))
     for i, line in enumerate(scores.information):

@@ -10,6 +10,7 @@ from symgbic.runtime.base import Array, InputError, stack
 from symgbic.runtime.general_model import GeneralModel
 from symgbic.runtime.labels import factorise, group_rows
 from symgbic.runtime.rows import check_support, checked_known, checked_weights, outcome_column
+from symgbic.runtime.summary import fingerprint_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +47,11 @@ class GeneralGroups:
     def p(self) -> int:
         """The number of groups."""
         return int(self.observations) if self.by_row else len(self.labels)
+
+    @property
+    def fingerprint(self) -> Array:
+        """The number of rows, Σy and Σy², by which two summaries are known to share their data."""
+        return np.sum([fingerprint_rows(g.columns[:1], g.weights) for g in self.parts], axis=0)
 
     @property
     def name(self) -> str:

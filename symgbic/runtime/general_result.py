@@ -12,14 +12,14 @@ from symgbic.runtime.base import Array, InputError, stack
 from symgbic.runtime.general_groups import GeneralGroups, ModelRows, require_shared_hyperprior
 from symgbic.runtime.general_model import GeneralModel
 from symgbic.runtime.maxima import Maximum, Surface
-from symgbic.runtime.nested import Stratum, nested_evidence
+from symgbic.runtime.nested import ModelStratum, nested_evidence
 from symgbic.runtime.peaks import frames_at
 from symgbic.runtime.quadrature import Frame
 from symgbic.runtime.row_sums import RowSums
 from symgbic.runtime.rows import numeric_column
 
 
-def _stratum(rows: ModelRows, codes: Array, by_row: bool) -> tuple[Stratum, Array]:
+def _model_stratum(rows: ModelRows, codes: Array, by_row: bool) -> tuple[ModelStratum, Array]:
     """The groups' likelihoods, and each row's place among them. Equal lone rows share one."""
     model = rows.model
     if by_row:
@@ -68,7 +68,7 @@ class GeneralEvidence:
         self._null = (
             None if null is None else [_null_values(g.model, null, names) for g in groups.parts]
         )
-        built = [_stratum(part, part.codes, groups.by_row) for part in groups.parts]
+        built = [_model_stratum(part, part.codes, groups.by_row) for part in groups.parts]
         self._strata, self._places = [each for each, _ in built], [each for _, each in built]
 
     def _attempt(self, compute: Callable[[], Any], *names: str) -> Any:
@@ -220,9 +220,9 @@ class GeneralEvidence:
         return self._attempt(at_null, "null")
 
     @cached_property
-    def _as_one_group(self) -> Stratum:
+    def _as_one_group(self) -> ModelStratum:
         rows = self.groups.parts[0]
-        return _stratum(rows, np.zeros_like(rows.codes), False)[0]
+        return _model_stratum(rows, np.zeros_like(rows.codes), False)[0]
 
     @cached_property
     def pooled(self) -> float | None:
@@ -264,13 +264,15 @@ class GeneralEvidence:
     def estimates(self) -> dict[str, Any]:
         """The MLE of the pooled rows and of each group. One that does not exist is None."""
 
-        def named(stratum: Stratum) -> list[dict[str, float] | None]:
+        def named(stratum: ModelStratum) -> list[dict[str, float] | None]:
             names, found = stratum[0].parameters.names, stratum[1].maximum
             pairs = zip(found.theta.T.tolist(), found.regular, strict=True)
             return [dict(zip(names, theta, strict=True)) if ok else None for theta, ok in pairs]
 
         each = np.empty(len(self.groups), object)
-        for rows, stratum, places in zip(self.groups.parts, self._strata, self._places, strict=True):
+        for rows, stratum, places in zip(
+            self.groups.parts, self._strata, self._places, strict=True
+        ):
             each[rows.codes] = np.array(named(stratum), object)[places]
         return {
             "pooled": named(self._as_one_group)[0] if len(self._strata) == 1 else None,

@@ -8,7 +8,7 @@ import numpy as np
 from symgbic.runtime.base import EPS, Array, Components, stack
 from symgbic.runtime.general_model import GeneralModel
 from symgbic.runtime.maxima import Surface
-from symgbic.runtime.peaks import PeakSet, add_parts, frames_at, integrate_peaks, joined_frames
+from symgbic.runtime.peaks import PeakSet, add_parts, frames_at, integrate_peak_set, joined_frames
 from symgbic.runtime.quadrature import Frame, Integral, Integrand
 from symgbic.runtime.trapezoid import trapezoid
 
@@ -24,7 +24,7 @@ _POINT_MASS = 1e-6
 
 @dataclass
 class InnerBatch:
-    """The integrals for each pair of a column of `hyper` and a group, the groups running fastest."""
+    """An integral for each pair of a column of `hyper` and a group. Groups run fastest."""
 
     hyper: Array
     prior: PeakSet
@@ -86,7 +86,7 @@ class InnerIntegrals:
                 batch.value[pairs[trusted]] = value[trusted]
                 batch.error[pairs[trusted]] = error[trusted]
         if len(pairs := np.flatnonzero(batch.error > tolerance)):
-            found = integrate_peaks(*self._search(batch, pairs), tolerance[pairs])
+            found = integrate_peak_set(*self._search(batch, pairs), tolerance[pairs])
             batch.value[pairs], batch.error[pairs] = found
 
     def _log_prior(self, u: Components, hyper: Array) -> Array:
@@ -127,7 +127,10 @@ class InnerIntegrals:
         assert self.anchors is not None
         anchors, place = self.anchors.of(pairs % self.p)
         peaks, inner = batch.prior.of(pairs[place] // self.p)
-        ours, prior = frames_at(self.anchors.frame, anchors[inner]), frames_at(batch.prior.frame, peaks)
+        ours, prior = (
+            frames_at(self.anchors.frame, anchors[inner]),
+            frames_at(batch.prior.frame, peaks),
+        )
         reach = np.hypot(np.einsum("jjn->jn", ours.root), (prior.centre - ours.centre) / 3)
         fine = (self.rules[level][0] * reach < np.einsum("jjn->jn", prior.root)).all(0)
         return np.bincount(place[inner], ~fine, len(pairs)) == 0

@@ -112,7 +112,7 @@ class Surface:
         return Maximum(theta[:, best], value[best], volume[best], regular[best])
 
     def _sharpened(self, frame: Frame, owner: Array, power: float) -> Frame:
-        """The search stops within a nat of the top, so a power of the likelihood takes it nearer."""
+        """The search stops within a nat of the top, so a power of the likelihood gets nearer."""
 
         def raised(u: list[Array], members: Array) -> tuple[Array, Any]:
             return power * self(u, owner[members])[0], 0.0

@@ -7,11 +7,10 @@ import numpy as np
 
 from symgbic.runtime.approximations import Undefined
 from symgbic.runtime.base import EPS, Array, stack
-from symgbic.runtime.cubature import integrate
 from symgbic.runtime.general_model import GeneralModel
 from symgbic.runtime.inner import InnerIntegrals
 from symgbic.runtime.maxima import Surface
-from symgbic.runtime.peaks import PeakSet, add_parts, frames_at, joined_frames
+from symgbic.runtime.peaks import PeakSet, integrate_apart, joined_frames
 from symgbic.runtime.quadrature import Frame
 
 #: The most hyperparameters that can be afforded with one, two and three parameters in a group.
@@ -20,13 +19,13 @@ _MOST_HYPERPARAMETERS = (4, 4, 2)
 _INNER_BATCH = 100_000
 
 #: (a model, its groups' likelihoods, how many times each group occurs)
-Stratum = tuple[GeneralModel, Surface, Array]
+ModelStratum = tuple[GeneralModel, Surface, Array]
 
 
-class HyperPosterior:
+class NestedIntegrand:
     """The log of (48)'s outer integrand, on the line. It is rough only where it is negligible."""
 
-    def __init__(self, strata: Sequence[Stratum]) -> None:
+    def __init__(self, strata: Sequence[ModelStratum]) -> None:
         self.model = strata[0][0]
         self.region = self.model.hyperparameters.region
         self.inner = [InnerIntegrals(model, likelihood) for model, likelihood, _ in strata]
@@ -73,7 +72,7 @@ class HyperPosterior:
         return value, error + noise
 
 
-def nested_evidence(strata: Sequence[Stratum], guesses: Frame | None) -> tuple[float, float]:
+def nested_evidence(strata: Sequence[ModelStratum], guesses: Frame | None) -> tuple[float, float]:
     """log m₂ and its error. `guesses` are places where the hyperparameters may peak."""
     s = len(strata[0][0].hyperparameters.names)
     k = max(len(model.parameters.names) for model, _, _ in strata)
@@ -82,24 +81,11 @@ def nested_evidence(strata: Sequence[Stratum], guesses: Frame | None) -> tuple[f
             "nested quadrature serves at most 2 parameters with 4 hyperparameters, or 3 with 2, "
             f"and the model has {k} with {s}"
         )
-    f = HyperPosterior(strata)
+    f = NestedIntegrand(strata)
     peaks = _hyper_peaks(f, guesses)
-    shared, tolerance = peaks.shared_out(f), 2e-7 if s < 3 else 2e-6
-    masses = peaks.gaussian_masses()
-    parts = []
-    for peak in np.flatnonzero(masses > masses.max() - 30):
-        frame = frames_at(peaks.frame, np.array([peak]))
-        f.centre_on(frame.centre[:, 0])
-        own = integrate(
-            lambda u, _, peak=peak: shared(u, np.array([peak])),  # type: ignore[misc]
-            frame,
-            min(tolerance * np.exp(masses.max() - masses[peak]), 0.01),
-            *((0.5, 5.0) if f.p >= 200 else (0.4, 7.0)),
-            budget=4000,
-        )
-        parts.append((own.value, own.error + own.noise))
-    values, errors = np.array(parts or [(-np.inf, np.inf)]).T
-    (value,), (error,) = add_parts(values, errors, np.zeros(len(values), int))
+    step, reach = (0.5, 5.0) if f.p >= 200 else (0.4, 7.0)
+    tolerance = 2e-7 if s < 3 else 2e-6
+    value, error = integrate_apart(f, peaks, tolerance, step, reach, 4000, f.centre_on)
     if not (np.isfinite(value) and error < 0.01):
         raise Undefined(
             "the quadrature did not converge. Check that the densities are smooth, and that the "
@@ -108,7 +94,7 @@ def nested_evidence(strata: Sequence[Stratum], guesses: Frame | None) -> tuple[f
     return float(value), float(error + 16 * EPS * abs(value))
 
 
-def _hyper_peaks(f: HyperPosterior, guesses: Frame | None) -> PeakSet:
+def _hyper_peaks(f: NestedIntegrand, guesses: Frame | None) -> PeakSet:
     origin = Frame.around(np.tile([0.7, -0.6], (len(f.region.order), 1)))
     starts = PeakSet.search(f.log_hyperprior, origin, np.zeros(2, int)).frame
     if guesses is not None:

@@ -1,6 +1,7 @@
 """Functions that may have several peaks, and their integrals, one peak at a time."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from symgbic.runtime.base import Array, Components
-from symgbic.runtime.cubature import integrate_each
+from symgbic.runtime.cubature import integrate, integrate_each
 from symgbic.runtime.mode import find_mode
 from symgbic.runtime.quadrature import Frame, Integral, Integrand
 from symgbic.runtime.row_sums import ragged_range
@@ -119,16 +120,43 @@ def add_parts(values: Array, errors: Array, owner: Array) -> tuple[Array, Array]
     return total, np.bincount(owner, np.fmax(np.exp(values - total[owner]) * errors, 0))
 
 
-def integrate_peaks(f: Integrand, peaks: PeakSet, tolerance: Array) -> tuple[Array, Array]:
+def integrate_peak_set(f: Integrand, peaks: PeakSet, tolerance: Array) -> tuple[Array, Array]:
     """Each function's log integral and its error. From a tolerance of ½ up, Laplace's value."""
     integral = Integral(peaks.shared_out(f), peaks.frame)
     integral.value[:] = masses = peaks.gaussian_masses()
     integral.error[:] = 0.5
     total = add_parts(masses, integral.error, peaks.owner)[0]
-    wanted = np.fmin((tolerance / peaks.counts)[peaks.owner] / np.exp(masses - total[peaks.owner]), 0.01)
+    wanted = np.fmin(
+        (tolerance / peaks.counts)[peaks.owner] / np.exp(masses - total[peaks.owner]), 0.01
+    )
     members = np.flatnonzero((tolerance[peaks.owner] < 0.5) & (masses > -np.inf))
     if len(members) and len(peaks.frame.centre) == 1:
         trapezoid(integral, members, wanted, 0.4, 7.0, 20_000)
     elif len(members):
         integrate_each(integral, members, wanted, 40_000)
     return add_parts(integral.value, integral.error, peaks.owner)
+
+
+def integrate_apart(
+    f: Integrand,
+    peaks: PeakSet,
+    tolerance: float,
+    step: float,
+    reach: float,
+    budget: int = 0,
+    before: Callable[[Array], None] = lambda _: None,
+) -> tuple[float, float]:
+    """One function's log integral and its error. `before` is told the centre of each peak."""
+    shared, masses = peaks.shared_out(f), peaks.gaussian_masses()
+
+    def around(peak: Array) -> tuple[float, float]:
+        frame = frames_at(peaks.frame, peak)
+        before(frame.centre[:, 0])
+        wanted = min(tolerance * math.exp(masses.max() - masses[peak[0]]), 0.01)
+        part = integrate(lambda u, _: shared(u, peak), frame, wanted, step, reach, budget)
+        return part.value, part.error + part.noise
+
+    parts = [around(peak) for peak in np.argwhere(masses > masses.max() - 30)]
+    values, errors = np.array(parts or [(-np.inf, np.inf)]).T
+    (value,), (error,) = add_parts(values, errors, np.zeros(len(values), int))
+    return float(value), float(error)

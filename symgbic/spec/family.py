@@ -22,7 +22,13 @@ from symgbic.spec.expression import (
     trees,
 )
 from symgbic.spec.forms import derived_form, stated_form
-from symgbic.spec.keys import KEYS, as_written, check_formulas_given, check_plain_keys
+from symgbic.spec.keys import (
+    HIERARCHY_KEYS,
+    KEYS,
+    as_written,
+    check_formulas_given,
+    check_plain_keys,
+)
 from symgbic.spec.known import Known, check_name, read_known
 from symgbic.spec.observation import (
     Cycle,
@@ -70,6 +76,11 @@ class Family:
     written: dict[str, Any] | None = field(compare=False, repr=False)
     #: The key under which A was given, so that a message can speak in the author's terms.
     stated_as: str = field(compare=False, repr=False)
+
+    def __new__(cls, /, **given: Any) -> Any:
+        from symgbic.spec.general import GeneralFamily  # It extends this class.
+
+        return object.__new__(GeneralFamily if given.keys() & HIERARCHY_KEYS else cls)
 
     def __init__(
         self,

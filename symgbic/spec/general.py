@@ -39,10 +39,17 @@ class GeneralFamily(Family):
         description, discrete = given.get("description", ""), given.get("discrete", False)
         check_plain_keys(given.get("name"), description, discrete=discrete)
         known = read_known(given.get("known", {}), ())
+        for quantity in (quantity for quantity in known if quantity.prior is not None):
+            raise InputError(
+                f"In a general model, the known quantity {quantity.name} cannot have a prior. "
+                "Make it a parameter, or give it with the data."
+            )
         row = {q.name: exact(q.default or 0) if q.fixed else q.symbol for q in known}
         shape = read_observation(trees(given["density"], "density"), None, row, None)
         if shape != Observation(1, None):
-            raise InputError("A general model takes one column y. Make the others known quantities.")
+            raise InputError(
+                "A general model takes one column y. Make the others known quantities."
+            )
         own = _unknowns(given, "parameters", [*row, *shape.scope])
         hyper = _unknowns(given, "hyperparameters", [*row, *shape.scope, *map(str, own)])
         scope = shape.scope | row | {str(x): x for x in (*own, *hyper)}
@@ -93,7 +100,9 @@ class GeneralFamily(Family):
         for key, formula, needed in (("density", self.density, own), ("prior", self.prior, hyper)):
             for x in needed:
                 if not formula.has(x):
-                    raise InputError(f"{key} does not hold {x}. Use it, or remove it from the list.")
+                    raise InputError(
+                        f"{key} does not hold {x}. Use it, or remove it from the list."
+                    )
         for relation in self.domain:
             if relation.has(*own) and relation.has(*hyper):
                 raise InputError(

@@ -14,6 +14,8 @@ KEYS = (
     "log_partition", "h", "psi", "size", "observations", "total", "period", "support", "discrete",
     "domain", "known",
 )  # fmt: skip
+#: With these, the file is a general model.
+HIERARCHY_KEYS = ("prior", "hyperparameters", "hyperprior")
 
 
 def check_plain_keys(name: Any, description: Any, **flags: Any) -> None:
@@ -46,7 +48,7 @@ def check_formulas_given(given: dict[str, Any]) -> None:
         raise InputError('The base measure h is missing. Write h = "1" if it is constant.')
 
 
-def as_written(given: dict[str, Any]) -> dict[str, Any]:
+def as_written(given: dict[str, Any], keys: tuple[str, ...] = KEYS) -> dict[str, Any]:
     def text(value: Any) -> Any:
         if isinstance(value, list | tuple):
             return [text(each) for each in value]
@@ -57,6 +59,6 @@ def as_written(given: dict[str, Any]) -> dict[str, Any]:
     usual = {"description": "", "discrete": False, "categories": False}
     return {
         key: text(given[key])
-        for key in KEYS
+        for key in keys
         if key != "known" and given[key] is not None and given[key] != usual.get(key)
     }
