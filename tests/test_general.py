@@ -76,13 +76,13 @@ def log_sum(values, step, axis=-1):
     return special.logsumexp(values, axis) + np.log(step)
 
 
-T = np.arange(-25, 25, 0.04)
+T = np.arange(-25, 25, 0.1)
 
 
 def cauchy_terms(groups):
     """Σ log ∫ f π dμ at each of T."""
     mu = np.arange(-45, 45, 0.025)
-    prior = stats.norm.pdf(mu, T[:, None])
+    prior = np.exp(-((mu - T[:, None]) ** 2) / 2) / np.sqrt(2 * np.pi)
     total = 0
     for y in groups:
         log_f = stats.cauchy.logpdf(np.array(y)[:, None], mu).sum(0)
@@ -90,6 +90,7 @@ def cauchy_terms(groups):
     return total
 
 
+@np.errstate(over="ignore")
 def weibull_terms(groups):
     line, total = np.arange(-4, 5, 0.03), 0
     for y in groups:
@@ -100,7 +101,7 @@ def weibull_terms(groups):
 
 
 def over_t(terms):
-    return log_sum(terms + stats.norm.logpdf(T, 1), 0.04)
+    return log_sum(terms + stats.norm.logpdf(T, 1), 0.1)
 
 
 @pytest.mark.parametrize(("p", "r"), [(25, 100), (15, 200)])

@@ -33,4 +33,6 @@ def emit_general(derivation: GeneralDerivation, kernels: GeneralKernels) -> str:
         "support": support + (", whole numbers" if family.discrete else ""),
         "binary": is_binary(family),
     }
-    return render_module("general.py.jinja", slots | known_slots(family, kernels.admits), "merge_groups")
+    return render_module(
+        "general.py.jinja", slots | known_slots(family, kernels.admits), "merge_groups"
+    )

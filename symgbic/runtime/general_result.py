@@ -22,6 +22,7 @@ from symgbic.runtime.rows import numeric_column
 def _model_stratum(rows: ModelRows, codes: Array, by_row: bool) -> tuple[ModelStratum, Array]:
     """The groups' likelihoods, and each row's place among them. Equal lone rows share one."""
     model = rows.model
+    copies: Array
     if by_row:
         columns, places = np.unique(rows.columns, axis=1, return_inverse=True)
         ones, copies = np.ones(columns.shape[1], int), np.bincount(places, rows.weights)
@@ -197,8 +198,8 @@ class GeneralEvidence:
                 if not ((own.regular | model.discrete) & np.isfinite(own.value)).all():
                     raise Undefined("a group's likelihood has no maximum")
                 rows = np.add.reduceat(sums.weights, sums.starts)
-                total += (own.value - len(own.theta) / 2 * np.log(rows)) @ copies
-            return float(total)
+                total += float((own.value - len(own.theta) / 2 * np.log(rows)) @ copies)
+            return total
 
         return self._attempt(penalised, "bic")
 
