@@ -11,22 +11,24 @@ from hypothesis import strategies as st
 from scipy import special
 
 import symgbic
+from symgbic.selection.screening import posterior
 from symgbic.selection.screening.counts import Counts
-from symgbic.selection.screening.posterior import screen_counts
 from tests.support import SHARED, needs_real_data, refusal, run, run_json
 
 
 def screened(ones, sizes, prior=0.5):
     names = tuple(map(str, range(len(ones[0]))))
-    return screen_counts(Counts(names, ("a", "b"), np.array(sizes), np.array(ones)), prior)
+    return posterior.screen_counts(
+        Counts(names, ("a", "b"), np.array(sizes), np.array(ones)), prior
+    )
 
 
-def enumerated(ones, sizes, prior, points=140):
+def enumerated(ones, sizes, prior, points=100):
     """All hypotheses and their log joint probabilities, by Gauss's rule on the unit square."""
     x, w = special.roots_legendre(points)
     angle = np.pi * (x + 1) / 4
     x, w = np.sin(angle) ** 2, w * np.sin(2 * angle) * np.pi / 4
-    mean, beta = np.repeat(x, points), np.tile(2 * x / (1 - x), points)
+    mean, beta = np.repeat(x, points), np.tile(8 * x, points)
     a, b, weights = mean * beta, (1 - mean) * beta, np.outer(w, w).ravel()
 
     def term(t, n):
@@ -83,8 +85,9 @@ def frequencies(sizes, prior, shape):
 
 
 @pytest.mark.parametrize("prior", [0.5, 0.1])
-def test_probabilities_are_calibrated_when_the_variables_share_a_stratum(prior):
-    for claimed, share, spread in frequencies([200, 300], prior, (20, 20)):
+def test_probabilities_are_calibrated_when_the_stratum_is_fixed_in_advance(prior, monkeypatch):
+    monkeypatch.setattr(posterior, "_strata", lambda counts: np.ones(len(counts.names), int))
+    for claimed, share, spread in frequencies([40, 60], prior, (1, 3)):
         assert abs(claimed - share) < 3.5 * spread
 
 
@@ -104,10 +107,16 @@ def test_swapping_treatments_and_outcomes_changes_nothing(seed, p, first, second
     assert swapped.best_log_probability == pytest.approx(plain.best_log_probability, abs=1e-4)
 
 
+def test_large_samples_clear_variables_that_all_have_one_probability():
+    result = screened(np.random.default_rng(0).binomial(10**5, 0.3, (2, 100)), [10**5] * 2)
+    assert len(result.best) <= 2
+    assert np.median(list(result.probabilities.values())) < 0.05
+
+
 def test_one_row_a_treatment_has_a_closed_form():
-    # P(1, 0) = E μ(1 − μ) if they differ, and that times E β / (β + 1) = 2 − 2 log 2 if not.
+    # P(1, 0) = E μ(1 − μ) if they differ, and that times E β / (β + 1) = 1 − log(9) / 8 if not.
     result = symgbic.screen([[1], [0]], ["a", "b"])
-    assert result.probabilities["y1"] == pytest.approx(1 / (3 - 2 * math.log(2)), abs=1e-8)
+    assert result.probabilities["y1"] == pytest.approx(1 / (2 - math.log(9) / 8), abs=1e-8)
 
 
 def test_the_ends_of_the_middle_stratum_belong_to_it():

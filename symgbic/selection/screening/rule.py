@@ -12,7 +12,7 @@ LogDensity = Callable[[Array], Array]
 
 #: Nodes this far below the peak, in nats, are dropped.
 _NEGLIGIBLE = 26.0
-#: The hyperprior has no mass to speak of beyond this logit μ or log β.
+#: The hyperprior has no mass to speak of beyond this value of either logit.
 _REACH = 80.0
 _HALVINGS = 6
 #: The error that is still accepted when the step can be halved no further.
@@ -32,8 +32,8 @@ class Rule:
 
 def peaks(f: LogDensity, mean: float) -> list[Array]:
     """Local maxima that matter, the highest first. Rival ones lie apart in β."""
-    log_betas = np.arange(-6.0, 19.0)
-    scan = np.array([np.full_like(log_betas, special.logit(mean)), log_betas])
+    logits = np.arange(-8.0, 13.0)
+    scan = np.array([np.full_like(logits, special.logit(mean)), logits])
     heights = np.pad(f(scan), 1, constant_values=-np.inf)
     tops = np.flatnonzero((heights[1:-1] >= heights[:-2]) & (heights[1:-1] > heights[2:]))
     found = []

@@ -1,6 +1,7 @@
 """The variables of one stratum, and their beta-binomial terms given its hyperparameters.
 
-A node is a column (logit μ, log β), where each probability is drawn from Beta(μβ, (1 − μ)β).
+Each probability is drawn from Beta(μβ, (1 − μ)β). The hyperprior makes μ and β / MAX_BETA
+independent and uniform on (0, 1), and a node is a column of their two logits.
 """
 
 from collections.abc import Callable, Iterator
@@ -11,8 +12,8 @@ from scipy import special
 from symgbic.runtime.base import BLOCK, Array
 from symgbic.runtime.gamma import log_rising
 
-#: The hyperprior: μ and β / (β + MEDIAN_BETA) are independent and uniform on (0, 1).
-MEDIAN_BETA = 2.0
+#: As β grows, two draws become one, and no data could then show that a variable does not differ.
+MAX_BETA = 8.0
 
 
 class Stratum:
@@ -29,11 +30,9 @@ class Stratum:
             for size, counts in zip((sizes.sum(), *sizes), (kinds.sum(0), *kinds), strict=True)
         ]
 
-    # At tiny shapes, Stirling's series overflows in a branch that is not taken.
-    @np.errstate(over="ignore", invalid="ignore")
     def terms(self, nodes: Array) -> tuple[Array, Array]:
         """Each kind's log joint probability with being the same, and with differing, by node."""
-        logit, beta = nodes[0, :, None], np.exp(nodes[1, :, None])
+        logit, beta = nodes[0, :, None], MAX_BETA * special.expit(nodes[1, :, None])
         a, b = beta * special.expit(logit), beta * special.expit(-logit)
         pooled, first, second = (
             (log_rising(a, t) + log_rising(b, size - t) - log_rising(beta, size))[:, index]
@@ -46,8 +45,7 @@ class Stratum:
         step = max(1, BLOCK // len(self.repeats))
         for start in range(0, nodes.shape[1], step):
             part = nodes[:, start : start + step]
-            logits = part - np.array([[0], [np.log(MEDIAN_BETA)]])
-            log_prior = (special.log_expit(logits) + special.log_expit(-logits)).sum(0)
+            log_prior = (special.log_expit(part) + special.log_expit(-part)).sum(0)
             yield log_prior, *self.terms(part)
 
     def log_density(self, choose: Callable[[Array, Array], Array]) -> Callable[[Array], Array]:
