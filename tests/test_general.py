@@ -27,7 +27,7 @@ MODELS = {
         "discrete": True,
         "known": {"n": {"integer": True, "domain": "n > 0"}},
         "parameters": ["x"],
-        "prior": "exp(-(x - m)^2/(2*tau^2))/(tau*sqrt(2*pi))",
+        "prior": "exp(-(x - m)^2/(2*tau^2))/sqrt(2*pi*tau^2)",
         "hyperparameters": ["m", "tau"],
         "hyperprior": "exp(-m^2/8)/sqrt(8*pi)*2*exp(-tau^2/2)/sqrt(2*pi)",
     },
@@ -169,11 +169,13 @@ def test_two_parameters_and_mixed_models():
     assert weibull.evidence(alone).exact == pytest.approx(over_t(terms), abs=1e-6)
     mixed = cauchy.evidence(alone + summary(cauchy, places, first=4))
     assert mixed.exact == pytest.approx(over_t(terms + cauchy_terms(places)), abs=1e-6)
-    assert abs(mixed.laplace - mixed.exact) < 1
+    fits = list(mixed.estimates["groups"].values())
+    centres = [np.log(fit["s"]) for fit in fits[:4]] + [fit["mu"] for fit in fits[4:]]
+    assert mixed.alpha_hat == pytest.approx(np.average(centres, weights=[4] * 4 + [1] * 2))
     assert mixed.pooled is None and "different models" in mixed.notes["log_bf_pooled"]
-    with pytest.raises(InputError, match="rows from two models"):
+    with pytest.raises(weibull.InputError, match="rows from two models"):
         alone + summary(cauchy, places)
-    with pytest.raises(InputError, match="differ in their hyperparameters"):
+    with pytest.raises(weibull.InputError, match="differ in their hyperparameters"):
         alone + summary(built("poisson"), [[1]], first=9)
 
 

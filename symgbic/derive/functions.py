@@ -58,7 +58,7 @@ def log_of(expr: sp.Expr, facts: Collection[sp.Expr] = ()) -> sp.Expr:
             rest = -rest
         elif (term := _log_of_positive(base, facts)) is not None:
             terms.append(power * term)
-        elif power.is_Integer and _is_nonnegative(-base, facts):
+        elif power.is_Integer and is_nonnegative(-base, facts):
             terms.append(power * _log_of_sum(-base))
             rest *= (-1) ** power
         elif not power.is_Integer and not base.is_negative:
@@ -84,7 +84,7 @@ def _log_of_positive(base: sp.Expr, facts: Collection[sp.Expr]) -> sp.Expr | Non
         case sp.sech(args=(x,)):
             return -sp.log(sp.cosh(x))
     is_product = base.is_Mul or base.is_Pow
-    return _log_of_sum(base) if not is_product and _is_nonnegative(base, facts) else None
+    return _log_of_sum(base) if not is_product and is_nonnegative(base, facts) else None
 
 
 def _log_of_sum(base: sp.Expr) -> sp.Expr:
@@ -97,7 +97,7 @@ def _loggamma(z: sp.Expr) -> sp.Expr:
     return sp.loggamma(z, evaluate=not (z.is_number and z > _SMALL_FACTORIAL))
 
 
-def _is_nonnegative(expr: sp.Expr, facts: Collection[sp.Expr]) -> bool:
+def is_nonnegative(expr: sp.Expr, facts: Collection[sp.Expr]) -> bool:
     """Whether expr ≥ 0 follows, by simple steps, from each of `facts` being so."""
     if expr.is_nonnegative:
         return True
@@ -111,5 +111,5 @@ def _is_nonnegative(expr: sp.Expr, facts: Collection[sp.Expr]) -> bool:
         if is_multiple and (constant - multiple * offset).is_nonnegative:
             return True
     if expr.is_Add or expr.is_Mul:
-        return all(_is_nonnegative(part, facts) for part in expr.args)
-    return bool(expr.is_Pow) and _is_nonnegative(expr.base, facts)
+        return all(is_nonnegative(part, facts) for part in expr.args)
+    return bool(expr.is_Pow) and is_nonnegative(expr.base, facts)

@@ -7,7 +7,7 @@ import mpmath
 import sympy as sp
 
 from symgbic.derive.evaluate import BITS
-from symgbic.derive.functions import log_of
+from symgbic.derive.functions import is_nonnegative, log_of
 from symgbic.derive.general_totals import check_totals
 from symgbic.derive.intervals import margin
 from symgbic.derive.pipeline import with_constants_fixed
@@ -45,7 +45,10 @@ def derive_general(family: GeneralFamily) -> GeneralDerivation:
     hyper_domain = _domain(family, family.hyper, family.prior, family.hyperprior)
     known = [relation for quantity in family.known for relation in quantity.domain]
     facts = [margin(relation) for relation in (*family.support, *known, *domain, *hyper_domain)]
-    logs = [log_of(f, facts) for f in (family.density, family.prior, family.hyperprior)]
+    logs = [
+        log_of(f.replace(sp.Abs, lambda x: x if is_nonnegative(x, facts) else sp.Abs(x)), facts)
+        for f in (family.density, family.prior, family.hyperprior)
+    ]
     with mpmath.workprec(BITS):
         own, hyper = unknowns(family.own, domain), unknowns(family.hyper, hyper_domain)
         checks = check_totals(family, domain, own, hyper, logs)

@@ -7,7 +7,7 @@ import numpy as np
 
 from symgbic.runtime.base import EPS, Array, Components, stack
 from symgbic.runtime.general_model import GeneralModel
-from symgbic.runtime.maxima import Surface
+from symgbic.runtime.maxima import KINK_NOISE, Surface
 from symgbic.runtime.peaks import PeakSet, add_parts, frames_at, integrate_peak_set, joined_frames
 from symgbic.runtime.quadrature import Frame, Integral, Integrand
 from symgbic.runtime.trapezoid import trapezoid
@@ -45,6 +45,7 @@ class InnerIntegrals:
     def __init__(self, model: GeneralModel, likelihood: Surface) -> None:
         self.model, self.likelihood, self.region = model, likelihood, likelihood.region
         self.p, self.rules = len(likelihood.peaks.counts), _KEPT_RULES[len(self.region.order) - 1]
+        self.roughness = 0.0 if model.density.slopes and model.prior.slopes else KINK_NOISE
         self.anchors: PeakSet | None = None
         self.tables: dict[int, tuple[Array, Array]] = {}
 
@@ -86,7 +87,16 @@ class InnerIntegrals:
                 batch.value[pairs[trusted]] = value[trusted]
                 batch.error[pairs[trusted]] = error[trusted]
         if len(pairs := np.flatnonzero(batch.error > tolerance)):
-            found = integrate_peak_set(*self._search(batch, pairs), tolerance[pairs])
+            product, peaks = self._search(batch, pairs)
+            # A peak that is wide on a log scale ends in a cliff. Laplace's value is then no
+            # guide, and the nodes must be as close as the cliff is steep.
+            excess = np.fmax(np.sqrt(np.square(peaks.frame.root).sum(1)) / 2, 1)
+            excess[self.region.unbounded_axes] = 1
+            peaks.frame.root /= excess[:, None]
+            peaks.frame.height += np.log(excess).sum(0)
+            flat = np.bincount(peaks.owner, excess.max(0) > 1) > 0
+            wanted = np.where(flat, np.minimum(tolerance[pairs], 0.01), tolerance[pairs])
+            found = integrate_peak_set(product, peaks, wanted)
             batch.value[pairs], batch.error[pairs] = found
 
     def _log_prior(self, u: Components, hyper: Array) -> Array:
@@ -104,7 +114,7 @@ class InnerIntegrals:
             starts += [np.where(np.arange(d)[:, None] == j, image, 0.1) for j in range(d)]
 
         def prior(u: list[Array], columns: Array) -> tuple[Array, Any]:
-            return self._log_prior(u, hyper[:, columns]) + 0 * stack(u).sum(0), 0.0
+            return self._log_prior(u, hyper[:, columns]) + 0 * stack(u).sum(0), self.roughness
 
         owner = np.tile(np.arange(count), len(starts))
         return PeakSet.search(prior, Frame.around(np.hstack(starts)), owner, 30)
@@ -120,7 +130,11 @@ class InnerIntegrals:
         own = self.likelihood.peaks
         (ours, first), (theirs, second) = own.of(groups), batch.prior.of(columns)
         starts = joined_frames([frames_at(own.frame, ours), frames_at(batch.prior.frame, theirs)])
-        return product, PeakSet.search(product, starts, np.concatenate([first, second]), 30)
+
+        def rough(u: list[Array], members: Array) -> tuple[Array, Any]:
+            return product(u, members)[0], self.roughness
+
+        return product, PeakSet.search(rough, starts, np.concatenate([first, second]), 30)
 
     def _resolves(self, batch: InnerBatch, pairs: Array, level: int) -> Array:
         """Whether the nodes are close enough, at each peak of the prior, to see it."""

@@ -15,6 +15,7 @@ from symgbic.runtime.row_sums import RowSums, ragged_range
 
 #: How many of a group's rows propose a start: at first, and once it has shown several peaks.
 _PROPOSALS = (24, 1024)
+KINK_NOISE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,12 @@ class Surface:
     region: Region
 
     def __call__(self, u: list[Array], groups: Array) -> tuple[Array, Any]:
-        return self.at(self.region.from_line(u)[0], groups), 0.0
+        return self.at(self.region.from_line(u)[0], groups), self.roughness
+
+    @cached_property
+    def roughness(self) -> float:
+        """A kink is passed off as noise, so that the search takes differences across it."""
+        return 0.0 if all(part.term.slopes for part in self.parts) else KINK_NOISE
 
     def at(self, theta: Any, groups: Array) -> Any:
         return sum(part.value(theta, groups) for part in self.parts)
@@ -99,7 +105,7 @@ class Surface:
         frame = self._sharpened(self.peaks.frame, owner, 1e4)
         theta = stack(self.region.from_line(frame.centre)[0])
         volume, regular = np.full(len(owner), np.nan), np.zeros(len(owner), bool)
-        if all(part.term.slopes is not None for part in self.parts):
+        if not self.roughness:
             solved, volume, regular = self._newton(theta, owner)
             theta = np.where(regular, solved, theta)
         if len(rest := np.flatnonzero(~regular)):

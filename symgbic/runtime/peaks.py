@@ -120,6 +120,34 @@ def add_parts(values: Array, errors: Array, owner: Array) -> tuple[Array, Array]
     return total, np.bincount(owner, np.fmax(np.exp(values - total[owner]) * errors, 0))
 
 
+def _by_slices(integral: Integral, members: Array, tolerance: Array) -> None:
+    """Follow a funnel, such as a location and a scale make with few rows, in many members."""
+    frame = integral.frame
+
+    def marginal(u: list[Array], block: Array) -> tuple[Array, Any]:
+        places, owner = u[0].ravel(), np.broadcast_to(block, u[0].shape).ravel()
+
+        def on_slice(rest: list[Array], slices: Array) -> tuple[Array, Any]:
+            return integral.f([places[slices], *rest], owner[slices])
+
+        own = frames_at(frame, owner)
+        z = np.clip((places - own.centre[0]) / own.root[0, 0], -4, 4)
+        start = Frame(own.centre[1:] + own.root[1:, 0] * z, own.root[1:, 1:])
+        inner = Integral(on_slice, find_mode(on_slice, start, 10))
+        inner.value[:], inner.error[:] = inner.frame.height + inner.log_volume + len(frame.root), 1
+        share = np.exp(inner.value - integral.value[owner]) * own.root[0, 0]
+        wanted = tolerance[owner] / 20 / share
+        if len(slices := np.flatnonzero(wanted < 10)):
+            integrate_each(inner, slices, np.fmin(wanted, 0.01), 3000)
+        return inner.value.reshape(u[0].shape), inner.error.reshape(u[0].shape)
+
+    outer = Integral(marginal, Frame(frame.centre[:1], frame.root[:1, :1]))
+    trapezoid(outer, members, tolerance, 0.5, 7.0, 200)
+    error = outer.error + outer.noise
+    better = members[error[members] < integral.error[members]]
+    integral.value[better], integral.error[better] = outer.value[better], error[better]
+
+
 def integrate_peak_set(f: Integrand, peaks: PeakSet, tolerance: Array) -> tuple[Array, Array]:
     """Each function's log integral and its error. From a tolerance of ½ up, Laplace's value."""
     integral = Integral(peaks.shared_out(f), peaks.frame)
@@ -133,7 +161,9 @@ def integrate_peak_set(f: Integrand, peaks: PeakSet, tolerance: Array) -> tuple[
     if len(members) and len(peaks.frame.centre) == 1:
         trapezoid(integral, members, wanted, 0.4, 7.0, 20_000)
     elif len(members):
-        integrate_each(integral, members, wanted, 40_000)
+        integrate_each(integral, members, wanted, 2500 if len(peaks.frame.centre) == 2 else 40_000)
+        if len(members := members[integral.failing(members, wanted)]):
+            _by_slices(integral, members, wanted)
     return add_parts(integral.value, integral.error, peaks.owner)
 
 
