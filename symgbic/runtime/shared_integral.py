@@ -78,7 +78,7 @@ def integrate_unknowns(
         return log_posterior
 
     guide, f = posterior(rough), posterior(exact)
-    line = _best_of_scan(guide, region) if start is None else stack(region.to_line(start))
+    line = _best_of_scan(guide, region) if start is None else stack(region.to_line(start, 0.03))
     frame = find_mode(guide, Frame.around(line[:, None], 0.3), steps=25)
     frame = find_mode(f, frame, steps=25)
     # A grid along the axes gives each unknown's own posterior by summing.
@@ -93,9 +93,9 @@ def integrate_unknowns(
     error = integral.error[0] + lost
     if math.isfinite(value) and error <= max(1e-6, 1e-13 * abs(value), integral.noise[0]) < 0.05:
         return SharedIntegral(value, float(error + integral.noise[0]), region, nodes, shares)
-    causes = [failures.get(tuple(x)) for x in stack(region.from_line(grid)[0]).reshape(d, -1).T]
-    if causes[0] is not None and all(causes):
-        raise causes[len(causes) // 2] or causes[0]
+    points = stack(region.from_line(grid)[0]).reshape(d, -1).T.tolist()
+    if all(tuple(point) in failures for point in points):
+        raise failures[tuple(points[len(points) // 2])]
     raise InputError(
         f"The data do not identify {unknown_names(unknowns)}: its posterior does not die away "
         f"within the reach of floating point. Rescale y if its values are extreme, or set it. "

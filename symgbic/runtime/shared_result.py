@@ -12,7 +12,7 @@ from symgbic.runtime.base import Array, InputError, stack
 from symgbic.runtime.estimates import checked_theta
 from symgbic.runtime.gaussian import GaussianEvidence
 from symgbic.runtime.groups import Groups
-from symgbic.runtime.hyperpriors import JZS, Shrinkage
+from symgbic.runtime.hyperpriors import JZS, Hyperprior, Shrinkage
 from symgbic.runtime.model import Model
 from symgbic.runtime.result import Evidence
 from symgbic.runtime.shared_groups import SharedGroups, how_to_set, unknown_names
@@ -32,7 +32,7 @@ def evidence_for(model: Model, groups: Any, hyperprior: Any, null: Any) -> Evide
 class SharedEvidence(Evidence):
     """Every model integrates over the unknowns under the same prior.
 
-    `data`, `prior` and `integral` exist only given their values: see `conditionals`.
+    `data` and `integral` exist only given their values: see `conditionals`.
     """
 
     def __init__(self, model: Model, groups: Any, hyperprior: Any, null: Any) -> None:
@@ -66,9 +66,10 @@ class SharedEvidence(Evidence):
             unit = self._moments.complete(self._summary.blank, {"": 1.0})
         return Evidence(unit.model, unit, self._choice, self._theta_0)
 
-    @property
-    def hyperprior(self) -> str:
-        return self._typical.hyperprior
+    @cached_property
+    def prior(self) -> Hyperprior:
+        """Only its kind and its words hold whatever the unknowns are."""
+        return self._typical.prior
 
     @cached_property
     def _improper_unknowns(self) -> tuple[str, ...]:
@@ -77,15 +78,15 @@ class SharedEvidence(Evidence):
 
     @property
     def improper(self) -> tuple[str, ...]:
-        return self._typical.improper + self._improper_unknowns
+        return self.prior.improper + self._improper_unknowns
 
     @property
     def _improper_beyond_null(self) -> tuple[str, ...]:
-        return self._typical.improper
+        return self.prior.improper
 
     @cached_property
     def _gaussian(self) -> GaussianEvidence | None:
-        prior = self._typical.prior
+        prior = self.prior
         if self._moments is None or not isinstance(prior, Shrinkage | JZS):
             return None
         with np.errstate(all="ignore"):
@@ -111,12 +112,10 @@ class SharedEvidence(Evidence):
             return peak(groups), groups.rounding
 
         with np.errstate(all="ignore"):
-            _ = self._typical.prior  # A bad hyperprior is no fault of the unknowns.
+            _ = self.prior  # A bad hyperprior is no fault of the unknowns.
             if self._moments is not None:
                 precision = self._moments.rows / self._moments.within
                 start = np.array([precision ** (1 / summary.model.precision_power)])
-                if not summary.unknowns[0].admits or not summary.unknowns[0].admits(start[0]):
-                    start = None
             return integrate_unknowns(summary.unknowns, exact, rough, start)
 
     @cached_property
