@@ -70,7 +70,7 @@ def test_bad_row(tmp_path, row, phrases):
         (["--set", "expo=1"], "no known quantity 'expo'", "'exposure'"),
         (["--set", "exposure"], "--set exposure", "NAME=NUMBER"),
         (["--family", "poison"], "no family 'poison'", "'poisson'"),
-        (["--family", "normal"], "'sigma' has no default", "--set sigma="),
+        (["--family", "binomial"], "'trials' has no default", "--set trials="),
         (["--family", "normal", "--set", "sigma=-1"], "sigma is -1", "sigma > 0"),
         (["--family", "binomial", "--set", "trials=2"], "y is 5 at row 3", "y <= trials"),
         (["--family", "exponential", "--null=1"], "outside the domain", "natural scale"),

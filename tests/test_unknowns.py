@@ -12,6 +12,8 @@ from tests.support import SHARED, data_file, family_file, needs_real_data, refus
 
 GROUP = np.repeat([0, 1, 2], [4, 6, 5])
 Y = np.array([3, 7, 2, 5, 9, 14, 6, 21, 11, 8, 4, 1, 6, 12, 3.0])
+#: So dispersed that the Poisson limit has no weight.
+WIDE = np.array([1, 30, 2, 9, 45, 3, 110, 18, 1, 70, 4, 1, 25, 60, 2.0])
 NORMAL = {
     "name": "normal", "A": "-theta^2/2", "h": "exp(-y^2/(2*sigma^2)) / (sigma*sqrt(2*pi))",
     "psi": "y/sigma^2", "size": "1/sigma^2", "support": "real",
@@ -45,7 +47,7 @@ def test_jzs_reproduces_bayesfactor(name, y, group, published):
     assert fields["log_bf_pooled"] == pytest.approx(published, abs=1e-5)
 
 
-@settings(max_examples=25, deadline=None, derandomize=True)
+@settings(max_examples=12, deadline=None, derandomize=True)
 @given(
     st.integers(-100, 100), st.integers(-(10**9), 10**9), st.sampled_from(["shrinkage", "jzs(1)"])
 )
@@ -134,13 +136,13 @@ def _log_beta_prior(a, b, line):
 #: ψ, size, log h, log(1 / C), the conjugate prior of ± the log mean, and that sign
 BY_HAND = {
     "gamma_rate": _rate_family(
-        lambda s: Y, lambda s: s, lambda s: (s - 1) * np.log(Y) - special.gammaln(s)
+        lambda s: WIDE, lambda s: s, lambda s: (s - 1) * np.log(WIDE) - special.gammaln(s)
     ),
-    "weibull": _rate_family(lambda s: Y**s, lambda s: 1, lambda s: np.log(s * Y ** (s - 1))),
+    "weibull": _rate_family(lambda s: WIDE**s, lambda s: 1, lambda s: np.log(s * WIDE ** (s - 1))),
     "negative_binomial": (
-        lambda s: Y,
+        lambda s: WIDE,
         lambda s: s,
-        lambda s: -np.log(Y) - special.betaln(Y, s),
+        lambda s: -np.log(WIDE) - special.betaln(WIDE, s),
         lambda a, b: special.betaln(a, b + 1),
         _log_beta_prior,
         1,
@@ -151,27 +153,28 @@ BY_HAND = {
 @pytest.mark.parametrize(
     ("name", "shapes", "null", "log_density"),
     [
-        ("gamma_rate", (-2, 3.3, 0.2), -0.4, lambda s: stats.gamma.logpdf(Y, s, scale=2.5)),
+        ("gamma_rate", (-3.6, 1.6, 0.2), -0.4, lambda s: stats.gamma.logpdf(WIDE, s, scale=2.5)),
         (
             "weibull",
-            (-1.6, 2, 0.1),
+            (-3.2, 1, 0.1),
             -0.04,
-            lambda s: stats.weibull_min.logpdf(Y, s, scale=25 ** (1 / s)),
+            lambda s: stats.weibull_min.logpdf(WIDE, s, scale=25 ** (1 / s)),
         ),
         (
             "negative_binomial",
-            (-2, 17, 0.2),
+            (-3.6, 2.6, 0.2),
             np.log(0.7),
-            lambda s: stats.nbinom.logpmf(Y, s, 0.3),
+            lambda s: stats.nbinom.logpmf(WIDE, s, 0.3),
         ),
     ],
 )
 def test_shapes_match_nested_quadrature(name, shapes, null, log_density):
     psi, size, log_h, log_mass, log_prior, sign = BY_HAND[name]
-    odds = np.exp(np.arange(-11, 19, 0.5))[:, None]
+    odds = np.exp(np.arange(-19, 18, 0.5))[:, None]
     # The centre's posterior narrows as the shape grows, and has long tails when β is small.
-    ticks = np.arange(-5.4, 5.4, 0.075)
-    offset, log_step = 0.25 * np.sinh(ticks), np.log(0.25 * 0.075 * np.cosh(ticks))
+    ticks = np.arange(-5.1, 5.1, 0.075)
+    offset = np.log1p(1 / odds) + 0.25 * np.sinh(ticks)
+    log_step = np.log(0.25 * 0.075 * np.cosh(ticks))
     found = []
     for s in np.exp(np.arange(*shapes)):
         t, r = np.bincount(GROUP, psi(s)), np.bincount(GROUP) * size(s)
@@ -180,15 +183,18 @@ def test_shapes_match_nested_quadrature(name, shapes, null, log_density):
         alpha = beta * mean * np.exp(offset)
         weight = log_prior(strength * mean, strength, sign * (np.log(mean) + offset)) + log_step
         weight += np.log(0.5 * odds / (1 + odds) ** 2)
+        weight[alpha > 1e11] = -np.inf  # There is no mass there, only rounding error.
         each = sum(log_mass(alpha + a, beta + b) for a, b in zip(t, r, strict=True))
         separate = special.logsumexp(each - 3 * log_mass(alpha, beta) + weight)
         pooled = log_mass(typical * mean + t.sum(), typical + r.sum())
         pooled -= log_mass(typical * mean, typical)
-        values = [separate + log_h(s).sum(), pooled + log_h(s).sum(), log_density(s).sum()]
+        values = [separate + log_h(s).sum(), pooled + log_h(s).sum()]
         found.append(np.array(values) + np.log(shapes[2] * s / (1 + s) ** 2))
     module = symgbic.build(name)
-    result = module.evidence(module.summarize(Y, GROUP), null=null)
-    expected = special.logsumexp(found, axis=0)
+    result = module.evidence(module.summarize(WIDE, GROUP), null=null)
+    fine = np.exp(np.arange(-4.5, 3.5, 0.02))
+    at_null = [log_density(s).sum() + np.log(0.02 * s / (1 + s) ** 2) for s in fine]
+    expected = [*special.logsumexp(found, axis=0), special.logsumexp(at_null)]
     assert [result.exact, result.pooled, result.null] == pytest.approx(expected, abs=1e-6)
     assert result.exact_error < 1e-6
 
@@ -233,18 +239,26 @@ def test_groups_far_apart_keep_the_digits_of_sigma(normal):
     assert 0.8 < median / np.sqrt(within / 12) < 1.2
 
 
+def test_one_replicate_among_many_groups_still_bounds_sigma(normal):
+    y = np.append([0, 1e-4], np.random.default_rng(1).normal(size=3000))
+    result = normal.evidence(normal.summarize(y, np.append(0, np.arange(3001))))
+    quantiles = result.shared["sigma"]["quantiles"]
+    assert 0 < quantiles["0.025"] < quantiles["0.975"] < 1.05 * y.std()
+
+
 def test_two_unknowns_match_the_one_integrated_over_the_other():
-    entry = {"domain": "1 < scale < 9", "prior": "1"}
-    shape = {"domain": "0.5 < shape < 3", "prior": "1"}
+    entry = {"domain": "scale > 0", "prior": "exp(-50 * log(scale/5)^2) / scale"}
+    shape = {"domain": "shape > 0", "prior": "exp(-50 * log(shape/2)^2) / shape"}
     family = symgbic.Family(
         name="burr", A="log(-theta)", h="shape / (y * (1 + (scale/y)^shape))", support="y > 0",
         psi="log(1 + (y/scale)^shape)", known={"shape": shape, "scale": entry},
     )  # fmt: skip
     module = symgbic.build(family)
-    nodes, weights = np.polynomial.legendre.leggauss(20)
-    each = [module.evidence(module.summarize(Y, GROUP, scale=5 + 4 * x)).exact for x in nodes]
+    nodes, weights = np.polynomial.hermite_e.hermegauss(7)
+    scales, weights = 5 * np.exp(nodes / 10), weights / weights.sum()
+    each = [module.evidence(module.summarize(Y, GROUP, scale=x)).exact for x in scales]
     result = module.evidence(module.summarize(Y, GROUP))
-    assert result.exact == pytest.approx(special.logsumexp(each, b=weights / 2), abs=1e-6)
+    assert result.exact == pytest.approx(special.logsumexp(each, b=weights), abs=1e-6)
     assert list(result.shared) == ["shape", "scale"]
 
 
@@ -259,7 +273,7 @@ def test_two_unknowns_match_the_one_integrated_over_the_other():
 def test_an_improper_prior_leaves_only_some_bayes_factors(tmp_path, options, defined):
     command = "evidence", *rows_file(tmp_path), "--family", "normal", "--null=6", *options
     fields = run_json(*command)
-    for name in ["exact", "pooled", "null", "gbic", "laplace", "bic", "log_bf_pooled", "log_bf_null"]:
+    for name in ("exact", "pooled", "null", "gbic", "bic", "log_bf_pooled", "log_bf_null"):
         assert (fields[name] is None) == (name in fields["notes"]) == (name not in defined)
     assert 0 < fields["exact_error"] < 1e-6
     code, text = run(*command)

@@ -46,9 +46,16 @@ class SharedIntegral:
 
 
 def integrate_unknowns(
-    unknowns: tuple[KnownQuantity, ...], exact: Conditional, rough: Conditional, start: Array | None
+    unknowns: tuple[KnownQuantity, ...],
+    exact: Conditional,
+    rough: Conditional,
+    start: Array | None,
+    cheap: bool,
 ) -> SharedIntegral:
-    """∫ exp(exact) against the priors. `rough` is cheap, and says where to look for the peak."""
+    """∫ exp(exact) against the priors. `rough` says where to look for the peak.
+
+    If `exact` is `cheap`, there can be nodes enough for a plateau that ends in a cliff.
+    """
     priors = [quantity.prior for quantity in unknowns if quantity.prior is not None]
     d = len(priors)
     region = Region(tuple(prior.bounds for prior in priors), tuple(range(d)))
@@ -83,9 +90,18 @@ def integrate_unknowns(
     frame = find_mode(f, frame, steps=25)
     # A grid along the axes gives each unknown's own posterior by summing.
     spread = np.sqrt(np.square(frame.root).sum(1))
-    integral = Integral(f, Frame.around(frame.centre, spread), keep_nodes=True)
+    frame = Frame.around(frame.centre, spread)
+    integral = Integral(f, _zoomed(f, frame) if d == 1 and spread[0, 0] > 3 else frame, True)
     only, tolerance = np.zeros(1, int), np.full(1, 3e-7)
-    trapezoid(integral, only, tolerance, 0.45, 6.3, 600 if d == 1 else 40_000, nested=True)
+    trapezoid(
+        integral,
+        only,
+        tolerance,
+        0.45,
+        6.3,
+        12_000 if d > 1 else 2500 if cheap else 600,
+        nested=True,
+    )
     value, (nodes, shares) = float(integral.value[0]), integral.nodes()
     assert integral.batches is not None
     grid = stack(integral.batches[-1][1])
@@ -108,6 +124,20 @@ def _best_of_scan(f: Integrand, region: Region) -> Array:
     axes = [np.sinh(ticks) if free else ticks for free in region.unbounded_axes]
     grid = np.reshape(np.meshgrid(*axes), (len(axes), -1))
     return grid[:, np.argmax(f(list(grid), np.zeros(1, int))[0])]
+
+
+def _zoomed(f: Integrand, frame: Frame) -> Frame:
+    """Newton's method can stop on a straight slope, short of a peak that a cliff hides."""
+    centre, spacing = frame.centre[0, 0], frame.root[0, 0, 0] / 4
+    for _ in range(10):
+        line = centre + spacing * np.arange(-6, 7)
+        values = f([line], np.zeros(1, int))[0]
+        best = int(values.argmax())
+        centre = line[best]
+        if values[max(best - 1, 0) : best + 2].min() > values[best] - 1:
+            break
+        spacing /= 4
+    return Frame.around(np.array([[centre]]), spacing)
 
 
 def _beside_gaps(shares: Array, values: Array) -> float:

@@ -116,7 +116,9 @@ class SharedEvidence(Evidence):
             if self._moments is not None:
                 precision = self._moments.rows / self._moments.within
                 start = np.array([precision ** (1 / summary.model.precision_power)])
-            return integrate_unknowns(summary.unknowns, exact, rough, start)
+            return integrate_unknowns(
+                summary.unknowns, exact, rough, start, self._gaussian is not None
+            )
 
     @cached_property
     def _over_unknowns(self) -> SharedIntegral:
