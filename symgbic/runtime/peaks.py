@@ -159,7 +159,10 @@ def integrate_peak_set(f: Integrand, peaks: PeakSet, tolerance: Array) -> tuple[
     )
     members = np.flatnonzero((tolerance[peaks.owner] < 0.5) & (masses > -np.inf))
     if len(members) and len(peaks.frame.centre) == 1:
-        trapezoid(integral, members, wanted, 0.4, 7.0, 20_000)
+        trapezoid(integral, members, wanted, 0.4, 7.0, 1000)
+        # The rule follows most of its members, which can leave the tails of a few too short.
+        if len(members := members[integral.failing(members, wanted)]):
+            trapezoid(integral, members, wanted, 0.04, 16.0, 20_000)
     elif len(members):
         integrate_each(integral, members, wanted, 2500 if len(peaks.frame.centre) == 2 else 40_000)
         if len(members := members[integral.failing(members, wanted)]):
