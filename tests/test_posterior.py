@@ -171,3 +171,19 @@ def test_published_values():
     assert list(pumps.values()) == pytest.approx([0.822965, 1.261653], abs=1e-6)
     alpha, beta = published("lahman_career", "binomial", "H", "trials=AB")["maximum"].values()
     assert [alpha, beta - alpha] == pytest.approx([74.636, 222.380], abs=1e-3)
+
+
+def test_an_unknown_sigma_has_the_textbook_maximum_and_wider_intervals():
+    model, rng = symgbic.build("normal"), np.random.default_rng(0)
+    y = 100 + rng.normal(0, 3, (6, 1)) + rng.normal(0, 2, (6, 3))
+    group = np.repeat(np.arange(6), 3)
+    found = model.posterior(model.summarize(y.ravel(), group))
+    within = y.var(1, ddof=1).mean()
+    assert found.maximum["sigma"] == pytest.approx(within**0.5, rel=1e-5)
+    assert 1 / found.maximum["beta"] == pytest.approx(y.mean(1).var() - within / 3, rel=1e-5)
+
+    # Under a prior on the means that is all but flat, each has Student's t.
+    flat = model.Uniform(alpha=(-1e-9, 1e-9), beta=(1e-9, 2e-9))
+    table = model.posterior(model.summarize(y.ravel(), group), flat).groups
+    expected = stats.t.ppf(0.95, 12, y.mean(1), (within / 3) ** 0.5)
+    assert table["upper"] == pytest.approx(expected, abs=3e-3)

@@ -44,7 +44,7 @@ def compare(
     names = {study.family: study.module.MODEL.name for study in studies}
     if len(set(names.values())) < len(family):
         raise InputError("Two of the families have the same name. Give each once, or rename one.")
-    if options["hyperprior"] != "shrinkage" and any(map(_states_hyperprior, studies)):
+    if options["hyperprior"] != "shrinkage" and any(s.source.is_general for s in studies):
         notes.append("A general model keeps the hyperprior in its file, whatever --hyperprior is.")
     together = not group and len(family) > 1 and any(map(_has_unknowns, studies))
     if together:
@@ -69,13 +69,9 @@ def _evidence(study: Study, together: bool) -> Any:
 
     theta_0, roles = study.theta_0, replace(study.roles, together=together)
     groups = summarize_files(study.module, study.data, roles, study.reading)
-    if _states_hyperprior(study):
+    if study.source.is_general:
         return study.module.evidence(groups, null=theta_0)
     return study.module.evidence(groups, study.hyperprior, theta_0)
-
-
-def _states_hyperprior(study: Study) -> bool:
-    return "hyperprior" in study.source.table()
 
 
 def _has_unknowns(study: Study) -> bool:

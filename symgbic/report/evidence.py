@@ -44,7 +44,7 @@ def as_text(fields: Fields, binary: bool = False, null: str | None = None) -> st
         [f"{fields['family']}: {', '.join(counts)}"],
         _conclusions(fields, binary),
         _models(fields),
-        _shared(fields),
+        shared_table(fields),
         _approximations(fields),
         _estimates(fields),
         [textwrap.fill(note, WIDTH, subsequent_indent="  ") for note in _notes(fields, null)],
@@ -103,8 +103,8 @@ def _models(fields: Fields) -> list[str]:
     return _table(rows)
 
 
-def _shared(fields: Fields) -> list[str]:
-    if "shared" not in fields:
+def shared_table(fields: Fields) -> list[str]:
+    if not fields.get("shared"):
         return []
     rows = [("Shared by all groups", "posterior median", "95% interval")]
     for name, each in fields["shared"].items():

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from symgbic.report.evidence import MAX_GROUPS_SHOWN, WIDTH
+from symgbic.report.evidence import MAX_GROUPS_SHOWN, WIDTH, shared_table
 
 Fields = Mapping[str, Any]
 _MEANINGS = {"centre": "centre, alpha/beta", "shrinkage": "shrinkage of the median group"}
@@ -42,6 +42,7 @@ def as_text(fields: Fields, groups: Fields, details: bool) -> str:
         [textwrap.fill(words, WIDTH) for words in [piling(fields)] if words],
         _groups(groups),
         _hyperparameters(fields),
+        shared_table(fields),
         _sensitivity(fields),
         *(_details(fields) if details else ()),
         [textwrap.fill(note, WIDTH, subsequent_indent="  ") for note in notes],

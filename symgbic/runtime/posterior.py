@@ -34,7 +34,8 @@ class Posterior:
         self._reasons: dict[str, str] = {}
         self._levels = np.array([1 - level, 1, 1 + level]) / 2
         with np.errstate(all="ignore"):
-            self._conditionals = self._condition(under(MaybeImproper(hyperprior)))
+            self._result = under(MaybeImproper(hyperprior))
+            self._conditionals = self._condition(self._result)
         self._likeliest = self._conditionals[0][2]
         self._is_shared = bool(self._conditionals[0][1])
 
@@ -114,21 +115,23 @@ class Posterior:
             share * given.data.from_origin(given.integral.mean())
             for share, _, given in self._conditionals
         )
-        return self._by_name(np.asarray(total))
+        names = self._likeliest.data.model.hyperparameters
+        return dict(zip(names, np.asarray(total).tolist(), strict=True))
 
     @cached_property
     @np.errstate(all="ignore")
     def maximum(self) -> dict[str, float] | None:
-        """The α and β that maximise the marginal likelihood, with a shared unknown at its mode."""
-        data = self._likeliest.data
+        """The α and β, and any shared unknowns, that maximise the marginal likelihood."""
         try:
-            return self._by_name(data.from_origin(maximise_marginal(data)))
+            return maximise_marginal(self._result.groups, self._conditionals[0][1])
         except Undefined as reason:
             self._reasons["maximum"] = f"None, because {reason}."
             return None
 
-    def _by_name(self, hyper: Array) -> dict[str, float]:
-        return dict(zip(self._likeliest.data.model.hyperparameters, hyper.tolist(), strict=True))
+    @property
+    def shared(self) -> dict[str, dict[str, Any]]:
+        """The prior and the posterior quantiles of each quantity that was integrated out."""
+        return self._result.shared
 
     @cached_property
     @np.errstate(all="ignore")
@@ -265,8 +268,8 @@ class Posterior:
 
 
 _POSTERIOR_FIELDS = (
-    "hyperprior", "level", "quantiles", "means", "maximum", "piled_on", "sensitivity", "p_D", "dic",
-    "complexity", "terms",
+    "hyperprior", "level", "quantiles", "means", "maximum", "shared", "piled_on", "sensitivity",
+    "p_D", "dic", "complexity", "terms",
 )  # fmt: skip
 
 
