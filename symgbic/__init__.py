@@ -11,6 +11,7 @@ from symgbic.runtime.base import ConvergenceError, InputError  # noqa: E402
 
 if TYPE_CHECKING:
     from symgbic.selection.comparison import compare
+    from symgbic.selection.criterion import ebic, robust_prior
     from symgbic.selection.regression.choice import regress
     from symgbic.spec.family import Family
 
@@ -21,9 +22,11 @@ __all__ = [
     "build",
     "compare",
     "derive",
+    "ebic",
     "generate",
     "plan",
     "regress",
+    "robust_prior",
     "screen",
     "verify",
 ]
@@ -32,6 +35,8 @@ __all__ = [
 _LAZY = {
     "Family": "symgbic.spec.family",
     "compare": "symgbic.selection.comparison",
+    "ebic": "symgbic.selection.criterion",
+    "robust_prior": "symgbic.selection.criterion",
     "regress": "symgbic.selection.regression.choice",
 }
 

@@ -46,7 +46,7 @@ def _read_engine() -> tuple[list[_Definition], dict[str, tuple[str, str]]]:
         )
         for name, tree in trees.items()
     }
-    definitions, imports = [], {}
+    definitions, imports = [], dict[str, tuple[str, str]]()
     for name in graphlib.TopologicalSorter(needs).static_order():
         lines, (docstring, *body) = sources[name].splitlines(), trees[name].body
         section, end = (
@@ -60,7 +60,8 @@ def _read_engine() -> tuple[list[_Definition], dict[str, tuple[str, str]]]:
                 definitions.append(_Definition(section, _defined(node), names_used(node), text))
             elif not (module := getattr(node, "module", "")).startswith(_OWN):
                 for alias in node.names:
-                    imports[alias.asname or alias.name] = (module, ast.unparse(alias))
+                    bound, source = alias.asname or alias.name, (module, ast.unparse(alias))
+                    assert imports.setdefault(bound, source) == source, f"{bound} has two sources"
     return definitions, imports
 
 

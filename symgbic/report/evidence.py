@@ -46,6 +46,7 @@ def as_text(fields: Fields, binary: bool = False, null: str | None = None) -> st
         _models(fields),
         shared_table(fields),
         _approximations(fields),
+        _ebic(fields),
         _estimates(fields),
         [textwrap.fill(note, WIDTH, subsequent_indent="  ") for note in _notes(fields, null)],
     )
@@ -131,6 +132,17 @@ def _approximations(fields: Fields) -> list[str]:
         else:
             rows.append((label, _number(value, 6), _number(value - fields["exact"], 4, "+")))
     return _table(rows)
+
+
+def _ebic(fields: Fields) -> list[str]:
+    if fields.get("ebic") is None:
+        return []
+    rival = _POOLED if "no null" in fields["notes"].get("null", "") else _NULL
+    rows = [("Under EBIC's own prior", "log evidence", "log Bayes factor")]
+    for label, name in ("EBIC / 2", "ebic"), ("EBIC* / 2", "ebic_star"):
+        log_bf = fields["ebic_log_bf"] + (fields[name] - fields["ebic"]) / 2
+        rows.append((label, _number(fields[name] / 2, 6), _number(log_bf, 4)))
+    return [*_table(rows), f"(against {rival})".rjust(len(_table(rows)[0]))]
 
 
 def _estimates(fields: Fields) -> list[str]:

@@ -10,6 +10,7 @@ from symgbic.runtime.approximations import Approximations, Undefined
 from symgbic.runtime.base import ConvergenceError, InputError
 from symgbic.runtime.estimates import checked_theta, estimates_of
 from symgbic.runtime.exact import Exact, exact_evidence
+from symgbic.runtime.grouped_ebic import grouped_ebic
 from symgbic.runtime.groups import Groups
 from symgbic.runtime.hyperpriors import Hyperprior, choose_hyperprior
 from symgbic.runtime.marginal import log_marginal
@@ -27,7 +28,7 @@ class Evidence:
 
     FIELDS: ClassVar = (
         "exact", "exact_error", "laplace", "gbic", "bic", "alpha_hat", "beta_hat", "null",
-        "pooled", "log_bf_null", "log_bf_pooled",
+        "pooled", "log_bf_null", "log_bf_pooled", "ebic", "ebic_star", "ebic_log_bf",
     )  # fmt: skip
 
     def __init__(self, model: Model, groups: Groups, hyperprior: Any, null: Any) -> None:
@@ -154,6 +155,26 @@ class Evidence:
     @cached_property
     def bic(self) -> float | None:
         return self._approximation("bic", lambda: self.approximations.bic())
+
+    @cached_property
+    def _ebic(self) -> dict[str, float]:
+        if len(self.approximations.boundary):
+            raise Undefined("a group's MLE is on the boundary, where it has no information")
+        return grouped_ebic(self.data, self._null)
+
+    @cached_property
+    def ebic(self) -> float | None:
+        """On the scale of 2 log m, under the robust prior in place of the hyperprior."""
+        return self._attempt("ebic", lambda: self._ebic["ebic"])
+
+    @cached_property
+    def ebic_star(self) -> float | None:
+        return self._attempt("ebic_star", lambda: self._ebic["ebic_star"])
+
+    @cached_property
+    def ebic_log_bf(self) -> float | None:
+        """EBIC's log Bayes factor against the null if there is one, and else against one θ."""
+        return self._attempt("ebic_log_bf", lambda: self._ebic["ebic_log_bf"])
 
     @cached_property
     def alpha_hat(self) -> float | list[float] | None:
