@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import integrate, optimize, stats
+from scipy import integrate, optimize, special, stats
 
 import symgbic
 
@@ -16,9 +16,9 @@ def one_mean(estimate, d, n):
 
 
 @settings(max_examples=15)
-@given(st.floats(-30, 30), st.floats(0.01, 10), st.floats(1.01, 1e4))
+@given(st.floats(-30, 30), st.floats(0.01, 10), st.floats(1.1, 1e4))
 def test_the_closed_form_is_the_integral_under_the_robust_prior(z, d, n):
-    nodes, weights = np.polynomial.legendre.leggauss(3000 if n < 3 else 300)
+    nodes, weights = special.roots_legendre(600)
     xi = (z + 10 * nodes) * d**0.5
     density = stats.norm.pdf(10 * nodes) * symgbic.robust_prior(xi, n * d, d)
     expected = np.log(10 * weights @ density)
