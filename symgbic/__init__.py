@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from symgbic.selection.comparison import compare
     from symgbic.selection.criterion import ebic, robust_prior
     from symgbic.selection.regression.choice import regress
+    from symgbic.selection.subsets.choice import select
     from symgbic.spec.family import Family
 
 __all__ = [
@@ -28,6 +29,7 @@ __all__ = [
     "regress",
     "robust_prior",
     "screen",
+    "select",
     "verify",
 ]
 
@@ -38,6 +40,7 @@ _LAZY = {
     "ebic": "symgbic.selection.criterion",
     "robust_prior": "symgbic.selection.criterion",
     "regress": "symgbic.selection.regression.choice",
+    "select": "symgbic.selection.subsets.choice",
 }
 
 

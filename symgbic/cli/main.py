@@ -13,6 +13,7 @@ from symgbic.cli.plan import plan
 from symgbic.cli.posterior import posterior
 from symgbic.cli.regress import regress
 from symgbic.cli.screen import screen
+from symgbic.cli.select import select
 from symgbic.cli.verify import verify
 
 
@@ -34,6 +35,7 @@ for command in (
     compare,
     regress,
     screen,
+    select,
 ):
     cli.add_command(command)
 

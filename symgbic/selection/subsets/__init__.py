@@ -1,0 +1,1 @@
+"""Ranking subsets of regressors by EBIC, EBIC* or BIC."""

@@ -1,0 +1,138 @@
+"""The posterior over subsets: by enumeration, or by Gibbs sampling where they are too many."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logsumexp, softmax
+
+from symgbic.runtime.base import Array
+
+#: The log of the unnormalised posterior, for each line of flags.
+Weigh = Callable[[Array], Array]
+#: Told the share of the work that is done.
+Progress = Callable[[float], None]
+
+_BLOCKS, _MAX_BLOCK = 32, 4096
+_STARTS, _CLIMBS, _BURN_IN = 8, 2, 2
+_MIN_SWEEPS, _MAX_SWEEPS = 6, 60
+_MIN_CHAINS, _MAX_CHAINS = 16, 256
+#: The standard error of an inclusion probability at which sampling stops.
+_TARGET = 0.01
+#: The share of draws among this many of the best subsets fixes the normalising constant.
+_ANCHORS = 200
+
+
+@dataclass(frozen=True)
+class Posterior:
+    #: The best subsets, best first, and their log weights.
+    subsets: Array
+    weights: Array
+    log_total: float
+    inclusion: Array
+    #: The Monte Carlo standard errors of `inclusion`.
+    errors: Array
+    fitted: int
+
+
+def enumerate_subsets(weigh: Weigh, terms: int, top: int, progress: Progress) -> Posterior:
+    def flags(numbers: Array) -> Array:
+        return (numbers[:, None] >> np.arange(terms)) & 1 == 1
+
+    count = 1 << terms
+    weights, block = np.empty(count), min(max(count // _BLOCKS, 16), _MAX_BLOCK)
+    for start in range(0, count, block):
+        stop = min(start + block, count)
+        weights[start:stop] = weigh(flags(np.arange(start, stop)))
+        progress(stop / count)
+    shares = softmax(weights)
+    inclusion = np.array([shares.reshape(-1, 2, 1 << j)[:, 1].sum() for j in range(terms)])
+    best = np.argsort(-weights, kind="stable")[:top]
+    total = float(logsumexp(weights))
+    return Posterior(flags(best), weights[best], total, inclusion, np.zeros(terms), count)
+
+
+class _Chains:
+    """Chains that step together, so that their fits are batched. No subset is fitted twice."""
+
+    def __init__(self, weigh: Weigh, likeness: Array, seed: int) -> None:
+        self.weigh, self.rng = weigh, np.random.default_rng(seed)
+        self.known: dict[bytes, float] = {}
+        # Terms take their turns by merit, so that the order of the columns does not matter.
+        self.order = np.argsort(-self.weights(np.eye(len(likeness), dtype=bool)), kind="stable")
+        self.pairs = self.order[np.array(np.triu_indices(len(likeness), 1))]
+        self.chances = likeness[*self.pairs] + 1e-6
+
+    def weights(self, states: Array) -> Array:
+        keys = [state.tobytes() for state in states]
+        if new := {key: i for i, key in enumerate(keys) if key not in self.known}:
+            found = self.weigh(states[list(new.values())])
+            self.known.update(zip(new, found.tolist(), strict=True))
+        return np.array([self.known[key] for key in keys])
+
+    def seen(self) -> tuple[Array, Array]:
+        subsets = np.frombuffer(b"".join(self.known), bool).reshape(len(self.known), -1)
+        return subsets, np.array(list(self.known.values()))
+
+    def sweep(self, states: Array) -> tuple[Array, Array]:
+        """Move `states`. Gives each term's chance given the rest, and the log weights passed."""
+        current, chances, passed = self.weights(states), np.empty(states.shape), []
+        chains = np.arange(len(states))
+
+        def offer(other: Array) -> Array:
+            weights = self.weights(other)
+            chance = expit(weights - current)
+            moves = self.rng.random(len(states)) < chance
+            states[moves], current[moves] = other[moves], weights[moves]
+            passed.append(current.copy())
+            return chance
+
+        for j in self.order:
+            other = states.copy()
+            other[:, j] ^= True
+            chance = offer(other)
+            chances[:, j] = np.where(other[:, j], chance, 1 - chance)
+        # Of two correlated terms, one may replace the other where neither can leave alone.
+        for _ in range(len(self.order) // 2):
+            drawn = self.rng.choice(
+                len(self.chances), len(states), p=self.chances / self.chances.sum()
+            )
+            pair, other = self.pairs[:, drawn], states.copy()
+            other[chains, pair] = states[chains, pair[::-1]]
+            offer(other)
+        return chances, np.concatenate(passed)
+
+
+def sample_subsets(
+    weigh: Weigh, likeness: Array, top: int, progress: Progress, seed: int, budget: float
+) -> Posterior:
+    """`likeness` says which terms to try swapping, and `budget` how many fits to aim below."""
+    chains, terms = _Chains(weigh, likeness, seed), len(likeness)
+    # The starts run from the empty model to the full one, which finds terms that only work jointly.
+    states = np.empty((_STARTS, terms), bool)
+    states[:, chains.order] = chains.rng.random(states.shape) < np.linspace(0, 1, _STARTS)[:, None]
+    planned = _CLIMBS + _BURN_IN + _MIN_SWEEPS
+    for climb in range(_CLIMBS):
+        chains.sweep(states)
+        progress((climb + 1) / planned / 2)
+    subsets, weights = chains.seen()
+    count = int(np.clip(budget / terms / _MIN_SWEEPS, _MIN_CHAINS, _MAX_CHAINS))
+    states = subsets[chains.rng.choice(len(weights), count, p=softmax(weights))]
+    sums, passed = np.zeros(states.shape), []
+    for sweep in range(1 - _BURN_IN, _MAX_SWEEPS + 1):
+        chances, weights = chains.sweep(states)
+        progress(1 - 0.9 * 0.85 ** (sweep + _BURN_IN))
+        if sweep > 0:
+            sums += chances
+            passed.append(weights)
+            errors = sums.std(0, ddof=1) / sweep / np.sqrt(count)
+            if sweep >= _MIN_SWEEPS and (errors.max() < _TARGET or len(chains.known) > budget):
+                break
+    progress(1)
+    subsets, weights = chains.seen()
+    ranks = np.argsort(-weights, kind="stable")
+    anchors, draws = weights[ranks[:_ANCHORS]], np.concatenate(passed)
+    share = max(int((draws >= anchors[-1]).sum()), 1) / len(draws)
+    total = float(max(logsumexp(anchors) - np.log(share), logsumexp(weights)))
+    best = ranks[:top]
+    return Posterior(subsets[best], weights[best], total, sums.mean(0) / sweep, errors, len(ranks))
