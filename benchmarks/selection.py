@@ -28,8 +28,8 @@ def run() -> None:
         title, data = "a simulated table of uscrime's shape", _table(47, 15, "linear")
     header = ("criterion", "CPU s", "statsmodels .bic loop, s", "share", "Gibbs, largest miss")
     print_table(f"All 32,768 subsets of {title}, against 5 s and a tenth", header, _small(data))
-    header = ("model", "rows", "columns", "search", "fits", "CPU s", "peak MB", "true model")
-    print_table("Large tables, of which five columns matter", header, _large())
+    titles = ("model", "rows", "columns", "search", "fits", "CPU s", "peak MB", "true model")
+    print_table("Large tables, of which five columns matter", titles, _large())
 
 
 def _timed(runner: Callable[[], Any]) -> tuple[float, Any]:
@@ -45,10 +45,12 @@ def _loop(data: dict[str, Array]) -> float:
 
 
 def _small(data: dict[str, Array]) -> Iterator[tuple[object, ...]]:
-    rival, _ = _timed(partial(_loop, data))
     for criterion in "ebic", "ebic-star", "bic":
         choose = partial(symgbic.select, data, "y", criterion=criterion)
-        seconds, exact = min((_timed(choose) for _ in range(3)), key=lambda pair: pair[0])
+        # They take turns, so that load falls on both.
+        before, exact = _timed(choose)
+        rival, _ = _timed(partial(_loop, data))
+        seconds = (before + _timed(choose)[0]) / 2
         sampled = choose(search="gibbs").inclusion
         miss = max(abs(sampled[name] - chance) for name, chance in exact.inclusion.items())
         yield criterion, f"{seconds:.2f}", f"{rival:.2f}", f"{seconds / rival:.1%}", f"{miss:.3f}"

@@ -44,7 +44,9 @@ def test_every_subset_agrees_with_its_own_fit(model, rows):
     options, time = {"model": model, "top": 16}, np.linspace(1, 3, rows)
     if model == "poisson":
         data, options = data.assign(time=time), {"exposure": "time", "top": 16}
-    found = [by_terms(select(data, "y", criterion=c, **options)) for c in ("ebic", "ebic-star", "bic")]
+    found = [
+        by_terms(select(data, "y", criterion=c, **options)) for c in ("ebic", "ebic-star", "bic")
+    ]
     assert len(found[0]) == 16
     for terms in found[0]:
         chosen = data[sorted(terms)].assign(const=1.0)
@@ -106,7 +108,9 @@ def test_sampling_matches_enumeration(model, columns):
     data["c"] = data.a + data.c / 100  # A near twin, which only a swap can replace.
     exact, sampled = (select(data, "y", search=search) for search in ("exhaustive", "gibbs"))
     assert sampled.inclusion == pytest.approx(exact.inclusion, abs=0.04)
-    assert by_terms(sampled, "probability") == pytest.approx(by_terms(exact, "probability"), rel=0.1)
+    assert by_terms(sampled, "probability") == pytest.approx(
+        by_terms(exact, "probability"), rel=0.1
+    )
     assert "Gibbs sampler with seed 0" in str(sampled)
     reordered = select(data.iloc[:, ::-1], "y", search="gibbs")
     assert reordered.inclusion == pytest.approx(sampled.inclusion, abs=1e-6)

@@ -39,8 +39,9 @@ class Linear(Fitter):
         return (k + 1) * (len(self.pairs[0]) if self.by_moments else self.design.n)
 
     def work(self, k: int) -> float:
-        length = len(self.pairs[0]) if self.by_moments else self.design.n
-        return 5 + 0.3 * k * k + k * length * (5e-3 + 1e-4 * (length if self.by_moments else k))
+        pairs = len(self.pairs[0])
+        length, depth = (pairs, pairs) if self.by_moments else self.design.x.T.shape
+        return 5 + 0.3 * k * k + k * length * (5e-3 + 1e-4 * depth)
 
     def fit(self, columns: Array) -> Fits:
         n, gram = self.design.n, submatrices(self.gram, columns)
@@ -56,9 +57,14 @@ class Linear(Fitter):
         return Fits(loglik, slopes[..., 0], precision, common, partial(self._sizes, columns))
 
     def _sizes(self, columns: Array, directions: Array) -> Array:
+        # Padded to all the columns, the directions take one large product for many small ones.
+        padded = np.zeros((len(self.design.x), *columns.shape))
+        padded[columns, np.arange(len(columns))[:, None]] = directions
+        padded = padded.reshape(len(padded), columns.size)
         if not self.by_moments:
-            return effective_sizes(np.square(directions.mT @ self.design.x[columns]).mT)
-        along = (directions.mT @ self.factor[columns]).reshape(-1, len(self.factor))
+            cases = self.design.x.T @ padded
+            return effective_sizes(np.square(cases, out=cases)).reshape(columns.shape)
+        along = padded.T @ self.factor[:-1]
         first, second = self.pairs
         products = along[:, first] * along[:, second] * np.where(first == second, 1, 2)
         fourth = np.einsum("ij,ij->i", products @ self._moments, products)

@@ -13,7 +13,7 @@ Weigh = Callable[[Array], Array]
 #: Told the share of the work that is done.
 Progress = Callable[[float], None]
 
-_BLOCKS, _MAX_BLOCK = 32, 4096
+_BLOCKS, _MAX_BLOCK = 16, 4096
 _STARTS, _CLIMBS, _BURN_IN = 8, 2, 2
 _MIN_SWEEPS, _MAX_SWEEPS = 6, 60
 _MIN_CHAINS, _MAX_CHAINS = 16, 256
@@ -71,8 +71,11 @@ class _Chains:
         return np.array([self.known[key] for key in keys])
 
     def seen(self) -> tuple[Array, Array]:
+        """The subsets fitted so far, best first, and their log weights."""
         subsets = np.frombuffer(b"".join(self.known), bool).reshape(len(self.known), -1)
-        return subsets, np.array(list(self.known.values()))
+        weights = np.array(list(self.known.values()))
+        ranks = np.argsort(-weights, kind="stable")
+        return subsets[ranks], weights[ranks]
 
     def sweep(self, states: Array) -> tuple[Array, Array]:
         """Move `states`. Gives each term's chance given the rest, and the log weights passed."""
@@ -130,9 +133,8 @@ def sample_subsets(
                 break
     progress(1)
     subsets, weights = chains.seen()
-    ranks = np.argsort(-weights, kind="stable")
-    anchors, draws = weights[ranks[:_ANCHORS]], np.concatenate(passed)
+    anchors, draws = weights[:_ANCHORS], np.concatenate(passed)
     share = max(int((draws >= anchors[-1]).sum()), 1) / len(draws)
     total = float(max(logsumexp(anchors) - np.log(share), logsumexp(weights)))
-    best = ranks[:top]
-    return Posterior(subsets[best], weights[best], total, sums.mean(0) / sweep, errors, len(ranks))
+    inclusion = sums.mean(0) / sweep
+    return Posterior(subsets[:top], weights[:top], total, inclusion, errors, len(weights))
