@@ -4,7 +4,7 @@ import importlib
 
 import click
 
-NAMES = ("anova", "estimates", "generation", "laplace", "numeric", "screen")
+NAMES = ("anova", "estimates", "generation", "laplace", "numeric", "screen", "selection")
 
 
 @click.command()

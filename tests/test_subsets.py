@@ -116,6 +116,12 @@ def test_sampling_matches_enumeration(model, columns):
     assert reordered.inclusion == pytest.approx(sampled.inclusion, abs=1e-6)
 
 
+def test_sampling_from_rough_starts_matches_enumeration():
+    data = table("logistic", rows=5000, columns=6)
+    exact, sampled = (select(data, "y", search=search) for search in ("exhaustive", "gibbs"))
+    assert sampled.inclusion == pytest.approx(exact.inclusion, abs=0.02)
+
+
 def test_many_columns_are_sampled_and_a_joint_effect_is_found():
     data = table(rows=2000, columns=24)
     data["x"] = data.w + data.x / 100

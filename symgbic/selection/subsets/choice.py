@@ -1,7 +1,7 @@
 """Rank the subsets of regressors of a linear, logistic or Poisson model."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -14,7 +14,7 @@ from symgbic.selection.subsets.design import Design, build_design, count_values
 from symgbic.selection.subsets.fitting import Fitter
 from symgbic.selection.subsets.glm import Generalised
 from symgbic.selection.subsets.linear import Linear
-from symgbic.selection.subsets.search import Progress, enumerate_subsets, sample_subsets
+from symgbic.selection.subsets.search import Progress, Weigh, enumerate_subsets, sample_subsets
 
 MAX_ENUMERATED = 24
 #: The work, in the units of `Fitter.work`, up to which all subsets are fitted.
@@ -153,17 +153,17 @@ def rank_subsets(
         flags[:, free] = subsets
         return flags
 
-    def weigh(subsets: Array) -> Array:
-        values = fitter.criterion(with_kept(subsets), method.criterion)
-        return values / 2 + log_prior[subsets.sum(1)]
+    def weigher(score: Callable[[Array, str], Array]) -> Weigh:
+        return lambda flags: score(with_kept(flags), method.criterion) / 2 + log_prior[flags.sum(1)]
 
+    weigh, guide = weigher(fitter.criterion), weigher(fitter.guide)
     budget = _BUDGET / fitter.work(len(design.x) - int(free[design.owners].sum()) // 2)
     exhaustive = _enumerates(method.search, count, budget)
     if exhaustive:
         found = enumerate_subsets(weigh, count, method.top, progress)
     else:
         likeness = _likeness(design)[np.ix_(free, free)]
-        found = sample_subsets(weigh, likeness, method.top, progress, method.seed, budget)
+        found = sample_subsets(weigh, guide, likeness, budget, method.seed, method.top, progress)
     values = 2 * (found.weights - log_prior[found.subsets.sum(1)])
     shares = np.exp(found.weights - found.log_total)
     inclusion = np.ones(len(terms))

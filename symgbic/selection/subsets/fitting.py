@@ -56,6 +56,10 @@ class Fitter(ABC):
                 values[batch] = 2 * fits.loglik - self._penalty(fits, name)
         return values
 
+    def guide(self, subsets: Array, name: str) -> Array:
+        """The criterion, or a stand-in that is good enough to choose where a search starts."""
+        return self.criterion(subsets, name)
+
     def _penalty(self, fits: Fits, name: str) -> Array:
         if name == "bic":
             return (fits.slopes.shape[1] + 1) * np.log(self.design.n)

@@ -11,6 +11,7 @@ from symgbic.selection.subsets.design import COLLINEAR, Design
 from symgbic.selection.subsets.fitting import Fits, Fitter, submatrices
 
 _MAX_STEPS = 100
+_MANY_ROWS = 5000
 #: Twice the rise in the log-likelihood that a further step may promise.
 _CONVERGED = 1e-15
 #: A row whose variance is below this is fitted with certainty.
@@ -61,6 +62,17 @@ class Generalised(Fitter):
 
         common = np.log(2 * math.pi / total[:, 0, 0])
         return Fits(loglik + self.constant, estimate[:, 1:], precision, common, sizes)
+
+    def guide(self, subsets: Array, name: str) -> Array:
+        """With many rows, BIC from the quadratic expansion, which needs no pass over them."""
+        if self.design.n < _MANY_ROWS:
+            return self.criterion(subsets, name)
+        values = []
+        for flags in np.insert(subsets[:, self.design.owners], 0, True, axis=1):
+            pull = self.pull[flags]
+            gain = pull @ np.linalg.solve(self.information[np.ix_(flags, flags)], pull)
+            values.append(gain - len(pull) * math.log(self.design.n))
+        return np.array(values)
 
     def _at(self, x: Array, estimate: Array) -> tuple[Array, Array, Array]:
         """The log-likelihood less its constant, and each row's residual and variance."""

@@ -14,7 +14,7 @@ Weigh = Callable[[Array], Array]
 Progress = Callable[[float], None]
 
 _BLOCKS, _MAX_BLOCK = 16, 4096
-_STARTS, _CLIMBS, _BURN_IN = 8, 2, 2
+_SCOUTS, _CLIMBS, _BURN_IN = 8, 2, 2
 _MIN_SWEEPS, _MAX_SWEEPS = 6, 60
 _MIN_CHAINS, _MAX_CHAINS = 16, 256
 #: The standard error of an inclusion probability at which sampling stops.
@@ -55,8 +55,8 @@ def enumerate_subsets(weigh: Weigh, terms: int, top: int, progress: Progress) ->
 class _Chains:
     """Chains that step together, so that their fits are batched. No subset is fitted twice."""
 
-    def __init__(self, weigh: Weigh, likeness: Array, seed: int) -> None:
-        self.weigh, self.rng = weigh, np.random.default_rng(seed)
+    def __init__(self, weigh: Weigh, likeness: Array, rng: np.random.Generator) -> None:
+        self.weigh, self.rng = weigh, rng
         self.known: dict[bytes, float] = {}
         # Terms take their turns by merit, so that the order of the columns does not matter.
         self.order = np.argsort(-self.weights(np.eye(len(likeness), dtype=bool)), kind="stable")
@@ -106,25 +106,34 @@ class _Chains:
         return chances, np.concatenate(passed)
 
 
+def _starts(scouts: _Chains, count: int) -> Array:
+    """Scouts set out from the empty model to the full one, which finds terms that work jointly."""
+    states = np.empty((_SCOUTS, len(scouts.order)), bool)
+    states[:, scouts.order] = scouts.rng.random(states.shape) < np.linspace(0, 1, _SCOUTS)[:, None]
+    for _ in range(_CLIMBS):
+        scouts.sweep(states)
+    subsets, weights = scouts.seen()
+    return subsets[scouts.rng.choice(len(weights), count, p=softmax(weights))]
+
+
 def sample_subsets(
-    weigh: Weigh, likeness: Array, top: int, progress: Progress, seed: int, budget: float
+    weigh: Weigh,
+    guide: Weigh,
+    likeness: Array,
+    budget: float,
+    seed: int,
+    top: int,
+    progress: Progress,
 ) -> Posterior:
     """`likeness` says which terms to try swapping, and `budget` how many fits to aim below."""
-    chains, terms = _Chains(weigh, likeness, seed), len(likeness)
-    # The starts run from the empty model to the full one, which finds terms that only work jointly.
-    states = np.empty((_STARTS, terms), bool)
-    states[:, chains.order] = chains.rng.random(states.shape) < np.linspace(0, 1, _STARTS)[:, None]
-    planned = _CLIMBS + _BURN_IN + _MIN_SWEEPS
-    for climb in range(_CLIMBS):
-        chains.sweep(states)
-        progress((climb + 1) / planned / 2)
-    subsets, weights = chains.seen()
-    count = int(np.clip(budget / terms / _MIN_SWEEPS, _MIN_CHAINS, _MAX_CHAINS))
-    states = subsets[chains.rng.choice(len(weights), count, p=softmax(weights))]
+    count = int(np.clip(budget / len(likeness) / _MIN_SWEEPS, _MIN_CHAINS, _MAX_CHAINS))
+    rng = np.random.default_rng(seed)
+    states = _starts(_Chains(guide, likeness, rng), count)
+    chains = _Chains(weigh, likeness, rng)
     sums, passed = np.zeros(states.shape), []
     for sweep in range(1 - _BURN_IN, _MAX_SWEEPS + 1):
         chances, weights = chains.sweep(states)
-        progress(1 - 0.9 * 0.85 ** (sweep + _BURN_IN))
+        progress(1 - 0.85 ** (sweep + _BURN_IN))
         if sweep > 0:
             sums += chances
             passed.append(weights)
