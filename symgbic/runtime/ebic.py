@@ -84,9 +84,13 @@ def whiten(precision: Array, whitening: str = "symmetric") -> tuple[Array, Array
     return (axes / root) @ axes.mT / spread.mT, spread * ((axes * root) @ axes.mT)
 
 
-def effective_sizes(information: Array) -> Array:
-    """(Σ I_i)² / Σ I_i², from each case's information; cases run along the last axis but one."""
-    return np.square(information.sum(-2)) / np.square(information).sum(-2)
+def effective_sizes(information: Array, counts: Array | None = None) -> Array:
+    """(Σ I_i)² / Σ I_i², from each case's information; cases run along the last axis but one.
+
+    `counts` says how many cases each stands for.
+    """
+    totals = information if counts is None else information * counts[:, None]
+    return np.square(totals.sum(-2)) / (totals * information).sum(-2)
 
 
 def ebic_of(
@@ -98,12 +102,13 @@ def ebic_of(
     case_information: Array | Callable[[Array], Array] | None = None,
     names: Sequence[str] | None = None,
     whitening: str = "symmetric",
+    case_counts: Array | None = None,
 ) -> EBIC:
     """Integrate out the common parameters, whiten the rest, and give each the robust prior."""
     if whitening not in WHITENINGS:
         raise InputError(f"There is no whitening {whitening!r}. {nearest(whitening, WHITENINGS)}")
     loglik, theta, matrix, labels = _checked_fit(loglik, estimate, information, names)
-    shared = _common_mask(common, labels)
+    shared = common_mask(common, labels)
     tested = np.flatnonzero(~shared)
     unit = np.sqrt(np.diag(matrix))
     scaled = matrix / unit / unit[:, None]
@@ -125,7 +130,7 @@ def ebic_of(
         directions = np.empty((len(theta), len(tested)))
         directions[tested] = from_z
         directions[shared] = -slopes @ (unit[tested, None] * from_z) / unit[shared, None]
-        n = effective_sizes(_along(case_information, directions))
+        n = effective_sizes(_along(case_information, directions), case_counts)
     if whitening == "eigenvectors":
         rows, values = [f"axis {j + 1}" for j in range(len(z))], z * np.linalg.norm(from_z, axis=0)
     else:
@@ -193,7 +198,7 @@ def _require_definite(scaled: Array, labels: list[str]) -> None:
         )
 
 
-def _common_mask(common: Any, labels: list[str]) -> Array:
+def common_mask(common: Any, labels: list[str]) -> Array:
     """From positions, names, or a flag for each parameter."""
     given = [] if common is None else [common] if np.ndim(common) == 0 else list(common)
     if len(given) == len(labels) and all(isinstance(x, bool | np.bool_) for x in given):

@@ -11,6 +11,8 @@ import numpy as np
 from symgbic.runtime.base import Array, InputError
 from symgbic.runtime.rows import numeric_column
 from symgbic.selection.comparable import improper_priors, require_comparable
+from symgbic.selection.fits.ranking import rank_fits
+from symgbic.selection.fits.reading import is_fit
 from symgbic.selection.probabilities import model_probabilities
 
 
@@ -48,13 +50,25 @@ class Comparison:
         return as_text(self.as_dict())
 
 
-def compare(*results: Any, prior: Any = None, pooled: bool = False) -> Comparison:
+def compare(
+    *results: Any, prior: Any = None, pooled: bool = False, criterion: str | None = None
+) -> Any:
     """Rank results of `evidence`, given one by one, as a list or as a dictionary by name.
 
     `prior` holds the models' prior weights, in order or by name. `pooled` adds, for each family,
     the model with one θ for all rows, and the null if there is one.
+
+    Statsmodels fits and results of `ebic` are ranked by `criterion`: "ebic", which is the
+    default, or "ebic_star". They give a `Ranking`, and the others a `Comparison`.
     """
     named = _named(results)
+    if any(map(_is_fitted, named.values())):
+        if pooled or not all(map(_is_fitted, named.values())):
+            raise InputError("Fits are ranked by EBIC, apart from exact evidence. Give fits alone.")
+        _require_two(named)
+        return rank_fits(named, _prior_probabilities(prior, list(named)), criterion or "ebic")
+    if criterion is not None:
+        raise InputError("Results of evidence() are ranked by their exact value. Omit `criterion`.")
     for name, result in named.items():
         if _log_evidence(result) is None:
             raise InputError(f"{name} has no exact value. {result.notes['exact']} Leave it out.")
@@ -64,8 +78,7 @@ def compare(*results: Any, prior: Any = None, pooled: bool = False) -> Compariso
         if taken := rows.keys() & simpler.keys():
             raise InputError(f"The name {min(taken)!r} is that of an added model. Choose another.")
         rows |= simpler
-    if len(rows) < 2:
-        raise InputError("A comparison needs two models or more. Give another result.")
+    _require_two(rows)
     first, *others = named.items()
     for other in others:
         require_comparable(*first, *other)
@@ -84,6 +97,15 @@ def compare(*results: Any, prior: Any = None, pooled: bool = False) -> Compariso
     return Comparison(models[0].name, models, improper)
 
 
+def _require_two(models: Mapping[str, Any]) -> None:
+    if len(models) < 2:
+        raise InputError("A comparison needs two models or more. Give another result.")
+
+
+def _is_fitted(result: Any) -> bool:
+    return is_fit(result) or (not hasattr(result, "exact_error") and hasattr(result, "ebic_star"))
+
+
 def _log_evidence(result: Any) -> Any:
     return result.unnormalised if improper_priors(result) else result.exact
 
@@ -94,17 +116,26 @@ def _named(results: Sequence[Any]) -> dict[str, Any]:
         given = [given]
     each = list(given.values() if isinstance(given, Mapping) else given)
     for result in each:
-        if not hasattr(result, "exact_error"):
+        if not (hasattr(result, "exact_error") or _is_fitted(result)):
             raise InputError(
-                f"compare takes what evidence() returns, but was given a {type(result).__name__}."
+                "compare takes what evidence() returns, or fits and their EBICs, but was given a "
+                f"{type(result).__name__}."
             )
     if isinstance(given, Mapping):
         return {str(name): result for name, result in given.items()}
-    families = Counter(result.groups.model.name for result in each)
+    names = [_default_name(result) for result in each]
+    families = Counter(names)
     return {
-        name if families[name := result.groups.model.name] == 1 else f"{name} #{place}": result
-        for place, result in enumerate(each, 1)
+        name if families[name] == 1 else f"{name} #{place}": result
+        for place, (name, result) in enumerate(zip(names, each, strict=True), 1)
     }
+
+
+def _default_name(result: Any) -> str:
+    if not _is_fitted(result):
+        return result.groups.model.name
+    formula = getattr(getattr(result, "model", None), "formula", None)
+    return formula if isinstance(formula, str) else "model"
 
 
 def _simpler_models(results: list[Any]) -> dict[str, tuple[float, float]]:

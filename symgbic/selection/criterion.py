@@ -8,26 +8,45 @@ from scipy import integrate
 
 from symgbic.runtime.base import InputError
 from symgbic.runtime.ebic import EBIC, ebic_of
+from symgbic.selection.fits.scoring import ebic_of_fit
 
 
 def ebic(
+    fit: Any = None,
     *,
-    loglik: float,
-    estimate: Any,
-    information: Any,
+    loglik: Any = None,
+    estimate: Any = None,
+    information: Any = None,
     sample_sizes: Any = None,
     common: Any = (),
     case_information: Any = None,
     names: Sequence[str] | None = None,
     whitening: str = "symmetric",
+    clusters: Any = None,
+    test_intercept: bool = False,
 ) -> EBIC:
     """EBIC and EBIC*, on the scale of 2 log m: larger is better.
 
+    `fit` is a statsmodels result. Its intercept and its dispersion are common to the models,
+    beside what `common` names. `clusters` labels its rows, and makes each cluster a case.
+
+    For any other model, give `loglik`, `estimate` and `information`.
     `information` is minus the Hessian of the log-likelihood at the `estimate`. The parameters
     should range over the whole line, with 0 as their null value. `common` lists those that
     every model has, by position or by name. Give the others' effective `sample_sizes`, or each
     case's expected information, from which they follow.
     """
+    if fit is not None:
+        by_hand = (loglik, estimate, information, sample_sizes, case_information, names)
+        if any(each is not None for each in by_hand):
+            raise InputError("A fit takes only common, clusters, test_intercept and whitening.")
+        return ebic_of_fit(fit, common, clusters, test_intercept, whitening)
+    if any(each is None for each in (loglik, estimate, information)):
+        raise InputError("Give a statsmodels fit, or else loglik, estimate and information.")
+    if clusters is not None or test_intercept:
+        raise InputError(
+            "clusters and test_intercept need a fit. Use case_information and common instead."
+        )
     if names is None and hasattr(estimate, "keys"):
         names, estimate = list(estimate.keys()), [estimate[name] for name in estimate.keys()]  # noqa: SIM118
     return ebic_of(

@@ -1,0 +1,1 @@
+"""EBIC for the regressions that statsmodels has fitted."""

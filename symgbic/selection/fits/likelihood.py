@@ -1,0 +1,66 @@
+"""A generalised linear model's log-likelihood, and its derivatives in the linear predictor."""
+
+import math
+
+import numpy as np
+from scipy import optimize, special
+
+from symgbic.runtime.base import Array, InputError
+from symgbic.selection.fits.reading import GLM
+
+
+def derivatives(glm: GLM, mean: Array) -> tuple[Array, Array, Array]:
+    """Each row's score, observed information and expected information, at dispersion 1."""
+    link, variance = glm.family.link, glm.family.variance
+    slope, spread, residual = link.deriv(mean), variance(mean), glm.y - mean
+    expected = glm.weights * glm.frequencies / (slope * slope * spread)
+    bend = link.deriv2(mean) / slope + variance.deriv(mean) / spread
+    return expected * slope * residual, expected * (1 + residual * bend), expected
+
+
+def pearson_dispersion(glm: GLM, mean: Array) -> float:
+    squares = glm.weights * np.square(glm.y - mean) / glm.family.variance(mean)
+    return float(np.average(squares, weights=glm.frequencies))
+
+
+def log_likelihood(glm: GLM, mean: Array, dispersion: float) -> float:
+    """statsmodels raises a count's probability to its weight; here the weight is its size."""
+    size, count = glm.weights, np.rint(glm.y * glm.weights)
+    match glm.kind:
+        case "Binomial":
+            rest = np.rint(size) - count
+            rows = special.xlogy(count, mean) + special.xlog1py(rest, -mean)
+            rows -= np.log1p(count + rest) + special.betaln(count + 1, rest + 1)
+        case "Poisson":
+            rows = special.xlogy(count, size * mean) - size * mean - special.gammaln(count + 1)
+        case "NegativeBinomial":
+            shape, odds = size / glm.family.alpha, glm.family.alpha * mean
+            rows = special.xlogy(count, odds) - (count + shape) * np.log1p(odds)
+            rows -= np.log(count + shape) + special.betaln(count + 1, shape)
+        case _:
+            rows = glm.family.loglike_obs(glm.y, mean, size, dispersion)
+    return float(glm.frequencies @ rows)
+
+
+def fitted_dispersion(glm: GLM, mean: Array) -> tuple[float, float]:
+    """The dispersion of greatest likelihood, and the observed information on its log."""
+    rows = float(glm.frequencies.sum())
+    start = float(glm.family.deviance(glm.y, mean, glm.weights, glm.frequencies)) / rows
+    if glm.kind in ("Gaussian", "InverseGaussian"):
+        return start, rows / 2
+
+    def loss(log: float) -> float:
+        return -log_likelihood(glm, mean, float(np.exp(log)))
+
+    if 0 < start < math.inf:
+        found = optimize.minimize_scalar(loss, (math.log(start) - 0.1, math.log(start)))
+        # The Tweedie density is a series, so the derivatives come from an interpolant.
+        span = (found.x - 0.25, found.x + 0.25)
+        curve = np.polynomial.Chebyshev.interpolate(np.vectorize(loss), 10, span)
+        peak = found.x - curve.deriv()(found.x) / curve.deriv(2)(found.x)
+        if abs(peak - found.x) < 1e-3:
+            return math.exp(peak), float(curve.deriv(2)(peak))
+    raise InputError(
+        f"The {glm.kind} likelihood has no maximum in the dispersion. Check that the family "
+        "admits every value of the response."
+    )

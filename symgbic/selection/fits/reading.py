@@ -1,0 +1,140 @@
+"""Read a statsmodels result as a generalised linear model.
+
+Only the data, the family and the estimate are taken. The result's `llf` and `scale` may rest on
+Pearson's dispersion, which maximises nothing, and its covariance may be a sandwich.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from symgbic.runtime.base import Array, InputError
+
+_MODELS = ("OLS", "WLS", "GLM", "Logit", "Probit", "Poisson")
+COUNTS = ("Binomial", "Poisson", "NegativeBinomial")
+_CONTINUOUS = ("Gaussian", "Gamma", "InverseGaussian", "Tweedie")
+
+
+@dataclass(frozen=True)
+class GLM:
+    """E y = link⁻¹(x θ + offset), and var y = dispersion · V(E y) / weights."""
+
+    family: Any
+    y: Array
+    x: Array
+    offset: Array
+    #: For a binomial these are the trials, and y is the share of successes.
+    weights: Array
+    #: How many times each row occurs.
+    frequencies: Array
+    #: None if it is to be estimated.
+    dispersion: float | None
+    names: list[str]
+    estimate: Array
+    converged: bool
+    #: Which of the fit's rows these are: a row of no weight holds no data.
+    kept: Array
+
+    @property
+    def kind(self) -> str:
+        return type(self.family).__name__
+
+
+def is_fit(thing: Any) -> bool:
+    return any(cls.__module__.startswith("statsmodels.") for cls in type(thing).__mro__)
+
+
+def read_fit(fit: Any) -> GLM:
+    _require_supported(fit)
+    model = fit.model
+    family, y = _family(model), np.asarray(model.endog, float)
+    weights = np.ones(len(y)) * getattr(model, "var_weights", getattr(model, "weights", 1))
+    weights *= getattr(model, "n_trials", 1)
+    frequencies = np.ones(len(y)) * getattr(model, "freq_weights", 1)
+    if not ((weights >= 0) & (frequencies >= 0)).all():
+        raise InputError("The fit has a negative or missing weight. Correct it and fit again.")
+    offset = np.zeros(len(y))
+    for name in ("offset", "exposure"):  # statsmodels keeps the exposure's log.
+        if (part := getattr(model, name, None)) is not None:
+            offset += np.asarray(part, float)
+    kept = weights * frequencies > 0
+    columns = (y, np.asarray(model.exog, float), offset, weights, frequencies)
+    y, x, offset, weights, frequencies = (column[kept] for column in columns)
+    estimate = np.array(fit.params, float)
+    if not all(np.isfinite(each).all() for each in (y, x, offset)):
+        raise InputError('The fit has missing values. Fit again with missing="drop".')
+
+    # A number given as GLM.fit's `scale` is a known dispersion.
+    dispersion = float(fit.scale) if isinstance(getattr(model, "scaletype", None), float) else None
+    if type(family).__name__ in COUNTS:
+        _require_counts(fit, y * weights, weights if type(family).__name__ == "Binomial" else 0)
+        dispersion = 1.0
+    converged = getattr(fit, "mle_retvals", {}).get("converged", getattr(fit, "converged", True))
+    names = list(map(str, model.exog_names))
+    return GLM(
+        family, y, x, offset, weights, frequencies, dispersion, names, estimate, converged, kept
+    )
+
+
+def _require_supported(fit: Any) -> None:
+    if not is_fit(fit) or not hasattr(fit, "params"):
+        raise InputError(
+            f"EBIC needs what a statsmodels model's fit() returns, but was given a "
+            f"{type(fit).__name__}. To rank several fits, give them to symgbic.compare."
+        )
+    # A subclass, such as GEE or a penalised GLM, maximises something else.
+    model = type(fit.model)
+    if model.__name__ not in _MODELS or not model.__module__.startswith("statsmodels."):
+        raise InputError(
+            f"EBIC reads fits of {', '.join(_MODELS)}, but not of {model.__name__}. Give "
+            "symgbic.ebic its loglik, estimate, information and sample_sizes instead."
+        )
+    marked = any(getattr(fit, mark, None) for mark in ("regularized", "k_constr"))
+    if marked or type(fit).__name__.startswith(("Regularized", "L1")):
+        raise InputError(
+            "The fit is regularised or constrained, but EBIC needs the maximum of the likelihood. "
+            "Refit the chosen columns with fit()."
+        )
+    if fit.model.endog is None or fit.model.exog is None:
+        raise InputError("The fit holds no data. Fit it again, and do not call remove_data().")
+    if np.ndim(fit.model.endog) != 1:
+        raise InputError("The fit has several responses. Fit one at a time.")
+
+
+def _family(model: Any) -> Any:
+    from statsmodels.genmod import families
+
+    match type(model).__name__:
+        case "OLS" | "WLS":
+            return families.Gaussian()
+        case "Logit":
+            return families.Binomial()
+        case "Probit":
+            return families.Binomial(families.links.Probit())
+        case "Poisson":
+            return families.Poisson()
+    family, known = model.family, (*COUNTS, *_CONTINUOUS)
+    kind = type(family).__name__
+    if kind not in known:
+        raise InputError(f"EBIC does not know the family {kind}. Use one of {', '.join(known)}.")
+    if kind == "Tweedie" and (family.eql or not 1 < family.var_power <= 2):
+        raise InputError(
+            "statsmodels has no likelihood for this Tweedie family. Use eql=False, and a "
+            "var_power above 1 and at most 2."
+        )
+    return family
+
+
+def _require_counts(fit: Any, counts: Array, trials: Any) -> None:
+    if fit.scale != 1:
+        raise InputError(
+            "A count model with a scale other than 1 is a quasi-likelihood, which has no EBIC. "
+            "Fit it without `scale`, or use the negative binomial family."
+        )
+    for each in (counts, trials):
+        if not np.allclose(each, np.abs(np.rint(each)), rtol=1e-6, atol=1e-6):
+            raise InputError(
+                "The response does not hold whole counts, so the model has no likelihood. For a "
+                "proportion or a rate, give the trials or the exposure as var_weights."
+            )
