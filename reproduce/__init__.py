@@ -1,0 +1,1 @@
+"""Reruns of the published tables and simulations."""
