@@ -15,11 +15,13 @@ if TYPE_CHECKING:
     from symgbic.selection.regression.choice import regress
     from symgbic.selection.subsets.choice import select
     from symgbic.spec.family import Family
+    from symgbic.spec.likelihood import Likelihood
 
 __all__ = [
     "ConvergenceError",
     "Family",
     "InputError",
+    "Likelihood",
     "build",
     "compare",
     "derive",
@@ -36,6 +38,7 @@ __all__ = [
 #: Loaded on first use, so that running a built module does not import SymPy.
 _LAZY = {
     "Family": "symgbic.spec.family",
+    "Likelihood": "symgbic.spec.likelihood",
     "compare": "symgbic.selection.comparison",
     "ebic": "symgbic.selection.criterion",
     "robust_prior": "symgbic.selection.criterion",

@@ -10,6 +10,7 @@ from symgbic.source import Source
 
 if TYPE_CHECKING:
     from symgbic.derive.general import GeneralDerivation
+    from symgbic.derive.likelihood import LikelihoodDerivation
     from symgbic.derive.records import Derivation
     from symgbic.planning.plan import Plan
     from symgbic.selection.screening.posterior import Screen
@@ -18,7 +19,9 @@ if TYPE_CHECKING:
 AnyFamily: TypeAlias = "Family | str | os.PathLike[str]"
 
 
-def derive(family: AnyFamily, /, **fixed: float) -> "Derivation | GeneralDerivation":
+def derive(
+    family: AnyFamily, /, **fixed: float
+) -> "Derivation | GeneralDerivation | LikelihoodDerivation":
     """The family's mathematics. Keywords give values to known quantities that A holds."""
     from symgbic.limits import within_limits
 

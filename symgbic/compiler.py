@@ -9,22 +9,30 @@ from dataclasses import replace
 from typing import Any
 
 from symgbic.derive.general import GeneralDerivation, derive_general
+from symgbic.derive.likelihood import LikelihoodDerivation, derive_likelihood
 from symgbic.derive.pipeline import derive
 from symgbic.derive.rates.pipeline import find_rates
 from symgbic.derive.rates.records import Rates
 from symgbic.derive.records import Derivation
 from symgbic.emit.general import emit_general
+from symgbic.emit.likelihood import emit_likelihood
 from symgbic.emit.module import emit
 from symgbic.lower.general import lower_general
+from symgbic.lower.likelihood import lower_likelihood
 from symgbic.lower.pipeline import lower
 from symgbic.report import derivation as report
 from symgbic.report.general_derivation import described
+from symgbic.report.likelihood_derivation import described_likelihood
 from symgbic.source import Source
 from symgbic.spec.family import Family
 from symgbic.spec.general import GeneralFamily
+from symgbic.spec.likelihood import Likelihood
 
 
 def compile_family(family: Family, search: bool = True) -> str:
+    if isinstance(family, Likelihood):
+        case = derive_likelihood(family, search)
+        return emit_likelihood(case, lower_likelihood(case))
     if isinstance(family, GeneralFamily):
         general = derive_general(family)
         return emit_general(general, lower_general(general))
@@ -36,9 +44,13 @@ def derive_source(source: Source, search: bool) -> Derivation:
     return derive(source.family(), search)
 
 
-def derive_with_rates(source: Source, search: bool) -> Derivation | GeneralDerivation:
+def derive_with_rates(
+    source: Source, search: bool
+) -> Derivation | GeneralDerivation | LikelihoodDerivation:
     if isinstance(family := source.family(), GeneralFamily):
         return derive_general(family)
+    if isinstance(family, Likelihood):
+        return derive_likelihood(family, search)
     derivation = derive(family, search)
     if search:
         return replace(derivation, rates=find_rates(derivation))
@@ -56,6 +68,8 @@ def describe_source(source: Source, search: bool, style: str) -> Any:
     derivation = derive_with_rates(source, search)
     if isinstance(derivation, GeneralDerivation):
         return described(derivation, style)
+    if isinstance(derivation, LikelihoodDerivation):
+        return described_likelihood(derivation, style)
     styles = {
         "text": report.as_text,
         "markdown": report.as_markdown,

@@ -65,7 +65,16 @@ class Source:
         """Whether the file states its own prior."""
         return "prior" in self.table()
 
+    @property
+    def is_likelihood(self) -> bool:
+        return any(key in self.table() for key in catalogue.LIKELIHOOD_KEYS)
+
+    def refuse_likelihood(self) -> None:
+        if self.is_likelihood:
+            raise InputError(f"{self.label} is a likelihood with no prior. Use ebic for it.")
+
     def require_exponential(self, what: str) -> None:
+        self.refuse_likelihood()
         if self.is_general:
             raise InputError(
                 f"{self.label} is a general model, and {what} needs an exponential family with "

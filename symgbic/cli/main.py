@@ -7,6 +7,7 @@ import click
 
 from symgbic.cli.check import check
 from symgbic.cli.compare import compare
+from symgbic.cli.ebic import ebic
 from symgbic.cli.evidence import evidence
 from symgbic.cli.family import derive, families, generate
 from symgbic.cli.plan import plan
@@ -33,6 +34,7 @@ for command in (
     check,
     plan,
     compare,
+    ebic,
     regress,
     screen,
     select,

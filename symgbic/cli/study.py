@@ -40,7 +40,9 @@ class Study:
 
     @cached_property
     def source(self) -> Source:
-        return Source.of(self.family)
+        source = Source.of(self.family)
+        source.refuse_likelihood()
+        return source
 
     @cached_property
     def reading(self) -> "ReadOptions":

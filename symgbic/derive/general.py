@@ -14,6 +14,7 @@ from symgbic.derive.pipeline import with_constants_fixed
 from symgbic.derive.scores import Scores, derive_scores
 from symgbic.runtime.general_model import Unknowns
 from symgbic.spec.expression import as_text
+from symgbic.spec.family import Family
 from symgbic.spec.general import GeneralFamily
 
 
@@ -41,8 +42,8 @@ class GeneralDerivation:
 
 def derive_general(family: GeneralFamily) -> GeneralDerivation:
     family = with_constants_fixed(family)
-    domain = _domain(family, family.own, family.density, family.prior)
-    hyper_domain = _domain(family, family.hyper, family.prior, family.hyperprior)
+    domain = implied_domain(family, family.own, family.density, family.prior)
+    hyper_domain = implied_domain(family, family.hyper, family.prior, family.hyperprior)
     known = [relation for quantity in family.known for relation in quantity.domain]
     facts = [margin(relation) for relation in (*family.support, *known, *domain, *hyper_domain)]
     logs = [
@@ -67,8 +68,8 @@ def unknowns(symbols: Sequence[sp.Symbol], domain: Sequence[sp.Rel]) -> Unknowns
     return Unknowns(tuple(map(str, symbols)), ", ".join(map(as_text, domain)))
 
 
-def _domain(
-    family: GeneralFamily, symbols: Sequence[sp.Symbol], *densities: sp.Expr
+def implied_domain(
+    family: Family, symbols: Sequence[sp.Symbol], *densities: sp.Expr
 ) -> tuple[sp.Rel, ...]:
     """The stated inequalities, and for a variable that has none, the bounds that are implied."""
     found = [relation for relation in family.domain if relation.has(*symbols)]

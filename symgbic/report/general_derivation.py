@@ -6,6 +6,7 @@ from symgbic.derive.general import GeneralDerivation
 from symgbic.derive.scores import Scores
 from symgbic.report.document import Document, Entry, Phrase, Section
 from symgbic.report.render import latex, markdown, text
+from symgbic.spec.family import Family
 
 
 def described(derivation: GeneralDerivation, style: str) -> Any:
@@ -23,10 +24,14 @@ def described(derivation: GeneralDerivation, style: str) -> Any:
     )
     sections = (
         Section("model", "Model", model),
-        _scores("likelihood", "One row, in the parameters", derivation.density),
-        _scores("prior", "One group's prior, in the hyperparameters", derivation.prior),
+        scores_section("likelihood", "One row, in the parameters", derivation.density),
+        scores_section("prior", "One group's prior, in the hyperparameters", derivation.prior),
         Section("checks", "Checks", notes=derivation.checks),
     )
+    return in_style(family, sections, style)
+
+
+def in_style(family: Family, sections: tuple[Section, ...], style: str) -> Any:
     if style == "json":
         head = {"name": family.name, "description": family.description}
         return head | {section.key: section.as_data() for section in sections}
@@ -34,7 +39,7 @@ def described(derivation: GeneralDerivation, style: str) -> Any:
     return render(Document(family.name, family.description, sections))
 
 
-def _scores(key: str, title: str, scores: Scores) -> Section:
+def scores_section(key: str, title: str, scores: Scores) -> Section:
     entries, names = [Entry("log", "log density", scores.value)], scores.parameters
     if scores.score is None or scores.information is None:
         return Section(

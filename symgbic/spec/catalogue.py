@@ -9,6 +9,8 @@ from symgbic.runtime.base import InputError
 from symgbic.runtime.formula import nearest
 
 FOLDER = Path(__file__).parent.parent / "families"
+#: With any of these, a file is a likelihood for EBIC.
+LIKELIHOOD_KEYS = ("loglik", "covariates", "common")
 
 
 def names() -> list[str]:

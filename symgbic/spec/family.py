@@ -11,7 +11,7 @@ import sympy as sp
 
 from symgbic.runtime.base import InputError
 from symgbic.runtime.formula import nearest, plain_name
-from symgbic.spec.catalogue import read_text
+from symgbic.spec.catalogue import LIKELIHOOD_KEYS, read_text
 from symgbic.spec.expression import (
     Formula,
     as_text,
@@ -78,8 +78,11 @@ class Family:
     stated_as: str = field(compare=False, repr=False)
 
     def __new__(cls, /, **given: Any) -> Any:
-        from symgbic.spec.general import GeneralFamily  # It extends this class.
+        from symgbic.spec.general import GeneralFamily  # These extend this class.
+        from symgbic.spec.likelihood import Likelihood
 
+        if cls is Likelihood or given.keys() & LIKELIHOOD_KEYS:
+            return object.__new__(Likelihood)
         return object.__new__(GeneralFamily if given.keys() & HIERARCHY_KEYS else cls)
 
     def __init__(

@@ -1,13 +1,13 @@
 """Whole columns, for a method that needs all the rows at once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from symgbic.runtime.base import Array
-from symgbic.tables.reading import Column, ReadOptions, read_chunks
+from symgbic.tables.reading import Column, Labels, ReadOptions, read_chunks
 
 
 def read_grouped(
@@ -23,3 +23,18 @@ def read_grouped(
         parts.append([known[labels.codes], *chunk.values[1:]])
     groups, *numbers = map(np.concatenate, zip(*parts, strict=True))
     return groups, numbers
+
+
+def read_whole(
+    paths: Sequence[Path], columns: Sequence[Column], options: ReadOptions
+) -> tuple[list[Array], Callable[[int], str]]:
+    """The columns, with labels spelt out, and a function that gives a row's place in its file."""
+    chunks = list(read_chunks(paths, columns, options))
+    parts = [[x.levels[x.codes] if isinstance(x, Labels) else x for x in c.values] for c in chunks]
+    starts = np.cumsum([0, *(len(chunk.rows) for chunk in chunks)])
+
+    def where(row: int) -> str:
+        place = int(np.searchsorted(starts, row, "right")) - 1
+        return chunks[place].where(row - starts[place])
+
+    return [np.concatenate(column) for column in zip(*parts, strict=True)], where
