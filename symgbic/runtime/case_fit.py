@@ -45,7 +45,7 @@ def highest_summit(cases: Cases) -> Summit:
         afresh = (moved | (attempt % 3 == 2)) & (random.random(len(first)) < 0.5)
         reach = np.where(moved, 1.0, (0.3, 1.0, 3.0)[attempt // 2 % 3])
         start = np.where(afresh, first, base.u) + reach * unit * random.normal(size=len(first))
-        if np.isfinite(_case_height(cases, start)[0]):
+        if np.isfinite(_total_height(cases, start)[0]):
             found.append(_climb(cases, start, moved))
             best = max(found, key=lambda x: x.height + 1e-6 * (x.ending != "unconverged"))
     return best
@@ -58,7 +58,7 @@ def finite_start(cases: Cases) -> Array:
     for attempt, reach in enumerate([0.0, *[1.0, 1e-2, 1e2, 1e-5, 1e5] * 20]):
         shift = reach * random.normal(size=len(start))
         u = start + (np.abs(shift) if attempt % 2 else shift)
-        if np.isfinite(_case_height(cases, u)[0]) and np.isfinite(_case_slopes(cases, u)[1]).all():
+        if np.isfinite(_total_height(cases, u)[0]) and np.isfinite(_total_slopes(cases, u)[1]).all():
             return u
     raise InputError(
         f"The log-likelihood of {cases.model.name} is not finite at any start that was tried. "
@@ -89,7 +89,7 @@ def summit_error(cases: Cases, summit: Summit) -> Exception:
     )
 
 
-def _case_height(cases: Cases, u: Array) -> tuple[float, float]:
+def _total_height(cases: Cases, u: Array) -> tuple[float, float]:
     """The log-likelihood less its rounding error, and that error."""
     row = (cases.y, *cases.covariates, *u)
     noise = 4 * EPS * float(np.sum(cases.model.size(*row)))
@@ -97,7 +97,7 @@ def _case_height(cases: Cases, u: Array) -> tuple[float, float]:
     return (height, noise) if np.isfinite(height) else (-np.inf, 0.0)
 
 
-def _case_slopes(cases: Cases, u: Array) -> tuple[Array, Array]:
+def _total_slopes(cases: Cases, u: Array) -> tuple[Array, Array]:
     """The score and the observed information."""
     d = len(u)
     totals = np.zeros(d + d * d)
@@ -109,10 +109,10 @@ def _case_slopes(cases: Cases, u: Array) -> tuple[Array, Array]:
 
 def _climb(cases: Cases, u: Array, moved: Array) -> Summit:
     """Near a maximum the curvature settles. On the way to a boundary it fades at every step."""
-    (height, noise), blame = _case_height(cases, u), np.ones(len(u))
+    (height, noise), blame = _total_height(cases, u), np.ones(len(u))
     volume, flat_steps = np.inf, 0
     for _ in range(_CLIMB_STEPS):
-        score, information = _case_slopes(cases, u)
+        score, information = _total_slopes(cases, u)
         if not (np.isfinite(score).all() and np.isfinite(information).all()):
             break
         # In these units the search does not depend on the scale of any covariate.
@@ -125,7 +125,7 @@ def _climb(cases: Cases, u: Array, moved: Array) -> Summit:
         before, volume = volume, np.log(sizes).sum() + 2 * np.log(unit).sum()
         if rise < 1e-9 and abs(volume - before) < 1e-3:
             if curvatures[0] > SINGULAR_BELOW:
-                return Summit(u + step, height, _case_slopes(cases, u + step)[1], "maximum", blame)
+                return Summit(u + step, height, _total_slopes(cases, u + step)[1], "maximum", blame)
             if curvatures[0] > -1e-6:
                 return Summit(u, height, information, "singular", np.abs(axes[:, 0]))
             break
@@ -138,18 +138,18 @@ def _climb(cases: Cases, u: Array, moved: Array) -> Summit:
         if not length:
             break
         u = u + length * step
-        height, noise = _case_height(cases, u)
+        height, noise = _total_height(cases, u)
     return Summit(u, height, information, "unconverged", blame)
 
 
 def _stride(cases: Cases, u: Array, step: Array, longest: float, floor: float, far: bool) -> float:
     """A multiple of the step that ends above `floor`, or 0. From `far` off it may pass 1."""
     length = min(1.0, longest)
-    while not (height := _case_height(cases, u + length * step)[0]) > floor:
+    while not (height := _total_height(cases, u + length * step)[0]) > floor:
         if (length := length / 4) < 1e-40:
             return 0.0
     while far and 2 * length < min(longest, 100):
-        if not (further := _case_height(cases, u + 2 * length * step)[0]) > height:
+        if not (further := _total_height(cases, u + 2 * length * step)[0]) > height:
             break
         length, height = 2 * length, further
     return length
