@@ -10,7 +10,7 @@ from symgbic.lower.pipeline import admits_kernels
 from symgbic.lower.program import Kernel
 from symgbic.lower.rewrites import CANONICAL, SMOOTH, rewrite
 from symgbic.lower.scores import score_kernels
-from symgbic.lower.straight import magnitude, straight_kernel
+from symgbic.lower.straight import straight_kernel
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def lower_likelihood(derivation: LikelihoodDerivation) -> LikelihoodKernels:
     parts = {
         "in_support": (row, sp.And(*model.support, *joint), "Whether y is in the support."),
         "ends": (covariates, ends, "The ends of the support, where they are finite."),
-        "size": ([*row, *line], magnitude(safe), "The size of the log-likelihood's terms."),
+        "terms": ([*row, *line], sp.Add.make_args(safe), "The terms, whose size sets rounding."),
         "score": ([*row, *line], [derivative(safe, u) for u in line], "The score alone."),
         "from_line": (line, [each.from_line for each in derivation.maps], "The parameters."),
     }

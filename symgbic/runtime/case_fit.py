@@ -14,6 +14,8 @@ _FEW_STARTS, _MOST_STARTS = 6, 30
 _CLIMB_STEPS = 200
 #: A step moves a log or a logit by no more, or it could land on a plateau.
 _LONGEST_STRIDE = 4.0
+#: A climb that leaps far toward a boundary finds it flat, so one that saw it rise is believed.
+_TIE_BREAK = {"unconverged": 0.0, "singular": 1e-6, "maximum": 2e-6, "boundary": 3e-6}
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +49,7 @@ def highest_summit(cases: Cases) -> Summit:
         start = np.where(afresh, first, base.u) + reach * unit * random.normal(size=len(first))
         if np.isfinite(_total_height(cases, start)[0]):
             found.append(_climb(cases, start, moved))
-            best = max(found, key=lambda x: x.height + 1e-6 * (x.ending != "unconverged"))
+            best = max(found, key=lambda x: x.height + _TIE_BREAK[x.ending])
     return best
 
 
@@ -92,7 +94,7 @@ def summit_error(cases: Cases, summit: Summit) -> Exception:
 def _total_height(cases: Cases, u: Array) -> tuple[float, float]:
     """The log-likelihood less its rounding error, and that error."""
     row = (cases.y, *cases.covariates, *u)
-    noise = 4 * EPS * float(np.sum(cases.model.size(*row)))
+    noise = 4 * EPS * float(np.abs(cases.columns(cases.model.terms(*row))).sum())
     height = float(np.sum(cases.model.value(*row))) - noise
     return (height, noise) if np.isfinite(height) else (-np.inf, 0.0)
 
@@ -125,6 +127,11 @@ def _climb(cases: Cases, u: Array, moved: Array) -> Summit:
         before, volume = volume, np.log(sizes).sum() + 2 * np.log(unit).sum()
         if rise < 1e-9 and abs(volume - before) < 1e-3:
             if curvatures[0] > SINGULAR_BELOW:
+                # On a plateau the score rounds to 0, but the likelihood falls on one side only.
+                errors = (axes / np.sqrt(sizes)).T / unit
+                for error in (*errors, *-errors):
+                    if abs(_total_height(cases, u + error)[0] - height) < 1e-6:
+                        return Summit(u, height, information, "boundary", np.abs(error) * unit)
                 return Summit(u + step, height, _total_slopes(cases, u + step)[1], "maximum", blame)
             if curvatures[0] > -1e-6:
                 return Summit(u, height, information, "singular", np.abs(axes[:, 0]))

@@ -35,9 +35,9 @@ class CaseModel:
     #: Whether the support has a lower end, and an upper one.
     bounded: tuple[bool, bool]
     known: tuple[KnownQuantity, ...]
-    #: (y, covariates, u) → the log-likelihood; the size of its terms; its score
+    #: (y, covariates, u) → the log-likelihood; its terms; its score
     value: Formula
-    size: Formula
+    terms: Formula
     score: Formula
     #: (y, covariates, u) → the score, then the observed information row by row
     slopes: Formula
