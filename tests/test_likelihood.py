@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 from functools import cache
 from types import ModuleType
 
@@ -15,6 +16,8 @@ from statsmodels.tools.numdiff import approx_hess
 
 import symgbic
 from symgbic.compiler import compile_family
+from symgbic.runtime.case_information import expected_along
+from symgbic.runtime.case_model import Cases
 from symgbic.runtime.ebic import ebic_of
 from tests.support import ROOT, refusal, run, run_json
 
@@ -48,6 +51,11 @@ MODELS = {
         "density": "binomial(n, y) * p^y * (1 - p)^(n - y)", "parameters": "p", "covariates": "n",
         "support": "0 <= y <= n",
     },
+    "beta": {
+        "density": "y^(k - 1) * (1 - y)^(exp(b*x) - 1) / beta(k, exp(b*x))", "support": "0 < y < 1",
+        "parameters": "k, b", "covariates": "x", "domain": "k > 0",
+    },
+    "product": {"loglik": "-(y - a*b)^2/2 - log(2*pi)/2", "parameters": "a, b"},
     "unnormalised": {"loglik": "-(y - m)^2/2", "parameters": "m"},
 }  # fmt: skip
 
@@ -150,6 +158,21 @@ def test_the_cox_mixture_has_n_cases_if_its_labels_are_latent_and_half_if_not():
     assert sizes(built("latent").ebic(y, clusters=np.arange(100) % 20)) == pytest.approx([20])
 
 
+def test_a_total_counts_the_mass_that_rounds_onto_a_bound():
+    x = np.append(np.linspace(-1, 1, 60), -3)
+    y = np.random.default_rng(5).beta(2, np.exp(x)).clip(max=1 - 1e-9)
+    cases = Cases(built("beta").MODEL, y, [x])
+    with np.errstate(all="ignore"):
+        numeric = expected_along(
+            replace(cases, model=replace(cases.model, expected=None)),
+            np.array([np.log(2), 1]),
+            np.eye(2),
+        )
+    b = np.exp(x)
+    exact = (b * x) ** 2 * (special.polygamma(1, b) - special.polygamma(1, 2 + b))
+    assert numeric[:, 1] == pytest.approx(exact, rel=1e-3)
+
+
 def test_a_probability_moves_by_its_logit():
     n, y = np.array([3, 10, 2000, 7]), np.array([0, 4, 700, 7])
     result = built("binomial").ebic(y, n=n)
@@ -186,6 +209,7 @@ def test_fits_that_have_no_ebic_are_refused():
         ("binomial", 0 * y, {"n": 3}, "boundary"),
         ("student", np.linspace(0, 1, 80), {"x": x}, "boundary.* k = "),
         ("normal", 1 + x, {"x": x, "w": w}, "did not converge|boundary"),
+        ("product", x + 1, {}, "singular.*a, b"),
         ("unnormalised", x, {}, "total of 2.50663"),
     ]:
         with pytest.raises((ValueError, ArithmeticError), match=words):

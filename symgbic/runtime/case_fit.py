@@ -1,6 +1,6 @@
 """The MLE of a likelihood with covariates: Newton's method from several starts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -60,7 +60,10 @@ def finite_start(cases: Cases) -> Array:
     for attempt, reach in enumerate([0.0, *[1.0, 1e-2, 1e2, 1e-5, 1e5] * 20]):
         shift = reach * random.normal(size=len(start))
         u = start + (np.abs(shift) if attempt % 2 else shift)
-        if np.isfinite(_total_height(cases, u)[0]) and np.isfinite(_total_slopes(cases, u)[1]).all():
+        if (
+            np.isfinite(_total_height(cases, u)[0])
+            and np.isfinite(_total_slopes(cases, u)[1]).all()
+        ):
             return u
     raise InputError(
         f"The log-likelihood of {cases.model.name} is not finite at any start that was tried. "
@@ -71,6 +74,10 @@ def finite_start(cases: Cases) -> Array:
 def summit_error(cases: Cases, summit: Summit) -> Exception:
     """What to tell the user of a summit that is no regular maximum."""
     model = cases.model
+    # Along a curved ridge the curvature never settles either, but the scores are tied everywhere.
+    ties = [_tied_scores(cases, share * summit.u) for share in (1, 0.01)]
+    if summit.ending != "singular" and ties[0] is not None and ties[1] is not None:
+        summit = replace(summit, ending="singular", blame=ties[1])
     blamed = np.flatnonzero(~(summit.blame < 0.1 * summit.blame.max()))
     names = ", ".join(model.parameters[j].name for j in blamed)
     values = model.from_line(*summit.u)
@@ -89,6 +96,16 @@ def summit_error(cases: Cases, summit: Summit) -> Exception:
         f"The search for the MLE of {model.name} did not converge; it stopped at {where}. The "
         "likelihood may be unbounded. Simplify the model, or give values as in start = { a = 1 }."
     )
+
+
+def _tied_scores(cases: Cases, u: Array) -> Array | None:
+    """Each parameter's part in a sum of scores that is 0 in every case, if there is one."""
+    scores = cases.columns(cases.model.score(cases.y, *cases.covariates, *u))
+    scores = scores / np.linalg.norm(scores, axis=1, keepdims=True)
+    if not np.isfinite(scores).all():
+        return None
+    values, axes = np.linalg.eigh(scores @ scores.T)
+    return np.abs(axes[:, 0]) if values[0] < SINGULAR_BELOW / 100 else None
 
 
 def _total_height(cases: Cases, u: Array) -> tuple[float, float]:

@@ -53,7 +53,8 @@ def _score_variances(cases: Cases, u: Array, directions: Array) -> Array:
         part = cases.at(rows)
         low, high = _support_ends(part)
         y = part.y + np.arange(-reach, reach + 1)[:, None]
-        found[:, rows] = _moments(part, u, directions, y, np.log((low <= y) & (y <= high)))
+        inside = np.log((low <= y) & (y <= high))
+        found[:, rows] = _moments(_at_nodes(part, u, y, inside), directions)
         short = ~(np.abs(found[0, rows] - 1) < 1e-10)
         if (wrong := short & (y[0] <= low) & (y[-1] >= high)).any():
             _require_total(part.at(wrong), u, found[0, rows[wrong]])
@@ -71,14 +72,31 @@ def _support_ends(cases: Cases) -> tuple[Array, Array]:
     return (np.ceil(low), np.floor(high)) if model.discrete else (low, high)
 
 
-def _moments(cases: Cases, u: Array, directions: Array, y: Array, log_weight: Array) -> Array:
-    """Sums over the nodes, which run down the first axis, of 1 and of each squared score."""
+def _at_nodes(cases: Cases, u: Array, y: Array, log_weight: Array) -> Array:
+    """The log of each node's mass and then its score, with shape (1 + d, nodes, cases)."""
     arguments = (y, *cases.covariates, *u)
-    weight = np.exp(cases.model.value(*arguments) + log_weight)
-    weight = np.where(weight < np.inf, weight, 0)
-    score = np.array(np.broadcast_arrays(y, *cases.model.score(*arguments))[1:])
-    terms = np.tensordot(directions.T, score, 1) ** 2 * weight
-    return np.vstack([weight.sum(0), np.where(terms < np.inf, terms, 0).sum(1)])
+    log_mass = cases.model.value(*arguments) + log_weight
+    return np.array(np.broadcast_arrays(log_mass, *cases.model.score(*arguments)))
+
+
+def _at_line(cases: Cases, u: Array, v: Array) -> Array:
+    """Likewise on the line. Where y would round onto a bound, the density goes on as a power."""
+    region, nodes = _line_of_y(cases)
+    kept = v if cases.model.discrete else region.resolved([v])[0]
+    found, beyond = _at_nodes(cases, u, *nodes(kept)), v - kept
+    if (rows := beyond.any(1) & (found[0] > -60).any(1)).any():
+        before = _at_nodes(cases, u, *nodes((kept - 3 * np.sign(beyond))[rows]))
+        found[:, rows] += (found[:, rows] - before) * np.abs(beyond[rows]) / 3
+    found[0, (beyond != 0) & ~rows[:, None]] = -np.inf
+    return found
+
+
+def _moments(at_nodes: Array, directions: Array) -> Array:
+    """The total mass, and the mean squared score along each direction."""
+    mass = np.exp(at_nodes[0])
+    mass = np.where(mass < np.inf, mass, 0)
+    terms = np.tensordot(directions.T, at_nodes[1:], 1) ** 2 * mass
+    return np.vstack([mass.sum(0), np.where(terms < np.inf, terms, 0).sum(1)])
 
 
 def _line_of_y(cases: Cases) -> tuple[Region, Callable[[Array], tuple[Array, Array]]]:
@@ -112,7 +130,7 @@ def _integrated(cases: Cases, u: Array, directions: Array) -> Array:
         gap = np.arange(_END_TERMS + 1.0)[:, None]
         for y, finite in zip((low + gap, high - gap), model.bounded, strict=True):
             if finite:
-                ends += _moments(cases, u, directions, y, _fade(_END_TERMS - gap))
+                ends += _moments(_at_nodes(cases, u, y, _fade(_END_TERMS - gap)), directions)
         inner = np.clip(inner, low + _END_TERMS, high - _END_TERMS)
 
     def log_density(v: list[Array], rows: Array) -> tuple[Array, Any]:
@@ -124,15 +142,16 @@ def _integrated(cases: Cases, u: Array, directions: Array) -> Array:
     centre, scale = frame.centre[0], np.abs(frame.root[0, 0])
 
     def sums(t: Array, rows: Array) -> Array:
-        nodes, total = _line_of_y(part := cases.at(rows))[1], np.zeros((len(ends), len(rows)))
+        part, total = cases.at(rows), np.zeros((len(ends), len(rows)))
         for each in np.array_split(t[:, None], 1 + len(t) * len(rows) // BLOCK):
-            y, log_weight = nodes(centre[rows] + scale[rows] * np.sinh(each))
-            total += _moments(part, u, directions, y, log_weight + np.log(np.cosh(each)))
+            at_nodes = _at_line(part, u, centre[rows] + scale[rows] * np.sinh(each))
+            at_nodes[0] += np.log(np.cosh(each))
+            total += _moments(at_nodes, directions)
         return total * scale[rows]
 
     rows, step = np.arange(len(cases.y)), 0.5
     t = np.arange(-_SINH_REACH, _SINH_REACH + step, step)
-    heights = log_density([centre + scale * np.sinh(t[:, None])], rows)[0]
+    heights = _at_line(cases, u, centre + scale * np.sinh(t[:, None]))[0]
     seen = t[(heights + np.log(scale) + np.abs(t[:, None]) > -40).any(1)]
     # At first only the stretch that shows mass is refined; later all, for a peak that was missed.
     near = (seen.min(initial=0) - 1, seen.max(initial=0) + 1)
