@@ -27,7 +27,9 @@ COUNTS = {"support": "y >= 0", "discrete": True}
 SCALED = LINEAR | {"parameters": "a, b, c, sigma", "common": "a, sigma", "domain": "sigma > 0"}
 SHAPED = {"parameters": "a, b, k", "covariates": "x", "common": "a", "domain": "k > 0"}
 MODELS = {
-    "logistic": LINEAR | COUNTS | {"loglik": f"y*{ETA} - log(1 + exp({ETA}))", "support": "0 <= y <= 1"},
+    "logistic": LINEAR | COUNTS | {
+        "loglik": f"y*{ETA} - log(1 + exp({ETA}))", "support": "0 <= y <= 1",
+    },
     "poisson": LINEAR | COUNTS | {"density": f"exp({ETA})^y * exp(-exp({ETA})) / y!"},
     "normal": SCALED | {"density": f"exp(-(y - {ETA})^2/(2*sigma^2)) / (sigma*sqrt(2*pi))"},
     "weibull": SHAPED | {
@@ -35,7 +37,8 @@ MODELS = {
         "null": {"k": 2},
     },
     "student": {
-        "density": "gamma((k + 1)/2)/(gamma(k/2)*sqrt(k*pi)*s) * (1 + ((y - a - b*x)/s)^2/k)^(-(k + 1)/2)",
+        "density": "gamma((k + 1)/2)/(gamma(k/2)*sqrt(k*pi)*s)"
+        " * (1 + ((y - a - b*x)/s)^2/k)^(-(k + 1)/2)",
         "parameters": "a, b, k, s", "covariates": "x", "common": "a, s", "domain": "k > 0, s > 0",
     },
     "negative_binomial": SHAPED | COUNTS | {
@@ -46,7 +49,9 @@ MODELS = {
         "density": "(exp(-(y - m)^2/2) + exp(-(y - m)^2/2000)/sqrt(1000)) / sqrt(8*pi)",
         "parameters": "m",
     },
-    "labelled": {"loglik": "-(y - m)^2/(2*v) - log(2*pi*v)/2", "parameters": "m", "covariates": "v"},
+    "labelled": {
+        "loglik": "-(y - m)^2/(2*v) - log(2*pi*v)/2", "parameters": "m", "covariates": "v",
+    },
     "binomial": COUNTS | {
         "density": "binomial(n, y) * p^y * (1 - p)^(n - y)", "parameters": "p", "covariates": "n",
         "support": "0 <= y <= n",
