@@ -5,10 +5,12 @@ import math
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import statsmodels.api as sm
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.optimize import linprog
 
 import symgbic
 from symgbic import InputError, select
@@ -148,6 +150,22 @@ def test_many_columns_are_sampled_and_a_joint_effect_is_found():
     assert (result.search, result.best.terms) == ("gibbs", ["a", "b", "w", "x"])
 
 
+def test_separation_agrees_with_linear_programming():
+    for seed in range(40):
+        data = table("logistic", rows=14, columns=4, seed=seed)
+        data[["c", "d"]] = 1.0 * (data[["c", "d"]] > 5)
+        outward = data.assign(y=1).to_numpy() * (2 * data[["y"]].to_numpy() - 1)
+        if linprog(-outward.sum(0), -outward, np.zeros(14), bounds=(-1, 1)).fun < -1e-6:
+            with pytest.raises(InputError, match="separation"):
+                select(data, "y")
+        else:
+            assert select(data, "y").fitted == 16
+
+
+def test_an_arrow_table_is_read_like_a_data_frame():
+    assert select(pa.table(table()), "y") == select(table(), "y")
+
+
 def test_a_strong_effect_is_not_separation():
     rng = np.random.default_rng(0)
     x = rng.normal(size=2000)
@@ -165,6 +183,7 @@ def test_huge_counts_converge():
     [
         ("linear", lambda d: d.assign(s=d.a + d.c), "'a', 'c', 's' are collinear"),
         ("linear", lambda d: d.assign(y=d.a - d.c), "fitted exactly by 'a', 'c',"),
+        ("linear", lambda d: d.assign(y=d.a + 1e8), "fitted exactly by 'a',"),
         ("linear", lambda d: d.head(4), "4 rows are too few.*'a', 'b', 'c'"),
         ("linear", lambda d: d.assign(k=7), "'k' is constant"),
         ("linear", lambda d: d.assign(y=1), "does not vary"),

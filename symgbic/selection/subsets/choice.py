@@ -111,7 +111,11 @@ def select(
     method = Method(model, criterion, prior, search, top, seed)
     if not (isinstance(data, Mapping) or hasattr(data, "columns")):
         raise InputError("The data have no named columns. Give a data frame or a dict of columns.")
-    keys = {str(key): key for key in getattr(data, "columns", data)}
+    # An Arrow table's `columns` are its data.
+    header = getattr(
+        data, "column_names" if hasattr(type(data), "column_names") else "columns", data
+    )
+    keys = {str(key): key for key in header}
     x, ignore, keep, factors = map(_names, (x, ignore, keep, factors))
     roles = Roles(str(y), x, ignore, keep, factors, None if exposure is None else str(exposure))
     names = [roles.y, *roles.regressors(list(keys)), *_names(exposure)]

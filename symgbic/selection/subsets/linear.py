@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from symgbic.runtime.base import Array, InputError
+from symgbic.runtime.base import EPS, Array, InputError
 from symgbic.runtime.ebic import effective_sizes
 from symgbic.selection.subsets.design import Design, standardised
 from symgbic.selection.subsets.fitting import BATCH, Fits, Fitter, submatrices
@@ -23,7 +23,8 @@ class Linear(Fitter):
         #: The transposed R of [X y] = QR, so that a column of the data is a line.
         self.factor = np.asarray(np.linalg.qr(np.vstack([design.x, y]).T, mode="r")).T
         self.gram = self.factor @ self.factor.T
-        if abs(self.factor[p, p]) < _PERFECT * math.sqrt(design.n):
+        rounding = max(_PERFECT, 4 * EPS * np.abs(design.y).max() / self.unit)
+        if abs(self.factor[p, p]) < rounding * math.sqrt(design.n):
             slopes = np.linalg.solve(self.factor[:p, :p].T, self.factor[p, :p])
             raise InputError(
                 f"{design.response!r} is fitted exactly by {design.named(np.abs(slopes) > 1e-6)}, "
