@@ -37,24 +37,6 @@ def real(name):
     return pd.read_csv(SHARED / "data" / f"{name}.csv")
 
 
-def ebic_by_hand(fit, x, model):
-    mean, rows = fit.predict(), x.to_numpy()
-    weights = {"linear": np.full(len(x), len(x) / ((fit.model.endog - mean) ** 2).sum())}
-    weights |= {"logistic": mean * (1 - mean), "poisson": mean}
-    cases = np.einsum("i,ij,ik->ijk", weights[model], rows, rows)
-    estimate, common = list(fit.params), [list(x).index("const")]
-    if model == "linear":
-        cases = np.pad(cases, ((0, 0), (0, 1), (0, 1)))
-        cases[:, -1, -1], estimate, common = 0.5, [*estimate, 0], [*common, -1]
-    return symgbic.ebic(
-        loglik=fit.llf,
-        estimate=estimate,
-        information=cases.sum(0),
-        case_information=cases,
-        common=common,
-    )
-
-
 # With 80 rows the linear sample sizes come from fourth moments, and with 11 from the rows.
 @pytest.mark.parametrize(
     ("model", "rows"), [("linear", 11), ("linear", 80), ("logistic", 80), ("poisson", 80)]
@@ -77,7 +59,7 @@ def test_every_subset_agrees_with_its_own_fit(model, rows):
             fit = sm.Logit(data.y, x).fit(disp=0, tol=1e-12)
         else:
             fit = sm.Poisson(data.y, x, exposure=time).fit(disp=0, tol=1e-12)
-        single = ebic_by_hand(fit, x, model)
+        single = symgbic.ebic(fit)
         expected = [single.ebic, single.ebic_star, -fit.bic]
         assert [each[terms] for each in found] == pytest.approx(expected, abs=1e-6)
 
