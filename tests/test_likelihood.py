@@ -237,6 +237,17 @@ def test_bad_models_are_refused(changes, words):
         compile_family(symgbic.Likelihood(name="bad", **MODELS["unnormalised"] | changes))
 
 
+def test_compare_ranks_likelihoods_only_on_one_footing():
+    y, x, w = sample("normal")
+    normal, student = built("normal").ebic(y, x=x, w=w), built("student").ebic(y**3, x=x)
+    smaller = built("normal").ebic(y, x=w**2, w=w)
+    assert symgbic.compare({"wrong": smaller, "right": normal}).best == "right"
+    with pytest.raises(symgbic.InputError, match=r"normal and student .*common parameters"):
+        symgbic.compare(normal, student)
+    with pytest.raises(symgbic.InputError, match="different rows"):
+        symgbic.compare(normal, built("normal").ebic(y + 1, x=x, w=w))
+
+
 def test_a_model_reads_back_from_its_file():
     model = symgbic.Likelihood(name="weibull", **MODELS["weibull"])
     again = symgbic.Family.from_toml(model.to_toml())

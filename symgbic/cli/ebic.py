@@ -43,25 +43,26 @@ def ebic(
     **reading: Any,
 ) -> None:
     """Fit likelihoods with covariates to DATA, and give EBIC and EBIC*."""
-    from symgbic.report.columns import aligned, probability
-    from symgbic.selection.likelihoods import check_rivals, ranked
     from symgbic.tables.reading import ReadOptions
 
     modules = [_module(file) for file in files]
-    check_rivals([module.MODEL for module in modules])
-    order = ranked(list(_fits(modules, data, y, settings, cluster, ReadOptions(**reading))))
-    if len(order) == 1:
-        echo_json(order[0][0].as_dict()) if style == "json" else click.echo(order[0][0])
-    elif style == "json":
-        echo_json({"models": [fit.as_dict() | {"probability": share} for fit, share in order]})
+    names = [module.MODEL.name for module in modules]
+    if len(set(names)) < len(names):
+        raise InputError(f"Two models have one name: {', '.join(names)}. Give each its own.")
+    results = _fits(modules, data, y, settings, cluster, ReadOptions(**reading))
+    fits = dict(zip(names, results, strict=True))
+    if len(fits) == 1:
+        shown, table = repr(fits[names[0]]), fits[names[0]].as_dict()
     else:
-        rows = [
-            (fit.model, f"{fit.ebic:.4f}", f"{fit.ebic_star:.4f}", probability(share))
-            for fit, share in order
-        ]
-        click.echo(aligned([("model", "EBIC", "EBIC*", "probability"), *rows]))
-        click.echo("\nLarger is better. Probabilities are by EBIC, from equal prior odds.")
-        click.echo(f"\n{order[0][0]}")
+        from symgbic.selection.comparison import compare
+
+        ranking: Any = compare(fits)
+        shown, table = f"{ranking}\n\n{fits[ranking.best]}", ranking.as_dict()
+        table["models"] = [row | fits[row["name"]].as_dict() for row in table["models"]]
+    if style == "json":
+        echo_json(table)
+    else:
+        click.echo(shown)
 
 
 def _module(file: str) -> ModuleType:

@@ -13,6 +13,7 @@ from symgbic.runtime.case_model import CaseModel, Cases
 from symgbic.runtime.ebic import EBIC, ebic_of
 from symgbic.runtime.labels import group_rows
 from symgbic.runtime.rows import check_support, checked_known, outcome_column
+from symgbic.runtime.summary import fingerprint_rows
 
 
 @dataclass(frozen=True, repr=False)
@@ -22,6 +23,9 @@ class LikelihoodEBIC(EBIC):
     model: str
     #: The number of rows, or of clusters.
     cases: int
+    discrete: bool
+    #: The number of rows, Σy and Σy², by which a comparison tells other data.
+    fingerprint: list[float]
     estimates: dict[str, float]
     #: The centre of each tested parameter's prior.
     null: dict[str, float]
@@ -79,6 +83,8 @@ def likelihood_ebic(
         **vars(result),
         model=model.name,
         cases=int(np.count_nonzero(grouping.rows)),
+        discrete=model.discrete,
+        fingerprint=fingerprint_rows(y[None], None).ravel().tolist(),
         estimates=estimates,
         null={x.name: x.null for x in parameters if not x.common},
         scales={x.name: x.scale for x in parameters},

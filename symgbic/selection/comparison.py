@@ -132,6 +132,8 @@ def _named(results: Sequence[Any]) -> dict[str, Any]:
 
 
 def _default_name(result: Any) -> str:
+    if hasattr(result, "scales"):
+        return str(result.model)
     if not _is_fitted(result):
         return result.groups.model.name
     formula = getattr(getattr(result, "model", None), "formula", None)

@@ -1,34 +1,22 @@
-"""Ranking likelihoods that were fitted to the same rows."""
+"""What likelihoods must share to be compared."""
 
-from collections.abc import Sequence
 from typing import Any
 
-from symgbic.runtime.base import InputError
-from symgbic.selection.probabilities import model_probabilities
+import numpy as np
 
 
-def check_rivals(models: Sequence[Any]) -> None:
-    """Refuse the `MODEL`s of built modules if their EBICs are not on one scale."""
-    first = models[0]
-    common = [sorted(x.scale for x in model.parameters if x.common) for model in models]
-    for model, shared in zip(models, common, strict=True):
-        if sum(other.name == model.name for other in models) > 1:
-            raise InputError(f"Two models are named {model.name}. Give each a name of its own.")
-        if shared != common[0]:
-            ours, theirs = (", ".join(each) or "none" for each in (common[0], shared))
-            raise InputError(
-                f"{first.name} and {model.name} differ in their common parameters ({ours} against "
-                f"{theirs}), whose flat prior cancels only if they share them. Make them the same."
-            )
-        if model.discrete != first.discrete:
-            raise InputError(
-                f"Only one of {first.name} and {model.name} is discrete, and a probability cannot "
-                "be compared with a density. Choose models of one kind."
-            )
-
-
-def ranked(results: Sequence[Any]) -> list[tuple[Any, float]]:
-    """Each result with its probability by EBIC from equal prior odds, the best first."""
-    order = sorted(results, key=lambda result: -result.ebic)
-    shares = model_probabilities([result.log_marginal for result in order])[0]
-    return list(zip(order, shares.tolist(), strict=True))
+def likelihood_obstacle(one: Any, other: Any) -> str | None:
+    """Why the EBICs of two likelihoods are not on one scale, if they are not."""
+    ours, theirs = (", ".join(sorted(x.scales[name] for name in x.common)) for x in (one, other))
+    if ours != theirs:
+        return (
+            f"they differ in their common parameters ({ours or 'none'} against "
+            f"{theirs or 'none'}), so the flat prior does not cancel. Give both the same ones."
+        )
+    if one.discrete != other.discrete:
+        return "one gives a probability mass and the other a density. Choose models of one kind."
+    n, _, squares = one.fingerprint
+    gaps = np.abs(np.subtract(one.fingerprint, other.fingerprint))
+    if (gaps > 1e-12 * np.array([0, np.sqrt(n * squares), squares])).any():
+        return "they were fitted to different rows or responses. Give both the same y."
+    return None

@@ -10,6 +10,7 @@ from symgbic.report.columns import aligned, probability
 from symgbic.runtime.base import Array, InputError
 from symgbic.runtime.formula import nearest
 from symgbic.selection.fits.scoring import Footing, ebic_of_fit
+from symgbic.selection.likelihoods import likelihood_obstacle
 from symgbic.selection.probabilities import model_probabilities
 
 _TITLES = {"ebic": "EBIC", "ebic_star": "EBIC*"}
@@ -82,6 +83,8 @@ def _scored(name: str, model: Any) -> Any:
 
 
 def _obstacle(one: Any, other: Any) -> str | None:
+    if hasattr(one, "scales") and hasattr(other, "scales"):
+        return likelihood_obstacle(one, other)
     unshared = (
         f"their common parameters differ ({', '.join(one.common) or 'none'} against "
         f"{', '.join(other.common) or 'none'}), so the flat prior's arbitrary constant does not "
