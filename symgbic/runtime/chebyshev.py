@@ -1,5 +1,6 @@
 """Polynomial interpolation at Chebyshev points."""
 
+import math
 from functools import lru_cache
 
 import numpy as np
@@ -20,8 +21,8 @@ def interpolate(values: Array, x: Array) -> Array:
     points, weights = chebyshev_points(values.shape[1])
     cauchy = x - points[:, None]
     np.divide(1.0, cauchy, out=cauchy)
-    sums = np.vstack([values * weights, weights]) @ cauchy
-    if not np.isfinite(sums[-1].sum()) and np.isin(x, points).any():
+    sums = np.concatenate([values * weights, weights[None]]) @ cauchy
+    if not math.isfinite(sums[-1].sum()) and np.isin(x, points).any():
         return interpolate(values, np.where(np.isin(x, points), x + 1e-15, x))
     return sums[:-1] / sums[-1]
 

@@ -14,7 +14,7 @@ from symgbic.runtime.cubature import integrate
 from symgbic.runtime.formula import nearest
 from symgbic.runtime.mode import find_mode
 from symgbic.runtime.quadrature import Frame
-from symgbic.runtime.region import Bound, Region
+from symgbic.runtime.region import Bound, Region, just_inside
 
 Limits = tuple[float | Formula, float | Formula]
 
@@ -114,11 +114,12 @@ class RegionDensity:
     def log_mass(self) -> tuple[float, float]:
         """The log of the density's integral, and its error."""
         masses, errors = zip(*map(self._cell_mass, self.cells), strict=True)
-        return float(np.logaddexp.reduce(masses)), max(errors)
+        top = max(masses)
+        return top + math.log(sum(math.exp(mass - top) for mass in masses)), max(errors)
 
     def _cell_mass(self, cell: Region) -> tuple[float, float]:
         if self.log_density is None and cell.is_box:
-            volume = float(np.diff(np.array(cell.bounds, float)).prod())
+            volume = math.prod(upper - lower for lower, upper in cell.box)
             if volume < math.inf:
                 return math.log(volume), 0.0
 
@@ -157,9 +158,10 @@ class RegionDensity:
     def probes(self, cell: Region) -> Array:
         """Points, as columns, that reach every edge and corner of a cell."""
         d = len(cell.order)
-        plain = cell.is_box and self.log_density is None
-        ticks = [-60.0, 60.0] if plain or d > 4 else [-60.0, -9, -4, -2, -1, 0, 1, 2, 4, 9, 60]
+        if self.log_density is None and cell.is_box:
+            return np.array(list(itertools.product(*map(just_inside, cell.box)))).T
+        ticks = [-60.0, 60.0] if d > 4 else [-60.0, -9, -4, -2, -1, 0, 1, 2, 4, 9, 60]
         u = np.array(list(itertools.product(ticks, repeat=d))).T
         u[cell.unbounded_axes] = np.sinh(u[cell.unbounded_axes])
         x = stack(cell.from_line(cell.resolved(u))[0])
-        return x if plain else x[:, np.broadcast_to(cell.contains(x), x.shape[1:])]
+        return x[:, np.broadcast_to(cell.contains(x), x.shape[1:])]

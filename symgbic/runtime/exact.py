@@ -11,14 +11,16 @@ from symgbic.runtime.base import EPS, Array, ConvergenceError, stack
 from symgbic.runtime.cubature import Cubature, integrate
 from symgbic.runtime.groups import Groups
 from symgbic.runtime.hyperpriors import Chart, Hyperprior
+from symgbic.runtime.legendre import legendre
 from symgbic.runtime.marginal import ClosedMarginal, NumericMarginal, closed_form_serves
 from symgbic.runtime.mode import find_mode
 from symgbic.runtime.quadrature import Frame, Integrand
 from symgbic.runtime.region import Region
-from symgbic.runtime.starts import moment_estimate, ridge
+from symgbic.runtime.starts import may_have_two_peaks, moment_estimate, ridge
 
 #: The largest error that is reported with a value, when many dimensions limit the accuracy.
 _WORST = 0.5
+_WHOLE = np.ones(1)
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ class Exact:
 
 def exact_evidence(groups: Groups, hyperprior: Hyperprior) -> Exact:
     """Try the fast forms first, and slower ones if rounding or a shortcut spoils the value."""
+    if found := _on_one_grid(groups, hyperprior):
+        return found
     estimate, k = moment_estimate(groups), groups.model.k
     path = ridge(groups, estimate)
     attempts = [(True, False)]
@@ -93,6 +97,23 @@ def exact_evidence(groups: Groups, hyperprior: Hyperprior) -> Exact:
             "region."
         )
     return Exact(float(value), float(error), pieces, shares, marginal.budget > 0)
+
+
+def _on_one_grid(groups: Groups, hyperprior: Hyperprior) -> Exact | None:
+    """The short way, for a flat hyperprior on a bounded region and a posterior that is broad."""
+    p = groups.p
+    if not (hyperprior.flat and groups.model.k == 1 and 8 <= p <= 30_000):
+        return None
+    if not closed_form_serves(groups) or may_have_two_peaks(groups):
+        return None
+    (chart,), marginal = hyperprior.charts, ClosedMarginal(groups)
+    f = _posterior(chart, marginal, False, 1)
+    integral = legendre(f, p > 100, 2e-7)
+    if integral is None or not integral.noise + marginal.error < 5e-7:
+        return None
+    value = marginal.constant + integral.value
+    error = integral.error + integral.noise + marginal.error + hyperprior.error
+    return Exact(value, error + 4 * EPS * abs(value), [Piece(chart, f, integral)], _WHOLE, False)
 
 
 def _corrected(piece: Piece, marginal: NumericMarginal) -> Piece:

@@ -73,9 +73,13 @@ class Groups:
         return replace(self, n=self.n[chosen], copies=copies, **kept)  # type: ignore[arg-type]
 
     @cached_property
+    def size_range(self) -> tuple[float, float]:
+        return float(self.r.min()), float(self.r.max())
+
+    @cached_property
     def informative(self) -> "Groups":
         """The groups without those that have no exposure and no events."""
-        if self.r.min() > 0:
+        if self.size_range[0] > 0:
             return self
         chosen = np.asarray(self.totals.any(0))
         if not chosen.any():

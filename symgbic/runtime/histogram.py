@@ -24,17 +24,18 @@ class Histogram:
 
     def __init__(self, phi: str, x: Any, weights: list[Any], groups: int) -> None:
         self.phi, self.vanishing = _PHI[phi], phi != "log_rising"
-        if np.ndim(x) == 0:
+        if x.ndim == 0:
             self.x = np.array([x], float)
-            self.weights = np.array([[w.sum() if np.ndim(w) else w * groups] for w in weights])
+            self.weights = np.array([[w.sum() if w.ndim else w * groups] for w in weights])
         else:
             self.x, self.weights = _reduce(x, weights)
-        if phi != "reciprocal" and not self.x.all():
+        low = self.x.min()
+        self.signed = low < 0
+        if phi != "reciprocal" and low <= 0:
             # φ(a, 0) = 0, even where a has underflowed.
             self.x, self.weights = self.x[self.x != 0], self.weights[:, self.x != 0]
-        self.signed = bool(len(self.x)) and self.x.min() < 0
-        self.scale = float(self.x.mean()) if len(self.x) else 1.0
-        self.digits = min(math.log(1e10 * (1 + np.abs(self.weights).sum() * (1 + self.scale))), 35)
+        #: The span of log a that was last interpolated, and the sums at its knots.
+        self.table: tuple[float, float, Array] = (math.inf, -math.inf, self.x)
 
     def __call__(self, a: Array) -> Array:
         """The sums, with a leading axis over the sets of weights."""
@@ -47,11 +48,13 @@ class Histogram:
 
     def _direct(self, a: Array) -> Array:
         block = max(2 * BLOCK // max(len(self.x), 1), 1)
+        if len(a) <= block:
+            return self.weights @ self.phi(a[:, None], self.x).T
         parts = [
             self.weights @ self.phi(a[first : first + block, None], self.x).T
             for first in range(0, len(a), block)
         ]
-        return parts[0] if len(parts) == 1 else np.hstack(parts)
+        return np.hstack(parts)
 
     def _interpolated(self, a: Array) -> Array:
         """The sum is analytic within π of the real line in log a, which fixes the degree."""
@@ -65,17 +68,23 @@ class Histogram:
             if near.any():
                 sums[:, near] = self._interpolated(a[near])
             return sums
-        half = (high - low) / 2 + 1e-9
-        count = 2 + 2 * int(self.digits / math.asinh(3 / half) / 2)
-        if count * (len(self.x) + len(a) / 8) > len(a) * len(self.x):
-            return self._direct(a)
-        knots = np.exp(low + half * (1 + chebyshev_points(count)[0]))
-        values = self._direct(knots)
-        where = (log_a - (low + half)) / half
-        if not self.vanishing:
-            return interpolate(values, where)
-        # The sum falls as 1 / a and is then multiplied by something as large as a.
-        return interpolate(values * (knots + self.scale), where) / (a + self.scale)
+        scale = float(self.x.sum()) / len(self.x)
+        if not self.table[0] <= low <= high <= self.table[1]:
+            # Where knots are costly, a search for the mode should not need new ones at each step.
+            margin = 1e-9 if len(self.x) < 1000 else 0.3
+            low, high = low - margin, high + margin
+            size = float(np.abs(self.weights).sum()) * (1 + scale)
+            count = 2 + 2 * int(
+                min(math.log(1e10 * (1 + size)), 35) / math.asinh(6 / (high - low)) / 2
+            )
+            if count * (len(self.x) + len(a) / 8) > (len(a) + 30 * (margin > 0.1)) * len(self.x):
+                return self._direct(a)
+            knots = np.exp(low + (high - low) / 2 * (1 + chebyshev_points(count)[0]))
+            # A sum that falls as 1 / a is then multiplied by something as large as a.
+            self.table = low, high, self._direct(knots) * (knots + scale if self.vanishing else 1)
+        low, high, values = self.table
+        sums = interpolate(values, (log_a - (low + high) / 2) * (2 / (high - low)))
+        return sums / (a + scale) if self.vanishing else sums
 
 
 def _reduce(x: Array, weights: list[Any]) -> tuple[Array, Array]:
@@ -86,7 +95,7 @@ def _reduce(x: Array, weights: list[Any]) -> tuple[Array, Array]:
             if (whole == x).all():
                 counts = np.bincount(whole)
                 values = np.flatnonzero(counts)
-                sums = [np.bincount(whole, w) if np.ndim(w) else w * counts for w in weights]
+                sums = [np.bincount(whole, w) if w.ndim else w * counts for w in weights]
                 if len(values) <= 20_000:
                     return values.astype(float), np.array(sums, float)[:, values]
         if len(x) > 20_000 and low >= 0:
@@ -116,7 +125,7 @@ def _bin_moments(x: Array, weights: list[Any]) -> tuple[Array, Array]:
 
     plain = moments(None)
     filled = np.flatnonzero(plain[0])
-    sums = np.array([moments(w) if np.ndim(w) else w * plain for w in weights])[:, :, filled]
+    sums = np.array([moments(w) if w.ndim else w * plain for w in weights])[:, :, filled]
     points = chebyshev_points(_MOMENTS)[0]
     matched = np.linalg.solve(np.vander(points, increasing=True).T, sums)
     left, right = (((filled + first + end) << _BIN_SHIFT).view(float) for end in (0, 1))

@@ -41,6 +41,8 @@ class Hyperprior:
     #: The error of the normalising constant.
     error = 0.0
     bounded = False
+    #: It is constant on one bounded cell.
+    flat = False
     #: The charts divide (α, β) by the square of this.
     spread = 1.0
     #: The parts of it that have no finite integral, in words.
@@ -114,10 +116,9 @@ class Shrinkage(Hyperprior):
 
 def median_size(groups: Groups) -> float:
     """r̄, the median of the positive r_i."""
-    r, copies = groups.r, groups.copies
-    low = r.min()
-    if low == r.max():
-        return float(low)
+    r, copies, (low, high) = groups.r, groups.copies, groups.size_range
+    if low == high:
+        return low
     if copies is None:
         r = r if low > 0 else r[r > 0]
         middle = [(len(r) - 1) // 2, len(r) // 2]
@@ -234,6 +235,7 @@ class Explicit(Hyperprior):
         self.description = density.description
         ends = [end for cell in density.cells for pair in cell.bounds for end in pair]
         self.bounded = all(callable(end) or math.isfinite(end) for end in ends)
+        self.flat = self.bounded and density.log_density is None and len(density.cells) == 1
         if density.log_density is not None and abs(self.log_mass) > 1e-6:
             self.description += f" (divided by its integral, exp({self.log_mass:.6g}))"
         self.charts = [

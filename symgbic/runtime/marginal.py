@@ -37,7 +37,7 @@ class ClosedMarginal:
         ]
         self.parts: list[tuple[Any, Any]] = []
         for term in groups.model.terms:
-            x, *weights = term.of_group(*totals)
+            x, *weights = map(np.asarray, term.of_group(*totals))
             if groups.copies is not None:
                 weights = [w * groups.copies for w in weights]
             if term.phi == "one":

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -16,6 +16,12 @@ Bound = float | Callable[[list[Any]], Any]
 _RESOLUTION = 1e-12
 #: Distances from a bound stay within exp(±this), so that their squares are finite.
 _FAR = 300.0
+
+
+def just_inside(ends: tuple[float, float]) -> tuple[float, float]:
+    """Points beside each end of an interval, and far out towards an infinite one."""
+    lower, upper = (min(max(end, -1e26), 1e26) for end in ends)
+    return lower + _RESOLUTION * abs(lower) + 1e-26, upper - _RESOLUTION * abs(upper) - 1e-26
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,11 @@ class Region:
     @property
     def is_box(self) -> bool:
         return not any(callable(end) for ends in self.bounds for end in ends)
+
+    @property
+    def box(self) -> tuple[tuple[float, float], ...]:
+        """The bounds, where none depends on another variable."""
+        return cast(tuple[tuple[float, float], ...], self.bounds)
 
     @property
     def unbounded_axes(self) -> Array:

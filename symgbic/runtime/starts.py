@@ -34,16 +34,20 @@ def moment_estimate(groups: Groups) -> Array:
     return np.append(beta * mean, beta)
 
 
+def may_have_two_peaks(groups: Groups) -> bool:
+    """As when large groups agree and small ones do not. With sizes alike there is one peak."""
+    low, high = groups.size_range
+    return high > 30 * low and groups.p >= 3
+
+
 def ridge(groups: Groups, estimate: Array) -> Array:
     """Columns (α, β) that follow the best centre over all scales of β, through the estimate.
 
-    Groups of very different sizes can give two peaks, as when the large ones agree and the
-    small ones do not. With sizes alike there is one, and the estimate alone is returned.
+    With one peak, the estimate alone is enough.
     """
-    r = groups.r
-    low, high = r.min(), r.max()
-    if not high > 30 * low or groups.p < 3:
+    if not may_have_two_peaks(groups):
         return estimate[:, None]
+    r, high = groups.r, groups.size_range[1]
     octave = np.frexp(r)[1]
     octave -= octave.min()
     copies = 1.0 if groups.copies is None else groups.copies
