@@ -43,7 +43,7 @@ def legendre(f: Integrand, narrow: bool, tolerance: float) -> Cubature | None:
         total = float(lines[:, 0].sum())
         # Each line is an integral of its own, so their signs must not cancel.
         signs = (lines[:, 0] @ rows / total).tolist(), (np.abs(lines).sum(0) / total).tolist()
-        spacing = [_spacing_error(each) for each in signs]
+        spacing = [_spacing_error(signs[0], 1.5), _spacing_error(signs[1], 2)]
         cut = [_cut_error(each, ends) for each, ends in zip(signs, window, strict=True)]
         if sum(spacing) + sum(map(sum, cut)) < tolerance:
             carried = float(np.vdot(weights, noise)) / total
@@ -84,13 +84,14 @@ def _top(signs: list[float]) -> float:
     return max(math.hypot(signs[1], signs[2]), abs(signs[9]) / 4)
 
 
-def _spacing_error(signs: list[float]) -> float:
+def _spacing_error(signs: list[float], power: float) -> float:
     """The rule is exact to twice the degree that it shows, so the decay is carried on to there.
 
-    That would miss a singularity just beyond an end, which shows in the nodes beside it.
+    It is trusted up to this `power` of the last coefficient. That would miss a singularity just
+    beyond an end, which shows in the nodes beside it.
     """
     high, lower = _top(signs), math.hypot(signs[3], signs[4])
-    return high * max(min(high / (lower + 1e-300), 1) ** 4, high) + abs(signs[7]) + abs(signs[8])
+    return high * max(min(high / (lower + 1e-300), 1) ** 4, high ** (power - 1)) + abs(signs[7]) + abs(signs[8])
 
 
 def _cut_error(signs: list[float], ends: tuple[float, float]) -> tuple[float, float]:

@@ -23,7 +23,7 @@ def find_mode(f: Integrand, start: Frame, steps: int = 80, floor: float | None =
     members = np.arange(start.centre.shape[1])
     centre, root = start.centre, start.root
     stencil, differences = _stencil(len(centre))
-    d, spacing = len(centre), 0.03
+    d, spacing, trust = len(centre), 0.03, np.ones(len(members))
     for attempt in range(steps):
         points = centre[:, None] + np.einsum("ijn,jm->imn", root, spacing * stencil)
         values, noise = f(list(points), members)
@@ -59,8 +59,10 @@ def find_mode(f: Integrand, start: Frame, steps: int = 80, floor: float | None =
         found.centre[:, members[settled]] = (centre + step)[:, settled]
         going = ~settled
         members, root = members[going], moved[:, :, going]
-        trials = centre[:, None, going] + _MULTIPLES * step[:, None, going]
+        trials = centre[:, None, going] + _MULTIPLES * (trust[members] * step[:, going])[:, None]
         highest = np.fmax(f(list(trials), members)[0], -np.inf).argmax(0)
+        # From a plateau, even the shortest trial can leap right over the peak.
+        trust[members] = np.where((highest == 0) & (trust[members] > 1e-6), trust[members] / 256, 1)
         found.centre[:, members] = centre = trials[:, highest, np.arange(len(members))]
         spacing = min(max(math.sqrt(1e3 * np.fmin.reduce(noise, axis=None, initial=1)), 0.03), 1)
     return found
