@@ -1,10 +1,14 @@
 """`python -m benchmarks [NAME]...` prints the benchmarks' tables."""
 
 import importlib
+import pkgutil
 
 import click
 
-NAMES = ("anova", "estimates", "generation", "laplace", "numeric", "screen", "selection")
+import benchmarks
+
+_SUPPORT = {"__main__", "rivals", "timing", "workloads"}
+NAMES = sorted({module.name for module in pkgutil.iter_modules(benchmarks.__path__)} - _SUPPORT)
 
 
 @click.command()

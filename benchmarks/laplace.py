@@ -1,14 +1,18 @@
 """Raw arrays to the exact evidence, beside a hand-written Laplace approximation."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
 import symgbic
 from benchmarks.rivals import numpy_laplace
 from benchmarks.timing import milliseconds, print_table, race
-from benchmarks.workloads import Workload, workload
+from benchmarks.workloads import TRUTHS, Workload, workload
+
+Timed = tuple[float, Any]
+COLUMNS = ("ours, ms", "rival, ms", "ratio", "target", "our error estimate", "rival's error")
+SEED = 2027
 
 
 def exact(data: Workload, default: bool = False) -> Any:
@@ -21,25 +25,29 @@ def _exact(module: Any, data: Workload, default: bool) -> Any:
     return module.evidence(module.summarize(data.y, data.group), prior)
 
 
-def _rows() -> Iterator[list[str]]:
-    for family, groups, equal in itertools.product(
-        ("bernoulli", "poisson", "exponential"), (50, 1000, 10_000, 1_000_000), (True, False)
-    ):
-        data = workload(family, groups, equal)
-        (ours, result), (theirs, value) = race(exact(data), partial(numpy_laplace, data))
-        yield [
-            family,
-            f"{groups:,}",
-            "equal" if equal else "unequal",
-            milliseconds(ours),
-            milliseconds(theirs),
-            f"{theirs / ours:.1f}×",
-            f"{result.exact_error:.0e}",
-            f"{abs(value - result.exact):.0e}",
-        ]
+def compared(labels: Sequence[object], ours: Timed, theirs: Timed, target: float) -> list[object]:
+    """A row under `COLUMNS`, from each side's time and result."""
+    (seconds, result), (their_seconds, value) = ours, theirs
+    ratio = their_seconds / seconds
+    return [
+        *labels,
+        milliseconds(seconds),
+        milliseconds(their_seconds),
+        f"{ratio:,.{1 if ratio < 100 else 0}f}×",
+        f"{target:,}× {'met' if ratio >= target else 'MISSED'}",
+        f"{result.exact_error:.0e}",
+        f"{abs(value - result.exact):.0e}",
+    ]
+
+
+def _rows() -> Iterator[list[object]]:
+    sizes = (50, 300, 1000, 10_000, 1_000_000)
+    for family, groups, equal in itertools.product(TRUTHS, sizes, (True, False)):
+        data = workload(family, groups, equal, seed=SEED)
+        times = race(exact(data), partial(numpy_laplace, data))
+        yield compared((family, f"{groups:,}", "equal" if equal else "unequal"), *times, 2)
 
 
 def run() -> None:
-    header = ["family", "groups", "sizes", "ours, ms", "rival, ms", "ratio"]
     title = "Exact evidence against NumPy, L-BFGS-B and a finite-difference Laplace"
-    print_table(title, [*header, "our error estimate", "rival's error"], _rows())
+    print_table(title, ("family", "groups", "sizes", *COLUMNS), _rows())

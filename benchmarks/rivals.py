@@ -1,10 +1,12 @@
 """The evidence as a competent user would compute it, with θ integrated out by hand."""
 
+import warnings
 from collections.abc import Callable
 
 import numpy as np
+from scipy.integrate import IntegrationWarning, dblquad
 from scipy.optimize import minimize
-from scipy.special import gammaln
+from scipy.special import betaincinv, betaln, expit, gammaincinv, gammaln, logit
 
 from benchmarks.workloads import Array, Workload
 
@@ -22,6 +24,76 @@ def numpy_laplace(workload: Workload) -> float:
     log_det = np.linalg.slogdet(_hessian(log_likelihood, fit.x, -fit.fun))[1]
     log_area = np.log(np.ptp(box, axis=1)).sum()
     return float(-fit.fun - log_area + np.log(2 * np.pi) - log_det / 2)
+
+
+def numpy_dblquad(workload: Workload) -> float:
+    """log m₂ under the default hyperprior, by adaptive quadrature on a box around the mode."""
+    log_likelihood, (_, beta) = collapse(workload)
+    prior = _Shrinkage(workload)
+
+    def log_posterior(x: Array) -> float:
+        beta = np.exp(x[0])
+        alpha = beta * prior.mean_at(x[1])
+        return log_likelihood(np.array([alpha, beta])) + prior.log_density(beta, x[1])
+
+    start = np.log(min(beta, 100 * prior.size)), prior.centre
+    fit = minimize(lambda x: -log_posterior(x), start, method="Nelder-Mead")
+    root = np.linalg.cholesky(np.linalg.inv(-_hessian(log_posterior, fit.x, -fit.fun)))
+
+    def integrand(second: float, first: float) -> float:
+        return np.exp(log_posterior(fit.x + root @ (first, second)) + fit.fun)
+
+    with warnings.catch_warnings():
+        # On null data it meets the rounding in log Γ of a huge β. The table shows the error.
+        warnings.simplefilter("ignore", IntegrationWarning)
+        value = dblquad(integrand, -7, 7, -7, 7, epsabs=1e-6, epsrel=1e-6)[0]
+    return float(np.log(value * root[0, 0] * root[1, 1]) - fit.fun)
+
+
+def nested_sampling(workload: Workload, default: bool) -> float:
+    """log m₂ by dynesty with its default settings."""
+    import dynesty
+
+    log_likelihood = collapse(workload)[0]
+    low, high = np.transpose([workload.box.alpha, workload.box.beta])
+    transform = _Shrinkage(workload).from_cube if default else lambda u: low + u * (high - low)
+    sampler = dynesty.NestedSampler(log_likelihood, transform, 2, rstate=np.random.default_rng(0))
+    sampler.run_nested(print_progress=False)
+    return float(sampler.results.logz[-1])
+
+
+class _Shrinkage:
+    """The default hyperprior, over log β and the log odds or log of the centre's mean."""
+
+    def __init__(self, workload: Workload) -> None:
+        self.family, self.mean = workload.family, float(workload.y.mean())
+        self.size = float(np.median(np.bincount(workload.group)))
+        self.centre = logit(self.mean) if self.family == "bernoulli" else np.log(self.mean)
+
+    def mean_at(self, x: float) -> float:
+        return expit(x) if self.family == "bernoulli" else np.exp(x)
+
+    def log_density(self, beta: float, x: float) -> float:
+        share = beta / (beta + self.size)
+        s, a = share * self.size, share * self.size * self.mean
+        if self.family == "bernoulli":
+            centre = a * x - s * np.logaddexp(0, x) - betaln(a, s - a)
+        elif self.family == "poisson":
+            centre = a * (x + np.log(s)) - s * np.exp(x) - gammaln(a)
+        else:
+            centre = (s + 1) * (np.log(a) - x) - a * np.exp(-x) - gammaln(s + 1)
+        return centre + np.log(share * self.size / (beta + self.size))
+
+    def from_cube(self, u: Array) -> Array:
+        s, beta = u[0] * self.size, self.size * u[0] / (1 - u[0])
+        if self.family == "bernoulli":
+            mean = betaincinv(s * self.mean, s * (1 - self.mean), u[1])
+        elif self.family == "poisson":
+            mean = gammaincinv(s * self.mean, u[1]) / s
+        else:
+            mean = s * self.mean / gammaincinv(s + 1, u[1])
+        most = 1 - 1e-15 if self.family == "bernoulli" else np.inf
+        return np.array([beta * min(max(mean, 1e-300), most), beta])
 
 
 def collapse(workload: Workload) -> Collapsed:

@@ -18,6 +18,13 @@ def race(*runners: Callable[[], Any], seconds: float = 0.6) -> list[tuple[float,
     return best
 
 
+def once(runner: Callable[[], Any]) -> tuple[float, Any]:
+    """For work too slow to repeat."""
+    start = time.perf_counter()
+    result = runner()
+    return time.perf_counter() - start, result
+
+
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """A Markdown table, a row at a time."""
     print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}")

@@ -91,7 +91,11 @@ def _spacing_error(signs: list[float], power: float) -> float:
     beyond an end, which shows in the nodes beside it.
     """
     high, lower = _top(signs), math.hypot(signs[3], signs[4])
-    return high * max(min(high / (lower + 1e-300), 1) ** 4, high ** (power - 1)) + abs(signs[7]) + abs(signs[8])
+    return (
+        high * max(min(high / (lower + 1e-300), 1) ** 4, high ** (power - 1))
+        + abs(signs[7])
+        + abs(signs[8])
+    )
 
 
 def _cut_error(signs: list[float], ends: tuple[float, float]) -> tuple[float, float]:
