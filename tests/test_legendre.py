@@ -29,7 +29,8 @@ def random_problem(rng):
     else:
         groups = model.summarize(rng.exponential(np.repeat(effects, r)), np.repeat(np.arange(p), r))
         region = f"{low[0]} < alpha < {high[0]}, {low[1] - 1} < beta < {high[1]}"
-    return model, groups, f"uniform on {region}"
+    default = rng.random() < 0.4 and 0 < groups.t.sum() != groups.r.sum()
+    return model, groups, "shrinkage" if default else f"uniform on {region}"
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -38,8 +39,18 @@ def test_both_rules_agree_within_their_errors(seed):
     for _ in range(40):
         model, groups, prior = random_problem(rng)
         short = model.evidence(groups, prior)
-        with mock.patch.object(model, "legendre", return_value=None):
+        with mock.patch.object(model, "_on_one_grid", return_value=None):
             general = model.evidence(groups, prior)
         served += short.exact != general.exact
         assert abs(short.exact - general.exact) <= short.exact_error + general.exact_error + 1e-9
-    assert served > 20
+    assert served > 15
+
+
+@pytest.mark.parametrize(("seed", "index"), [(1, 93), (1, 458), (1, 606), (3, 721)])
+def test_regions_that_mislead_a_rule(seed, index):
+    """These have a shoulder in a corner, or a plateau that strands the search for the mode."""
+    rng = np.random.default_rng(seed)
+    model, groups, prior = [random_problem(rng) for _ in range(index + 1)][-1]
+    short = model.evidence(groups, prior)
+    with mock.patch.object(model, "_on_one_grid", return_value=None):
+        assert model.evidence(groups, prior).exact == pytest.approx(short.exact, abs=3e-7)

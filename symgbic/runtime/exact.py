@@ -2,20 +2,18 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from symgbic.runtime.base import EPS, Array, ConvergenceError, stack
-from symgbic.runtime.cubature import Cubature, integrate
+from symgbic.runtime.cubature import Cubature
 from symgbic.runtime.groups import Groups
-from symgbic.runtime.hyperpriors import Chart, Hyperprior
-from symgbic.runtime.legendre import legendre
+from symgbic.runtime.hyperpriors import Chart, Explicit, Hyperprior, Shrinkage
+from symgbic.runtime.legendre import Span, legendre, scout
 from symgbic.runtime.marginal import ClosedMarginal, NumericMarginal, closed_form_serves
-from symgbic.runtime.mode import find_mode
-from symgbic.runtime.quadrature import Frame, Integrand
-from symgbic.runtime.region import Region
+from symgbic.runtime.quadrature import Integrand
+from symgbic.runtime.separate import integrate_peaks
 from symgbic.runtime.starts import may_have_two_peaks, moment_estimate, ridge
 
 #: The largest error that is reported with a value, when many dimensions limit the accuracy.
@@ -58,6 +56,8 @@ def exact_evidence(groups: Groups, hyperprior: Hyperprior) -> Exact:
         return found
     estimate, k = moment_estimate(groups), groups.model.k
     path = ridge(groups, estimate)
+    # A region's corners can hold shoulders that the rule's own estimate underrates.
+    tolerance = 3e-9 if isinstance(hyperprior, Explicit) and k == 1 else 1e-7
     attempts = [(True, False)]
     if groups.log_anchored is None:
         attempts.insert(0, (False, False))
@@ -74,7 +74,12 @@ def exact_evidence(groups: Groups, hyperprior: Hyperprior) -> Exact:
             piece
             for chart in hyperprior.charts
             for piece in _integrate_chart(
-                chart, _posterior(chart, marginal, careful, k), path, groups.p, marginal.budget
+                chart,
+                _posterior(chart, marginal, careful, k),
+                path,
+                groups.p,
+                marginal.budget,
+                tolerance,
             )
         ]
         if rough and isinstance(marginal, NumericMarginal):
@@ -100,20 +105,41 @@ def exact_evidence(groups: Groups, hyperprior: Hyperprior) -> Exact:
 
 
 def _on_one_grid(groups: Groups, hyperprior: Hyperprior) -> Exact | None:
-    """The short way, for a flat hyperprior on a bounded region and a posterior that is broad."""
-    p = groups.p
-    if not (hyperprior.flat and groups.model.k == 1 and 8 <= p <= 30_000):
+    """The short way, for one parameter, a closed form and one peak."""
+    if groups.model.k > 1 or not closed_form_serves(groups) or may_have_two_peaks(groups):
         return None
-    if not closed_form_serves(groups) or may_have_two_peaks(groups):
+    if hyperprior.flat and 8 <= groups.p <= 30_000:
+        window, narrow = [Span(), Span()], groups.p > 70
+        orders = [48, 96 if narrow else 80]
+    elif isinstance(hyperprior, Shrinkage) and hyperprior.spread == 1 and groups.p >= 25:
+        narrow, orders = groups.p > 150, [48, 48 if groups.p > 150 else 64]
+        alpha, beta = moment_estimate(groups)
+        # Where β = 0 is proper and within reach, the centre α / β runs off along a curved ridge.
+        if beta * math.sqrt(groups.p) < 50 and groups.model.proper(alpha, np.float64(0)):
+            return None
+        window = _shrinkage_window(groups, hyperprior, float(beta), 2 if narrow else 1)
+    else:
         return None
     (chart,), marginal = hyperprior.charts, ClosedMarginal(groups)
     f = _posterior(chart, marginal, False, 1)
-    integral = legendre(f, p > 100, 2e-7)
+    integral = legendre(f, scout(f, window) if narrow else window, orders, 2e-7)
     if integral is None or not integral.noise + marginal.error < 5e-7:
         return None
     value = marginal.constant + integral.value
     error = integral.error + integral.noise + marginal.error + hyperprior.error
     return Exact(value, error + 4 * EPS * abs(value), [Piece(chart, f, integral)], _WHOLE, False)
+
+
+def _shrinkage_window(groups: Groups, prior: Shrinkage, beta: float, margin: float) -> list[Span]:
+    """Around the moment estimates of the shrinkage factor and of the centre."""
+    p = groups.p
+    share, reach = beta / (beta + prior.size), margin * math.sqrt(2 / p)
+    factor = Span(share * math.exp(-min(11 * reach, 3)), min(share * (1 + 9 * reach), 1))
+    information = p * share * prior.size * float(groups.model.variance(prior.centre)[0, 0, 0])
+    step = 0.01 / math.sqrt(information)
+    line = groups.model.domain.to_line(prior.centre + np.array([0, step]))[0]
+    half = margin * (7 + 150 / p) * abs(float(line[1] - line[0])) / 0.01
+    return [factor, Span(float(line[0]) - half, float(line[0]) + half, bounded=False)]
 
 
 def _corrected(piece: Piece, marginal: NumericMarginal) -> Piece:
@@ -147,62 +173,8 @@ def _posterior(
     return log_posterior
 
 
-def _integrate_chart(chart: Chart, f: Integrand, path: Array, p: int, budget: int) -> list[Piece]:
-    peaks = integrate_peaks(f, stack(chart.to_line(path)), p, budget)
+def _integrate_chart(
+    chart: Chart, f: Integrand, path: Array, p: int, budget: int, tolerance: float
+) -> list[Piece]:
+    peaks = integrate_peaks(f, stack(chart.to_line(path)), p, budget, tolerance)
     return [Piece(chart, f, integral, strip) for integral, strip in peaks]
-
-
-def integrate_peaks(
-    f: Integrand, path: Array, p: int, budget: int
-) -> list[tuple[Cubature, tuple[float, float]]]:
-    """One integral for each separate peak near `path`, with its limits on the first axis."""
-    scale = min(1.0, 2 / math.sqrt(p))
-    path = np.where(np.isfinite(path), path, 0.0)
-    if path.shape[1] > 1:
-        heights = np.fmax(f(list(path), np.arange(path.shape[1]))[0], -1e300)
-        padded = np.concatenate([[-np.inf], heights, [-np.inf]])
-        path = path[:, (heights > padded[:-2]) & (heights >= padded[2:])]
-    frames = find_mode(f, Frame.around(path, scale))
-    peaks = _separate_peaks(frames)
-    # The more groups, the closer the posterior is to a Gaussian, with its short tails.
-    step, reach = (0.5, 5.0) if p >= 2000 else (0.45, 6.3) if p >= 200 else (0.4, 8.4)
-    tolerance = 2e-7 if budget else 1e-7
-    if len(peaks) == 1:
-        frame = Frame(frames.centre[:, peaks], frames.root[:, :, peaks], frames.height[peaks])
-        return [(integrate(f, frame, tolerance, step, reach, budget), (-math.inf, math.inf))]
-    centres = frames.centre[:, peaks]
-    cuts = [-math.inf, *((centres[0, 1:] + centres[0, :-1]) / 2), math.inf]
-    pieces = []
-    for centre, lower, upper in zip(centres.T, cuts, cuts[1:], strict=False):
-        strip = Region(((lower, upper),), (0,))
-
-        def on_strip(u: list[Array], members: Array, strip: Region = strip) -> tuple[Array, Any]:
-            first, log_jacobian = strip.from_line(u[:1])
-            value, error = f([*first, *u[1:]], members)
-            return value + log_jacobian, error
-
-        start = np.array([*strip.to_line(centre[:1]), *centre[1:]])[:, None]
-        frame = find_mode(on_strip, Frame.around(start, scale))
-        integral = integrate(on_strip, frame, tolerance, step, reach, budget)
-        integral = replace(integral, nodes=partial(_off_strip, integral, strip))
-        pieces.append((integral, (lower, upper)))
-    return pieces
-
-
-def _off_strip(integral: Cubature, strip: Region) -> tuple[Array, Array]:
-    nodes, shares = integral.nodes()
-    return stack([*strip.from_line(nodes[:1])[0], *nodes[1:]]), shares
-
-
-def _separate_peaks(frames: Frame) -> list[int]:
-    """The peaks that carry any weight and are not one peak found twice, from left to right."""
-    if frames.centre.shape[1] == 1:
-        return [0]
-    place, spread = frames.centre[0], np.sqrt((frames.root[0] ** 2).sum(0))
-    heights = np.fmax(frames.height, -1e300)
-    peaks: list[int] = []
-    for j in np.argsort(-heights).tolist():
-        apart = all(abs(place[j] - place[i]) > 3 * spread[i] for i in peaks)
-        if apart and heights[j] >= heights.max() - 50:
-            peaks.append(j)
-    return sorted(peaks, key=lambda j: place[j])

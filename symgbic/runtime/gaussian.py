@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from symgbic.runtime.base import BLOCK, EPS, Array, ConvergenceError
-from symgbic.runtime.exact import integrate_peaks
 from symgbic.runtime.groups import Groups
 from symgbic.runtime.hyperpriors import JZS, Shrinkage
+from symgbic.runtime.separate import integrate_peaks
 from symgbic.runtime.shared_statistics import GaussianMoments, sum_by_code
 
 

@@ -15,8 +15,6 @@ _PHI: dict[str, Callable[[Array, Array], Array]] = {
     "log1p": lambda a, x: np.log1p(x / a),
     "reciprocal": lambda a, x: 1 / (a + x),
 }
-#: With 128 bins an octave, five moments in each carry log(a + x) to 1e-14.
-_BIN_SHIFT, _MOMENTS = 52 - 7, 5
 
 
 class Histogram:
@@ -98,7 +96,7 @@ def _reduce(x: Array, weights: list[Any]) -> tuple[Array, Array]:
                 sums = [np.bincount(whole, w) if w.ndim else w * counts for w in weights]
                 if len(values) <= 20_000:
                     return values.astype(float), np.array(sums, float)[:, values]
-        if len(x) > 20_000 and low >= 0:
+        if len(x) > 3000 and low >= 0:
             return _bin_moments(x, weights)
     matrix = np.empty((len(weights), len(x)))
     for row, w in zip(matrix, weights, strict=True):
@@ -108,26 +106,28 @@ def _reduce(x: Array, weights: list[Any]) -> tuple[Array, Array]:
 
 def _bin_moments(x: Array, weights: list[Any]) -> tuple[Array, Array]:
     """Replace each narrow bin's values by a few points with the same weighted moments."""
+    # Either way they carry log(a + x) to 1e-13: 128 bins an octave with 5 moments, or 32 with 6.
+    shift, count = (52 - 7, 5) if len(x) > 100_000 else (52 - 5, 6)
     # A float's leading bits are its bin on a log scale, and the rest its place in the bin.
     bits = np.maximum(x, 1e-300).view(np.int64)
-    bins = bits >> _BIN_SHIFT
+    bins = bits >> shift
     first = int(bins.min())
     bins -= first
-    place = (bits & ((1 << _BIN_SHIFT) - 1)) * 2.0 ** (1 - _BIN_SHIFT) - 1
+    place = (bits & ((1 << shift) - 1)) * 2.0 ** (1 - shift) - 1
 
     def moments(w: Array | None) -> Array:
         rows, power = [np.bincount(bins, w)], place.copy() if w is None else place * w
-        for order in range(1, _MOMENTS):
+        for order in range(1, count):
             rows.append(np.bincount(bins, power))
-            if order + 1 < _MOMENTS:
+            if order + 1 < count:
                 power *= place
         return np.array(rows)
 
     plain = moments(None)
     filled = np.flatnonzero(plain[0])
     sums = np.array([moments(w) if w.ndim else w * plain for w in weights])[:, :, filled]
-    points = chebyshev_points(_MOMENTS)[0]
+    points = chebyshev_points(count)[0]
     matched = np.linalg.solve(np.vander(points, increasing=True).T, sums)
-    left, right = (((filled + first + end) << _BIN_SHIFT).view(float) for end in (0, 1))
+    left, right = (((filled + first + end) << shift).view(float) for end in (0, 1))
     values = left + (right - left) * (1 + points[:, None]) / 2
     return values.ravel(), matched.reshape(len(weights), -1)

@@ -66,7 +66,8 @@ class Shrinkage(Hyperprior):
         self.model = groups.model
         totals = groups.sum(groups.totals)
         self.mean = totals[:-1] / totals[-1]
-        if np.isnan(invert_mean(self.model, self.mean[:, None])).any():
+        self.centre = invert_mean(self.model, self.mean[:, None])
+        if np.isnan(self.centre).any():
             raise InputError(
                 "The overall mean is on the boundary of what the family allows (all zeros, say), "
                 "so the default hyperprior, which is centred on it, is improper. Give an explicit "
