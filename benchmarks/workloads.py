@@ -51,7 +51,14 @@ def workload(
     group = np.repeat(np.arange(groups), sizes)
     if shuffled:
         rng.shuffle(group)
-    alpha, beta, box = TRUTHS[family]
+    return Workload(family, draw(rng, family, group, groups, null), group, TRUTHS[family][2])
+
+
+def draw(
+    rng: np.random.Generator, family: FamilyName, group: Array, groups: int, null: bool = False
+) -> Array:
+    """An outcome for each row."""
+    alpha, beta, _ = TRUTHS[family]
     same = np.full(groups, alpha / beta)
     y: Array
     if family == "bernoulli":
@@ -60,4 +67,4 @@ def workload(
         y = rng.poisson((same if null else rng.gamma(alpha, 1 / beta, groups))[group])
     else:
         y = rng.exponential((same if null else alpha / rng.gamma(beta + 1, 1, groups))[group])
-    return Workload(family, y, group, box)
+    return y

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from symgbic.runtime.base import EPS, Array, log_det, solve
-from symgbic.runtime.conjugate import is_proper, log_prior, prior_moments
+from symgbic.runtime.conjugate import is_proper, log_normaliser, log_prior, prior_moments
 from symgbic.runtime.groups import Groups
 from symgbic.runtime.hyperpriors import Hyperprior
 from symgbic.runtime.likelihood import divergence, group_mle, supremum_gap
@@ -32,7 +32,7 @@ class Approximations:
 
     @cached_property
     def is_interior(self) -> Array:
-        return ~np.isnan(group_mle(self.groups.model, self.groups.totals)[0])
+        return ~np.isnan(self.groups.estimates[0])
 
     @cached_property
     def interior(self) -> Groups:
@@ -43,10 +43,25 @@ class Approximations:
     def boundary(self) -> Groups:
         return self.groups.select(~self.is_interior)
 
+    @cached_property
+    def _tied(self) -> "Approximations":
+        """The same sums from fewer terms, where groups have equal totals."""
+        return Approximations(self.groups.tied, self.basis)
+
+    @cached_property
+    def _A(self) -> Array:
+        return self.groups.model.A(self.interior.anchors)
+
+    @cached_property
+    def _averages(self) -> Array:
+        """Of (θ̂_i, A(θ̂_i)), over the interior groups."""
+        groups = self.interior
+        return np.append(groups.sum(groups.anchors), groups.sum(self._A)) / groups.p
+
     def gbic(self) -> float:
         """Equation (9); under Zellner–Siow, where s = 1, it is equation (46)."""
         s = len(self.information)
-        return self.first_stage() - s / 2 * math.log(self.interior.p)
+        return self.first_stage() - s / 2 * math.log(self._tied.interior.p)
 
     def first_stage(self) -> float:
         """Σ log Î_i at (α̂, β̂): Laplace's method on each θ_i."""
@@ -58,13 +73,14 @@ class Approximations:
 
     @cached_property
     def first_stage_terms(self) -> dict[str, float]:
-        model, groups, theta = self.groups.model, self.interior, self.interior.anchors
+        model, tied = self.groups.model, self._tied
+        groups, theta = tied.interior, tied.interior.anchors
         return {
-            "prior": float(groups.sum(self._log_prior(theta))),
+            "prior": tied._log_prior(self.hyper),
             "curvature": -float(groups.sum(log_det(groups.r * model.variance(theta)))) / 2,
             "gaussian": groups.p * model.k / 2 * _LOG_2PI,
-            "boundary": self._boundary_terms(),
-            "likelihood": self.groups.log_likelihood(self.groups.anchors),
+            "boundary": tied._boundary_terms(self.hyper),
+            "likelihood": tied.groups.log_likelihood(tied.groups.anchors),
         }
 
     def laplace(self, hyperprior: Hyperprior) -> float:
@@ -105,15 +121,15 @@ class Approximations:
     @cached_property
     def _solution(self) -> tuple[Array, Array, Array]:
         """Solve (7) and (8): the prior's mean of (θ, A(θ)) equals its average over the θ̂_i."""
-        model, groups = self.groups.model, self.interior
+        model, groups = self.groups.model, self._tied.interior
         if not len(groups):
             raise Undefined("every group's MLE is on the boundary, so (7) and (8) have no data")
         theta = groups.anchors
-        average = groups.sum(theta)[:, None] / groups.p
+        average = self._tied._averages[:-1, None]
         centre = average if self.basis is None else group_mle(model, self.basis)
         # The spread of the θ̂_i is about k / (2β), and β̂ is infinite without any.
-        spread = groups.sum(divergence(model, centre, theta)) / groups.p
-        if not spread > 0 or (np.abs(theta - centre) <= 1e3 * EPS * np.abs(centre)).all():
+        spread, extremes = self._tied._spread(centre), np.array([theta.min(1), theta.max(1)]).T
+        if not spread > 0 or (np.abs(extremes - centre) <= 1e3 * EPS * np.abs(centre)).all():
             raise Undefined("the groups' MLEs do not differ, so (7) and (8) have no solution")
         target = np.append(groups.sum(theta - centre) / groups.p, -spread)
         # Newton's steps are taken across the ray of priors that are centred there, and along it.
@@ -143,16 +159,29 @@ class Approximations:
             hyper = hyper + move
         raise Undefined(f"(7) and (8) have no solution that can be found where {model.propriety}")
 
-    def _log_prior(self, theta: Array) -> Array:
-        model, hyper = self.groups.model, self.hyper[:, None]
-        value, error = log_prior(model, hyper, theta, careful=False)
-        if error[0] * self.groups.p < 1e-7:
-            return value
-        return log_prior(model, hyper, theta, careful=True)[0]
+    def _spread(self, centre: Array) -> float:
+        """The mean divergence of the θ̂_i from `centre`."""
+        model, groups = self.groups.model, self.interior
+        theta, mean, at_centre = groups.anchors, model.mean(centre)[:, 0], model.A(centre)[0]
+        plain = at_centre - self._averages[-1] - mean @ (self._averages[:-1] - centre[:, 0])
+        size = abs(at_centre) + np.abs(mean) @ (groups.sum(np.abs(theta)) / groups.p)
+        size += groups.sum(np.abs(self._A)) / groups.p
+        # With fewer than three digits lost to cancellation, the averages suffice.
+        if plain > (size + 1) / 300:
+            return float(plain)
+        return float(groups.sum(divergence(model, centre, theta)) / groups.p)
 
-    def _boundary_terms(self) -> float:
+    def _log_prior(self, hyper: Array) -> float:
+        """Σ log π(θ̂_i | α, β), over the interior groups."""
+        model, groups = self.groups.model, self.interior
+        log_C, error = log_normaliser(model, hyper[:, None], 1e-13)
+        if error[0] * groups.p < 1e-7:
+            return float(groups.p * (log_C[0] + hyper @ self._averages))
+        return float(groups.sum(log_prior(model, hyper[:, None], groups.anchors, careful=True)[0]))
+
+    def _boundary_terms(self, hyper: Array) -> float:
         """Boundary groups' exact terms at (α̂, β̂), less their likelihood at the anchors."""
-        if not len(self.boundary):
+        if self.interior is self.groups:
             return 0.0
         alone = replace(self.boundary, log_h=0.0, log_h_size=0.0, log_anchored=None)
-        return log_marginal(alone, self.hyper)[0] - alone.log_likelihood(alone.anchors)
+        return log_marginal(alone, hyper)[0] - alone.log_likelihood(alone.anchors)

@@ -11,7 +11,7 @@ from symgbic.runtime.case_fit import finite_start, highest_summit, summit_error
 from symgbic.runtime.case_information import check_total, expected_along
 from symgbic.runtime.case_model import CaseModel, Cases
 from symgbic.runtime.ebic import EBIC, ebic_of
-from symgbic.runtime.labels import group_rows
+from symgbic.runtime.grouping import group_rows
 from symgbic.runtime.rows import check_support, checked_known, outcome_column
 from symgbic.runtime.summary import fingerprint_rows
 

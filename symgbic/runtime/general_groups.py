@@ -8,7 +8,8 @@ import numpy as np
 
 from symgbic.runtime.base import Array, InputError, stack
 from symgbic.runtime.general_model import GeneralModel
-from symgbic.runtime.labels import factorise, group_rows
+from symgbic.runtime.grouping import group_rows
+from symgbic.runtime.labels import factorise
 from symgbic.runtime.rows import check_support, checked_known, checked_weights, outcome_column
 from symgbic.runtime.summary import fingerprint_rows
 

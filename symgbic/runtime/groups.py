@@ -1,5 +1,6 @@
 """The sufficient statistics of grouped data."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
@@ -7,8 +8,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from symgbic.runtime.base import EPS, Array, InputError
-from symgbic.runtime.labels import factorise
-from symgbic.runtime.likelihood import anchor, change
+from symgbic.runtime.labels import factorise, without_unused
+from symgbic.runtime.likelihood import anchor, change, group_mle
 from symgbic.runtime.model import Model
 
 
@@ -69,7 +70,9 @@ class Groups:
     def select(self, chosen: Array) -> "Groups":
         """Some of the groups. The constants still refer to them all."""
         copies = None if self.copies is None else self.copies[chosen]
-        kept = {"labels": self.labels[chosen], "totals": self.totals[:, chosen]}
+        # A mask is applied to one line far faster than to a table.
+        totals = np.array([line[chosen] for line in self.totals])
+        kept = {"labels": self.labels[chosen], "totals": totals}
         return replace(self, n=self.n[chosen], copies=copies, **kept)  # type: ignore[arg-type]
 
     @cached_property
@@ -96,8 +99,35 @@ class Groups:
         return replace(merged, log_anchored=self.log_likelihood(merged.anchors))
 
     @cached_property
+    def tied(self) -> "Groups":
+        """Many groups with small whole totals, as copies of a few. Ties share their mean `n`."""
+        if len(self) < 3000 or (self.totals[:, :20] % 1).any() or not self.totals.min() >= 0:
+            return self
+        shape = [int(most) + 1 for most in self.totals.max(1)]
+        if math.prod(shape) > len(self):
+            return self
+        cells: Array = np.zeros(len(self), np.intp)
+        for line, size in zip(self.totals, shape, strict=True):
+            whole = line.astype(cells.dtype)
+            if (whole != line).any():
+                return self
+            cells *= size
+            cells += whole
+        copies = np.bincount(cells, self.copies).astype(float)
+        filled = np.flatnonzero(copies)
+        n = np.bincount(cells, self.n if self.copies is None else self.n * self.copies)
+        totals, copies = np.array(np.unravel_index(filled, shape), float), copies[filled]
+        return replace(self, labels=filled, totals=totals, n=n[filled] / copies, copies=copies)
+
+    @cached_property
+    def estimates(self) -> Array:
+        """Each group's θ̂; NaN for a boundary group."""
+        return group_mle(self.model, self.totals)
+
+    @cached_property
     def anchors(self) -> Array:
-        return anchor(self.model, self.totals)
+        finite = not np.isnan(self.estimates[0]).any()
+        return self.estimates if finite else anchor(self.model, self.totals)
 
     def log_likelihood(self, theta: Array) -> float:
         """Σ log f(y | θ_i), for one θ or one for each group."""
@@ -191,9 +221,8 @@ def merged_labels(parts: list[Any]) -> tuple[Array, Array]:
     """The labels of all the parts, and the index among them of each part's groups in turn."""
     mixed = len({part.labels.dtype.kind for part in parts}) > 1
     dtype = object if mixed else None
-    labels, codes = factorise(np.concatenate([part.labels for part in parts], dtype=dtype))
-    used = np.bincount(codes, minlength=len(labels)) > 0
-    return labels[used], (np.cumsum(used) - 1)[codes]
+    labels = np.concatenate([part.labels for part in parts], dtype=dtype)
+    return without_unused(*factorise(labels))
 
 
 def _rebased(groups: Groups, origin: Array | None) -> Groups:

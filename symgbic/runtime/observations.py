@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from symgbic.runtime.base import Array, InputError, RowError
-from symgbic.runtime.labels import factorise, label_column
+from symgbic.runtime.labels import code_labels, label_column
 from symgbic.runtime.model import Model
 from symgbic.runtime.rows import numeric_column, outcome_column, require
 
@@ -42,7 +42,7 @@ def indicators(
     if np.ndim(y) != 1 or not len(y):
         raise InputError(f"y has shape {np.shape(y)}, but {model.name} needs one label a row.")
     try:
-        levels, codes = factorise(label_column(y))
+        levels, codes = code_labels(y)
     except RowError as error:
         raise RowError(error.index, "y is missing at {where}. Fill it in.") from None
     # A row of weight 0 is not in the data, and so neither is a label that only such rows have.

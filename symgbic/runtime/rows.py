@@ -6,7 +6,7 @@ import numpy as np
 
 from symgbic.runtime.base import Array, InputError, RowError
 from symgbic.runtime.formula import argument_name
-from symgbic.runtime.labels import factorise
+from symgbic.runtime.labels import factorise, is_missing
 from symgbic.runtime.model import KnownQuantity, Model
 
 _BINARY_WORDS = {
@@ -17,9 +17,7 @@ _BINARY_WORDS = {
 
 def numeric_column(name: str, values: Any, length: int | None = None) -> Array:
     """Numbers as an array. Integers stay integers, which are faster to count."""
-    if np.ma.is_masked(values):
-        index = int(np.argwhere(np.atleast_1d(np.ma.getmaskarray(values)))[0, 0])
-        raise RowError(index, f"{name} is missing at {{where}}. Fill it in or remove the row.")
+    _refuse_nulls(name, values)
     try:
         column = np.asarray(values)
     except ValueError:
@@ -36,12 +34,27 @@ def numeric_column(name: str, values: Any, length: int | None = None) -> Array:
     return column
 
 
+def _refuse_nulls(name: str, values: Any) -> None:
+    """NumPy would read whatever lies under a mask, or under an Arrow dictionary's null."""
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        raise _missing_cell(name, np.argwhere(np.atleast_1d(np.ma.getmaskarray(values)))[0, 0])
+    if hasattr(values, "dictionary_encode") and values.null_count:
+        raise _missing_cell(name, np.asarray(values.is_null()).argmax())
+    for column in values.columns if hasattr(values, "num_columns") else ():
+        _refuse_nulls(name, column)
+
+
+def _missing_cell(name: str, index: Any) -> RowError:
+    return RowError(int(index), f"{name} is missing at {{where}}. Fill it in or remove the row.")
+
+
 def _number(name: str, index: int, cell: Any) -> float:
     try:
         if not isinstance(cell, complex):
             return float(cell)
     except (TypeError, ValueError):
-        pass
+        if np.ndim(cell) == 0 and is_missing(cell):
+            raise _missing_cell(name, index) from None
     raise RowError(
         index, f"{name} is {str(cell)!r} at {{where}}, which is not a number. Correct it."
     )
@@ -50,6 +63,7 @@ def _number(name: str, index: int, cell: Any) -> float:
 def outcome_column(model: Model, y: Any) -> Array:
     """y as numbers. For a family on {0, 1}, words such as Y/N or true/false stand for them."""
     if model.binary and np.ndim(y) == 1 and len(y) and np.asarray(y).dtype.kind in "OUT":
+        _refuse_nulls("y", y)
         levels, codes = factorise(np.asarray(y).astype(str))
         words = [_BINARY_WORDS.get(level.strip().lower(), -1) for level in levels.tolist()]
         values = np.array(words)[codes]
@@ -72,7 +86,7 @@ def outcome_column(model: Model, y: Any) -> Array:
 
 def require(holds: Any, name: str, values: Any, reason: str) -> None:
     """Refuse the first row at which `holds` is false."""
-    if holds.all():
+    if holds.all() if holds.ndim else holds:
         return
     if np.ndim(values) == 0:
         raise InputError(f"{name} is {float(values):.15g}, {reason}")

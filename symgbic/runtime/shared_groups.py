@@ -8,8 +8,8 @@ import numpy as np
 
 from symgbic.runtime.base import Array, InputError
 from symgbic.runtime.formula import argument_name
+from symgbic.runtime.grouping import group_rows
 from symgbic.runtime.groups import Groups, merge_groups, merged_labels
-from symgbic.runtime.labels import group_rows
 from symgbic.runtime.model import KnownQuantity, Model
 from symgbic.runtime.rows import checked_known
 from symgbic.runtime.shared_statistics import DistinctRows, GaussianMoments, SeparatedSums

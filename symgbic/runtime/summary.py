@@ -1,5 +1,6 @@
 """From rows to their summary."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from symgbic.runtime.base import BLOCK, EPS, Array, InputError, RowError, stack
+from symgbic.runtime.grouping import Grouping, group_rows
 from symgbic.runtime.groups import Groups
-from symgbic.runtime.labels import Grouping, group_rows
 from symgbic.runtime.likelihood import change, group_mle
 from symgbic.runtime.model import Model
 from symgbic.runtime.observations import coordinates_of, indicators, with_total, within_period
@@ -20,6 +21,7 @@ from symgbic.runtime.rows import (
     require,
     require_row,
 )
+from symgbic.runtime.tally import as_bytes, tally_counts
 
 
 @dataclass(frozen=True)
@@ -104,21 +106,28 @@ def totals_of(model: Model, rows: Rows) -> Groups:
         check_support(model, y, known)
         origin = np.median(y[:, :: y.shape[1] // 100 + 1], axis=1).astype(float)
         y = y - origin[:, None]
-    countable = model.discrete and len(y) == 1 and not any(map(np.ndim, known))
-    tally = _tally(y[0], weights) if countable else None
-    log_h, size = _sum_log_h(model, y, known, weights, tally)
-    fingerprint = fingerprint_rows(*(tally if tally and y is raw else (raw, weights)))
+    tally = None
+    if model.discrete and len(y) == 1:
+        y = y if (narrow := as_bytes(y[0])) is None else narrow[None]
+        tally = None if any(values.ndim for values in known) else tally_counts(y[0], weights)
+    log_h, size, fingerprint = _scan(model, y, known, weights, tally)
+    if origin is not None or rows.y is not raw:
+        fingerprint = fingerprint_rows(raw, weights)
     y = y if model.psi_is_y else y.astype(float, copy=False)
     *statistics, observations = model.statistics(*y, *known)
-    _check_size(model, statistics[-1])
-    if np.min(statistics[-1]) == 0:
+    if _least_size(model, statistics[-1]) == 0:
         observations = observations * stack(statistics).any(0)
 
-    *totals, n = map(grouping.sum if rows.by_row else rows.sum, (*statistics, observations))
+    totals, add = np.empty((len(statistics), len(grouping.labels))), rows.sum
+    if rows.by_row:
+        add = grouping.sum
+    for j, values in enumerate(statistics):
+        totals[j] = add(values)
+    n = add(observations)
     groups = Groups(
         model,
         grouping.labels,
-        stack(totals),
+        totals,
         n,
         log_h,
         size,
@@ -129,7 +138,8 @@ def totals_of(model: Model, rows: Rows) -> Groups:
         rows.categories,
         fingerprint,
     )
-    require(np.isfinite(groups.totals.sum()), "Σψ(y)", np.inf, "beyond floating point. Rescale y.")
+    if not math.isfinite(totals.sum()):
+        raise InputError("Σψ(y) is inf, beyond floating point. Rescale y.")
     return groups
 
 
@@ -154,74 +164,68 @@ def _checked_known_values(model: Model, given: Sequence[Any], y: Array) -> list[
 def fingerprint_rows(y: Array, weights: Any) -> Array:
     """The weighted number of rows, Σy and Σy², for y of shape (coordinates, rows)."""
     sums = np.zeros((3, len(y)))
-    sums[0] = y.shape[1] if weights is None else weights.sum()
-    for first in range(0, y.shape[1], BLOCK):
-        values = y[:, first : first + BLOCK].astype(float, copy=False)
-        weighted = values if weights is None else values * weights[first : first + BLOCK]
-        sums[1:] += np.einsum("ji->j", weighted), np.einsum("ji,ji->j", weighted, values)
+    for first in range(0, y.shape[1], 2 * BLOCK):
+        rows = slice(first, first + 2 * BLOCK)
+        values = y[:, rows].astype(float, copy=False)
+        weighted = values if weights is None else values * weights[rows]
+        sums[0] += values.shape[1] if weights is None else weights[rows].sum()
+        sums[1] += np.einsum("ji->j", weighted)
+        sums[2] += np.einsum("ji,ji->j", weighted, values)
     return sums
 
 
-def _sum_log_h(
+def _scan(
     model: Model, y: Array, known: list[Array], weights: Any, tally: tuple[Array, Array] | None
-) -> tuple[float, float]:
-    """Check the support, and return Σ log h with the size of its terms."""
+) -> tuple[float, float, Array]:
+    """Check the support, and return Σ log h, the size of its terms and y's fingerprint."""
     if tally is not None:
         try:
-            return _sum_blocks(model, tally[0], known, tally[1])
+            return _scan(model, tally[0], known, tally[1], None)
         except RowError:
             pass  # Only the pass over the rows can say which one it is.
-    return _sum_blocks(model, y, known, weights)
-
-
-def _tally(y: Array, weights: Any) -> tuple[Array, Array] | None:
-    """Small counts as distinct values and frequencies, which spares a log Γ for each row."""
-    low, high = y.min(), y.max()
-    if not 0 <= low <= high <= len(y):
-        return None
-    counts = y if y.dtype.kind in "bi" else y.astype(np.intp)
-    if y.dtype.kind == "f" and not (counts == y).all():
-        return None
-    if high <= 1 and weights is None:
-        ones = np.count_nonzero(counts)
-        frequency = np.array([len(y) - ones, ones])
-    else:
-        frequency = np.bincount(counts)
-    values = np.flatnonzero(frequency)
-    return values[None], (frequency if weights is None else np.bincount(counts, weights))[values]
-
-
-def _sum_blocks(model: Model, y: Array, known: list[Array], weights: Any) -> tuple[float, float]:
-    sums = []
-    for first in range(0, y.shape[1], BLOCK):
-        rows = slice(first, first + BLOCK)
+    sums, fingerprint = [], np.zeros((3, len(y)))
+    for first in range(0, y.shape[1], 2 * BLOCK):
+        rows = slice(first, first + 2 * BLOCK)
         values = y[:, rows].astype(float, copy=False)
         given = [column[rows] if column.ndim else column for column in known]
+        copies = None if weights is None else weights[rows]
+        fingerprint += fingerprint_rows(values, copies)
         try:
-            check_support(model, values, given)
-            parts = model.log_h(*values, *given)
-            if not np.isfinite(parts[0]).all():
-                _check_size(model, model.statistics(*values, *given)[-2])
-                require_row(
-                    np.broadcast_to(np.isfinite(parts[0]), values.shape[1]),
-                    values,
-                    f"where {model.name} has no positive, finite density: h(y) is 0 or "
-                    "undefined. Check the value and the row's known quantities.",
-                )
+            # A finite sum has no infinite or missing term, which spares a look at each.
+            whole = not model.discrete or y.dtype.kind != "f"
+            finite = math.isfinite(fingerprint.sum())
+            if not (whole and finite and model.in_support(*values, *given).all()):
+                check_support(model, values, given)
+            sums.append(_sum_log_h(model, values, given, copies))
         except RowError as error:
             raise RowError(first + error.index, error.template) from None
-        if weights is None:
-            sums.append([part.sum() * (1 if part.ndim else values.shape[1]) for part in parts])
-        else:
-            sums.append([(part * weights[rows]).sum() for part in parts])
-    log_h, size = np.array(sums).T.copy().sum(1)
-    return float(log_h), float(size)
+    log_h, size = sums[0] if len(sums) == 1 else np.array(sums).T.copy().sum(1)
+    return float(log_h), float(size), fingerprint
 
 
-def _check_size(model: Model, size: Any) -> None:
-    if not np.min(size) >= 0:
+def _sum_log_h(model: Model, y: Array, known: list[Array], weights: Any) -> list[float]:
+    parts, count = model.log_h(*y, *known), y.shape[1] if weights is None else weights.sum()
+    sums = [
+        (part if weights is None else part * weights).sum() if part.ndim else float(part) * count
+        for part in parts
+    ]
+    if not math.isfinite(sums[0]):
+        _least_size(model, model.statistics(*y, *known)[-2])
+        require_row(
+            np.broadcast_to(np.isfinite(parts[0]), y.shape[1]),
+            y,
+            f"where {model.name} has no positive, finite density: h(y) is 0 or "
+            "undefined. Check the value and the row's known quantities.",
+        )
+    return sums
+
+
+def _least_size(model: Model, size: Any) -> float:
+    least = float(size.min() if size.ndim else size)
+    if not least >= 0:
         names = " and ".join(quantity.name for quantity in model.known)
         require(size >= 0, f"The size (from {names})", size, "but cannot be negative. Correct it.")
+    return least
 
 
 def _log_density(model: Model, y: Array, known: list[Array], theta: Array) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 
 from symgbic.runtime.approximations import Undefined
 from symgbic.runtime.base import Array, InputError
-from symgbic.runtime.labels import group_rows
+from symgbic.runtime.grouping import group_rows
 from symgbic.runtime.rows import numeric_column, require
 from symgbic.selection.probabilities import model_probabilities
 from symgbic.selection.regression.design import Design, standardise
