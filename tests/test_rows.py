@@ -50,6 +50,9 @@ ANY_COLUMNS = {
 }
 TEXT_COLUMNS = ANY_COLUMNS | {
     "StringDType": partial(np.array, dtype=np.dtypes.StringDType(na_object=None)),
+    "StringDType with NaN": lambda values: np.array(
+        [math.nan if v is None else v for v in values], np.dtypes.StringDType(na_object=math.nan)
+    ),
     "pandas index": pd.Index,
     "pandas own order": reversed_categories,
     "Polars categorical": partial(pl.Series, dtype=pl.Categorical),

@@ -50,10 +50,26 @@ class Grouping:
 
 
 def _sum_runs(values: Array, starts: Array) -> Array:
+    if values.dtype == np.uint8 and len(values) < 30 * len(starts):
+        return _sum_short_runs(values, starts)
     if values.dtype == np.uint8 and len(values) < 2**24:
         # Narrow integers are added faster than floats, and these cannot overflow.
         return np.add.reduceat(values, starts, dtype=np.uint32).astype(float)
     return np.add.reduceat(values, starts, dtype=float)
+
+
+def _sum_short_runs(values: Array, starts: Array) -> Array:
+    """Differences of a running total, which is exact for integers and has no cost by run."""
+    before, total = np.empty(len(starts) + 1), 0.0
+    running = np.zeros(2 * BLOCK + 1, np.uint32)
+    for first in range(0, len(values), 2 * BLOCK):
+        block = values[first : first + 2 * BLOCK]
+        np.cumsum(block, dtype=np.uint32, out=running[1 : len(block) + 1])
+        runs = slice(*starts.searchsorted([first, first + len(block)]))
+        np.add(running.take(starts[runs] - first), total, out=before[runs])
+        total += float(running[len(block)])
+    before[-1] = total
+    return np.diff(before)
 
 
 def _sum_and_count(values: Array, codes: Array, groups: int) -> tuple[Array, Array]:
@@ -74,7 +90,7 @@ def group_rows(group: Any, length: int) -> Grouping:
     if column.shape != (length,):
         raise InputError(f"There are {length} rows but {len(column)} group labels. Give one a row.")
     head = column[:256]
-    if coded is None and column.dtype.kind != "O":
+    if coded is None and column.dtype.kind != "O" and not hasattr(column.dtype, "na_object"):
         # Rows usually arrive group by group, and summing runs is several times faster.
         if 3 * np.count_nonzero(head[1:] != head[:-1]) <= len(head):
             return _by_runs(column)
@@ -93,7 +109,7 @@ def _by_runs(column: Array) -> Grouping:
     bounds = edges.nonzero()[0]
     starts = bounds[:-1]
     runs, rows = column.take(starts), np.subtract(bounds[1:], starts, dtype=float)
-    if len(runs) > 1 and runs.dtype.kind != "T" and (runs[1:] > runs[:-1]).all():
+    if len(runs) > 1 and (runs[1:] > runs[:-1]).all():
         return Grouping(runs, rows, None, starts)
     try:
         labels, codes = factorise(runs)

@@ -2,6 +2,8 @@
 
 import contextlib
 import itertools
+import operator
+import struct
 import sys
 from collections import defaultdict
 from typing import Any
@@ -23,12 +25,13 @@ def own_codes(group: Any) -> tuple[Array, Array] | None:
     """Labels and codes for a table, or for a column whose library codes it faster than NumPy."""
     if columns := _columns_of(group):
         return _joint_codes(columns)
-    if hasattr(group, "to_arrow") and not group.dtype.is_numeric():
+    polars = sys.modules.get("polars")
+    if polars and isinstance(group, polars.Series) and not group.dtype.is_object():
         with contextlib.suppress(ImportError):  # Polars can be installed without Arrow.
-            group = group if group.dtype.is_object() else group.to_arrow()
+            group = group.to_arrow(compat_level=polars.CompatLevel.newest())
     if hasattr(group, "dictionary_encode"):
         return _arrow_codes(group)
-    if not hasattr(group, "factorize") or group.dtype.kind != "O":
+    if not hasattr(group, "factorize") or group.dtype.kind != "O" or group.dtype == object:
         return None
     if hasattr(group.dtype, "categories"):
         categorical = getattr(group, "array", group)
@@ -64,7 +67,7 @@ def _joint_codes(columns: list[Any]) -> tuple[Array, Array]:
 
 
 def _arrow_codes(column: Any) -> tuple[Array, Array] | None:
-    if not any(word in str(column.type) for word in ("string", "binary", "dictionary")):
+    if not str(column.type).removeprefix("large_").startswith(("string", "binary", "dictionary")):
         return None
     coded = column.dictionary_encode()
     if hasattr(coded, "chunks"):
@@ -73,15 +76,17 @@ def _arrow_codes(column: Any) -> tuple[Array, Array] | None:
     if coded.null_count or levels.null_count:
         refuse_missing([row for row, label in enumerate(coded.to_pylist()) if label is None])
     codes = np.asarray(coded.indices)
-    if coded.type == column.type or "view" in str(levels.type):
+    if "view" in str(levels.type):
+        levels = levels.cast("large_" + str(levels.type).removesuffix("_view"))
+    if coded.type == column.type:
         # A dictionary that came with the column may hold a label twice, or NaN.
-        return recoded(np.asarray(levels), codes)
+        return _recoded(np.asarray(levels), codes)
     # `dictionary_encode` has loaded this module.
     order = np.asarray(sys.modules["pyarrow.compute"].sort_indices(levels))
     return np.asarray(levels.take(order)), _ranks(order).take(codes)
 
 
-def recoded(levels: Array, codes: Array) -> tuple[Array, Array]:
+def _recoded(levels: Array, codes: Array) -> tuple[Array, Array]:
     """`factorise(levels[codes])`."""
     levels, codes = without_unused(levels, codes)
     try:
@@ -118,7 +123,9 @@ def _by_dictionary(column: Array) -> tuple[Array, Array]:
     codes = np.empty(len(column), np.intp)
     for first in range(0, len(column), 1024):
         values = column[first : first + 1024].tolist()
-        codes[first : first + 1024] = np.fromiter(map(seen.__getitem__, values), int, len(values))
+        # This is the quickest way from Python's integers. The extra key ensures a tuple.
+        _, *found = operator.itemgetter(values[0], *values)(seen)
+        struct.pack_into(f"{len(values)}n", codes.data, first * codes.itemsize, *found)
     if not set(map(type, seen)) <= {str, int}:
         missing = np.fromiter(map(is_missing, seen), bool)
         refuse_missing(np.flatnonzero(missing[codes]))

@@ -194,7 +194,7 @@ def _scan(
             # A finite sum has no infinite or missing term, which spares a look at each.
             whole = not model.discrete or y.dtype.kind != "f"
             finite = math.isfinite(fingerprint.sum())
-            if not (whole and finite and model.in_support(*values, *given).all()):
+            if not (whole and finite and np.all(model.in_support(*values, *given))):
                 check_support(model, values, given)
             sums.append(_sum_log_h(model, values, given, copies))
         except RowError as error:
