@@ -28,6 +28,11 @@ def emit(derivation: Derivation, kernels: Kernels) -> str:
     for known in derivation.family.known:
         taken = (
             "MODEL",
+            "Evidence",
+            "EvidenceEach",
+            "evidence_for",
+            "hyperprior",
+            "null",
             "summarize_rows",
             "summarize_shared",
             *["categories"] * derivation.family.categories,
@@ -145,9 +150,9 @@ def _prior_slots(prior: Prior, log_density: Kernel) -> dict[str, Any]:
 
 
 _EXPORTS = (
-    "A", "Check", "ConvergenceError", "Density", "Evidence", "Groups", "InputError", "Posterior",
-    "RowError", "Uniform", "check", "dA", "evidence", "gbic", "laplace", "log_C", "merge_groups",
-    "mle", "posterior", "summarize",
+    "A", "Check", "ConvergenceError", "Density", "Evidence", "EvidenceEach", "Groups", "InputError",
+    "Posterior", "RowError", "Uniform", "check", "dA", "evidence", "evidence_each", "gbic",
+    "laplace", "log_C", "merge_groups", "mle", "posterior", "summarize",
 )  # fmt: skip
 
 
