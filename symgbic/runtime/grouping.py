@@ -73,13 +73,16 @@ def _sum_short_runs(values: Array, starts: Array) -> Array:
 
 
 def _sum_and_count(values: Array, codes: Array, groups: int) -> tuple[Array, Array]:
-    """Adding y + i finds each row's group once for both."""
-    sums, terms = np.zeros(groups, complex), np.full(min(len(codes), BLOCK), 1j)
+    """y and 1 are added as the two halves of one number, so a row's group is found once."""
+    # Integer halves are half as wide, which matters once the groups outgrow the cache.
+    narrow = values.dtype == np.uint8 and len(values) * max(int(values.max()), 1) < 2**32
+    whole, half = (np.uint64, np.uint32) if narrow else (np.complex128, np.float64)
+    sums, terms = np.zeros(groups, whole), np.ones(2 * min(len(codes), BLOCK), half)
     for first in range(0, len(codes), BLOCK):
         places = codes[first : first + BLOCK]
-        terms.real[: len(places)] = values[first : first + BLOCK]
-        np.add.at(sums, places, terms[: len(places)])
-    return sums.real.copy(), sums.imag.copy()
+        terms[: 2 * len(places) : 2] = values[first : first + BLOCK]
+        np.add.at(sums, places, terms.view(whole)[: len(places)])
+    return sums.view(half)[::2].astype(float), sums.view(half)[1::2].astype(float)
 
 
 def group_rows(group: Any, length: int) -> Grouping:
@@ -92,8 +95,9 @@ def group_rows(group: Any, length: int) -> Grouping:
     head = column[:256]
     if coded is None and column.dtype.kind != "O" and not hasattr(column.dtype, "na_object"):
         # Rows usually arrive group by group, and summing runs is several times faster.
-        if 3 * np.count_nonzero(head[1:] != head[:-1]) <= len(head):
-            return _by_runs(column)
+        changes = int(np.count_nonzero(head[1:] != head[:-1]))
+        if 3 * changes <= len(head):
+            return _by_runs(column, short=20 * changes > len(head))
         if column.dtype == np.intp and 0 <= head.min() <= length // 100:
             # A negative label would look huge, so one pass checks both ends.
             high = int(column.view(np.uintp).max())
@@ -102,11 +106,13 @@ def group_rows(group: Any, length: int) -> Grouping:
     return Grouping(labels, None, codes)
 
 
-def _by_runs(column: Array) -> Grouping:
-    edges = np.empty(len(column) + 1, bool)
-    edges[0] = edges[-1] = True
-    edges[1:-1] = column[1:] != column[:-1]
-    bounds = edges.nonzero()[0]
+def _by_runs(column: Array, short: bool) -> Grouping:
+    # `nonzero` has a loop without branches, but only for masks that are over a tenth full.
+    length, padding = len(column), len(column) // 9 if short else 0
+    edges = np.empty(length + 1 + padding, bool)
+    edges[0] = edges[length:] = True
+    np.not_equal(column[1:], column[:-1], out=edges[1:length])
+    bounds = edges.nonzero()[0][: -padding or None]
     starts = bounds[:-1]
     runs, rows = column.take(starts), np.subtract(bounds[1:], starts, dtype=float)
     if len(runs) > 1 and (runs[1:] > runs[:-1]).all():

@@ -29,6 +29,8 @@ def own_codes(group: Any) -> tuple[Array, Array] | None:
     if polars and isinstance(group, polars.Series) and not group.dtype.is_object():
         with contextlib.suppress(ImportError):  # Polars can be installed without Arrow.
             group = group.to_arrow(compat_level=polars.CompatLevel.newest())
+    if getattr(getattr(group, "dtype", None), "storage", None) == "pyarrow":  # pandas
+        group = getattr(group, "array", group).__arrow_array__()
     if hasattr(group, "dictionary_encode"):
         return _arrow_codes(group)
     if not hasattr(group, "factorize") or group.dtype.kind != "O" or group.dtype == object:
