@@ -10,6 +10,7 @@ from symgbic.api import build, derive, generate, plan, screen, verify  # noqa: E
 from symgbic.runtime.base import ConvergenceError, InputError  # noqa: E402
 
 if TYPE_CHECKING:
+    from symgbic.partitions import summarize_dask
     from symgbic.selection.comparison import compare
     from symgbic.selection.criterion import ebic, robust_prior
     from symgbic.selection.regression.choice import regress
@@ -32,6 +33,7 @@ __all__ = [
     "robust_prior",
     "screen",
     "select",
+    "summarize_dask",
     "verify",
 ]
 
@@ -44,6 +46,7 @@ _LAZY = {
     "robust_prior": "symgbic.selection.criterion",
     "regress": "symgbic.selection.regression.choice",
     "select": "symgbic.selection.subsets.choice",
+    "summarize_dask": "symgbic.partitions",
 }
 
 

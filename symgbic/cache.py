@@ -3,8 +3,7 @@
 import contextlib
 import hashlib
 import importlib.util
-import sys
-import threading
+import py_compile
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -12,13 +11,13 @@ from types import ModuleType
 
 from symgbic.emit.stamp import stamped
 from symgbic.files import write_atomically
+from symgbic.loading import module_of
 from symgbic.paths import PACKAGE, cache_folder, data_folder
 from symgbic.runtime.base import InputError
 from symgbic.source import Source
 from symgbic.spec import catalogue
 
-_LOADING = threading.RLock()
-_LOADED: dict[str, ModuleType] = {}
+_LOADED: dict[Source, ModuleType] = {}
 #: Seconds to wait for another process, which may have been suspended, before building anyway.
 _PATIENCE = 150
 #: Where each library states its version. Importing them, or their metadata, would be far slower.
@@ -32,31 +31,10 @@ def module_text(source: Source) -> str:
 
 
 def load(source: Source) -> ModuleType:
-    name = f"symgbic_built_{_key(source)}"
-    if name not in _LOADED:
-        # Outside the lock, so that one thread's derivation does not hold up other families.
+    if source not in _LOADED:
         path, text = _locate(source)
-        with _LOADING:
-            if name not in _LOADED:
-                _LOADED[name] = _execute(name, path, text)
-    return _LOADED[name]
-
-
-def _execute(name: str, path: Path | None, text: str) -> ModuleType:
-    spec = importlib.util.spec_from_file_location(name, path) if path else None
-    module = importlib.util.module_from_spec(spec) if spec else ModuleType(name)
-    # Dataclasses look their module up while it runs.
-    sys.modules[name] = module
-    try:
-        if spec and spec.loader:
-            # Through the import system, so that the bytecode is kept as well.
-            spec.loader.exec_module(module)
-        else:
-            exec(compile(text, name, "exec"), vars(module))
-    except BaseException:
-        del sys.modules[name]
-        raise
-    return module
+        _LOADED[source] = module_of(text, path)
+    return _LOADED[source]
 
 
 def _locate(source: Source) -> tuple[Path | None, str]:
@@ -78,6 +56,9 @@ def _locate(source: Source) -> tuple[Path | None, str]:
             write_atomically(path, text)
         except (OSError, InputError):
             return None, text
+        # As an installer does, so that later runs gain even where imports write no bytecode.
+        with contextlib.suppress(OSError):
+            py_compile.compile(str(path))
     return path, text
 
 

@@ -11,6 +11,7 @@ import pytest
 
 import symgbic
 from symgbic import cache, compiler, limits
+from symgbic.loading import module_of
 from symgbic.source import Source
 from tests.support import ROOT, family_file
 
@@ -67,7 +68,7 @@ def test_a_bad_limit_is_refused(monkeypatch, tmp_path):
 
 def test_numerics_give_the_same_evidence():
     text = compiler.compile_source(Source.of("poisson"), search=False)
-    module = cache._execute("poisson_by_numerics", None, text)
+    module = module_of(text)
     assert module.MODEL.closed_log_C is module.MODEL.closed_mle is None
     found, expected = (
         each.evidence(each.summarize([0, 3, 9, 4, 1])).exact

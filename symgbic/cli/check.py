@@ -14,7 +14,7 @@ def check(study: Study, style: str) -> None:
     """Say whether GBIC can be trusted on DATA, and show assumptions (A)–(G) there."""
     study.source.require_exponential("check")
     theta_0 = study.theta_0
-    fields = study.module.check(study.groups, study.hyperprior, theta_0).as_dict()
+    fields = study.module.check(study.counted_groups, study.hyperprior, theta_0).as_dict()
     if style == "json":
         echo_json(fields | {"verdict": report.verdict(fields)})
     else:

@@ -67,7 +67,7 @@ def compare(
 def _evidence(study: Study, together: bool) -> Any:
     from symgbic.tables.summary import summarize_files
 
-    theta_0, roles = study.theta_0, replace(study.roles, together=together)
+    theta_0, roles = study.theta_0, replace(study.roles, together=together, counted=True)
     groups = summarize_files(study.module, study.data, roles, study.reading)
     if study.source.is_general:
         return study.module.evidence(groups, null=theta_0)

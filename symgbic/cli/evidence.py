@@ -18,7 +18,10 @@ def evidence(study: Study, style: str) -> None:
         _general_evidence(study, style)
         return
     theta_0 = study.theta_0  # Read first, so that a slip does not wait for a large file.
-    fields = study.module.evidence(study.groups, study.hyperprior, theta_0).as_dict()
+    # The report on a density lists each group's estimate.
+    listed = study.module.MODEL.parameters is not None
+    groups = study.groups if listed else study.counted_groups
+    fields = study.module.evidence(groups, study.hyperprior, theta_0).as_dict()
     binary = study.module.MODEL.binary or study.module.MODEL.categorical
     if style == "json":
         echo_json(fields | {"verdict": report.verdict(fields, binary)})

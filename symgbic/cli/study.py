@@ -3,7 +3,7 @@
 import csv
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
@@ -98,6 +98,14 @@ class Study:
         from symgbic.tables.summary import summarize_files
 
         return summarize_files(self.module, self.data, self.roles, self.reading)
+
+    @cached_property
+    def counted_groups(self) -> Any:
+        """For a command that lists no group, and so needs only a count of equal ones."""
+        from symgbic.tables.summary import summarize_files
+
+        roles = replace(self.roles, counted=True)
+        return summarize_files(self.module, self.data, roles, self.reading)
 
     @cached_property
     def theta_0(self) -> list[float] | dict[str, float] | None:

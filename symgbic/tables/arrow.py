@@ -4,6 +4,7 @@ Arrow's own `to_numpy`, and any Python value passed to it as data, import pandas
 installed, which would triple the start-up time. These functions share buffers instead.
 """
 
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -26,13 +27,53 @@ def to_mask(keep: Array) -> pa.Array:
     return pa.Array.from_buffers(pa.bool_(), len(keep), [None, bits])
 
 
+def to_indices(values: Array) -> pa.Array:
+    return pa.Array.from_buffers(
+        pa.int64(), len(values), [None, pa.py_buffer(values.astype(np.int64))]
+    )
+
+
+def to_cells(texts: Sequence[str]) -> Cells:
+    encoded = [text.encode() for text in texts]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    return pa.StringArray.from_buffers(
+        len(texts), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))
+    )
+
+
+def is_text(column: pa.Array) -> bool:
+    return column.type == pa.string() or pa.types.is_dictionary(column.type)
+
+
+def trimmed(cells: Cells) -> Cells:
+    return (
+        cells
+        if characters(cells).view(np.int8).min(initial=127) > ord(" ")
+        else pc.utf8_trim_whitespace(cells)
+    )
+
+
+def by_cell(test: Callable[[Cells], Array], cells: pa.Array) -> Array:
+    """The test's verdict on each cell. Each of a dictionary's texts is tested once."""
+    if not pa.types.is_dictionary(cells.type):
+        return test(cells)
+    passed = test(cells.dictionary)
+    return passed[to_numpy(cells.indices)] if passed.any() else np.zeros(len(cells), bool)
+
+
 def matching(cells: Cells, pattern: str) -> Array:
     """Which cells hold the regular expression, in either case."""
-    return to_numpy(pc.match_substring_regex(cells, pattern, ignore_case=True))
+    return by_cell(
+        lambda c: to_numpy(pc.match_substring_regex(c, pattern, ignore_case=True)), cells
+    )
 
 
 def is_empty(cells: Cells) -> Array:
-    return to_numpy(pc.binary_length(cells)) == 0
+    if cells.null_count:
+        return to_numpy(cells.is_null())
+    if not is_text(cells):
+        return np.zeros(len(cells), bool)
+    return by_cell(lambda text: to_numpy(pc.binary_length(text)) == 0, cells)
 
 
 def characters(cells: Cells) -> Array:

@@ -7,9 +7,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from symgbic.runtime.base import Array, InputError
-from symgbic.tables.arrow import Cells, characters, holds, is_empty, matching, to_numpy
-from symgbic.tables.layout import tidy
+from symgbic.tables.arrow import (
+    Cells,
+    characters,
+    holds,
+    is_empty,
+    is_text,
+    matching,
+    to_cells,
+    to_numpy,
+)
 from symgbic.tables.records import Column, Labels, Rows
+from symgbic.tables.table import tidy
 
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$"
 _NUMBER_LIKE = r"^[+\-−]?[.,]?\d"
@@ -31,7 +40,7 @@ class ColumnReader:
     decimal: str | None
     numeric: bool | None = None
 
-    def read(self, cells: Cells, rows: Rows) -> Array | Labels:
+    def read(self, cells: pa.Array, rows: Rows) -> Array | Labels:
         if (empty := is_empty(cells)).any():
             raise InputError(
                 f"Column {self.column.name!r} is empty in {rows.where(int(empty.argmax()))}. "
@@ -39,16 +48,19 @@ class ColumnReader:
             )
         if self.column.kind == "label":
             return _labels(cells)
+        if not is_text(cells) and self.numeric is not False:
+            self.numeric = True
+            return self._finite(cells, cells, rows)
+        cells = cells.cast(pa.string())
         if self.column.kind == "outcome" and self.numeric is None:
             first = cells[:_SAMPLE]
             numbers, missing = matching(first, _NUMBER_LIKE), matching(first, _MISSING)
             self.numeric = bool(2 * numbers.sum() >= len(first) - missing.sum())
         if self.column.kind == "number" or self.numeric:
             return self._numbers(cells, rows)
-        distinct = cells.unique()
+        cells = cells.dictionary_encode()
         for pattern, fault in (_MISSING, "marks a missing value"), (_NUMBER, "is not text"):
-            if matching(distinct, pattern).any():
-                self._refuse(matching(cells, pattern), cells, rows, f"which {fault}. {_FIX}")
+            self._refuse(matching(cells, pattern), cells, rows, f"which {fault}. {_FIX}")
         return _labels(cells)
 
     def _numbers(self, cells: Cells, rows: Rows) -> Array:
@@ -56,18 +68,21 @@ class ColumnReader:
         if characters(text).max() > 127:
             text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
         try:
-            values = to_numpy(text.cast(pa.float64()))
-            bad = ~np.isfinite(values)
+            numbers = text.cast(pa.float64())
         except pa.ArrowInvalid:
             bad = ~matching(text, _NUMBER)
             cure = _COMMA if "," in text[int(bad.argmax())].as_py() else _FIX
             self._refuse(bad, cells, rows, f"which is not a number. {cure}")
             raise
-        self._refuse(bad, cells, rows, f"which is not a finite number. {_FIX}")
-        return values.copy()  # Arrow's memory is read-only.
+        return self._finite(numbers, cells, rows)
+
+    def _finite(self, numbers: pa.Array, cells: pa.Array, rows: Rows) -> Array:
+        values = to_numpy(numbers).astype(float)  # A copy, since Arrow's memory is read-only.
+        self._refuse(~np.isfinite(values), cells, rows, f"which is not a finite number. {_FIX}")
+        return values
 
     def _with_decimal_point(self, cells: Cells, rows: Rows) -> Cells:
-        if self.decimal is None and rows.layout.separator == ";":
+        if self.decimal is None and rows.table.decimal_mark_is_open:
             if holds(cells, ","):
                 self.decimal = ","
             elif holds(cells, "."):
@@ -85,15 +100,15 @@ class ColumnReader:
         if bad.any():
             i = int(bad.argmax())
             raise InputError(
-                f"Column {self.column.name!r} has {cells[i].as_py()[:80]!r} in {rows.where(i)}, "
-                f"{reason}"
+                f"Column {self.column.name!r} has {str(cells[i].as_py())[:80]!r} in "
+                f"{rows.where(i)}, {reason}"
             ) from None
 
 
-def _labels(cells: Cells) -> Labels:
-    encoded = cells.dictionary_encode()
-    codes, levels = to_numpy(encoded.indices), encoded.dictionary.to_pylist()
-    if matching(encoded.dictionary, "[^ -~]|  ").any():
-        distinct, merged = np.unique([tidy(level) for level in levels], return_inverse=True)
-        return Labels(merged[codes], distinct)
-    return Labels(codes.astype(np.intp), np.array(levels, dtype=str))
+def _labels(cells: pa.DictionaryArray) -> Labels:
+    codes, text = to_numpy(cells.indices).astype(np.intp), cells.dictionary
+    plain = characters(text).view(np.int8).min() > ord(" ")
+    if plain or not matching(text, "[^ -~]|  ").any():
+        return Labels(codes, text)
+    tidied = to_cells([tidy(level) for level in text.to_pylist()]).dictionary_encode()
+    return Labels(to_numpy(tidied.indices).astype(np.intp)[codes], tidied.dictionary)

@@ -1,19 +1,23 @@
 """Read named columns from data files, a chunk at a time."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from symgbic.runtime.base import InputError
-from symgbic.tables.arrow import Cells, characters, matching, to_numpy
+from symgbic.runtime.base import Array, InputError
+from symgbic.tables.arrow import Cells, by_cell, characters, is_text, matching, to_numpy
 from symgbic.tables.cells import ColumnReader
-from symgbic.tables.delimited import read_cells
-from symgbic.tables.layout import ReadOptions, find_layout
+from symgbic.tables.formats import find_table, read_blocks
+from symgbic.tables.progress import progress_bar
 from symgbic.tables.records import Chunk, Column, Labels, Rows
+from symgbic.tables.table import Block, ReadOptions
 
-__all__ = ["Chunk", "Column", "Labels", "ReadOptions", "column_names", "read_chunks"]
+__all__ = ["Chunk", "Column", "Labels", "ReadOptions", "column_names", "find_table", "read_chunks"]
 
 _DEFAULTS = ReadOptions()
 _TOTAL = r"^((grand |sub[- ]?)?totals?|sum|summe|gesamt)( ?\(.*\))? ?:?$"
@@ -24,53 +28,79 @@ def read_chunks(
 ) -> Iterator[Chunk]:
     """The files' rows in order. A chunk is never empty and never spans two files."""
     # Every header is checked first, so that a fault in the last file does not wait for the rest.
-    layouts = [find_layout(path, [column.name for column in columns], options) for path in paths]
-    positions = [[layout.position(column.name) for column in columns] for layout in layouts]
+    tables = [find_table(path, [column.name for column in columns], options) for path in paths]
+    positions = [[table.position(column.name) for column in columns] for table in tables]
     readers = [ColumnReader(column, options.decimal) for column in columns]
-    for layout, wanted in zip(layouts, positions, strict=True):
-        # Files may differ in their decimal mark, but not in whether the outcome is numeric.
-        readers = [ColumnReader(old.column, options.decimal, old.numeric) for old in readers]
-        labels = {i for i, column in zip(wanted, columns, strict=True) if column.kind == "label"}
-        for table, rows in read_cells(layout):
-            _refuse_repeated_header(table, rows)
-            _refuse_totals(table, {0} | labels, rows)
-            values = [r.read(table[i], rows) for r, i in zip(readers, wanted, strict=True)]
-            yield Chunk(values, rows)
+    with progress_bar(paths) as show:
+        for number, (table, wanted) in enumerate(zip(tables, positions, strict=True)):
+            # Files may differ in their decimal mark, but not in whether the outcome is numeric.
+            readers = [ColumnReader(old.column, options.decimal, old.numeric) for old in readers]
+            labels = {i for i, c in zip(wanted, columns, strict=True) if c.kind == "label"}
+            before = 0
+            for block in _one_ahead(read_blocks(table, wanted, labels)):
+                rows, cells = Rows(table, before, block.count), block.columns
+                _refuse_repeated_header(cells, rows)
+                _refuse_totals(cells, {0} | labels, rows)
+                values = [r.read(cells[i], rows) for r, i in zip(readers, wanted, strict=True)]
+                yield Chunk(values, rows)
+                before += block.count
+                show(number, block.progress)
+
+
+def _one_ahead(blocks: Iterator[Block]) -> Iterator[Block]:
+    """Arrow releases the interpreter's lock, so it can parse while the caller sums."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, blocks, None)
+        while (block := coming.result()) is not None:
+            coming = pool.submit(next, blocks, None)
+            yield block
 
 
 def column_names(
     path: Path, options: ReadOptions = _DEFAULTS, holding: Sequence[str] = ()
 ) -> list[str]:
     """The header: the first row `holding` these names, or else the first as wide as the table."""
-    return [name for name in find_layout(path, holding, options).names if name]
+    return [name for name in find_table(path, holding, options).names if name]
 
 
-def _refuse_repeated_header(table: list[Cells], rows: Rows) -> None:
+def _refuse_repeated_header(columns: dict[int, pa.Array], rows: Rows) -> None:
     same = np.ones(len(rows), dtype=bool)
-    for cells, name in zip(table, rows.layout.names, strict=True):
-        same &= to_numpy(pc.binary_length(cells)) == len(name.encode())
-        if same.any():
-            same &= to_numpy(pc.starts_with(cells, name))
+    for position, cells in columns.items():
+        if not is_text(cells) or cells.null_count:
+            return
+        same &= by_cell(partial(_equal, rows.table.names[position]), cells)
         if not same.any():
             return
     # A lone column named y may well hold y and n.
-    if len(table) > 1:
+    if len(columns) > 1:
         raise InputError(
             f"The header is repeated in {rows.where(int(same.argmax()))}. Delete that row, or give "
             "each table as a file of its own."
         )
 
 
-def _refuse_totals(table: list[Cells], headings: set[int], rows: Rows) -> None:
+def _equal(name: str, cells: Cells) -> Array:
+    same = to_numpy(pc.binary_length(cells)) == len(name.encode())
+    return same & to_numpy(pc.starts_with(cells, name)) if same.any() else same
+
+
+def _is_total(cells: Cells) -> Array:
+    # Each of the words has a t or an s, and a look at the bytes is far quicker than a search.
+    letters = characters(cells) | 32
+    if ((letters == ord("t")) | (letters == ord("s"))).any():
+        return matching(cells, _TOTAL)
+    return np.zeros(len(cells), bool)
+
+
+def _refuse_totals(columns: dict[int, pa.Array], headings: set[int], rows: Rows) -> None:
     """Look for "Total" in the columns that name a row, and anywhere in the last row."""
-    for position, cells in enumerate(table):
+    for position, cells in columns.items():
         start = 0 if position in headings else len(rows) - 1
         cells = cells[start:]
-        has_letters = characters(cells).max(initial=0) >= ord("A")
-        if has_letters and (total := matching(cells, _TOTAL)).any():
+        if is_text(cells) and not cells.null_count and (total := by_cell(_is_total, cells)).any():
             i = int(total.argmax())
             raise InputError(
-                f"Column {rows.layout.names[position]!r} has {cells[i].as_py()!r} in "
+                f"Column {rows.table.names[position]!r} has {cells[i].as_py()!r} in "
                 f"{rows.where(start + i)}, and a row of totals would count the data twice. "
                 "Delete the row or, if it is data, reword that cell."
             )

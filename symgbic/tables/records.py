@@ -1,10 +1,14 @@
 """What a caller asks of a table, and what comes back."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
+import numpy as np
+
 from symgbic.runtime.base import Array
-from symgbic.tables.layout import Layout
+from symgbic.tables.arrow import Cells
+from symgbic.tables.table import Table
 
 
 @dataclass(frozen=True)
@@ -20,14 +24,18 @@ class Labels:
     """Row i has the label `levels[codes[i]]`. Each chunk has its own distinct levels."""
 
     codes: Array
-    levels: Array
+    text: Cells
+
+    @cached_property
+    def levels(self) -> Array:
+        return np.array(self.text.to_pylist(), dtype=str)
 
 
 @dataclass(frozen=True)
 class Rows:
     """Consecutive data rows of one file, of which `before` came earlier."""
 
-    layout: Layout
+    table: Table
     before: int
     count: int
 
@@ -35,7 +43,7 @@ class Rows:
         return self.count
 
     def where(self, i: int) -> str:
-        return self.layout.where(self.before + int(i) + 1)
+        return self.table.where(self.before + int(i) + 1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 """From data files to a module's summary, a chunk at a time."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -11,8 +11,17 @@ import numpy as np
 from symgbic.runtime.base import InputError
 from symgbic.runtime.formula import argument_name, nearest
 from symgbic.spec.indexed import MAX_DIMENSION
-from symgbic.tables.layout import find_layout
-from symgbic.tables.reading import Chunk, Column, Labels, ReadOptions, column_names, read_chunks
+from symgbic.tables.arrow import to_cells
+from symgbic.tables.reading import (
+    Chunk,
+    Column,
+    Labels,
+    ReadOptions,
+    column_names,
+    find_table,
+    read_chunks,
+)
+from symgbic.tables.total import RunningTotal
 
 
 @dataclass(frozen=True)
@@ -27,11 +36,13 @@ class Roles:
     categories: tuple[str, ...] | None = None
     #: All the rows are one group.
     together: bool = False
+    #: Where each row is a group, equal rows may be kept as one with a count.
+    counted: bool = False
 
 
 def has_column(path: Path, name: str, options: ReadOptions) -> bool:
     try:
-        return bool(find_layout(path, [name], options).matches(name))
+        return bool(find_table(path, [name], options).matches(name))
     except InputError:
         return False
 
@@ -65,14 +76,14 @@ def summarize_files(
     """Memory follows the number of groups, not of rows."""
     _check_known(module, roles, paths[0], options)
     for name in roles.y if len(roles.y) > 1 else ():
-        find_layout(paths[0], roles.y, options).position(name)
+        find_table(paths[0], roles.y, options).position(name)
     outcome = _outcome_columns(module.MODEL, roles)
     columns = {}
     if roles.group is not None:
         columns["group"] = Column(roles.group, "label")
     named = {**roles.known, "weights": roles.weights}
     columns |= {name: Column(v, "number") for name, v in named.items() if isinstance(v, str)}
-    parts: list[Any] = []
+    total = RunningTotal(module, roles.counted)
     outcomes: set[str] = set()
     for chunk in read_chunks(paths, [*outcome, *columns.values()], options):
         y: list[Any] = chunk.values[: len(outcome)]
@@ -80,20 +91,21 @@ def summarize_files(
         arguments: dict[str, Any] = {argument_name(name): value for name, value in given.items()}
         arguments["y"] = y[0] if len(y) == 1 else np.array(y).T
         if roles.together:
-            arguments["group"] = Labels(np.zeros(len(chunk.rows), int), np.array(["all"]))
+            arguments["group"] = Labels(np.zeros(len(chunk.rows), int), to_cells(["all"]))
         if roles.categories is not None:
             arguments |= {"y": y[0].levels[y[0].codes], "categories": roles.categories}
         if roles.success is not None:
             outcomes |= set(arguments["y"].levels.tolist())
             _check_outcomes(outcomes, roles, complete=False)
-        parts.append(_summarize_chunk(module, chunk, arguments, roles.success))
-        # Merging only when the backlog is as large as the running total keeps the work linear.
-        if sum(map(len, parts[1:])) >= len(parts[0]):
-            parts = [module.merge_groups(parts)]
+        # Rows of weight 0 are not in the data, and a whole chunk may be of them.
+        if roles.weights is None or arguments["weights"].any():
+            group = arguments.get("group")
+            total.add(_summarize_chunk(module, chunk, arguments, roles.success), group)
+    if total.is_empty:
+        raise InputError(f"Every weight in {roles.weights!r} is 0, so there are no data.")
     if roles.success is not None:
         _check_outcomes(outcomes, roles, complete=True)
-    groups = parts[0] if len(parts) == 1 else module.merge_groups(parts)
-    return replace(groups, labels=groups.labels + 1) if groups.by_row else groups
+    return total.result()
 
 
 def _outcome_columns(model: Any, roles: Roles) -> list[Column]:
@@ -117,10 +129,9 @@ def _summarize_chunk(
     try:
         if isinstance(y, Labels):
             y = _outcome_numbers(module, y, success)
-        groups = module.summarize(y, None if group is None else group.codes, **arguments)
+        return module.summarize(y, None if group is None else group.codes, **arguments)
     except module.RowError as error:
         raise InputError(error.at(chunk.where(error.index))) from None
-    return groups if group is None else replace(groups, labels=group.levels[groups.labels])
 
 
 def _outcome_numbers(module: ModuleType, y: Labels, success: str | None) -> Any:

@@ -6,8 +6,7 @@ from typing import Any
 
 from symgbic.runtime.base import InputError
 from symgbic.selection.screening.counts import Counts, Tally
-from symgbic.tables.layout import find_layout
-from symgbic.tables.reading import Column, Labels, ReadOptions, read_chunks
+from symgbic.tables.reading import Column, Labels, ReadOptions, find_table, read_chunks
 
 
 def count_files(
@@ -33,7 +32,7 @@ def count_files(
 def _variables(
     path: Path, group: str, y: Sequence[str], ignore: Sequence[str], options: ReadOptions
 ) -> list[str]:
-    layout = find_layout(path, [group, *y], options)
+    layout = find_table(path, [group, *y], options)
     treatment, chosen = layout.position(group), [layout.position(name) for name in y]
     if treatment in chosen:
         raise InputError(f"{group!r} holds the treatments, so it is no variable. Take it from --y.")

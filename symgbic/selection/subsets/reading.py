@@ -8,15 +8,14 @@ import numpy as np
 
 from symgbic.runtime.base import Array, InputError
 from symgbic.selection.subsets.columns import Factor, Roles, Where
-from symgbic.tables.layout import find_layout
-from symgbic.tables.reading import Column, Labels, ReadOptions, read_chunks
+from symgbic.tables.reading import Column, Labels, ReadOptions, find_table, read_chunks
 
 
 def read_files(
     paths: Sequence[Path], roles: Roles, options: ReadOptions
 ) -> tuple[dict[str, Array | Factor], Roles, Where]:
     """The columns, the roles as the header spells them, and the place of each row."""
-    layout = find_layout(paths[0], [roles.y, *roles.x], options)
+    layout = find_table(paths[0], [roles.y, *roles.x], options)
 
     def spelt(*names: str) -> list[str]:
         return [layout.names[layout.position(name)] for name in names]

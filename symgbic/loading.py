@@ -1,0 +1,92 @@
+"""Run a module's text, and let its objects be pickled with that text.
+
+The process that reads such a pickle needs neither SymPy nor the writer's cache.
+"""
+
+import copyreg
+import hashlib
+import importlib.util
+import sys
+import threading
+import zlib
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+_LOADING = threading.RLock()
+
+
+@dataclass(frozen=True, eq=False)
+class Portable:
+    """A module that pickles as its text."""
+
+    module: ModuleType
+    text: str
+
+    @cached_property
+    def _packed(self) -> bytes:
+        return zlib.compress(self.text.encode())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpack, (self._packed,)
+
+    def reduce_member(self, value: Any) -> tuple[Any, ...]:
+        if value is self.module.MODEL:
+            return _model, (self,)
+        arguments = value.args if isinstance(value, BaseException) else ()
+        return _blank, (self, type(value).__name__, arguments), vars(value)
+
+
+_PORTABLE: dict[str, Portable] = {}
+
+
+def module_of(text: str, path: Path | None = None) -> ModuleType:
+    """One module for each text, under a name that is the same in every process."""
+    name = f"symgbic_built_{hashlib.sha256(text.encode()).hexdigest()[:24]}"
+    with _LOADING:
+        if name not in _PORTABLE:
+            whole = _PORTABLE[name] = Portable(_execute(name, path, text), text)
+            for kind in vars(whole.module).values():
+                if isinstance(kind, type) and kind.__module__ == name and kind.__dictoffset__:
+                    copyreg.pickle(kind, whole.reduce_member)
+    return _PORTABLE[name].module
+
+
+def portable(module: ModuleType) -> Portable:
+    """For a module that was built, or imported from a generated file."""
+    if module.__name__ not in _PORTABLE:
+        module = module_of(Path(str(module.__file__)).read_text("utf-8"))
+    return _PORTABLE[module.__name__]
+
+
+def _execute(name: str, path: Path | None, text: str) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(name, path) if path else None
+    module = importlib.util.module_from_spec(spec) if spec else ModuleType(name)
+    # Dataclasses look their module up while it runs.
+    sys.modules[name] = module
+    try:
+        if spec and spec.loader:
+            # Through the import system, so that the bytecode is kept as well.
+            spec.loader.exec_module(module)
+        else:
+            exec(compile(text, name, "exec"), vars(module))
+    except BaseException:
+        del sys.modules[name]
+        raise
+    return module
+
+
+@lru_cache(maxsize=16)
+def _unpack(packed: bytes) -> Portable:
+    return portable(module_of(zlib.decompress(packed).decode()))
+
+
+def _model(whole: Portable) -> Any:
+    return whole.module.MODEL
+
+
+def _blank(whole: Portable, name: str, arguments: tuple[Any, ...]) -> Any:
+    kind = getattr(whole.module, name)
+    return kind.__new__(kind, *arguments)

@@ -1,0 +1,38 @@
+"""A bar for a command's long read, on a terminal only."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import accumulate
+from pathlib import Path
+from time import monotonic
+
+import click
+
+#: A read that ends sooner shows nothing.
+QUIET_SECONDS = 0.5
+
+
+@contextmanager
+def progress_bar(paths: Sequence[Path]) -> Iterator[Callable[[int, float], None]]:
+    """Gives a function of a file's index and the share of it that is done."""
+    command = click.get_current_context(silent=True)
+    if command is None or not sys.stderr.isatty():
+        yield lambda *_: None
+        return
+    sizes = [path.stat().st_size for path in paths]
+    starts, began, shown = [0, *accumulate(sizes)], monotonic(), False
+    bar = click.progressbar(length=starts[-1], label="Reading", file=sys.stderr)
+
+    def show(number: int, share: float) -> None:
+        nonlocal shown
+        if not shown and monotonic() - began >= QUIET_SECONDS:
+            stack.enter_context(bar)
+            shown = True
+        if shown:
+            bar.update(starts[number] + round(share * sizes[number]) - bar.pos)
+
+    with ExitStack() as stack:
+        # A refusal leaves the reader suspended, and its message must start on a new line.
+        command.call_on_close(stack.close)
+        yield show

@@ -1,0 +1,81 @@
+"""Add up the summaries of chunks, in linear time and in memory that follows the groups."""
+
+from dataclasses import replace
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from symgbic.tables.arrow import Cells, to_indices, to_numpy
+from symgbic.tables.records import Labels
+
+#: Fewer groups than this are not worth counting.
+MANY_GROUPS = 100_000
+
+
+class RunningTotal:
+    """Labels stay in Arrow until the end, so that the module merges only integers."""
+
+    def __init__(self, module: ModuleType, counted: bool) -> None:
+        self._merge, self._counted = module.merge_groups, counted
+        self._parts: list[Any] = []
+        #: For each part, the texts that its labels index.
+        self._texts: list[Cells] = []
+        self._backlog = 0
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._parts
+
+    def add(self, groups: Any, labels: Labels | None) -> None:
+        if labels is not None:
+            self._texts.append(labels.text)
+        self._parts.append(self._count(groups))
+        self._backlog += _size(self._parts[-1]) * (len(self._parts) > 1)
+        # Merging only when the backlog is as large as the running total keeps the work linear.
+        if self._backlog >= _size(self._parts[0]):
+            self._settle()
+
+    def result(self) -> Any:
+        """Groups come in the order of their first rows. Without labels, they count from 1."""
+        if len(self._parts) > 1:
+            self._settle()
+        (groups,) = self._parts
+        if groups.by_row:
+            return replace(groups, labels=groups.labels + 1)
+        text = self._texts[0].take(to_indices(groups.labels))
+        return replace(groups, labels=np.array(text.to_pylist(), dtype=str))
+
+    def _settle(self) -> None:
+        parts = self._parts
+        if self._texts:
+            every = pa.concat_arrays(self._texts).dictionary_encode()
+            ends = np.cumsum([len(text) for text in self._texts])
+            codes = np.split(to_numpy(every.indices), ends[:-1])
+            parts = [replace(g, labels=c[g.labels]) for g, c in zip(parts, codes, strict=True)]
+            self._texts = [every.dictionary]
+        self._parts, self._backlog = [self._count(self._merge(parts))], 0
+
+    def _count(self, groups: Any) -> Any:
+        """Equal rows as one, with the number of its copies."""
+        if not (self._counted and groups.by_row and hasattr(groups, "copies")):
+            return groups
+        if len(groups) < MANY_GROUPS:
+            return groups
+        rows = np.ascontiguousarray(np.vstack([groups.totals, groups.n]).T)
+        keys = pa.Array.from_buffers(
+            pa.binary(rows[0].nbytes), len(rows), [None, pa.py_buffer(rows)]
+        )
+        codes = to_numpy(keys.dictionary_encode().indices)
+        copies = np.bincount(codes, groups.copies).astype(float)
+        chosen = np.empty(len(copies), np.intp)
+        chosen[codes] = np.arange(len(codes))
+        return replace(groups.select(chosen), copies=copies)
+
+
+def _size(groups: Any) -> int:
+    """A summary without sufficient statistics keeps rows, and merging it costs that many."""
+    if hasattr(groups, "parts"):
+        return sum(len(part.weights) for part in groups.parts)
+    return len(getattr(getattr(groups, "statistics", None), "counts", groups))
