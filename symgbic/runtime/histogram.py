@@ -96,6 +96,10 @@ def _reduce(x: Array, weights: list[Any]) -> tuple[Array, Array]:
                 sums = [np.bincount(whole, w) if w.ndim else w * counts for w in weights]
                 if len(values) <= 20_000:
                     return values.astype(float), np.array(sums, float)[:, values]
+        if len(x) <= 100_000 and len(set(x[:: len(x) // 100].tolist())) < 80:
+            # Counts times a shape, say, repeat without being whole.
+            values, index = np.unique(x, return_inverse=True)
+            x, weights = values, [np.bincount(index, np.broadcast_to(w, len(x))) for w in weights]
         if len(x) > 3000 and low >= 0:
             return _bin_moments(x, weights)
     matrix = np.empty((len(weights), len(x)))

@@ -12,11 +12,14 @@ from symgbic.runtime.quadrature import Frame, Integrand
 _MULTIPLES = np.array([0, 1 / 256, 1 / 32, 1 / 8, 1 / 3, 2 / 3, 1, 1.6, 3, 8, 32])[:, None]
 
 
-def find_mode(f: Integrand, start: Frame, steps: int = 80, floor: float | None = None) -> Frame:
+def find_mode(
+    f: Integrand, start: Frame, steps: int = 80, floor: float | None = None, longest: float = 32
+) -> Frame:
     """Newton's method on differences taken at the scale of the peak, with a line search.
 
     It stops within about a standard deviation of the mode, which is all that the rule needs.
-    It abandons a member whose peak is sure to be below `floor`.
+    It abandons a member whose peak is sure to be below `floor`. The line search goes no further
+    than `longest` times Newton's step.
     """
     found = Frame(start.centre.copy(), start.root.copy())
     found.height = heights = np.empty(start.centre.shape[1])
@@ -24,6 +27,7 @@ def find_mode(f: Integrand, start: Frame, steps: int = 80, floor: float | None =
     centre, root = start.centre, start.root
     stencil, differences = _stencil(len(centre))
     d, spacing, trust = len(centre), 0.03, np.ones(len(members))
+    multiples = _MULTIPLES[: np.searchsorted(_MULTIPLES[:, 0], longest, "right")]
     for attempt in range(steps):
         points = centre[:, None] + np.einsum("ijn,jm->imn", root, spacing * stencil)
         values, noise = f(list(points), members)
@@ -59,7 +63,7 @@ def find_mode(f: Integrand, start: Frame, steps: int = 80, floor: float | None =
         found.centre[:, members[settled]] = (centre + step)[:, settled]
         going = ~settled
         members, root = members[going], moved[:, :, going]
-        trials = centre[:, None, going] + _MULTIPLES * (trust[members] * step[:, going])[:, None]
+        trials = centre[:, None, going] + multiples * (trust[members] * step[:, going])[:, None]
         highest = np.fmax(f(list(trials), members)[0], -np.inf).argmax(0)
         # From a plateau, even the shortest trial can leap right over the peak.
         trust[members] = np.where((highest == 0) & (trust[members] > 1e-6), trust[members] / 256, 1)

@@ -87,7 +87,8 @@ def integrate_unknowns(
     guide, f = posterior(rough), posterior(exact)
     line = _best_of_scan(guide, region) if start is None else stack(region.to_line(start, 0.03))
     frame = find_mode(guide, Frame.around(line[:, None], 0.3), steps=25)
-    frame = find_mode(f, frame, steps=25)
+    # A value far from the peak is the costliest of all.
+    frame = find_mode(f, frame, steps=25, longest=3)
     # A grid along the axes gives each unknown's own posterior by summing.
     spread = np.sqrt(np.square(frame.root).sum(1))
     frame = Frame.around(frame.centre, spread)
