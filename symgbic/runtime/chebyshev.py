@@ -4,9 +4,10 @@ import math
 from functools import lru_cache
 
 import numpy as np
-from numpy.polynomial.chebyshev import chebvander
+from numpy.polynomial.chebyshev import cheb2poly, chebvander
 
 from symgbic.runtime.base import BLOCK, Array
+from symgbic.runtime.primitives import horner_sum
 
 
 @lru_cache(maxsize=256)
@@ -25,6 +26,23 @@ def interpolate(values: Array, x: Array) -> Array:
     if not math.isfinite(sums[-1].sum()) and np.isin(x, points).any():
         return interpolate(values, np.where(np.isin(x, points), x + 1e-15, x))
     return sums[:-1] / sums[-1]
+
+
+def interpolate_by_powers(values: Array, x: Array) -> Array:
+    """The same by Horner's rule, which is faster on many x.
+
+    It keeps its digits only if the Chebyshev coefficients fall by 2.5 or more a degree.
+    """
+    order = values.shape[1]
+    powers = values @ to_coefficients(order).T @ _to_powers(order)
+    return np.array([horner_sum(x, row) for row in powers.tolist()])
+
+
+@lru_cache
+def _to_powers(order: int) -> Array:
+    return np.array(
+        [np.pad(cheb2poly(row), (0, order - 1 - j)) for j, row in enumerate(np.eye(order))]
+    )
 
 
 def box_grid(low: Array, high: Array, orders: Array) -> Array:

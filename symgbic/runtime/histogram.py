@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from symgbic.runtime.base import BLOCK, Array
-from symgbic.runtime.chebyshev import chebyshev_points, interpolate
+from symgbic.runtime.chebyshev import chebyshev_points, interpolate, interpolate_by_powers
 from symgbic.runtime.gamma import log_rising
 
 _PHI: dict[str, Callable[[Array, Array], Array]] = {
@@ -81,7 +81,10 @@ class Histogram:
             # A sum that falls as 1 / a is then multiplied by something as large as a.
             self.table = low, high, self._direct(knots) * (knots + scale if self.vanishing else 1)
         low, high, values = self.table
-        sums = interpolate(values, (log_a - (low + high) / 2) * (2 / (high - low)))
+        rule = (
+            interpolate_by_powers if len(a) > 1500 * len(values) and high - low < 5 else interpolate
+        )
+        sums = rule(values, (log_a - (low + high) / 2) * (2 / (high - low)))
         return sums / (a + scale) if self.vanishing else sums
 
 
