@@ -17,7 +17,7 @@ from symgbic.runtime.base import InputError
 from symgbic.source import Source
 from symgbic.spec import catalogue
 
-_LOADED: dict[Source, ModuleType] = {}
+_LOADED: dict[str, ModuleType] = {}
 #: Seconds to wait for another process, which may have been suspended, before building anyway.
 _PATIENCE = 150
 #: Where each library states its version. Importing them, or their metadata, would be far slower.
@@ -31,10 +31,11 @@ def module_text(source: Source) -> str:
 
 
 def load(source: Source) -> ModuleType:
-    if source not in _LOADED:
+    key = repr(source)
+    if key not in _LOADED:
         path, text = _locate(source)
-        _LOADED[source] = module_of(text, path)
-    return _LOADED[source]
+        _LOADED[key] = module_of(text, path)
+    return _LOADED[key]
 
 
 def _locate(source: Source) -> tuple[Path | None, str]:
