@@ -1,7 +1,7 @@
 """Many small data sets in one call of `evidence_each`, beside a loop over `evidence`."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,13 @@ from symgbic.runtime.base import Array
 
 CASES = ("bernoulli", "binomial", "poisson", "exponential", "normal", "normal, sigma unknown")
 BOXES = {
-    "bernoulli": "uniform on 0.5 < alpha < 4, 5 < beta < 15",
-    "binomial": "uniform on 0.5 < alpha < 4, 5 < beta < 15",
-    "poisson": "uniform on 1 < alpha < 10, 0.1 < beta < 8",
-    "exponential": "uniform on 1 < alpha < 10, 1 < beta < 8",
-    "normal": "uniform on -5 < alpha < 5, 0.2 < beta < 8",
+    "bernoulli": {"alpha": (0.5, 4), "beta": (5, 15)},
+    "binomial": {"alpha": (0.5, 4), "beta": (5, 15)},
+    "poisson": {"alpha": (1, 10), "beta": (0.1, 8)},
+    "exponential": {"alpha": (1, 10), "beta": (1, 8)},
+    "normal": {"alpha": (-5, 5), "beta": (0.2, 8)},
 }
+_SETS = 10_000
 #: The loop is timed on this many of the sets.
 _LOOPED = 150
 
@@ -46,32 +47,39 @@ def screen(
     return random.normal(level + effect), group, {"sigma": 1.0} if case == "normal" else {}
 
 
-def _row(case: str, hyperprior: str, groups: int, rows: int, sets: int, seed: int) -> list[str]:
+def _timed(work: Callable[[], Any], sets: int) -> tuple[float, Any]:
+    start = time.process_time()
+    result = work()
+    return (time.process_time() - start) / sets, result
+
+
+def _row(case: str, box: bool, groups: int, rows: int) -> list[str]:
     module = symgbic.build(case.split(",")[0])
-    y, group, known = screen(case, sets, groups, rows, seed)
-    start = time.process_time()
-    each = module.evidence_each(y, group, hyperprior, **known)
-    ours = each.log_bf_pooled
-    batch = (time.process_time() - start) / sets
+    prior = module.Uniform(**BOXES[case]) if box else "shrinkage"
+    y, group, known = screen(case, _SETS, groups, rows, seed=7)
+    batch, each = _timed(lambda: module.evidence_each(y, group, prior, **known), _SETS)
+    more, ours = _timed(lambda: each.log_bf_pooled, _SETS)
     chosen = np.flatnonzero(~ours.mask)[:_LOOPED]
-    start = time.process_time()
-    theirs = [
-        module.evidence(module.summarize(y[j], group, **known), hyperprior).log_bf_pooled
-        for j in chosen
+    loop, results = _timed(
+        lambda: [module.evidence(module.summarize(y[j], group, **known), prior) for j in chosen],
+        _LOOPED,
+    )
+    extra, theirs = _timed(lambda: [result.log_bf_pooled for result in results], _LOOPED)
+    return [
+        *(case, "uniform" if box else "default", f"{groups} × {rows}"),
+        *map(milliseconds, (loop, batch)),
+        *(f"{ratio:.1f}×" for ratio in (loop / batch, (loop + extra) / (batch + more))),
+        f"{np.abs(ours[chosen] - theirs).max():.0e}",
     ]
-    loop = (time.process_time() - start) / len(chosen)
-    gap = np.abs(ours[chosen] - theirs).max()
-    shape = [case, hyperprior.split()[0], f"{groups} × {rows}"]
-    return [*shape, milliseconds(loop), milliseconds(batch), f"{loop / batch:.1f}×", f"{gap:.0e}"]
-
-
-def _rows() -> Iterator[list[str]]:
-    for case in CASES:
-        for hyperprior in ("shrinkage", *[BOXES[name] for name in BOXES if name == case]):
-            for groups, rows in ((2, 12), (8, 6), (50, 4)):
-                yield _row(case, hyperprior, groups, rows, 10_000, 7)
 
 
 def run() -> None:
-    header = ["family", "hyperprior", "groups × rows", "loop, ms", "one call, ms", "ratio", "gap"]
-    print_table("CPU time a set for log_bf_pooled of 10,000 sets", header, _rows())
+    header = ["family", "hyperprior", "groups × rows", "loop, ms", "one call, ms", "ratio"]
+    rows = (
+        _row(case, box, *shape)
+        for case in CASES
+        for box in (False, True)[: 1 + (case in BOXES)]
+        for shape in ((2, 12), (8, 6), (50, 4))
+    )
+    title = f"CPU time for each of {_SETS:,} data sets"
+    print_table(title, [*header, "with log_bf_pooled", "log BFs differ"], rows)

@@ -50,6 +50,8 @@ def agrees_with_loop(module, y, group, hyperprior="shrinkage", null=None, step=1
 def test_the_fast_rules_serve_most_sets_and_agree_with_the_loop(case, hyperprior, groups):
     y, group, known = screen(case, 200, groups, 5, seed=groups)
     module = build(case.split(",")[0])
+    if isinstance(hyperprior, dict):
+        hyperprior = module.Uniform(**hyperprior)
     _, ordinary = agrees_with_loop(module, y, group, hyperprior, -0.5, step=20, **known)
     assert ordinary < 130
 

@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -56,6 +57,9 @@ class EvidenceEach:
         totals = np.append(model.mean(model.reference), 1.0)[:, None]
         unit = Groups(model, np.zeros(1), totals, np.ones(1), 0.0, 0.0)
         self._prior = choose_hyperprior(unit, hyperprior, self._null)
+        if isinstance(prior := self._prior, Explicit):
+            # The engine need not parse and normalise it again for each set.
+            self._choice = SimpleNamespace(resolve=lambda names: prior.density)
         proper = all(q.prior is not None and q.prior.proper for q in unknowns)
         self._normalised = proper and not self._prior.improper
         _ = self._separate

@@ -80,7 +80,8 @@ class SetMarginals:
             flat = basis.T @ self.features[:, members[block]]
             if extra is not None:
                 flat += extra(members[block]).reshape(flat.shape)
-            flat -= (peak := flat.max(0))
+            # In two steps, since NumPy is slow to reduce short rows.
+            flat -= (peak := flat.reshape(shape[0], -1).max(0).reshape(shape[1], -1).max(0))
             # Underflow is slow.
             total, carried = probes @ np.exp(np.maximum(flat, -100, out=flat), out=flat)
             flat *= 1 / total

@@ -13,7 +13,7 @@ from symgbic.runtime.model import Model
 #: The estimate of the error is rough, so a grid must pass it well within what is then claimed.
 _PASSING, _CLAIMED = 7e-8, 3e-7
 #: The orders of each round. The first covers the whole region, and the others a set's peak.
-_ROUNDS = ((40, 64), (48, 80), (64, 112))
+_ROUNDS = ((48, 56), (64, 96), (96, 144))
 
 
 def window_evidences(model: Model, totals: Array, chart: Chart) -> Array:
