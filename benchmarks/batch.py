@@ -11,7 +11,7 @@ from benchmarks.timing import milliseconds, print_table
 from symgbic.runtime.base import Array
 
 CASES = ("bernoulli", "binomial", "poisson", "exponential", "normal", "normal, sigma unknown")
-BOXES = {
+BOXES: dict[str, dict[str, tuple[float, float]]] = {
     "bernoulli": {"alpha": (0.5, 4), "beta": (5, 15)},
     "binomial": {"alpha": (0.5, 4), "beta": (5, 15)},
     "poisson": {"alpha": (1, 10), "beta": (0.1, 8)},

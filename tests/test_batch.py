@@ -130,3 +130,9 @@ def test_bad_input_is_refused():
             module.evidence_each(*arguments, **known)
     with pytest.raises(ValueError, match="cannot identify sigma"):
         build("normal").evidence_each(y[:2])
+
+
+def test_huge_and_scattered_counts_stay_within_the_stated_error():
+    random = np.random.default_rng(0)
+    y = random.poisson(np.exp(random.normal(6, 2, (12, 100))))
+    agrees_with_loop(build("poisson"), y, None, "uniform on 0 < alpha < 1, 1 < beta < 1000", step=3)

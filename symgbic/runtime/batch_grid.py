@@ -137,5 +137,6 @@ def grid_evidences(model: Model, sums: SetSums, chart: Chart | None) -> Array:
         if np.isfinite(integral.log_volume[0]):
             count = len(members)
             trapezoid(integral, np.arange(count), np.full(count, 2e-7), 0.3, 9.0, 30_000)
-            found[:, members] = integral.value, integral.error + integral.noise
+            # Tails that are not geometric leave a little more than the rule sees.
+            found[:, members] = integral.value, 2 * integral.error + integral.noise + 1e-8
     return found

@@ -8,17 +8,16 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from numpy.polynomial.chebyshev import chebvander
 
 from symgbic.runtime.base import BLOCK, EPS, Array, Components
-from symgbic.runtime.chebyshev import chebyshev_points, to_coefficients
+from symgbic.runtime.chebyshev import chebyshev_points
 from symgbic.runtime.histogram import Histogram
 from symgbic.runtime.model import Model
 
 #: Fewer sets than this cost less one at a time than on a grid of their own.
 FEWEST_SETS = 3
-#: The range of log x that the knots may span.
-_WIDEST = 25.0
+#: The least knot is no smaller than this share of the greatest.
+_WIDEST = 1e-11
 
 
 def most_sets(groups: int) -> int:
@@ -69,7 +68,7 @@ class SetMarginals:
         `extra` gives what else the log integrand holds for a block.
         """
         shape, basis = basis.shape[1:], basis.reshape(len(basis), -1)
-        noise = 4 * EPS * (self.largest @ np.abs(basis))
+        noise = 8 * EPS * (self.largest @ np.abs(basis))
         # Overflow or rounding far out in a tail must not pass for a peak.
         if (lost := ~(noise < 0.5)).any():
             basis[:, lost], noise[lost] = 0, 0
@@ -96,16 +95,18 @@ def _on_knots(x: Array, weights: list[Array]) -> tuple[Array, list[Array]]:
     with an x below their range has weights of NaN.
     """
     knots, sets = np.unique(x), len(x)
-    high = np.log(max(knots[-1], 1e-300))
-    low = np.log(knots[(knots > np.exp(high - _WIDEST)).argmax()].clip(1e-300))
-    half = (high - low) / 2 + 1e-9
-    if (count := 2 + int(32 / math.asinh(3 / np.fmin(half, _WIDEST)))) + 1 < len(knots):
-        unit = np.where(x == 0, 0, (np.log(x) - low) / half - 1)
-        powers = np.moveaxis(chebvander(np.where(unit > -1 - 1e-5, unit, np.nan), count - 1), -1, 0)
-        moments = [np.einsum("ksp,sp->ks", powers, w * (x != 0)) for w in weights]
-        return np.append(0, np.exp(low + half * (1 + chebyshev_points(count)[0]))), [
-            np.vstack([(w * (x == 0)).sum(1), to_coefficients(count).T @ moment])
-            for w, moment in zip(weights, moments, strict=True)
+    high = max(knots[-1], 1e-300)
+    low = max(knots[(knots > high * _WIDEST).argmax()], high * _WIDEST)
+    middle, half = np.sqrt(low) * np.sqrt(high), np.log(high / low) / 2 + 1e-9
+    if (count := 2 + int(34 / math.asinh(3 / half))) + 1 < len(knots):
+        points, barycentric = chebyshev_points(count)
+        unit = np.where(x == 0, 1, np.where(x >= low, np.log(x / middle) / half, np.nan))
+        # In this form each weight keeps its relative accuracy, which a large φ needs.
+        cauchy = barycentric / (unit[:, :, None] - points)
+        scale = (x != 0) / cauchy.sum(-1)
+        return np.append(0, middle * np.exp(half * points)), [
+            np.vstack([(w * (x == 0)).sum(1), ((w * scale)[:, None] @ cauchy)[:, 0].T])
+            for w in weights
         ]
     cells = (np.searchsorted(knots, x) * sets + np.arange(sets)[:, None]).ravel()
     size = len(knots) * sets
