@@ -102,7 +102,8 @@ def _on_knots(x: Array, weights: list[Array]) -> tuple[Array, list[Array]]:
         points, barycentric = chebyshev_points(count)
         unit = np.where(x == 0, 1, np.where(x >= low, np.log(x / middle) / half, np.nan))
         # In this form each weight keeps its relative accuracy, which a large φ needs.
-        cauchy = barycentric / (unit[:, :, None] - points)
+        cauchy = unit[:, :, None] - points
+        np.divide(barycentric, cauchy, out=cauchy)
         scale = (x != 0) / cauchy.sum(-1)
         return np.append(0, middle * np.exp(half * points)), [
             np.vstack([(w * (x == 0)).sum(1), ((w * scale)[:, None] @ cauchy)[:, 0].T])
