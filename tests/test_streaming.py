@@ -136,7 +136,7 @@ def test_chunks_keep_each_group_with_its_label(tmp_path_factory, rows):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(parquet, "CHUNK_ROWS", 2)
         found = summarize_files(
-            symgbic.build("poisson"), [path], Roles(("y",), "g", "w"), ReadOptions()
+            symgbic.build("poisson"), [path], Roles(("y",), ("g",), "w"), ReadOptions()
         )
     sums = {}
     for label, value, weight in filter(lambda row: row[2], rows):

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from symgbic.runtime.base import InputError
 from symgbic.tables import delimited
-from symgbic.tables.reading import Column, Labels, ReadOptions, column_names, read_chunks
+from symgbic.tables.reading import Column, Labels, ReadOptions, find_table, read_chunks
 
 COLUMNS = [Column("pump", "label"), Column("hours", "number"), Column("failures", "outcome")]
 HEADER = "pump,hours,failures\n"
@@ -71,7 +71,8 @@ SAME = {
 def test_variant_gives_the_clean_values(save, variant):
     path = save(SAME[variant])
     assert gather([path]) == VALUES
-    assert [name.lower() for name in column_names(path)] == ["pump", "hours", "failures"]
+    names = find_table(path, [], ReadOptions()).names
+    assert [name.lower() for name in names if name] == ["pump", "hours", "failures"]
 
 
 REFUSED = [

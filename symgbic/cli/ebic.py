@@ -83,8 +83,8 @@ def _fits(
     cluster: str | None,
     options: "ReadOptions",
 ) -> Iterator[Any]:
+    from symgbic.tables.formats import has_column
     from symgbic.tables.reading import Column
-    from symgbic.tables.summary import has_column
     from symgbic.tables.whole import read_whole
 
     def is_column(name: str) -> bool:

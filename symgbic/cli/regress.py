@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from symgbic.cli.options import echo_json, format_option
-from symgbic.cli.study import column_list, reading_options
+from symgbic.cli.study import column_list, group_columns, only_group, reading_options
 from symgbic.runtime.base import InputError
 
 
@@ -14,7 +14,14 @@ from symgbic.runtime.base import InputError
 @click.argument("data", nargs=-1, required=True, type=Path)
 @click.option("--y", required=True, metavar="COLUMN", help="The response.")
 @click.option("--x", required=True, multiple=True, metavar="A,B,C", help="Terms, in nesting order.")
-@click.option("--group", required=True, metavar="COLUMN", help="Group labels.")
+@click.option(
+    "--group",
+    required=True,
+    multiple=True,
+    callback=only_group,
+    metavar="COLUMN",
+    help="Group labels; a,b to cross two.",
+)
 @click.option("--sigma", type=float, help="The noise's standard deviation, if it is known.")
 @click.option("--no-intercept", is_flag=True, help="Do not put an intercept first.")
 @reading_options
@@ -39,7 +46,8 @@ def regress(
     if y in names:
         raise InputError(f"{y!r} is both the response and a term. Leave it out of --x.")
     choice.check_terms(len(names) + (not no_intercept))
-    labels, (response, *columns) = read_grouped(data, group, [y, *names], options)
+    factors = group_columns(group, data[0], options)
+    labels, (response, *columns) = read_grouped(data, factors, [y, *names], options)
     terms = dict(zip(names, columns, strict=True))
     result = choice.regress(response, terms, labels, sigma=sigma, intercept=not no_intercept)
     if style == "json":

@@ -51,7 +51,7 @@ def select(data: tuple[Path, ...], y: str, exposure: str | None, style: str, **g
     from symgbic.selection.subsets.reading import read_files
     from symgbic.tables.reading import ReadOptions
 
-    options = ReadOptions(**{key: given.pop(key) for key in ("separator", "decimal", "encoding")})
+    options = ReadOptions(**{key: given.pop(key) for key in vars(ReadOptions())})
     if given["x"] and not column_list("--x", given["x"], data[0], options):
         raise InputError("--x names no column. Give names with commas, or leave it out.")
     lists = {key: column_list(f"--{key}", given.pop(key), data[0], options) for key in _LISTS}

@@ -37,6 +37,7 @@ class Study:
     separator: str | None
     decimal: str | None
     encoding: str
+    sheet: str | None
 
     @cached_property
     def source(self) -> Source:
@@ -48,7 +49,7 @@ class Study:
     def reading(self) -> "ReadOptions":
         from symgbic.tables.reading import ReadOptions
 
-        return ReadOptions(separator=self.separator, decimal=self.decimal, encoding=self.encoding)
+        return ReadOptions(self.separator, self.decimal, self.encoding, self.sheet)
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
@@ -91,7 +92,8 @@ class Study:
         known = dict(self.known)
         if "dimension" in self.source.table():
             known.pop("d", None)
-        return Roles(self.columns, self.group, self.weights, known, self.success, self.levels)
+        group = () if self.group is None else group_columns(self.group, self.data[0], self.reading)
+        return Roles(self.columns, group, self.weights, known, self.success, self.levels)
 
     @cached_property
     def groups(self) -> Any:
@@ -124,7 +126,7 @@ class Study:
         return dict(zip(names, values, strict=True)) if named else values
 
     def _is_column(self, name: str) -> bool:
-        from symgbic.tables.summary import has_column
+        from symgbic.tables.formats import has_column
 
         return has_column(self.data[0], name, self.reading)
 
@@ -133,7 +135,7 @@ def column_list(
     option: str, texts: tuple[str, ...], path: Path, reading: "ReadOptions"
 ) -> tuple[str, ...]:
     """A comma parts names, unless a column's own name holds it."""
-    from symgbic.tables.summary import has_column
+    from symgbic.tables.formats import has_column
 
     names: list[str] = []
     for text in texts:
@@ -141,6 +143,21 @@ def column_list(
     if len(set(names)) < len(names):
         raise InputError(f"{option} names a column twice: {', '.join(names)}. Give each once.")
     return tuple(names)
+
+
+def group_columns(text: str, path: Path, reading: "ReadOptions") -> tuple[str, ...]:
+    names = column_list("--group", (text,), path, reading)
+    if not all(name.strip() for name in names):
+        raise InputError(f"--group {text!r} lacks a column's name. Give one, or a,b to cross two.")
+    return names
+
+
+def only_group(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> str | None:
+    if len(texts) > 1:
+        raise InputError(
+            f"--group is repeated. To cross the columns, give --group {','.join(texts)}."
+        )
+    return texts[0] if texts else None
 
 
 def _listed(text: str) -> list[str]:
@@ -154,6 +171,7 @@ def _listed(text: str) -> list[str]:
 def reading_options(command: Command) -> Command:
     """Add the options that are the fields of `ReadOptions`."""
     for option in (
+        click.option("--sheet", metavar="NAME", help="The workbook's sheet, if several could be."),
         click.option("--encoding", default="utf-8", help="The file's encoding, if not UTF-8."),
         click.option("--decimal", type=click.Choice([".", ","]), help="The file's decimal mark."),
         click.option("--separator", help="The file's separator, where that is ambiguous."),
@@ -182,8 +200,9 @@ def _options(several: bool) -> tuple[Callable[[Any], Any], ...]:
         click.option(
             "--group",
             metavar="COLUMN",
-            multiple=several,
-            help=f"Group labels; without it each row is a group.{again}",
+            multiple=True,
+            callback=None if several else only_group,
+            help=f"Group labels, or a,b to cross two; without it each row is a group.{again}",
         ),
         set_option("NAME=NUMBER|COLUMN", "A known quantity, such as trials, exposure or sigma."),
         click.option("--weights", metavar="COLUMN", help="How many times each row occurs."),

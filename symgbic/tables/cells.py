@@ -44,7 +44,7 @@ class ColumnReader:
         if (empty := is_empty(cells)).any():
             raise InputError(
                 f"Column {self.column.name!r} is empty in {rows.where(int(empty.argmax()))}. "
-                "Fill in the cell or delete the row."
+                f"Fill in the cell or delete the row.{rows.table.if_empty}"
             )
         if self.column.kind == "label":
             return _labels(cells)

@@ -6,7 +6,6 @@ so it goes past the top of a file only to explain a fault.
 
 import csv
 import io
-import statistics
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,9 +16,9 @@ from typing import TextIO
 import pyarrow as pa
 
 from symgbic.runtime.base import InputError
+from symgbic.tables.header import HEADER_ROWS, find_header
 from symgbic.tables.table import ReadOptions, Table, opened, tidy
 
-HEADER_LINES = 100
 # Finding a row's line takes about a second for each million rows before it.
 MAX_ROW_WITH_LINE = 1_000_000
 # The comma is last because it also turns up inside names.
@@ -81,29 +80,14 @@ class Layout(Table):
 
 
 def find_layout(path: Path, names: Sequence[str], options: ReadOptions) -> Layout:
-    """The header is the first row that holds `names`; failing that, the likeliest row."""
     with open_text(path, options.encoding) as file:
-        lines = list(islice(file, HEADER_LINES))
+        lines = list(islice(file, HEADER_ROWS))
     if lines:
         lines[0] = lines[0].removeprefix("\ufeff")
-    candidates = []
-    for start in range(len(lines)):
-        layout = _header_at(path, lines, start, options)
-        if names and all(map(layout.matches, names)):
-            return layout
-        if any(layout.names):
-            candidates.append(layout)
-    if not candidates:
+    layout = find_header((_header_at(path, lines, i, options) for i in range(len(lines))), names)
+    if layout is None:
         raise InputError(f"{path} is empty. Give a file with a header and rows of data.")
-    # A title is narrower than the table below it.
-    usual = statistics.mode([w for w in map(_width, reversed(candidates)) if w > 1] or [1])
-    return max(
-        candidates, key=lambda c: (sum(bool(c.matches(n)) for n in names), _width(c) >= usual)
-    )
-
-
-def _width(layout: Layout) -> int:
-    return max(i for i, name in enumerate(layout.names, start=1) if name)
+    return layout
 
 
 def _header_at(path: Path, lines: list[str], start: int, options: ReadOptions) -> Layout:

@@ -12,12 +12,12 @@ import pyarrow.compute as pc
 from symgbic.runtime.base import Array, InputError
 from symgbic.tables.arrow import Cells, by_cell, characters, is_text, matching, to_numpy
 from symgbic.tables.cells import ColumnReader
-from symgbic.tables.formats import find_table, read_blocks
+from symgbic.tables.formats import find_table, is_workbook, read_blocks
 from symgbic.tables.progress import progress_bar
 from symgbic.tables.records import Chunk, Column, Labels, Rows
 from symgbic.tables.table import Block, ReadOptions
 
-__all__ = ["Chunk", "Column", "Labels", "ReadOptions", "column_names", "find_table", "read_chunks"]
+__all__ = ["Chunk", "Column", "Labels", "ReadOptions", "find_table", "read_chunks"]
 
 _DEFAULTS = ReadOptions()
 _TOTAL = r"^((grand |sub[- ]?)?totals?|sum|summe|gesamt)( ?\(.*\))? ?:?$"
@@ -27,6 +27,8 @@ def read_chunks(
     paths: Sequence[Path], columns: Sequence[Column], options: ReadOptions = _DEFAULTS
 ) -> Iterator[Chunk]:
     """The files' rows in order. A chunk is never empty and never spans two files."""
+    if options.sheet is not None and not any(map(is_workbook, paths)):
+        raise InputError(f"{paths[0]} is not a workbook, so it has no sheets. Leave out --sheet.")
     # Every header is checked first, so that a fault in the last file does not wait for the rest.
     tables = [find_table(path, [column.name for column in columns], options) for path in paths]
     positions = [[table.position(column.name) for column in columns] for table in tables]
@@ -40,7 +42,7 @@ def read_chunks(
             for block in _one_ahead(read_blocks(table, wanted, labels)):
                 rows, cells = Rows(table, before, block.count), block.columns
                 _refuse_repeated_header(cells, rows)
-                _refuse_totals(cells, {0} | labels, rows)
+                _refuse_totals(cells, {min(cells)} | labels, rows)
                 values = [r.read(cells[i], rows) for r, i in zip(readers, wanted, strict=True)]
                 yield Chunk(values, rows)
                 before += block.count
@@ -54,13 +56,6 @@ def _one_ahead(blocks: Iterator[Block]) -> Iterator[Block]:
         while (block := coming.result()) is not None:
             coming = pool.submit(next, blocks, None)
             yield block
-
-
-def column_names(
-    path: Path, options: ReadOptions = _DEFAULTS, holding: Sequence[str] = ()
-) -> list[str]:
-    """The header: the first row `holding` these names, or else the first as wide as the table."""
-    return [name for name in find_table(path, holding, options).names if name]
 
 
 def _refuse_repeated_header(columns: dict[int, pa.Array], rows: Rows) -> None:

@@ -1,7 +1,8 @@
 """From data files to a module's summary, a chunk at a time."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -12,12 +13,12 @@ from symgbic.runtime.base import InputError
 from symgbic.runtime.formula import argument_name, nearest
 from symgbic.spec.indexed import MAX_DIMENSION
 from symgbic.tables.arrow import to_cells
+from symgbic.tables.crossing import crossed
 from symgbic.tables.reading import (
     Chunk,
     Column,
     Labels,
     ReadOptions,
-    column_names,
     find_table,
     read_chunks,
 )
@@ -29,7 +30,8 @@ class Roles:
     """Which column is what. A known quantity is a number, or the name of a column."""
 
     y: tuple[str, ...]
-    group: str | None = None
+    #: With several columns, each combination of their labels is a group.
+    group: tuple[str, ...] = ()
     weights: str | None = None
     known: Mapping[str, float | str] = field(default_factory=dict)
     success: str | None = None
@@ -38,13 +40,6 @@ class Roles:
     together: bool = False
     #: Where each row is a group, equal rows may be kept as one with a count.
     counted: bool = False
-
-
-def has_column(path: Path, name: str, options: ReadOptions) -> bool:
-    try:
-        return bool(find_table(path, [name], options).matches(name))
-    except InputError:
-        return False
 
 
 def find_categories(
@@ -74,22 +69,22 @@ def summarize_files(
     module: ModuleType, paths: Sequence[Path], roles: Roles, options: ReadOptions
 ) -> Any:
     """Memory follows the number of groups, not of rows."""
-    _check_known(module, roles, paths[0], options)
-    for name in roles.y if len(roles.y) > 1 else ():
-        find_table(paths[0], roles.y, options).position(name)
-    outcome = _outcome_columns(module.MODEL, roles)
-    columns = {}
-    if roles.group is not None:
-        columns["group"] = Column(roles.group, "label")
+    _check_known(module, roles)
     named = {**roles.known, "weights": roles.weights}
-    columns |= {name: Column(v, "number") for name, v in named.items() if isinstance(v, str)}
+    numbers = {name: Column(v, "number") for name, v in named.items() if isinstance(v, str)}
+    _check_header(paths[0], roles, [column.name for column in numbers.values()], options)
+    outcome = _outcome_columns(module.MODEL, roles)
+    labels = [Column(name, "label") for name in roles.group]
     total = RunningTotal(module, roles.counted)
     outcomes: set[str] = set()
-    for chunk in read_chunks(paths, [*outcome, *columns.values()], options):
-        y: list[Any] = chunk.values[: len(outcome)]
-        given = {**roles.known, **dict(zip(columns, chunk.values[len(y) :], strict=True))}
+    for chunk in read_chunks(paths, [*outcome, *labels, *numbers.values()], options):
+        values: Iterator[Any] = iter(chunk.values)
+        y, factors = list(islice(values, len(outcome))), list(islice(values, len(labels)))
+        given = {**roles.known, **dict(zip(numbers, values, strict=True))}
         arguments: dict[str, Any] = {argument_name(name): value for name, value in given.items()}
         arguments["y"] = y[0] if len(y) == 1 else np.array(y).T
+        if factors:
+            arguments["group"] = crossed(factors)
         if roles.together:
             arguments["group"] = Labels(np.zeros(len(chunk.rows), int), to_cells(["all"]))
         if roles.categories is not None:
@@ -156,14 +151,21 @@ def _check_outcomes(outcomes: set[str], roles: Roles, complete: bool) -> None:
         )
 
 
-def _check_known(module: ModuleType, roles: Roles, path: Path, options: ReadOptions) -> None:
+def _check_known(module: ModuleType, roles: Roles) -> None:
     names = [quantity.name for quantity in module.MODEL.known]
-    for name, value in roles.known.items():
+    for name in roles.known:
         if name not in names:
             raise InputError(
                 f"{module.MODEL.name} has no known quantity {name!r}. {nearest(name, names)}"
             )
-        if not isinstance(value, str) and f"{value:g}" in column_names(path, options, roles.y):
+
+
+def _check_header(path: Path, roles: Roles, others: list[str], options: ReadOptions) -> None:
+    table = find_table(path, [*roles.y, *roles.group, *others], options)
+    for name in roles.y:
+        table.position(name)
+    for name, value in roles.known.items():
+        if not isinstance(value, str) and f"{value:g}" in table.names:
             raise InputError(
                 f"--set {name}={value:g} could be a number or a column. For the column, write "
                 f"--set {name}=column:{value:g}; for the number, rename the column."

@@ -2,7 +2,7 @@
 
 import os
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,6 +25,7 @@ class ReadOptions:
     separator: str | None = None
     decimal: str | None = None
     encoding: str = "utf-8"
+    sheet: str | None = None
 
     def __post_init__(self) -> None:
         if self.separator in ("tab", r"\t"):
@@ -61,6 +62,12 @@ class Table:
     names: tuple[str, ...]
     #: What to try when a name is only part of a column's name.
     if_joined: ClassVar[str] = ""
+    #: Why a cell that looks filled may be empty.
+    if_empty: ClassVar[str] = ""
+
+    @property
+    def title(self) -> str:
+        return str(self.path)
 
     @property
     def decimal_mark_is_open(self) -> bool:
@@ -77,6 +84,9 @@ class Table:
         close = self._positions.get(name.casefold(), [])
         return [i for i in close if self.names[i] == name] or close
 
+    def count_held(self, names: Sequence[str]) -> int:
+        return sum(bool(self.matches(name)) for name in names)
+
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
         positions: dict[str, list[int]] = {}
@@ -88,11 +98,11 @@ class Table:
         found = self.matches(name)
         if len(found) > 1:
             raise InputError(
-                f"The header of {self.path} has {name!r} more than once, as columns "
+                f"The header of {self.title} has {name!r} more than once, as columns "
                 f"{found[0] + 1} and {found[1] + 1}. Rename one of them."
             )
         if not found:
-            message = f"{self.path} has no column {name!r}. "
+            message = f"The header of {self.title} has no column {name!r}. "
             message += nearest(name, filter(None, self.names))
             if any(tidy(name).casefold() in own.casefold() for own in self.names):
                 message += self.if_joined

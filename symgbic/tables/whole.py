@@ -7,20 +7,22 @@ from typing import Any
 import numpy as np
 
 from symgbic.runtime.base import Array
+from symgbic.tables.crossing import crossed
 from symgbic.tables.reading import Column, Labels, ReadOptions, read_chunks
 
 
 def read_grouped(
-    paths: Sequence[Path], group: str, names: Sequence[str], options: ReadOptions
+    paths: Sequence[Path], group: Sequence[str], names: Sequence[str], options: ReadOptions
 ) -> tuple[Array, list[Array]]:
     """A code for each row's group, and the numeric columns."""
-    columns = [Column(group, "label"), *(Column(name, "number") for name in names)]
+    columns = [Column(name, "label") for name in group] + [Column(name, "number") for name in names]
     codes: dict[str, int] = {}
     parts = []
     for chunk in read_chunks(paths, columns, options):
-        labels: Any = chunk.values[0]
+        factors: list[Any] = chunk.values[: len(group)]
+        labels = crossed(factors)
         known = np.array([codes.setdefault(level, len(codes)) for level in labels.levels.tolist()])
-        parts.append([known[labels.codes], *chunk.values[1:]])
+        parts.append([known[labels.codes], *chunk.values[len(group) :]])
     groups, *numbers = map(np.concatenate, zip(*parts, strict=True))
     return groups, numbers
 
