@@ -10,7 +10,9 @@ from symgbic.api import build, derive, generate, plan, screen, verify  # noqa: E
 from symgbic.runtime.base import ConvergenceError, InputError  # noqa: E402
 
 if TYPE_CHECKING:
+    from symgbic import plots
     from symgbic.partitions import summarize_dask
+    from symgbic.report.page.writing import write_report
     from symgbic.selection.comparison import compare
     from symgbic.selection.criterion import ebic, robust_prior
     from symgbic.selection.regression.choice import regress
@@ -29,12 +31,14 @@ __all__ = [
     "ebic",
     "generate",
     "plan",
+    "plots",
     "regress",
     "robust_prior",
     "screen",
     "select",
     "summarize_dask",
     "verify",
+    "write_report",
 ]
 
 #: Loaded on first use, so that running a built module does not import SymPy.
@@ -47,10 +51,13 @@ _LAZY = {
     "regress": "symgbic.selection.regression.choice",
     "select": "symgbic.selection.subsets.choice",
     "summarize_dask": "symgbic.partitions",
+    "write_report": "symgbic.report.page.writing",
 }
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plots":
+        return importlib.import_module("symgbic.plots")
     if name not in _LAZY:
         raise AttributeError(f"module 'symgbic' has no attribute {name!r}")
     return getattr(importlib.import_module(_LAZY[name]), name)

@@ -125,9 +125,9 @@ def test_the_plot_sets_measured_points_near_the_predicted_lines(tmp_path):
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_a_plot_without_matplotlib_names_the_extra(monkeypatch, tmp_path):
+def test_a_plot_without_matplotlib_says_how_to_get_it(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
-    assert "symgbic[plot]" in refusal(*POISSON, "--plot", tmp_path / "a.png")
+    assert "pip install matplotlib" in refusal(*POISSON, "--plot", tmp_path / "a.png")
 
 
 def test_a_far_origin_changes_nothing():

@@ -1,9 +1,13 @@
 """`symgbic evidence`."""
 
+from pathlib import Path
+from typing import Any
+
 import click
 
 from symgbic.cli.options import echo_json, format_option
 from symgbic.cli.study import Study, study_options
+from symgbic.files import refuse_overwriting
 from symgbic.report import evidence as report
 from symgbic.report import general
 from symgbic.runtime.base import InputError
@@ -11,30 +15,65 @@ from symgbic.runtime.base import InputError
 
 @click.command()
 @study_options
+@click.option("--report", "page", type=Path, help="Also write a report, as one HTML file.")
 @format_option()
-def evidence(study: Study, style: str) -> None:
+def evidence(study: Study, page: Path | None, style: str) -> None:
     """Say whether the groups in DATA differ, from the exact Bayesian evidence."""
+    if page is not None:
+        _check_page(study, page)
     if study.source.is_general:
-        _general_evidence(study, style)
+        _general_evidence(study, page, style)
         return
     theta_0 = study.theta_0  # Read first, so that a slip does not wait for a large file.
     # The report on a density lists each group's estimate.
     listed = study.module.MODEL.parameters is not None
-    groups = study.groups if listed else study.counted_groups
-    fields = study.module.evidence(groups, study.hyperprior, theta_0).as_dict()
-    binary = study.module.MODEL.binary or study.module.MODEL.categorical
+    groups = study.groups if listed or page else study.counted_groups
+    result = (
+        _reported(study, page) if page else study.module.evidence(groups, study.hyperprior, theta_0)
+    )
+    fields, binary = result.as_dict(), report.is_binary(study.module.MODEL)
     if style == "json":
         echo_json(fields | {"verdict": report.verdict(fields, binary)})
     else:
         click.echo(report.as_text(fields, binary, _null_in_words(study)))
 
 
-def _general_evidence(study: Study, style: str) -> None:
+def _check_page(study: Study, page: Path) -> None:
+    from symgbic.report.plots.figures import check_output
+
+    refuse_overwriting(page, study.data)
+    check_output(page)
+    # Otherwise a slip, such as --report before two data files, would overwrite one of them.
+    if page.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"Cannot write a report to {page}. End its name in .html.")
+
+
+def _reported(study: Study, page: Path) -> Any:
+    """The evidence, once its report is written."""
+    from symgbic.report.page.writing import write_report
+
+    others = f" and {len(study.data) - 1:,} more" if study.data[1:] else ""
+    about = {
+        "Data": study.data[0].name + others,
+        "Observations": ", ".join(study.columns),
+        "Groups": study.group or "one for each row",
+    }
+    for name, value in study.known.items():
+        about[name] = f"column {value}" if isinstance(value, str) else f"{value:.15g}"
+    about |= {name: x for name, x in [("Weights", study.weights), ("Success", study.success)] if x}
+    result = write_report(
+        study.module, study.groups, page, study.hyperprior, study.theta_0, about=about
+    )
+    click.echo(f"Wrote {page}.", err=True)
+    return result
+
+
+def _general_evidence(study: Study, page: Path | None, style: str) -> None:
     if study.hyperprior != "shrinkage":
         raise InputError(f"{study.family} states its own hyperprior. Leave out --hyperprior.")
     theta_0 = study.theta_0
-    fields = study.module.evidence(study.groups, null=theta_0).as_dict()
-    binary = study.module.MODEL.binary and not study.module.MODEL.known
+    result = _reported(study, page) if page else study.module.evidence(study.groups, null=theta_0)
+    fields, binary = result.as_dict(), general.is_binary(study.module.MODEL)
     if style == "json":
         echo_json(fields | {"verdict": general.verdict(fields, binary)})
         return

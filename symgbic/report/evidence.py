@@ -16,9 +16,14 @@ APPROXIMATIONS = {"laplace": "Laplace", "gbic": "GBIC", "bic": "BIC"}
 Fields = Mapping[str, Any]
 
 
+def is_binary(model: Any) -> bool:
+    """Whether one observation is a single outcome, which can show no spread."""
+    return model.binary or model.categorical
+
+
 def verdict(fields: Fields, binary: bool = False) -> str:
     """Whether the groups differ. With a `binary` family, groups of one cannot show it."""
-    if obstacle := _obstacle(fields, binary):
+    if obstacle := obstacle_to_verdict(fields, binary):
         return obstacle
     log_bf = fields["log_bf_pooled"]
     if strength := _strength(log_bf):
@@ -39,21 +44,21 @@ def factor(log_bf: float) -> str:
 
 def as_text(fields: Fields, binary: bool = False, null: str | None = None) -> str:
     """The report for a terminal. `null` states the null hypothesis, if there is one."""
-    counts = _count(fields["groups"], "group"), _count(fields["observations"], "observation")
+    counts = counted(fields["groups"], "group"), counted(fields["observations"], "observation")
     blocks = (
         [f"{fields['family']}: {', '.join(counts)}"],
-        _conclusions(fields, binary),
+        conclusions(fields, binary),
         _models(fields),
         shared_table(fields),
         _approximations(fields),
         _ebic(fields),
         _estimates(fields),
-        [textwrap.fill(note, WIDTH, subsequent_indent="  ") for note in _notes(fields, null)],
+        [textwrap.fill(note, WIDTH, subsequent_indent="  ") for note in footnotes(fields, null)],
     )
     return "\n\n".join("\n".join(lines) for lines in blocks if lines)
 
 
-def _obstacle(fields: Fields, binary: bool) -> str | None:
+def obstacle_to_verdict(fields: Fields, binary: bool) -> str | None:
     """Why the Bayes factor against one common θ reflects only the priors, if it does."""
     if fields["groups"] == 1:
         return "There is only one group, so there is nothing to compare."
@@ -66,13 +71,13 @@ def _strength(log_bf: float) -> str | None:
     return next((word for least, word in _STRENGTH if abs(log_bf) >= least), None)
 
 
-def _count(number: float, noun: str) -> str:
+def counted(number: float, noun: str) -> str:
     return f"{number:,.15g} {noun}{'' if number == 1 else 's'}"
 
 
-def _conclusions(fields: Fields, binary: bool) -> list[str]:
+def conclusions(fields: Fields, binary: bool) -> list[str]:
     lines = [f"Verdict: {verdict(fields, binary)}"]
-    if not _obstacle(fields, binary):
+    if not obstacle_to_verdict(fields, binary):
         lines.append(_comparison(fields["log_bf_pooled"], _SEPARATE, _POOLED))
     if fields["log_bf_null"] is not None:
         # The null can fail because the groups differ or because their common θ is not θ₀.
@@ -94,13 +99,13 @@ def _comparison(log_bf: float, first: str, second: str) -> str:
 def _models(fields: Fields) -> list[str]:
     if fields["exact"] is None:
         rivals = (f"{_POOLED} (pooled)", fields["log_bf_pooled"]), (_NULL, fields["log_bf_null"])
-        defined = [(label, _number(x, 4), "") for label, x in rivals if x is not None]
+        defined = [(label, fixed(x, 4), "") for label, x in rivals if x is not None]
         return _table([("A θ for each group against", "log Bayes factor", ""), *defined])
     rows = [("Model", "log evidence", "log Bayes factor")]
-    rows.append((f"{_SEPARATE} (exact)", _number(fields["exact"], 6), ""))
+    rows.append((f"{_SEPARATE} (exact)", fixed(fields["exact"], 6), ""))
     for label, name in (f"{_POOLED} (pooled)", "pooled"), (_NULL, "null"):
         if fields[name] is not None:
-            rows.append((label, _number(fields[name], 6), _number(fields[f"log_bf_{name}"], 4)))
+            rows.append((label, fixed(fields[name], 6), fixed(fields[f"log_bf_{name}"], 4)))
     return _table(rows)
 
 
@@ -130,7 +135,7 @@ def _approximations(fields: Fields) -> list[str]:
         if (value := fields[name]) is None:
             rows.append((label, "undefined", ""))
         else:
-            rows.append((label, _number(value, 6), _number(value - fields["exact"], 4, "+")))
+            rows.append((label, fixed(value, 6), fixed(value - fields["exact"], 4, "+")))
     return _table(rows)
 
 
@@ -141,7 +146,7 @@ def _ebic(fields: Fields) -> list[str]:
     rows = [("Under EBIC's own prior", "log evidence", "log Bayes factor")]
     for label, name in ("EBIC / 2", "ebic"), ("EBIC* / 2", "ebic_star"):
         log_bf = fields["ebic_log_bf"] + (fields[name] - fields["ebic"]) / 2
-        rows.append((label, _number(fields[name] / 2, 6), _number(log_bf, 4)))
+        rows.append((label, fixed(fields[name] / 2, 6), fixed(log_bf, 4)))
     return [*_table(rows), f"(against {rival})".rjust(len(_table(rows)[0]))]
 
 
@@ -162,7 +167,7 @@ def _estimates(fields: Fields) -> list[str]:
     return lines
 
 
-def _number(value: float, decimals: int, sign: str = "") -> str:
+def fixed(value: float, decimals: int, sign: str = "") -> str:
     return f"{value:{sign}z.{decimals}{'f' if abs(value) < 1e11 else 'e'}}"
 
 
@@ -174,7 +179,7 @@ def _reason(fields: Fields, name: str) -> str:
     return fields["notes"][name].removeprefix("None, ")
 
 
-def _notes(fields: Fields, null: str | None) -> list[str]:
+def footnotes(fields: Fields, null: str | None) -> list[str]:
     notes = [f"Hyperprior: {fields['hyperprior']}."]
     if "categories" in fields:
         notes.append(f"Categories, in order: {', '.join(map(str, fields['categories']))}.")

@@ -2,11 +2,16 @@
 
 import textwrap
 from collections.abc import Mapping
+from typing import Any
 
 from symgbic.report import evidence
 from symgbic.report.evidence import WIDTH, Fields
 
 _VALUES = {"exact": "Exact", "pooled": "Pooled", "null": "Null"} | evidence.APPROXIMATIONS
+
+
+def is_binary(model: Any) -> bool:
+    return model.binary and not model.known
 
 
 def verdict(fields: Fields, binary: bool) -> str:

@@ -1,4 +1,4 @@
-"""Making and saving figures. matplotlib is optional, so it is imported only here, and late."""
+"""Making and saving figures. matplotlib is slow to load, so it is imported late."""
 
 import importlib.util
 import io
@@ -16,14 +16,20 @@ _SUFFIXES = (".png", ".pdf", ".svg")
 
 def require_matplotlib() -> None:
     if importlib.util.find_spec("matplotlib") is None:
-        raise InputError("A plot needs matplotlib. Install it with: pip install 'symgbic[plot]'")
+        raise InputError("A plot needs matplotlib. Install it with: pip install matplotlib")
 
 
 def check_plot_path(path: Path) -> None:
-    """Refuse before the work is done."""
-    require_matplotlib()
     if path.suffix.lower() not in _SUFFIXES:
         raise InputError(f"Cannot write a plot to {path}. End its name in {', '.join(_SUFFIXES)}.")
+    check_output(path)
+
+
+def check_output(path: Path) -> None:
+    """Refuse before the work is done."""
+    require_matplotlib()
+    if path.is_dir():
+        raise InputError(f"Cannot write {path}: it is a folder. Name a file.")
     if not path.parent.is_dir():
         raise InputError(f"Cannot write {path}: its folder does not exist. Choose another place.")
 

@@ -1,0 +1,7 @@
+"""Plots of results. Each draws on the matplotlib axes given, or on new ones, and returns them."""
+
+from symgbic.report.plots.evidence import errors, sensitivity
+from symgbic.report.plots.groups import estimates, shrinkage
+from symgbic.report.plots.hyperparameters import heterogeneity
+
+__all__ = ["errors", "estimates", "heterogeneity", "sensitivity", "shrinkage"]

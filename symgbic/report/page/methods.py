@@ -1,0 +1,76 @@
+"""The model and the prior, in words for a methods section."""
+
+from collections.abc import Mapping
+from importlib import metadata
+from typing import Any
+
+from symgbic.report.evidence import Fields, counted
+
+_CONJUGATE = (
+    "Under the first model, each group has its own natural parameter θ, drawn independently from "
+    "the conjugate prior π(θ | α, β) ∝ exp{α·θ + β A(θ)}."
+)
+_AS_ONE_GROUP = "Under the second model, all groups share one θ, with the prior of a single group."
+_HYPERPRIORS = {
+    "shrinkage": "The shrinkage factor B = β / (β + r̄) is uniform on (0, 1), where r̄ is the "
+    "median size of a group. Given β, the centre α / β has a conjugate prior about the overall "
+    "mean of the data, worth data of size B r̄, so the prior is centred on the data. Under the "
+    "second model, all groups share one θ, whose conjugate prior has that same mean and is worth "
+    "one median group.",
+    "zellner-siow": "The hyperprior is of the Zellner–Siow kind: the centre α / β is the mean "
+    "under the null, and β is the mean size of one observation times a χ² variable with one "
+    f"degree of freedom. {_AS_ONE_GROUP}",
+}
+_FORMULAS = ("density", "A", "h", "psi", "size", "support", "domain", "prior", "hyperprior")
+
+
+def methods(fields: Fields, spec: Mapping[str, Any], null: str | None, level: float) -> list[str]:
+    """`spec` is the table of the family's file."""
+    description = f" ({spec['description'].rstrip('.')})" if spec.get("description") else ""
+    model = [
+        f"We modelled {counted(fields['observations'], 'observation')} in "
+        f"{counted(fields['groups'], 'group')} with the {fields['family']} "
+        f"{'model' if 'prior' in spec else 'family'}{description}, taking the observations as "
+        "independent given their group's parameter, and the groups as exchangeable.",
+        *_priors(fields, spec),
+    ]
+    if null is not None:
+        model.append(f"Under the null, every group has {null}.")
+    model += [
+        f"In every model, {name} is common to all groups and is integrated out under the "
+        f"{'' if each['proper'] else 'improper '}prior {each['prior']}."
+        for name, each in fields.get("shared", {}).items()
+    ]
+    error = fields["exact_error"]
+    computing = [
+        f"Marginal likelihoods were found by numerical integration with symgbic "
+        f"{metadata.version('symgbic')}"
+        + ("." if error is None else f", with an estimated error of {error:.0e} in the logarithm."),
+        "Bayes factors are described on the scale of Kass and Raftery (1995).",
+    ]
+    if "prior" not in spec:
+        computing.append(
+            f"Estimates are posterior means under the first model, with central {100 * level:g}% "
+            "credible intervals, from importance sampling over the hyperparameters."
+        )
+    if fields["gbic"] is not None:
+        computing.append("GBIC is the criterion of Chakrabarti and Ghosh (2006).")
+    return [" ".join(model), " ".join(computing)]
+
+
+def formulas(spec: Mapping[str, Any]) -> dict[str, str]:
+    """The model as its file states it."""
+    stated = {key: spec[key] for key in _FORMULAS if key in spec}
+    return {k: ", ".join(map(str, x)) if isinstance(x, list) else str(x) for k, x in stated.items()}
+
+
+def _priors(fields: Fields, spec: Mapping[str, Any]) -> list[str]:
+    words = fields["hyperprior"]
+    if "prior" in spec:
+        return [
+            "Under the first model, each group has its own parameters θ, drawn independently from "
+            f"the prior {spec['prior']}, whose hyperparameters have the density {words}.",
+            _AS_ONE_GROUP,
+        ]
+    other = f"The hyperprior of (α, β) is {words}. {_AS_ONE_GROUP}"
+    return [_CONJUGATE, _HYPERPRIORS.get(words.partition(" (")[0], other)]

@@ -1,0 +1,61 @@
+"""What a page is made of."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+_WIDTH = 4.4
+
+
+@dataclass(frozen=True)
+class Picture:
+    #: A data: address, so that the page needs no other file.
+    address: str
+    caption: str
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table whose first column names its rows."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Part:
+    """One section. Its pictures and tables come between the lead and the notes."""
+
+    title: str
+    lead: Sequence[str] = ()
+    pictures: Sequence[Picture] = ()
+    tables: Sequence[Grid] = ()
+    notes: Sequence[str] = ()
+
+
+def picture(
+    plot: Callable[..., Any], result: Any, caption: str, height: float = 3.3, **options: Any
+) -> Picture:
+    """Narrow enough for a phone. It touches neither pyplot's figures nor the user's style."""
+    from matplotlib import style
+    from matplotlib.figure import Figure
+
+    image = io.BytesIO()
+    settings = {"svg.fonttype": "none", "svg.hashsalt": "symgbic", "font.size": 9.5}
+    with style.context(["default", settings]), warnings.catch_warnings():
+        # The browser sets the text, in fonts of its own.
+        warnings.filterwarnings("ignore", r"Glyph \d+ .* missing|Matplotlib currently does not")
+        figure = Figure((_WIDTH, height), layout="constrained")
+        plot(result, figure.subplots(), **options)
+        figure.savefig(image, format="svg", dpi=150, metadata={"Date": None})
+    encoded = base64.b64encode(image.getvalue()).decode()
+    return Picture(f"data:image/svg+xml;base64,{encoded}", caption)
+
+
+def signed(text: str) -> str:
+    """A number with a true minus sign."""
+    return text.replace("-", "−")

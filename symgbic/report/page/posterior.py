@@ -1,0 +1,179 @@
+"""The sections on what follows if the groups differ."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from symgbic.report.evidence import Fields, fixed, verdict
+from symgbic.report.page.parts import Grid, Part, picture, signed
+from symgbic.report.plots.evidence import sensitivity
+from symgbic.report.plots.groups import MAX_LABELLED, estimates, shrinkage, suffixes
+from symgbic.report.plots.hyperparameters import heterogeneity
+from symgbic.report.posterior import piling
+
+ESTIMATES, HETEROGENEITY = "Estimates", "How much the groups differ"
+SENSITIVITY = "Sensitivity to the prior"
+#: These keep the page small, whatever the data.
+_MAX_COMPONENTS, _EXTREMES, _LONGEST_LABEL = 4, 10, 200
+_NAMES = {"shrinkage": "shrinkage", "alpha": "α", "beta": "β", "centre": "centre"}
+
+
+def estimates_part(posterior: Any, fields: Fields) -> Part:
+    count, endings = len(posterior.groups["group"]), suffixes(posterior)
+    level = f"{100 * posterior.level:g}%"
+    height = max(3.3, 1 + 0.19 * count) if count <= MAX_LABELLED else 3.3
+    caption = f"The groups in order of their shrunken means, with {level} intervals."
+    pictures = [
+        picture(estimates, posterior, caption, height, component=j + 1)
+        for j in range(min(len(endings), _MAX_COMPONENTS))
+    ]
+    if len(endings) == 1 and count > 1:
+        caption = "The farther a group is from the dashed line, the more it was shrunk."
+        pictures.append(picture(shrinkage, posterior, caption, min(height, 4.4)))
+    lead = (
+        "A group's raw mean uses its own data alone. Its shrunken mean is the posterior mean if "
+        "the groups differ: the less data a group has, the more it is drawn toward the others."
+    )
+    notes = ["A mean is that of the statistic ψ(y), for one unit of size."]
+    if count != fields["groups"]:
+        notes.append("A row that stands for several equal groups is shown once.")
+    if len(endings) > _MAX_COMPONENTS:
+        notes.append(f"The first {_MAX_COMPONENTS} of {len(endings)} statistics are shown.")
+    if count > MAX_LABELLED or len(endings) > _MAX_COMPONENTS:
+        notes.append("For the whole table, run symgbic posterior with --csv FILE.")
+    tables = [_groups(posterior.groups, ending, level) for ending in endings[:_MAX_COMPONENTS]]
+    return Part(ESTIMATES, [lead], pictures, tables, notes)
+
+
+def maxima_part(fields: Fields) -> Part:
+    """In place of the estimates, for a general model."""
+    lead = "Shrunken estimates need a conjugate prior, and this model states its own."
+    each = fields.get("estimates", {"groups": {}})["groups"]
+    shown = dict(itertools.islice(each.items(), MAX_LABELLED))
+    if not (names := next(filter(None, shown.values()), None)):
+        return Part(ESTIMATES, [lead])
+    rows = [
+        (_label(label), *(_figures([found[x]])[0] if found else "none" for x in names))
+        for label, found in shown.items()
+    ]
+    which = "each group" if len(shown) == len(each) else f"the first {len(shown)} groups"
+    caption = f"Maximum likelihood estimates for {which}."
+    return Part(ESTIMATES, [lead], tables=[Grid(("Group", *names), rows, caption)])
+
+
+def heterogeneity_part(posterior: Any) -> Part:
+    found, level = posterior.quantiles, f"{100 * posterior.level:g}%"
+    lower, median, upper = _figures([100 * x for x in found["shrinkage"].values()], 2)
+    lead = (
+        f"If the groups differ, one of median size is shrunk {median}% of the way to the common "
+        f"centre ({level} interval {lower}% to {upper}%). Near 0% each group stands alone, and "
+        "near 100% they are all alike."
+    )
+    rows = []
+    for name, each in reversed(found.items()):
+        stem = name.rstrip("0123456789")
+        rows.append(_interval(f"{_NAMES[stem]} {name.removeprefix(stem)}", [*each.values()]))
+    tables = [Grid(("Quantity", "median", f"{level} interval"), rows)]
+    if posterior.shared:
+        rows = [
+            _interval(name, [each["quantiles"][x] for x in ("0.025", "0.5", "0.975")])
+            for name, each in posterior.shared.items()
+        ]
+        tables.append(Grid(("Shared by all groups", "median", "95% interval"), rows))
+    note = (
+        "The prior of a group's θ acts like earlier data of size β whose mean, the centre, is "
+        "α / β. The shrinkage is β / (β + r̄), where r̄ is the median group's size."
+    )
+    return Part(
+        HETEROGENEITY,
+        [lead, *filter(None, [piling({"piled_on": posterior.piled_on})])],
+        [picture(heterogeneity, posterior, "The posterior of the heterogeneity.")],
+        tables,
+        [note],
+    )
+
+
+def sensitivity_part(posterior: Any, fields: Fields) -> Part:
+    rows = posterior.sensitivity
+    rivals = {"log_bf_pooled": "against one θ", "log_bf_null": "against the null"}
+    rivals = {name: label for name, label in rivals.items() if fields[name] is not None}
+    cells = [
+        (
+            f"× {row['spread']:g}" + " (as used)" * (row["spread"] == 1),
+            *("undefined" if row[x] is None else signed(fixed(row[x], 2)) for x in rivals),
+        )
+        for row in rows
+    ]
+    defined = [row for row in rows if row["log_bf_pooled"] is not None]
+    verdicts = {row["spread"]: verdict({**fields, **row}) for row in defined}
+    changes = [
+        f"At × {' and × '.join(f'{x:g}' for x in verdicts if verdicts[x] == words)}: "
+        f"{words[0].lower()}{words[1:]}"
+        for words in dict.fromkeys(verdicts.values())
+        if words != verdicts[1]
+    ]
+    span = f"from {min(verdicts):g} to {max(verdicts):g} times the one used"
+    if changes:
+        lead = " ".join(["The verdict changes with the prior spread of the groups.", *changes])
+    elif len(verdicts) > 1:
+        lead = f"The verdict is the same at each prior spread tried, {span}."
+    else:
+        lead = "The prior spread of the groups cannot be varied under this hyperprior."
+    notes = ["Multiplying the spread divides (α, β) by the square of the multiple."]
+    if len(defined) < len(rows):
+        notes.append(posterior.notes["sensitivity"].replace("None", "undefined"))
+    caption = "Above the grey band the groups differ, and below it they are alike."
+    return Part(
+        SENSITIVITY,
+        [lead],
+        [picture(sensitivity, posterior, caption)],
+        [Grid(("Prior spread", *rivals.values()), cells, "Log Bayes factors.")],
+        notes,
+    )
+
+
+def _groups(groups: Fields, ending: str, level: str) -> Grid:
+    order = np.argsort(-groups[f"estimate{ending}"], kind="stable")
+    caption = f"Statistic {ending}. " if ending else ""
+    if cut := len(order) > MAX_LABELLED:
+        caption += f"The {_EXTREMES} highest and lowest of {len(order):,} groups."
+        order = np.r_[order[:_EXTREMES], order[-_EXTREMES:]]
+    columns = [groups[x + ending][order] for x in ("raw", "estimate", "lower", "upper")]
+    widths = columns[3] - columns[2]
+    rows = []
+    for i, *values in zip(order, *columns, strict=True):
+        raw, estimate, lower, upper = _figures(values, 2, float(np.median(widths)))
+        size = f"{groups['observations'][i]:,.15g}"
+        rows.append((_label(groups["group"][i]), size, raw, estimate, f"{lower} to {upper}"))
+    if cut:
+        rows.insert(_EXTREMES, ("⋮", "", "", "", ""))
+    return Grid(("Group", "n", "raw", "shrunken", f"{level} interval"), rows, caption)
+
+
+def _interval(name: str, quantiles: Sequence[float]) -> tuple[str, str, str]:
+    lower, median, upper = _figures(quantiles)
+    return name, median, f"{lower} to {upper}"
+
+
+def _figures(values: Sequence[float], digits: int = 3, width: float | None = None) -> list[str]:
+    """With `digits` digits of `width`; without one, each has its own, and shows their range."""
+
+    def shown(value: float) -> str:
+        if not math.isfinite(value):
+            return "undefined" if math.isnan(value) else "∞" if value > 0 else "−∞"
+        scale = width or min(abs(value), max(values) - min(values) or math.inf)
+        last = math.floor(math.log10(scale)) + 1 - digits if 0 < scale < math.inf else 0
+        if last >= -7 and abs(value) < 1e12:
+            return signed(f"{value:z,.{max(-last, 0)}f}")
+        first = math.floor(math.log10(abs(value))) if value else last
+        return signed(f"{value:z.{min(max(first - last, 1), 15)}e}")
+
+    return [*map(shown, values)]
+
+
+def _label(label: Any) -> str:
+    text = str(label)
+    return text if len(text) <= _LONGEST_LABEL else f"{text[:_LONGEST_LABEL]}…"

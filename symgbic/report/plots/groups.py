@@ -1,0 +1,103 @@
+"""Each group's raw and shrunken estimate."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from symgbic.report.plots.style import (
+    BLUE,
+    GREY,
+    ORANGE,
+    PALE,
+    legend_above,
+    prepared,
+    require_result,
+)
+from symgbic.runtime.base import Array, InputError
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+#: Up to this many groups get a labelled row each.
+MAX_LABELLED = 40
+#: More marks than this would only hide one another.
+MAX_DRAWN = 2000
+_LONGEST_LABEL = 22
+
+
+def estimates(posterior: Any, axes: "Axes | None" = None, *, component: int = 1) -> "Axes":
+    """The groups in order of their shrunken means, with intervals and raw means."""
+    table, name = _ranked(posterior, component)
+    axes, interval = prepared(axes), f"{100 * posterior.level:g}% interval"
+    (_labelled if len(table["group"]) <= MAX_LABELLED else _ranks)(axes, table, name, interval)
+    legend_above(axes, 3)
+    return axes
+
+
+def shrinkage(posterior: Any, axes: "Axes | None" = None, *, component: int = 1) -> "Axes":
+    """Shrunken against raw means. A group on the diagonal keeps its own mean."""
+    table, name = _ranked(posterior, component)
+    axes, raw, estimate = prepared(axes), table["raw"], table["estimate"]
+    if len(raw) <= MAX_LABELLED:
+        axes.vlines(raw, table["lower"], table["upper"], color=PALE, linewidth=1.5)
+        axes.plot(raw, estimate, "o", color=BLUE, markersize=5, label="group")
+    else:
+        dots = {"markersize": 3, "markeredgewidth": 0, "alpha": 0.45, "rasterized": True}
+        axes.plot(raw, estimate, "o", color=BLUE, label="group", **dots)  # type: ignore[arg-type]
+    ends = [np.nanmin(raw), np.nanmax(raw)]
+    axes.plot(ends, ends, "--", color=GREY, linewidth=1, label="no shrinkage")
+    axes.set(xlabel=f"raw {name}", ylabel=f"shrunken {name}")
+    legend_above(axes)
+    return axes
+
+
+def suffixes(posterior: Any) -> list[str]:
+    """What ends the names of each component's columns."""
+    return [name.removeprefix("raw") for name in posterior.groups if name.startswith("raw")]
+
+
+def _ranked(posterior: Any, component: int) -> tuple[dict[str, Array], str]:
+    """One component's columns in order of the estimate, and its name."""
+    require_result(posterior, "sample", "posterior()")
+    endings = dict(enumerate(suffixes(posterior), 1))
+    if component not in endings:
+        raise InputError(f"There is no component {component!r}. Give 1 to {len(endings)}.")
+    ending = endings[component]
+    table = {x: posterior.groups[x + ending] for x in ("raw", "estimate", "lower", "upper")}
+    table["group"] = posterior.groups["group"]
+    order = np.argsort(table["estimate"], kind="stable")
+    name = f"mean of statistic {ending}" if ending else "mean"
+    return {key: column[order] for key, column in table.items()}, name
+
+
+def _labelled(axes: "Axes", table: dict[str, Array], name: str, interval: str) -> None:
+    rows = np.arange(len(table["group"]))
+    axes.plot(table["raw"], rows, "o", color=ORANGE, fillstyle="none", markersize=6, label="raw")
+    axes.plot(table["estimate"], rows, "o", color=BLUE, markersize=5, label="shrunken")
+    axes.hlines(
+        rows, table["lower"], table["upper"], color=PALE, linewidth=3, label=interval, zorder=1
+    )
+    axes.set_yticks(rows, [*map(_short, table["group"])], parse_math=False, usetex=False)
+    axes.tick_params(axis="y", length=0)
+    axes.locator_params(axis="x", nbins=5)
+    axes.set(xlabel=f"group's {name}", ylabel="group", ylim=(-0.7, len(rows) - 0.3))
+
+
+def _ranks(axes: "Axes", table: dict[str, Array], name: str, interval: str) -> None:
+    count = len(table["group"])
+    kept = np.linspace(0, count - 1, min(count, MAX_DRAWN)).round().astype(int)
+    raw, estimate, lower, upper = (table[x][kept] for x in ("raw", "estimate", "lower", "upper"))
+    width = np.clip(200 / len(kept), 0.4, 3)
+    axes.vlines(kept + 1, lower, upper, PALE, linewidth=width, label=interval, rasterized=True)
+    size = np.clip(40 / len(kept) ** 0.5, 1.8, 4)
+    axes.plot(kept + 1, raw, "o", color=ORANGE, ms=size, mew=0, label="raw", rasterized=True)
+    axes.plot(kept + 1, estimate, color=BLUE, linewidth=1.8, label="shrunken")
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.locator_params(axis="x", nbins=5)
+    drawn = f" ({len(kept):,} of {count:,} drawn)" if len(kept) < count else ""
+    axes.set(xlabel=f"rank of the group{drawn}", ylabel=f"group's {name}")
+
+
+def _short(label: Any) -> str:
+    text = "".join(x if x.isprintable() else " " for x in str(label)[: _LONGEST_LABEL + 1])
+    return text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 1]}…"

@@ -1,0 +1,37 @@
+"""The posterior of how much the groups differ."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from symgbic.report.plots.style import BLUE, ORANGE, PALE, legend_above, prepared, require_result
+from symgbic.runtime.draws import weighted_quantiles
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_BINS = 30
+
+
+def heterogeneity(posterior: Any, axes: "Axes | None" = None) -> "Axes":
+    """The posterior density of the median group's shrinkage, β / (β + r̄)."""
+    require_result(posterior, "sample", "posterior()")
+    axes, found = prepared(axes), posterior.quantiles["shrinkage"]
+    values, weights = posterior.sample["shrinkage"], posterior.sample["weight"]
+    low, high = weighted_quantiles(values, weights, np.array([2e-4, 1 - 2e-4]))
+    if high - low > 0.5:
+        low, high = 0, 1
+    mass, edges = np.histogram(values, _BINS, (low, high), weights=weights)
+    density = mass / np.diff(edges)
+    inside = np.clip(edges, found["lower"], found["upper"])
+    interval = f"{100 * posterior.level:g}% interval"
+    axes.stairs(density, inside, fill=True, color=PALE, label=interval)
+    axes.stairs(density, edges, color=BLUE, linewidth=1.5)
+    axes.axvline(found["median"], color=ORANGE, linewidth=1.5, label="median")
+    axes.locator_params(axis="x", nbins=5)
+    axes.set_xlabel(
+        "shrinkage of the median group\n← groups differ more          groups are alike →"
+    )
+    axes.set_ylabel("posterior density")
+    legend_above(axes)
+    return axes
