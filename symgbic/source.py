@@ -4,7 +4,6 @@ import ast
 import contextlib
 import hashlib
 import os
-import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -15,6 +14,7 @@ from symgbic.paths import PACKAGE, cache_folder
 from symgbic.runtime.base import InputError
 from symgbic.runtime.formula import parse_formula, plain_name
 from symgbic.spec import catalogue
+from symgbic.spec.table import read_table, read_text
 
 if TYPE_CHECKING:
     from symgbic.spec.family import Family
@@ -33,7 +33,7 @@ class Source:
         """From a Family, a catalogue name, a family file or a generated module."""
         if isinstance(family, str | os.PathLike):
             path = catalogue.locate(os.fspath(family))
-            text = catalogue.read_text(path)
+            text = read_text(path)
             label = path.stem if path.parent == catalogue.FOLDER else os.fspath(family)
             return cls(embedded_spec(text) or text, label)
         if not hasattr(family, "to_toml"):
@@ -54,11 +54,7 @@ class Source:
         return family.fix(**dict(self.fixed)) if self.fixed else family
 
     def table(self) -> dict[str, Any]:
-        try:
-            return tomllib.loads(self.text)
-        except tomllib.TOMLDecodeError:
-            self.family()  # This raises the full message.
-            raise
+        return read_table(self.text, self.label)
 
     @property
     def is_general(self) -> bool:

@@ -10,6 +10,7 @@ from symgbic.cli.compare import compare
 from symgbic.cli.ebic import ebic
 from symgbic.cli.evidence import evidence
 from symgbic.cli.family import derive, families, generate
+from symgbic.cli.interrupts import unwinding_on_signals
 from symgbic.cli.plan import plan
 from symgbic.cli.posterior import posterior
 from symgbic.cli.regress import regress
@@ -47,7 +48,8 @@ def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
-        cli(prog_name="symgbic")
+        with unwinding_on_signals():
+            cli(prog_name="symgbic")
     except OSError as error:
         place = f": {error.filename}" if error.filename else ""
         sys.exit(f"Error: {error.strerror or error}{place}. Check the path and its permissions.")

@@ -25,7 +25,7 @@ def embedded_spec(text: str) -> str | None:
             match node:
                 case ast.Assign(targets=[ast.Name(id="SPEC")], value=ast.Constant(value=str(spec))):
                     return spec
-    except SyntaxError:
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
         pass
     raise InputError("This generated module has lost its SPEC. Generate it from the family file.")
 

@@ -15,6 +15,7 @@ MAX_FORMULA_DEPTH = 60
 _SPELLINGS = {
     "^": "**", "θ": "theta", "α": "alpha", "β": "beta", "π": "pi", "σ": "sigma", "μ": "mu",
     "λ": "lambda", "κ": "kappa", "∞": "oo", "−": "-", "·": "*", "×": "*", "≤": "<=", "≥": ">=",
+    "\N{MICRO SIGN}": "mu", "\N{EN DASH}": "-",
 }  # fmt: skip
 _SYNONYMS = {
     "ln": "log", "lgamma": "loggamma", "gammaln": "loggamma", "Abs": "abs", "Gamma": "gamma",
@@ -131,7 +132,7 @@ def _check_grammar(tree: ast.expr, where: str, text: str) -> None:
                 f"{where} holds code, not a formula: {text!r}. Use only numbers, names, "
                 "+ - * / ^, brackets and mathematical functions."
             )
-        if isinstance(node, ast.Name):
+        if isinstance(node, ast.Name) and keyword.iskeyword(node.id.removeprefix(_ESCAPE)):
             node.id = node.id.removeprefix(_ESCAPE)
         elif isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
             node.func.id = _SYNONYMS.get(node.func.id, node.func.id)

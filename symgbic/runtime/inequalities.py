@@ -41,7 +41,7 @@ class _Inequality:
             if getattr(bare, "id", "") == self.names[j] and self.names[j] not in free_names(other):
                 return evaluate(other, dict(zip(self.names, x, strict=True))), slope
         at_zero, at_one = (self.margin([*x[:j], v, *x[j + 1 :]]) for v in (0.0, 1.0))
-        return at_zero / (at_zero - at_one), at_one - at_zero
+        return np.divide(at_zero, at_zero - at_one), at_one - at_zero
 
 
 def _degree(tree: ast.expr, name: str) -> int:
@@ -138,6 +138,9 @@ def _cells(inequalities: list[_Inequality], order: tuple[int, ...]) -> tuple[Reg
             highs = stack([value + np.inf, *(np.where(s < 0, b, np.inf) for b, s in limits)])
             lower, upper = lows.max(0), highs.min(0)
             holds = holds & (lower < upper)
+            for q, (_, slope) in zip(bounding, limits, strict=True):
+                # Where the variable cancels, the inequality bounds nothing but may still fail.
+                holds = holds & ((slope != 0) | (q.margin(x) > 0))
             marks += [1 + lows.argmax(0), 1 + highs.argmin(0)]
             middle = np.where(np.isfinite(lower), lower + 1, np.minimum(upper - 1, 0))
             x[j] = np.where(np.isfinite(lower + upper), (lower + upper) / 2, middle)

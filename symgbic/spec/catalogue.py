@@ -1,12 +1,12 @@
 """The family files that ship with symgbic. Listing and finding them does not import SymPy."""
 
 import re
-import tomllib
 from pathlib import Path
 from typing import Any
 
 from symgbic.runtime.base import InputError
 from symgbic.runtime.formula import nearest
+from symgbic.spec.table import read_table, read_text
 
 FOLDER = Path(__file__).parent.parent / "families"
 #: With any of these, a file is a likelihood for EBIC.
@@ -44,15 +44,5 @@ def locate(name_or_path: str) -> Path:
 def entries() -> list[dict[str, Any]]:
     """Each family's name, description, support and known quantities, as its file gives them."""
     blank: dict[str, Any] = {"name": "", "description": "", "support": "real", "known": {}}
-    tables = (tomllib.loads(read_text(locate(name))) for name in names())
+    tables = (read_table(read_text(locate(name)), name) for name in names())
     return [{key: table.get(key, missing) for key, missing in blank.items()} for table in tables]
-
-
-def read_text(path: Path) -> str:
-    """The text of a family file, less the byte-order mark that some editors add."""
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it with that encoding.") from None

@@ -39,7 +39,10 @@ CONSTANTS = {"pi": sp.pi, "oo": sp.oo, "inf": sp.oo}
 # SymPy works with constants exactly, at a cost that grows with their size.
 MAX_CONSTANT = 1e300
 MAX_ORDER = 1000
+MAX_BESSEL_ORDER = 100
 MAX_BITS = 10_000
+#: The time to evaluate a constant can double with each function inside another.
+MAX_CONSTANT_DEPTH = 8
 _COSTLY = {"factorial", "gamma", "loggamma", "binomial", "beta", "zeta", "besseli", "besselk"}
 _RELATIONS = {ast.Lt: sp.Lt, ast.LtE: sp.Le, ast.Gt: sp.Gt, ast.GtE: sp.Ge}
 
@@ -52,6 +55,24 @@ def exact(number: float) -> sp.Rational:
 def as_text(expr: sp.Basic) -> str:
     """Text that `expression` or `inequalities` reads back."""
     return _Printer().doprint(expr)
+
+
+def reads_back(expr: sp.Basic) -> bool:
+    """SymPy's form of a formula can pass a limit, or use a function, that the author's did not."""
+    try:
+        names = [*CONSTANTS, *map(str, expr.free_symbols)]
+        check_names(parse_formula(as_text(expr), ""), names, FUNCTIONS, "")
+    except InputError:
+        return False
+    return True
+
+
+def fails_at(relation: sp.Rel, symbol: sp.Symbol, number: float, where: str) -> bool:
+    """Whether this value rules the inequality out. It is read afresh, to bound its constants."""
+    scope = {str(each): each for each in relation.free_symbols} | {str(symbol): exact(number)}
+    reader = _Reader(scope, where)
+    sides = (reader.read(_tree(side, where)) for side in relation.args)
+    return relation.func(*sides) is sp.false
 
 
 def trees(formula: Formula, where: str, dimension: int | None = None) -> list[ast.expr]:
@@ -139,7 +160,9 @@ class _Reader:
 
     def _value(self, node: ast.expr) -> sp.Expr:
         value = self._build(node)
-        if value.has(sp.I, sp.nan, sp.zoo) or (value.is_number and value.is_extended_real is False):
+        if value.is_number and _depth(value) > MAX_CONSTANT_DEPTH:
+            raise self._refusal(node, f"nests over {MAX_CONSTANT_DEPTH} functions in a constant")
+        if value.has(sp.I, sp.nan, sp.zoo, sp.AccumBounds) or value.is_extended_real is False:
             raise self._refusal(node, "is not a real number")
         if any(max(abs(n.p), n.q).bit_length() > MAX_BITS for n in value.atoms(sp.Rational)):
             raise self._refusal(node, "is too large to work with")
@@ -193,12 +216,21 @@ class _Reader:
             raise self._refusal(node, f"needs {count} argument{'s' * (count > 1)}")
         if name in ("exp", "expm1"):
             self._power(node, sp.E, arguments[0])
-        if name in _COSTLY and any(x.is_number and _size(x) > MAX_ORDER for x in arguments):
+        limit = MAX_BESSEL_ORDER if name.startswith("bessel") else MAX_ORDER
+        if name in _COSTLY and any(x.is_number and _size(x) > limit for x in arguments):
             raise self._refusal(node, "is too large to work with")
-        return function(*arguments)
+        try:
+            return function(*arguments)
+        except (ArithmeticError, TypeError, ValueError):
+            # This is how SymPy and mpmath report a pole, or values that they cannot order.
+            raise self._refusal(node, "is not a real number") from None
 
     def _refusal(self, node: ast.expr, fault: str) -> InputError:
         return InputError(f"{self.where} has {ast.unparse(node)}, which {fault}. Rewrite it.")
+
+
+def _depth(expr: sp.Basic) -> int:
+    return int(expr.is_Function or expr.is_Pow) + max(map(_depth, expr.args), default=0)
 
 
 def _size(constant: sp.Expr) -> float:

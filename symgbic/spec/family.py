@@ -2,7 +2,6 @@
 
 import json
 import os
-import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -11,7 +10,7 @@ import sympy as sp
 
 from symgbic.runtime.base import InputError
 from symgbic.runtime.formula import nearest, plain_name
-from symgbic.spec.catalogue import LIKELIHOOD_KEYS, read_text
+from symgbic.spec.catalogue import LIKELIHOOD_KEYS
 from symgbic.spec.expression import (
     Formula,
     as_text,
@@ -19,6 +18,7 @@ from symgbic.spec.expression import (
     exact,
     expression,
     inequalities,
+    reads_back,
     trees,
 )
 from symgbic.spec.forms import derived_form, stated_form
@@ -39,6 +39,7 @@ from symgbic.spec.observation import (
     symbols,
 )
 from symgbic.spec.parameters import Parametrisation, check_observation_named, read_parameters
+from symgbic.spec.table import read_table, read_text
 
 
 @dataclass(frozen=True, init=False)
@@ -157,6 +158,9 @@ class Family:
             counts = own and discrete and self.size.is_Symbol and sp.Tuple(*bounds).has(self.size)
             observations = self.size if counts else 1
         vars(self).update(observations=expression(observations, row, "observations", d))
+        printed = self.A, self.h, *self.psi, self.size, self.observations, *bounds, *self.domain
+        if self.written is None and not all(map(reads_back, printed)):
+            vars(self).update(written=as_written(given))
         _check_free_names(self)
         self._check_roles()
         _check_priors(self)
@@ -169,12 +173,9 @@ class Family:
     @classmethod
     def from_toml(cls, text: str, source: str = "the family file") -> Self:
         """The family in TOML text. Messages say that it came from `source`."""
+        table = read_table(text, source)
         try:
-            return cls(**tomllib.loads(text))
-        except tomllib.TOMLDecodeError as error:
-            raise InputError(
-                f'{source} is not valid TOML: {error}. Write each line as key = "formula".'
-            ) from None
+            return cls(**table)
         except InputError as error:
             raise InputError(f"In {source}: {error}") from None
 

@@ -16,6 +16,8 @@ KEYS = (
 )  # fmt: skip
 #: With these, the file is a general model.
 HIERARCHY_KEYS = ("prior", "hyperparameters", "hyperprior")
+#: Controls and surrogates, and the marks that reorder text, which could disguise a module's code.
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 
 
 def check_plain_keys(name: Any, description: Any, **flags: Any) -> None:
@@ -24,8 +26,13 @@ def check_plain_keys(name: Any, description: Any, **flags: Any) -> None:
             'A family needs a name of letters, digits, - and _, such as name = "maxwell"'
             + ("." if name is None else f", not {name!r}.")
         )
-    if not isinstance(description, str) or not " ".join(description.split()).isprintable():
-        raise InputError(f"description must be plain text, not {description!r}.")
+    if not isinstance(description, str):
+        raise InputError(f"description must be plain text in quotes, not {description!r}.")
+    if found := _CONTROLS.search(" ".join(description.split())):
+        raise InputError(
+            f"description must be plain text, but has the control character {found[0]!r}. "
+            "Remove it."
+        )
     for key, flag in flags.items():
         if not isinstance(flag, bool):
             raise InputError(f"{key} must be true or false without quotes, not {flag!r}.")

@@ -17,11 +17,12 @@ from symgbic.spec.expression import (
     FUNCTIONS,
     Scope,
     as_text,
-    exact,
     expression,
+    fails_at,
     inequalities,
 )
 
+MAX_KNOWN = 100
 _KEYS = ("default", "domain", "integer", "fixed", "prior")
 _RESERVED = {"y", "theta", "mean", "group", "weights", *FUNCTIONS, *CONSTANTS} - {"beta", "gamma"}
 
@@ -50,7 +51,7 @@ class Known:
         if self.integer and not number.is_integer():
             raise InputError(f"{self.name} must be a whole number, not {value}.")
         for relation in self.domain:
-            if relation.subs(self.symbol, exact(number)) is sp.false:
+            if fails_at(relation, self.symbol, number, f"At {self.name} = {value}, the domain"):
                 raise InputError(
                     f"{self.name} = {value} is outside its domain. "
                     f"Give a value with {as_text(relation)}."
@@ -67,7 +68,10 @@ class Known:
 
     def to_toml(self) -> str:
         """This quantity's part of the inline table `known`."""
-        pairs = ", ".join(f"{key} = {json.dumps(value)}" for key, value in self.entry().items())
+        pairs = ", ".join(
+            f"{key} = {json.dumps(value, ensure_ascii=False)}"
+            for key, value in self.entry().items()
+        )
         key = self.name if self.name.isascii() else f'"{self.name}"'
         return f"{key} = {{ {pairs} }}" if pairs else f"{key} = {{}}"
 
@@ -79,11 +83,25 @@ def read_known(table: Any, taken: Collection[str]) -> tuple[Known, ...]:
             "known must be a table such as { exposure = 1 } or "
             f'{{ sigma = {{ domain = "sigma > 0" }} }}, not {table!r}.'
         )
-    entries = {plain_name(str(name)): entry for name, entry in table.items()}
+    if len(table) > MAX_KNOWN:
+        raise InputError(
+            f"There are {len(table):,} known quantities or covariates, and the limit is "
+            f"{MAX_KNOWN}. Combine some in the data."
+        )
+    entries = by_plain_name(table)
     for name in entries:
         check_name(name, taken)
     scope = {name: sp.Symbol(name, real=True) for name in entries}
     return tuple(_read_entry(name, entry, scope) for name, entry in entries.items())
+
+
+def by_plain_name(table: Mapping[Any, Any]) -> dict[str, Any]:
+    entries: dict[str, Any] = {}
+    for spelling, entry in table.items():
+        if (name := plain_name(str(spelling))) in entries:
+            raise InputError(f"{name} is given twice, once as {spelling!r}. Keep one.")
+        entries[name] = entry
+    return entries
 
 
 def check_name(name: str, taken: Collection[str]) -> None:

@@ -11,7 +11,7 @@ from symgbic.runtime.formula import nearest, plain_name
 from symgbic.spec.expression import expression, inequalities
 from symgbic.spec.family import Family
 from symgbic.spec.keys import as_written, check_plain_keys
-from symgbic.spec.known import Known, read_known
+from symgbic.spec.known import Known, by_plain_name, read_known
 from symgbic.spec.observation import Observation
 from symgbic.spec.parameters import read_parameters
 
@@ -156,7 +156,7 @@ def _values(
 ) -> dict[str, float]:
     if not isinstance(table, Mapping):
         raise InputError(f"{key} must be a table such as {key} = {{ {own[0]} = 1 }}.")
-    values = {plain_name(str(name)): value for name, value in table.items()}
+    values = by_plain_name(table)
     _require_parameters(list(values), own, key)
     return {
         x.name: Known(f"{key}.{x}", x, None, domain).check(values[x.name])
