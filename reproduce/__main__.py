@@ -8,7 +8,7 @@ import click
 from symgbic import InputError
 from symgbic.report.plots.figures import require_matplotlib
 
-NAMES = ("ebic",)
+NAMES = ("gbic", "ebic")
 
 
 @click.command()
