@@ -74,6 +74,7 @@ def describe_source(source: Source, search: bool, style: str) -> Any:
         "text": report.as_text,
         "markdown": report.as_markdown,
         "latex": report.as_latex_document,
+        "html": report.as_html,
         "json": report.describe,
     }
     return styles[style](derivation)

@@ -30,7 +30,7 @@ def families(style: str) -> None:
 @click.command()
 @click.argument("family")
 @fix_option
-@format_option("markdown", "latex")
+@format_option("markdown", "latex", "html")
 def derive(family: str, settings: Settings, style: str) -> None:
     """Show the mathematics of FAMILY, a catalogue name or a family file."""
     from symgbic.limits import within_limits

@@ -13,7 +13,7 @@ from symgbic.derive.records import Derivation
 from symgbic.report import rates
 from symgbic.report.document import Document, Entry, Math, Phrase, Section, Value
 from symgbic.report.notation import MLE
-from symgbic.report.render import latex, markdown, text
+from symgbic.report.render import html, latex, markdown, text
 from symgbic.report.render.formulas import as_latex
 from symgbic.spec.known import Known
 
@@ -58,6 +58,10 @@ def as_markdown(derivation: Derivation) -> str:
 
 def as_latex_document(derivation: Derivation) -> str:
     return latex.render(document(derivation))
+
+
+def as_html(derivation: Derivation) -> str:
+    return html.render(document(derivation))
 
 
 def _model(derivation: Derivation) -> Section:

@@ -5,7 +5,7 @@ from typing import Any
 from symgbic.derive.general import GeneralDerivation
 from symgbic.derive.scores import Scores
 from symgbic.report.document import Document, Entry, Phrase, Section
-from symgbic.report.render import latex, markdown, text
+from symgbic.report.render import html, latex, markdown, text
 from symgbic.spec.family import Family
 
 
@@ -35,8 +35,8 @@ def in_style(family: Family, sections: tuple[Section, ...], style: str) -> Any:
     if style == "json":
         head = {"name": family.name, "description": family.description}
         return head | {section.key: section.as_data() for section in sections}
-    render = {"text": text.render, "markdown": markdown.render, "latex": latex.render}[style]
-    return render(Document(family.name, family.description, sections))
+    renderer = {"text": text, "markdown": markdown, "latex": latex, "html": html}[style]
+    return renderer.render(Document(family.name, family.description, sections))
 
 
 def scores_section(key: str, title: str, scores: Scores) -> Section:

@@ -11,6 +11,7 @@ from symgbic.runtime.base import Array, inverse_root
 from symgbic.runtime.correction import signed_correction
 from symgbic.runtime.edge import edge_distance
 from symgbic.runtime.groups import Groups
+from symgbic.runtime.notebook import html_fields
 from symgbic.runtime.result import Evidence
 
 #: How many groups are named in a list, worst first.
@@ -46,6 +47,11 @@ class Check:
     assumptions: dict[str, dict[str, Any]]
     #: E1–E4, summed over the groups. They are orders of magnitude, and bound nothing.
     orders: dict[str, float | None]
+
+    def _repr_html_(self) -> str:
+        verdict = f"GBIC {'can' if self.trusted else 'cannot'} be trusted on these data."
+        names = ("exact", "gbic", "laplace", "corrected_laplace", "actual_first_stage_error")
+        return html_fields(" ".join([verdict, *self.reasons]), self, names)
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)

@@ -12,6 +12,7 @@ import numpy as np
 
 from symgbic.runtime.base import Array, InputError
 from symgbic.runtime.formula import nearest
+from symgbic.runtime.notebook import html_fields, html_table
 
 #: The root of eʷ = 1 + 2w: the v at which a parameter's marginal peaks in the prior's scale.
 _PEAK_V = 1.2564312086261697
@@ -41,6 +42,12 @@ class EBIC:
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+    def _repr_html_(self) -> str:
+        totals = html_fields(
+            "EBIC: larger is better", self, ("ebic", "ebic_star", "loglik", "common")
+        )
+        return totals + html_table("Tested parameters", self.table)
 
     def __repr__(self) -> str:
         width = max((len(row["name"]) for row in self.table), default=0) + 2

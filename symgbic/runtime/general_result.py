@@ -13,6 +13,7 @@ from symgbic.runtime.general_groups import GeneralGroups, ModelRows, require_sha
 from symgbic.runtime.general_model import GeneralModel
 from symgbic.runtime.maxima import Maximum, Surface
 from symgbic.runtime.nested import ModelStratum, nested_evidence
+from symgbic.runtime.notebook import html_fields
 from symgbic.runtime.peaks import frames_at
 from symgbic.runtime.quadrature import Frame
 from symgbic.runtime.row_sums import RowSums
@@ -299,6 +300,10 @@ class GeneralEvidence:
             each = {str(label): value for label, value in self.estimates["groups"].items()}
             fields["estimates"] = self.estimates | {"groups": each}
         return fields
+
+    def _repr_html_(self) -> str:
+        caption = f"{self.groups.name}: the log evidence for {self.groups.p:,} groups"
+        return html_fields(caption, self, (*self.FIELDS, "hyperprior"))
 
     def __repr__(self) -> str:
         fields = ", ".join(f"{name}={getattr(self, name)!r}" for name in self.FIELDS)

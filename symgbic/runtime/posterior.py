@@ -14,6 +14,7 @@ from symgbic.runtime.empirical import maximise_marginal
 from symgbic.runtime.groups import Groups
 from symgbic.runtime.hyperpriors import Explicit, median_size
 from symgbic.runtime.likelihood import group_mle
+from symgbic.runtime.notebook import NOTEBOOK_ROWS, html_table
 from symgbic.runtime.piling import piled_edges
 from symgbic.runtime.result import Evidence
 from symgbic.runtime.shrunken import Shrunken, Stratum, shrink
@@ -262,6 +263,13 @@ class Posterior:
         """Every field but the groups."""
         fields = {name: getattr(self, name) for name in (*_POSTERIOR_FIELDS, "notes")}
         return {"family": self._likeliest.data.model.name, **fields}
+
+    def _repr_html_(self) -> str:
+        spread = [{"quantity": name, **found} for name, found in self.quantiles.items()]
+        first = zip(*(x[:NOTEBOOK_ROWS].tolist() for x in self.groups.values()), strict=True)
+        rows = [dict(zip(self.groups, row, strict=True)) for row in first]
+        caption = f"The posterior, with {100 * self.level:g}% intervals"
+        return html_table(caption, spread) + html_table("Groups", rows, len(self.groups["group"]))
 
     def __repr__(self) -> str:
         return f"Posterior({len(self._likeliest.groups)} groups, quantiles={self.quantiles})"

@@ -15,6 +15,7 @@ from symgbic.runtime.groups import Groups
 from symgbic.runtime.hyperpriors import Hyperprior, choose_hyperprior
 from symgbic.runtime.marginal import log_marginal
 from symgbic.runtime.model import Model
+from symgbic.runtime.notebook import html_fields
 
 _Value = TypeVar("_Value")
 
@@ -287,6 +288,10 @@ class Evidence:
             each = {str(label): value for label, value in self.estimates["groups"].items()}
             fields["estimates"] = self.estimates | {"groups": each}
         return fields
+
+    def _repr_html_(self) -> str:
+        caption = f"{self.groups.model.name}: the log evidence for {self.groups.p:,} groups"
+        return html_fields(caption, self, (*self.FIELDS, "hyperprior"))
 
     def __repr__(self) -> str:
         fields = ", ".join(f"{name}={getattr(self, name)!r}" for name in self.FIELDS)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from symgbic.runtime.base import Array, InputError
+from symgbic.runtime.notebook import html_table
 from symgbic.runtime.rows import numeric_column
 from symgbic.selection.comparable import improper_priors, require_comparable
 from symgbic.selection.fits.ranking import rank_fits
@@ -43,6 +44,9 @@ class Comparison:
     def as_dict(self) -> dict[str, Any]:
         """Every field, ready for JSON."""
         return asdict(self)
+
+    def _repr_html_(self) -> str:
+        return html_table(f"The most probable model is {self.best}", self.as_dict()["models"])
 
     def __str__(self) -> str:
         from symgbic.report.comparison import as_text

@@ -17,7 +17,7 @@ def evidence_part(fields: Fields, null: str | None) -> Part:
         if name == "exact" or value is not None or log_bf is not None:
             against = "" if name == "exact" else _nats(log_bf)
             rows.append((label, _nats(value), against))
-    tables = [Grid(("Model", "log evidence", "log Bayes factor of the first against it"), rows)]
+    tables = [Grid(("Model", "log evidence", "log Bayes factor"), rows)]
     if fields["exact_error"] is None:
         notes = [f"There is no exact value{fields['notes']['exact'].removeprefix('None')}"]
     else:

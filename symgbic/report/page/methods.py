@@ -12,9 +12,9 @@ _CONJUGATE = (
 )
 _AS_ONE_GROUP = "Under the second model, all groups share one θ, with the prior of a single group."
 _HYPERPRIORS = {
-    "shrinkage": "The shrinkage factor B = β / (β + r̄) is uniform on (0, 1), where r̄ is the "
+    "shrinkage": "The shrinkage factor B = β / (β + m) is uniform on (0, 1), where m is the "
     "median size of a group. Given β, the centre α / β has a conjugate prior about the overall "
-    "mean of the data, worth data of size B r̄, so the prior is centred on the data. Under the "
+    "mean of the data, worth data of size B m, so the prior is centred on the data. Under the "
     "second model, all groups share one θ, whose conjugate prior has that same mean and is worth "
     "one median group.",
     "zellner-siow": "The hyperprior is of the Zellner–Siow kind: the centre α / β is the mean "
@@ -26,16 +26,16 @@ _FORMULAS = ("density", "A", "h", "psi", "size", "support", "domain", "prior", "
 
 def methods(fields: Fields, spec: Mapping[str, Any], null: str | None, level: float) -> list[str]:
     """`spec` is the table of the family's file."""
-    description = f" ({spec['description'].rstrip('.')})" if spec.get("description") else ""
     model = [
         f"We modelled {counted(fields['observations'], 'observation')} in "
         f"{counted(fields['groups'], 'group')} with the {fields['family']} "
-        f"{'model' if 'prior' in spec else 'family'}{description}, taking the observations as "
+        f"{'model' if 'prior' in spec else 'family'}, taking the observations as "
         "independent given their group's parameter, and the groups as exchangeable.",
+        f"We compared {'two' if null is None else 'three'} models by their marginal likelihoods.",
         *_priors(fields, spec),
     ]
     if null is not None:
-        model.append(f"Under the null, every group has {null}.")
+        model.append(f"Under the third, the null, every group has {null}.")
     model += [
         f"In every model, {name} is common to all groups and is integrated out under the "
         f"{'' if each['proper'] else 'improper '}prior {each['prior']}."

@@ -85,7 +85,7 @@ def heterogeneity_part(posterior: Any) -> Part:
         tables.append(Grid(("Shared by all groups", "median", "95% interval"), rows))
     note = (
         "The prior of a group's θ acts like earlier data of size β whose mean, the centre, is "
-        "α / β. The shrinkage is β / (β + r̄), where r̄ is the median group's size."
+        "α / β. The shrinkage is β / (β + m), where m is the median group's size."
     )
     return Part(
         HETEROGENEITY,
@@ -125,7 +125,7 @@ def sensitivity_part(posterior: Any, fields: Fields) -> Part:
     notes = ["Multiplying the spread divides (α, β) by the square of the multiple."]
     if len(defined) < len(rows):
         notes.append(posterior.notes["sensitivity"].replace("None", "undefined"))
-    caption = "Above the grey band the groups differ, and below it they are alike."
+    caption = "Above 1 is evidence that the groups differ, and below −1 that they are alike."
     return Part(
         SENSITIVITY,
         [lead],
@@ -145,7 +145,7 @@ def _groups(groups: Fields, ending: str, level: str) -> Grid:
     widths = columns[3] - columns[2]
     rows = []
     for i, *values in zip(order, *columns, strict=True):
-        raw, estimate, lower, upper = _figures(values, 2, float(np.median(widths)))
+        raw, estimate, lower, upper = _figures(values, 2, float(np.median(widths)) / 3)
         size = f"{groups['observations'][i]:,.15g}"
         rows.append((_label(groups["group"][i]), size, raw, estimate, f"{lower} to {upper}"))
     if cut:

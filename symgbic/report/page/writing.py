@@ -63,6 +63,7 @@ def write_report(
         "evidence",
         family=fields["family"],
         counts=[words.counted(fields[f"{noun}s"], noun) for noun in ("group", "observation")],
+        description=spec.get("description", ""),
         about=about or {},
         verdict=[line.removeprefix("Verdict:").strip() for line in verdict],
         parts=[evidence_part(fields, stated), *others, approximation_part(result, checked)],

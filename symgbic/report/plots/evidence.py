@@ -11,6 +11,7 @@ from symgbic.runtime.base import InputError
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_NEAR = 20
 _RIVALS = {
     "pooled": ("against one common θ", BLUE, "o-"),
     "null": ("against the null", ORANGE, "s--"),
@@ -27,8 +28,12 @@ def sensitivity(posterior: Any, axes: "Axes | None" = None) -> "Axes":
         values = np.array([row[f"log_bf_{name}"] for row in rows], float)
         if np.isfinite(values).any():
             axes.plot(spreads, values, marks, color=colour, markersize=5, label=label)
-    axes.axhspan(-1, 1, color="0.92", zorder=0, label="not settled")
-    axes.axhline(0, color=GREY, linewidth=0.8, zorder=1)
+    low, high = axes.dataLim.intervaly
+    # From far away, the band would flatten the curve.
+    if low < _NEAR and high > -_NEAR:
+        axes.axhspan(-1, 1, color="0.92", zorder=0, label="not settled")
+        axes.axhline(0, color=GREY, linewidth=0.8, zorder=1)
+    axes.ticklabel_format(axis="y", useOffset=False)
     axes.set_xscale("log")
     axes.set_xticks(spreads, [f"× {spread:g}" for spread in spreads])
     axes.minorticks_off()

@@ -44,8 +44,8 @@ def shrinkage(posterior: Any, axes: "Axes | None" = None, *, component: int = 1)
     else:
         dots = {"markersize": 3, "markeredgewidth": 0, "alpha": 0.45, "rasterized": True}
         axes.plot(raw, estimate, "o", color=BLUE, label="group", **dots)  # type: ignore[arg-type]
-    ends = [np.nanmin(raw), np.nanmax(raw)]
-    axes.plot(ends, ends, "--", color=GREY, linewidth=1, label="no shrinkage")
+    middle = float(np.median(estimate))
+    axes.axline((middle, middle), slope=1, ls="--", color=GREY, lw=1, label="no shrinkage")
     axes.set(xlabel=f"raw {name}", ylabel=f"shrunken {name}")
     legend_above(axes)
     return axes
@@ -88,14 +88,26 @@ def _ranks(axes: "Axes", table: dict[str, Array], name: str, interval: str) -> N
     kept = np.linspace(0, count - 1, min(count, MAX_DRAWN)).round().astype(int)
     raw, estimate, lower, upper = (table[x][kept] for x in ("raw", "estimate", "lower", "upper"))
     width = np.clip(200 / len(kept), 0.4, 3)
-    axes.vlines(kept + 1, lower, upper, PALE, linewidth=width, label=interval, rasterized=True)
+    axes.vlines(kept + 1, lower, upper, PALE, linewidth=width, rasterized=True, zorder=1)
     size = np.clip(40 / len(kept) ** 0.5, 1.8, 4)
     axes.plot(kept + 1, raw, "o", color=ORANGE, ms=size, mew=0, label="raw", rasterized=True)
     axes.plot(kept + 1, estimate, color=BLUE, linewidth=1.8, label="shrunken")
+    axes.plot([], [], color=PALE, linewidth=5, label=interval)
+    beyond = _zoom(axes, raw, lower.min(), upper.max())
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.locator_params(axis="x", nbins=5)
     drawn = f" ({len(kept):,} of {count:,} drawn)" if len(kept) < count else ""
-    axes.set(xlabel=f"rank of the group{drawn}", ylabel=f"group's {name}")
+    axes.set(xlabel=f"rank of the group{drawn}{beyond}", ylabel=f"group's {name}")
+
+
+def _zoom(axes: "Axes", raw: Array, low: float, high: float) -> str:
+    """Keep a few wild raw means from flattening the rest, and say how many are left off."""
+    margin = high - low
+    kept = raw[(raw >= low - margin) & (raw <= high + margin)]
+    if len(kept) == len(raw) or not 0 < margin < np.inf:
+        return ""
+    axes.set_ylim(kept.min(initial=low) - margin / 20, kept.max(initial=high) + margin / 20)
+    return f"\nraw means beyond the frame: {len(raw) - len(kept):,}"
 
 
 def _short(label: Any) -> str:

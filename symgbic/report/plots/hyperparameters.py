@@ -29,9 +29,7 @@ def heterogeneity(posterior: Any, axes: "Axes | None" = None) -> "Axes":
     axes.stairs(density, edges, color=BLUE, linewidth=1.5)
     axes.axvline(found["median"], color=ORANGE, linewidth=1.5, label="median")
     axes.locator_params(axis="x", nbins=5)
-    axes.set_xlabel(
-        "shrinkage of the median group\n← groups differ more          groups are alike →"
-    )
+    axes.set_xlabel("shrinkage of the median group\n(0: each stands alone; 1: all are alike)")
     axes.set_ylabel("posterior density")
     legend_above(axes)
     return axes

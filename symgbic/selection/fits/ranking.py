@@ -9,6 +9,7 @@ import numpy as np
 from symgbic.report.columns import aligned, probability
 from symgbic.runtime.base import Array, InputError
 from symgbic.runtime.formula import nearest
+from symgbic.runtime.notebook import html_table
 from symgbic.selection.fits.scoring import Footing, ebic_of_fit
 from symgbic.selection.likelihoods import likelihood_obstacle
 from symgbic.selection.probabilities import model_probabilities
@@ -39,6 +40,10 @@ class Ranking:
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+    def _repr_html_(self) -> str:
+        caption = f"By {_TITLES[self.criterion]}, the most probable model is {self.best}"
+        return html_table(caption, self.as_dict()["models"])
 
     def __str__(self) -> str:
         rows = [("Model", _TITLES[self.criterion], "log Bayes factor", "prior", "probability")]

@@ -10,6 +10,7 @@ import numpy as np
 from symgbic.runtime.approximations import Undefined
 from symgbic.runtime.base import Array, InputError
 from symgbic.runtime.grouping import group_rows
+from symgbic.runtime.notebook import html_table
 from symgbic.runtime.rows import numeric_column, require
 from symgbic.selection.probabilities import model_probabilities
 from symgbic.selection.regression.design import Design, standardise
@@ -51,6 +52,12 @@ class Regressions:
     def as_dict(self) -> dict[str, Any]:
         """Every field, ready for JSON."""
         return asdict(self)
+
+    def _repr_html_(self) -> str:
+        names = ("terms", "exact", "probability", "exact_all_vary", "gbic", "gbic_probability")
+        rows = [{name: getattr(model, name) for name in names} for model in self.models]
+        best = " + ".join(self.models[self.best - 1].terms)
+        return html_table(f"The most probable regression is {best}", rows)
 
     def __str__(self) -> str:
         from symgbic.report.regression import as_text

@@ -12,6 +12,7 @@ import numpy as np
 from scipy import special
 
 from symgbic.runtime.base import EPS, Array, InputError
+from symgbic.runtime.notebook import html_table
 from symgbic.selection.screening.counts import Counts
 from symgbic.selection.screening.rule import Rule, integrate
 from symgbic.selection.screening.search import best_hypothesis
@@ -55,6 +56,11 @@ class Screen:
     @property
     def probabilities(self) -> dict[str, float]:
         return {variable.name: variable.probability for variable in self.variables}
+
+    def _repr_html_(self) -> str:
+        ranked = sorted(self.variables, key=lambda variable: -variable.probability)
+        caption = f"The probability that {' and '.join(self.treatments)} differ in each variable"
+        return html_table(caption, [vars(variable) for variable in ranked])
 
     def as_dict(self) -> dict[str, Any]:
         return {"best": self.best, **asdict(self)}

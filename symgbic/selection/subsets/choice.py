@@ -9,6 +9,7 @@ import numpy as np
 
 from symgbic.runtime.base import Array, InputError
 from symgbic.runtime.formula import nearest
+from symgbic.runtime.notebook import html_table
 from symgbic.selection.subsets.columns import Factor, Roles, Where, read_column, row_number
 from symgbic.selection.subsets.design import Design, build_design, count_values
 from symgbic.selection.subsets.fitting import Fitter
@@ -83,6 +84,19 @@ class Selection:
     def as_dict(self) -> dict[str, Any]:
         """Every field, ready for JSON."""
         return asdict(self)
+
+    def _repr_html_(self) -> str:
+        models = [
+            {
+                "terms": m.terms or "intercept only",
+                self.criterion: m.value,
+                "probability": m.probability,
+            }
+            for m in self.models
+        ]
+        ranked = sorted(self.inclusion.items(), key=lambda item: -item[1])
+        chances = [{"regressor": name, "probability": chance} for name, chance in ranked]
+        return html_table(f"Models of {self.response}", models) + html_table("Inclusion", chances)
 
     def __str__(self) -> str:
         from symgbic.report.subsets import as_text
