@@ -202,6 +202,7 @@ def test_results_are_tables_in_a_notebook(poisson, labelled):
         (symgbic.screen({name: x > 0}, arm), name),
     ]
     for each, expected in cases:
-        tree = ElementTree.fromstring(f"<div>{each._repr_html_()}</div>")
+        # HTML takes a control character, but XML does not.
+        tree = ElementTree.fromstring(f"<div>{each._repr_html_()}</div>".replace("\x01", ""))
         assert tree.find(".//td") is not None
         assert expected in "".join(tree.itertext())
