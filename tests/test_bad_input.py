@@ -87,7 +87,8 @@ def test_bad_row(tmp_path, row, phrases):
     ],
 )
 def test_bad_option(tmp_path, options, cause, cure, style):
-    usual = ["--family", "poisson", "--y", "y", "--group", "g", "--format", style]
+    usual = ["--family", "poisson", "--y", "y", "--format", style]
+    usual += [] if "--group" in options else ["--group", "g"]
     assert_says(refusal("evidence", data_file(tmp_path, *ROWS), *usual, *options), cause, cure)
 
 

@@ -62,6 +62,9 @@ SAME = {
     "padded cells": CLEAN.replace(",", "\xa0, "),
     "trailing separators": CLEAN.replace("\n", ",,\n"),
     "quotes": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.split()),
+    "zero-width spaces": CLEAN.replace(",", "\u200b,\ufeff"),
+    "line that names the separator": "sep=;\n" + SEMICOLONS,
+    "two-row header": "where,what,\n" + CLEAN,
     "minus sign": CLEAN.replace("-", "−"),
     "decomposed accent": CLEAN.replace("ü", "u\u0308"),
 }
@@ -85,6 +88,9 @@ REFUSED = [
     (CLEAN + "\na,,2\n", r"'hours' is empty in row 5 of .*pumps.csv \(line 7\)"),
     (CLEAN + " ,1,2\n", "'pump' is empty in row 5 "),
     (CLEAN + "a,1 h,2\n", "'hours' has '1 h' in row 5 .* not a number"),
+    (HEADER + "a,1,$5\nb,1,$7\n", r"'\$5' in row 1 .* no unit"),
+    ("pump;hours;failures\na;1\xa0094,3;2\n", "in row 1 .* no spaces"),
+    (CLEAN + "Zürich Total,1,2\na,1,2\n", "'pump' has 'Zürich Total' in row 5 "),
     (CLEAN + "a,nan,2\n", "'nan' in row 5 .* not a finite number"),
     (CLEAN + "a,1e999,2\n", "'1e999' in row 5 .* not a finite number"),
     (HEADER + "a,1,none\nb,1,2\nc,1,3\n", "'failures' has 'none' in row 1 "),
@@ -144,10 +150,35 @@ def test_names_are_text_and_case_can_tell_columns_apart(save):
     assert gather([path], [*columns, Column('x"; *', "outcome")]) == [[2], [1], ["1"], ["Y"]]
 
 
+def test_a_name_may_hold_another_separator(save):
+    assert gather([save("dose; mg," + CLEAN.rstrip().replace("\n", "\n1,"))]) == VALUES
+    with pytest.raises(InputError, match="no column 'a'"):
+        gather([save("a, mg;b, mg\n1,5;2,5\n3,5;4,5\n")], [Column("a", "number")])
+
+
 def test_stray_spaces_make_no_new_level(save):
-    (chunk,) = read_chunks([save("g\na b\n a b\na  b \nA b\n")], [Column("g", "label")])
-    assert sorted(chunk.values[0].levels) == ["A b", "a b"]
-    assert plain(chunk.values[0]) == ["a b", "a b", "a b", "A b"]
+    (chunk,) = read_chunks([save("g\na b\n a b\na\xa0 b \nab\n")], [Column("g", "label")])
+    assert sorted(chunk.values[0].levels) == ["a b", "ab"]
+    assert plain(chunk.values[0]) == ["a b", "a b", "a b", "ab"]
+
+
+@pytest.mark.parametrize("slip", ["North", "north.", "ｎorth", ' "north"'])
+def test_labels_that_look_alike_differ_with_a_warning(save, small_chunks, slip):
+    path = save(HEADER + "north,1,2\n" * 200 + f"{slip},1,2\n")
+    with pytest.warns(UserWarning, match="has 'north', and .* in row 201 "):
+        assert len(set(gather([path])[0])) == 2
+
+
+def test_totals_by_any_name_get_a_warning(save, small_chunks):
+    path = save(HEADER + "a,0.1,2\n" * 200 + "Alle,20,400\n")
+    with pytest.warns(UserWarning, match="row 201 .* are the sums of those above"):
+        gather([path])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("text", [CLEAN + "Protein total,1,20\n", HEADER + "a,1,1\nb,1,1\nc,2,2\n"])
+def test_data_that_only_resemble_totals_are_read(save, text):
+    assert len(gather([save(text)])[0]) == text.count("\n") - 1
 
 
 def test_a_gap_in_a_lone_column_is_a_missing_value(save):
@@ -189,6 +220,7 @@ LABELS = st.text("aZé01,;|\"'%=", min_size=1, max_size=6)
 NUMBERS = st.floats(allow_nan=False, allow_infinity=False)
 
 
+@pytest.mark.filterwarnings("ignore:.*count as two labels")
 @settings(max_examples=80, deadline=None, derandomize=True)
 @given(
     rows=st.lists(st.tuples(LABELS, NUMBERS, st.integers(0, 10**9)), min_size=1, max_size=20),

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from symgbic.runtime.base import InputError
 from symgbic.tables.reading import Column
-from tests.support import data_file, refusal, run_json
+from tests.support import ROOT, data_file, refusal, run_json
 from tests.test_tables import VALUES, gather
 
 HEADER = ["pump", "hours", "failures"]
@@ -55,7 +55,7 @@ REFUSED = [
     ([["Title"], [], *CLEAN, ["a", None, 1]], "'hours' is empty in row 8 of sheet 'Data' of "),
     ([*CLEAN, ["#N/A", 1, 1]], "'pump' has the error #N/A in row 6 "),
     ([*CLEAN, ["a", "#DIV/0!", 1]], "'hours' has the error #DIV/0! in row 6 "),
-    ([*CLEAN, ["a", "=B2*2", 1]], "empty in row 6 .* formula has no value"),
+    ([*CLEAN, ["a", "=B2*2", 1]], "empty in row 6 .* formula saved without its value"),
     ([*CLEAN, ["a", datetime.date(2024, 5, 1), 1]], "'2024-05-01' in row 6 .* not a number"),
     ([*CLEAN, ["a", True, 1]], "'TRUE' in row 6 .* not a number"),
     ([*CLEAN, ["a", "1,5", 1]], "'1,5' in row 6 .* --decimal ','"),
@@ -126,6 +126,34 @@ def test_a_damaged_workbook_is_refused(tmp_path):
             gather([path])
 
 
+def open_document(path, manifest=""):
+    cell = '<table:table-cell office:value-type="string" office:string-value="{}"/>'
+    rows = "".join(
+        f"<table:table-row>{''.join(map(cell.format, row))}</table:table-row>" for row in CLEAN
+    )
+    with zipfile.ZipFile(path, "w") as file:
+        file.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        file.writestr("content.xml", f'<table:table table:name="Data">{rows}</table:table>')
+        file.writestr(
+            "META-INF/manifest.xml", f"<manifest:file-entry>{manifest}</manifest:file-entry>"
+        )
+    return path
+
+
+def test_open_document_is_read_unless_it_has_a_password(tmp_path):
+    assert gather([open_document(tmp_path / "open.ods")]) == VALUES
+    with pytest.raises(InputError, match="protected by a password"):
+        gather([open_document(tmp_path / "locked.ods", "<manifest:encryption-data/>")])
+
+
+def test_a_stray_cell_far_from_the_table_is_refused(tmp_path):
+    book = openpyxl.load_workbook(path := workbook(tmp_path, CLEAN))
+    book.active["XFD1048576"] = "x"
+    book.save(path)
+    with pytest.raises(InputError, match="100 million cells, which is the limit"):
+        gather([path])
+
+
 @settings(max_examples=15)
 @given(st.lists(st.floats(-1e300, 1e300).map(lambda x: float(f"{x:.15g}")), min_size=1))
 def test_numbers_keep_every_digit(tmp_path_factory, numbers):
@@ -139,6 +167,7 @@ COMMANDS = [
     "compare --family poisson --y n --group g --group g,ok",
     "regress --y t --x n --group g",
     "select --y t",
+    "ebic --model {}/trend.toml --y n --set year=t",
     "screen --group g --y ok",
 ]
 
@@ -149,7 +178,7 @@ def test_command_gives_the_result_of_the_csv(tmp_path, command):
     clean = data_file(tmp_path, *(",".join(map(str, row)).upper() for row in rows[1:]))
     clean.write_text("g,n,t,ok\n" + clean.read_text())
     path = workbook(tmp_path, Old=rows[:9], New=[["Title"], *rows])
-    name, *options = command.split()
+    name, *options = (word.format(ROOT / "examples") for word in command.split())
     assert run_json(name, path, *options, "--sheet", "New") == run_json(name, clean, *options)
     assert "--sheet" in refusal(name, path, *options)
 

@@ -15,6 +15,9 @@ from symgbic.runtime.base import Array
 
 Cells: TypeAlias = pa.StringArray
 
+#: White space, and what pasted text carries unseen: zero-width spaces and marks of direction.
+BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\u200b\u200e\u200f\u2060\ufeff"
+
 
 def to_numpy(column: pa.Array) -> Array:
     if column.type == pa.bool_():
@@ -49,7 +52,7 @@ def trimmed(cells: Cells) -> Cells:
     return (
         cells
         if characters(cells).view(np.int8).min(initial=127) > ord(" ")
-        else pc.utf8_trim_whitespace(cells)
+        else pc.utf8_trim(cells, BLANKS)
     )
 
 

@@ -21,7 +21,7 @@ from symgbic.tables.records import Column, Labels, Rows
 from symgbic.tables.table import tidy
 
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$"
-_NUMBER_LIKE = r"^[+\-−]?[.,]?\d"
+_NUMBER_LIKE = r"^[+\-−]?([$€£¥] ?)?[.,]?\d"
 _THOUSANDS = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
 _MISSING = r"^(#?n/?a|nan|null|missing|[-.?])$"
 _FIX = "Correct the cell or delete the row."
@@ -71,7 +71,7 @@ class ColumnReader:
             numbers = text.cast(pa.float64())
         except pa.ArrowInvalid:
             bad = ~matching(text, _NUMBER)
-            cure = _COMMA if "," in text[int(bad.argmax())].as_py() else _FIX
+            cure = _cure(text[int(bad.argmax())].as_py())
             self._refuse(bad, cells, rows, f"which is not a number. {cure}")
             raise
         return self._finite(numbers, cells, rows)
@@ -103,6 +103,14 @@ class ColumnReader:
                 f"Column {self.column.name!r} has {str(cells[i].as_py())[:80]!r} in "
                 f"{rows.where(i)}, {reason}"
             ) from None
+
+
+def _cure(cell: str) -> str:
+    if "," in cell:
+        return _COMMA
+    if any(map(str.isdigit, cell)):
+        return "Write it plainly, like -1234.5, with no unit and no spaces."
+    return _FIX
 
 
 def _labels(cells: pa.DictionaryArray) -> Labels:

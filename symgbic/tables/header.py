@@ -15,7 +15,7 @@ def find_header(rows: Iterable[AnyTable], names: Sequence[str]) -> AnyTable | No
     """The first row that holds `names`; failing that, the likeliest. None if all are empty."""
     candidates = []
     for row in rows:
-        if names and row.count_held(names) == len(names):
+        if names and row.holds(names):
             return row
         if any(row.names):
             candidates.append(row)

@@ -16,6 +16,7 @@ from typing import TextIO
 import pyarrow as pa
 
 from symgbic.runtime.base import InputError
+from symgbic.tables.arrow import BLANKS
 from symgbic.tables.header import HEADER_ROWS, find_header
 from symgbic.tables.table import ReadOptions, Table, opened, tidy
 
@@ -23,6 +24,7 @@ from symgbic.tables.table import ReadOptions, Table, opened, tidy
 MAX_ROW_WITH_LINE = 1_000_000
 # The comma is last because it also turns up inside names.
 SEPARATORS = "\t;|,"
+SNIFFED_LINES = 5
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 
 
@@ -69,7 +71,7 @@ class Layout(Table):
             line = self.header_line + 1
             try:
                 for cells in reader:
-                    if any(map(str.strip, cells)):
+                    if any(cell.strip(BLANKS) for cell in cells):
                         yield line, cells
                     line = self.header_line + reader.line_num + 1
             except csv.Error as error:
@@ -84,14 +86,22 @@ def find_layout(path: Path, names: Sequence[str], options: ReadOptions) -> Layou
         lines = list(islice(file, HEADER_ROWS))
     if lines:
         lines[0] = lines[0].removeprefix("\ufeff")
-    layout = find_header((_header_at(path, lines, i, options) for i in range(len(lines))), names)
+    starts = range(len(lines))
+    # One line is sniffed first, since titles and decimal commas mislead a longer sample.
+    layout = find_header((_header_at(path, lines, i, 1, options) for i in starts), names)
     if layout is None:
         raise InputError(f"{path} is empty. Give a file with a header and rows of data.")
-    return layout
+    if layout.holds(names):
+        return layout
+    # A name such as "dose; mg" misleads the sniffer until it sees the rows below.
+    again = (_header_at(path, lines, i, SNIFFED_LINES, options) for i in starts)
+    return next((row for row in again if row.holds(names)), layout)
 
 
-def _header_at(path: Path, lines: list[str], start: int, options: ReadOptions) -> Layout:
-    separator = options.separator or _sniff(lines[start])
+def _header_at(
+    path: Path, lines: list[str], start: int, sample: int, options: ReadOptions
+) -> Layout:
+    separator = options.separator or _sniff(lines[start : start + sample])
     reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
     try:
         names = tuple(map(tidy, next(reader)))
@@ -100,12 +110,11 @@ def _header_at(path: Path, lines: list[str], start: int, options: ReadOptions) -
     return Layout(path, names, options.encoding, separator, start + reader.line_num)
 
 
-def _sniff(line: str) -> str:
-    """One line is sniffed at a time, since titles and decimal commas mislead a longer sample."""
+def _sniff(lines: list[str]) -> str:
     sniffer = csv.Sniffer()
     sniffer.preferred = list(SEPARATORS)
     try:
-        return sniffer.sniff(line[:1000], SEPARATORS).delimiter
+        return sniffer.sniff("".join(lines)[:1000], SEPARATORS).delimiter
     except csv.Error:  # A single column shows no separator.
         return ","
 

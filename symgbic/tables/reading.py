@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from symgbic.runtime.base import Array, InputError
 from symgbic.tables.arrow import Cells, by_cell, characters, is_text, matching, to_numpy
 from symgbic.tables.cells import ColumnReader
+from symgbic.tables.doubts import ColumnSums, Spellings
 from symgbic.tables.formats import find_table, is_workbook, read_blocks
 from symgbic.tables.progress import progress_bar
 from symgbic.tables.records import Chunk, Column, Labels, Rows
@@ -21,6 +22,7 @@ __all__ = ["Chunk", "Column", "Labels", "ReadOptions", "find_table", "read_chunk
 
 _DEFAULTS = ReadOptions()
 _TOTAL = r"^((grand |sub[- ]?)?totals?|sum|summe|gesamt)( ?\(.*\))? ?:?$"
+_SUBTOTAL = r"(?i) (sub)?total$"
 
 
 def read_chunks(
@@ -33,20 +35,25 @@ def read_chunks(
     tables = [find_table(path, [column.name for column in columns], options) for path in paths]
     positions = [[table.position(column.name) for column in columns] for table in tables]
     readers = [ColumnReader(column, options.decimal) for column in columns]
+    spellings = Spellings(columns)
     with progress_bar(paths) as show:
         for number, (table, wanted) in enumerate(zip(tables, positions, strict=True)):
             # Files may differ in their decimal mark, but not in whether the outcome is numeric.
             readers = [ColumnReader(old.column, options.decimal, old.numeric) for old in readers]
             labels = {i for i, c in zip(wanted, columns, strict=True) if c.kind == "label"}
-            before = 0
+            before, sums = 0, ColumnSums()
             for block in _one_ahead(read_blocks(table, wanted, labels)):
                 rows, cells = Rows(table, before, block.count), block.columns
                 _refuse_repeated_header(cells, rows)
                 _refuse_totals(cells, {min(cells)} | labels, rows)
                 values = [r.read(cells[i], rows) for r, i in zip(readers, wanted, strict=True)]
-                yield Chunk(values, rows)
+                chunk = Chunk(values, rows)
+                spellings.check(chunk)
+                sums.add(chunk)
+                yield chunk
                 before += block.count
                 show(number, block.progress)
+            sums.check()
 
 
 def _one_ahead(blocks: Iterator[Block]) -> Iterator[Block]:
@@ -82,9 +89,15 @@ def _equal(name: str, cells: Cells) -> Array:
 def _is_total(cells: Cells) -> Array:
     # Each of the words has a t or an s, and a look at the bytes is far quicker than a search.
     letters = characters(cells) | 32
-    if ((letters == ord("t")) | (letters == ord("s"))).any():
-        return matching(cells, _TOTAL)
-    return np.zeros(len(cells), bool)
+    if not ((letters == ord("t")) | (letters == ord("s"))).any():
+        return np.zeros(len(cells), bool)
+    total = matching(cells, f"{_TOTAL}|{_SUBTOTAL}")
+    if total.any():
+        # Spreadsheets call North's subtotal "North Total". Without a North, that is just a label.
+        stems = pc.replace_substring_regex(cells, _SUBTOTAL, "")
+        named = to_numpy(pc.is_in(stems, value_set=cells))
+        return total & (named | matching(cells, _TOTAL))
+    return total
 
 
 def _refuse_totals(columns: dict[int, pa.Array], headings: set[int], rows: Rows) -> None:

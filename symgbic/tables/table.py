@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from symgbic.runtime.base import InputError
 from symgbic.runtime.formula import nearest
+from symgbic.tables.arrow import BLANKS
 
 CHUNK_ROWS = 1 << 19
 CHUNK_BYTES = 32 << 20
@@ -84,6 +85,9 @@ class Table:
         close = self._positions.get(name.casefold(), [])
         return [i for i in close if self.names[i] == name] or close
 
+    def holds(self, names: Sequence[str]) -> bool:
+        return all(map(self.matches, names))
+
     def count_held(self, names: Sequence[str]) -> int:
         return sum(bool(self.matches(name)) for name in names)
 
@@ -112,7 +116,7 @@ class Table:
 
 def tidy(text: str) -> str:
     """One spelling for texts that look alike: single spaces, and composed accents."""
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    return " ".join(unicodedata.normalize("NFC", text).split()).strip(BLANKS)
 
 
 @contextmanager

@@ -10,7 +10,7 @@ import python_calamine as calamine
 
 from symgbic.runtime.base import InputError
 from symgbic.runtime.formula import nearest
-from symgbic.tables.arrow import to_cells
+from symgbic.tables.arrow import BLANKS, to_cells
 from symgbic.tables.header import HEADER_ROWS, find_header
 from symgbic.tables.table import Block, ReadOptions, Table, damaged, opened, tidy
 
@@ -22,7 +22,7 @@ class Sheet(Table):
     cells: calamine.CalamineSheet
     header_row: int
     decimal: str
-    if_empty = " A formula has no value until a spreadsheet program has saved the workbook."
+    if_empty = " If it looks filled, it is merged, or is a formula saved without its value."
 
     @property
     def title(self) -> str:
@@ -32,7 +32,7 @@ class Sheet(Table):
     def rows(self) -> list[tuple[int, list[Any]]]:
         """The data rows that are not empty, each with its place in the sheet."""
         rows = list(enumerate(_values(self.cells)))[self.header_row + 1 :]
-        return [(i, row) for i, row in rows if any(str(cell).strip() for cell in row)]
+        return [(i, row) for i, row in rows if any(str(cell).strip(BLANKS) for cell in row)]
 
     def where(self, row: int) -> str:
         """The row as the spreadsheet numbers it."""
@@ -49,7 +49,7 @@ def find_sheets(path: Path, names: Sequence[str], options: ReadOptions) -> list[
     if not found:
         place = path if options.sheet is None else f"Sheet {options.sheet!r} of {path}"
         raise InputError(f"{place} is empty. Give one with a header and rows of data.")
-    holding = [sheet for sheet in found if sheet.count_held(names) == len(names)]
+    holding = [sheet for sheet in found if sheet.holds(names)]
     return holding or [max(found, key=lambda sheet: (sheet.count_held(names), sheet.cells.height))]
 
 
@@ -82,7 +82,7 @@ def sheet_blocks(sheet: Sheet, wanted: Collection[int], labels: Collection[int])
 def _load(path: Path, name: str | None, _version: object) -> list[calamine.CalamineSheet]:
     """Kept, because a command looks at its file's header several times."""
     try:
-        with path.open("rb") as file, calamine.load_workbook(file) as book:
+        with calamine.load_workbook(path) as book:
             kind = calamine.SheetTypeEnum.WorkSheet
             names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == kind]
             chosen = [n for n in names if name is None or _folded(n) == _folded(name)]
@@ -93,6 +93,11 @@ def _load(path: Path, name: str | None, _version: object) -> list[calamine.Calam
     except calamine.PasswordError:
         raise InputError(f"{path} is protected by a password. Save a copy without one.") from None
     except calamine.CalamineError as error:
+        if "Cell limit" in str(error):
+            raise InputError(
+                f"A sheet of {path} spans more than 100 million cells, which is the limit. Delete "
+                "any stray cell far from the table, or save the table as CSV."
+            ) from None
         raise damaged(path, error) from None
 
 
@@ -115,7 +120,7 @@ def _text(value: Any, decimal: str = ".") -> str:
         return repr(value).removesuffix(".0").replace(".", decimal)
     if isinstance(value, bool):
         return str(value).upper()
-    return value.value if isinstance(value, calamine.CellError) else str(value).strip()
+    return value.value if isinstance(value, calamine.CellError) else str(value).strip(BLANKS)
 
 
 def _label(value: Any) -> str:
