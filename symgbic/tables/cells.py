@@ -109,7 +109,7 @@ def _cure(cell: str) -> str:
     if "," in cell:
         return _COMMA
     if any(map(str.isdigit, cell)):
-        return "Write it plainly, like -1234.5, with no unit and no spaces."
+        return "Write the number alone, with no unit and no spaces."
     return _FIX
 
 
