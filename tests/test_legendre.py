@@ -4,6 +4,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
+from scipy import special, stats
 
 import symgbic
 
@@ -54,3 +55,14 @@ def test_regions_that_mislead_a_rule(seed, index):
     short = model.evidence(groups, prior)
     with mock.patch.object(model, "_on_one_grid", return_value=None):
         assert model.evidence(groups, prior).exact == pytest.approx(short.exact, abs=3e-7)
+
+
+def test_few_groups_far_from_the_region():
+    model, y, sigma = symgbic.build("normal"), np.array([1.7238, 11.9585, -8.189]), 0.3977
+    found = model.evidence(model.summarize(y, sigma=sigma), "uniform on 0<alpha<1, 1<beta<1000")
+    nodes, weights = special.roots_sh_legendre(400)
+    # Beyond β = 3 there is no mass.
+    alpha, beta = nodes[:, None, None], 1 + 2 * nodes[:, None]
+    terms = stats.norm.logpdf(y, alpha / beta, np.sqrt(sigma**2 + 1 / beta)).sum(2)
+    expected = special.logsumexp(terms, b=np.outer(weights, weights) * 2 / 999)
+    assert found.exact == pytest.approx(expected, abs=1e-6)

@@ -7,7 +7,7 @@ import numpy as np
 from symgbic.runtime.base import Array
 from symgbic.runtime.batch_marginal import FEWEST_SETS, SetMarginals, most_sets
 from symgbic.runtime.hyperpriors import Chart
-from symgbic.runtime.legendre import _DEPTH, Span, _Signs, _unit_legendre
+from symgbic.runtime.legendre import PEAK_DEPTH, LegendreSigns, Span, unit_legendre
 from symgbic.runtime.model import Model
 
 #: The estimate of the error is rough, so a grid must pass it well within what is then claimed.
@@ -33,7 +33,7 @@ def _in_rounds(marginals: SetMarginals, chart: Chart) -> Array:
     found = np.full((2, marginals.features.shape[1]), np.nan)
     waiting = {(Span(), Span()): list(range(found.shape[1]))}
     for orders in _ROUNDS:
-        (x, dx, rows), (y, dy, columns) = map(_unit_legendre, orders)
+        (x, dx, rows), (y, dy, columns) = map(unit_legendre, orders)
         windows, waiting = waiting, defaultdict(list)
         for window, members in windows.items():
             if len(members) < FEWEST_SETS:
@@ -56,13 +56,13 @@ def _in_rounds(marginals: SetMarginals, chart: Chart) -> Array:
 
 
 def _errors(probes: Array, span: Span, trusted_power: float) -> Array:
-    signs = (_Signs(row, span, trusted_power) for row in probes.tolist())
+    signs = (LegendreSigns(row, span, trusted_power) for row in probes.tolist())
     return np.array([each.spacing + sum(each.tails) for each in signs])
 
 
 def _windows_around(mass: Array, x: Array, span: Span) -> list[Span]:
     """The range of each set's nodes that count, rounded outwards so that sets agree on it."""
-    held = mass > np.exp(-_DEPTH)
+    held = mass > np.exp(-PEAK_DEPTH)
     x = (span.lower + (span.upper - span.lower) * np.array([-0.15, *x, 1.15])).clip(0, 1)
     lower, upper = x[held.argmax(0)], x[-1 - held[::-1].argmax(0)]
     unit = 2 ** np.ceil(np.log2(upper - lower)) / 2

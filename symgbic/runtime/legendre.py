@@ -19,7 +19,7 @@ from symgbic.runtime.quadrature import Integrand
 _MOST_NODES = 20_000
 _ONE_MEMBER = np.zeros(1, int)
 #: A node this many nats below the highest is outside the peak.
-_DEPTH = 20.0
+PEAK_DEPTH = 20.0
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def legendre(
     """The integral of exp(f) over the plane, or None if a few grids do not settle it."""
     least = list(orders)
     for _ in range(4):
-        (x, dx, rows), (y, dy, columns) = map(_unit_legendre, orders)
+        (x, dx, rows), (y, dy, columns) = map(unit_legendre, orders)
         (u, du), (v, dv) = window[0].at(x), window[1].at(y)
         values, noise = f([u[:, None], v], _ONE_MEMBER)
         values += np.log(dy * dv)
@@ -69,8 +69,8 @@ def legendre(
         lines = weights @ columns
         total = float(lines[:, 0].sum())
         # Each line is an integral of its own, so their signs must not cancel.
-        outer = _Signs((lines[:, 0] @ rows / total).tolist(), window[0], 1.5)
-        inner = _Signs((np.abs(lines).sum(0) / total).tolist(), window[1], 2)
+        outer = LegendreSigns((lines[:, 0] @ rows / total).tolist(), window[0], 1.5)
+        inner = LegendreSigns((np.abs(lines).sum(0) / total).tolist(), window[1], 2)
         if outer.spacing + inner.spacing + sum(outer.tails + inner.tails) < tolerance:
             carried = float(np.vdot(weights, noise)) / total
             nodes = partial(_grid_nodes, u, v, weights / total)
@@ -104,8 +104,8 @@ def scout(f: Integrand, window: list[Span]) -> list[Span]:
     return found
 
 
-class _Signs:
-    """What the probes of `_unit_legendre` say of the error along one axis."""
+class LegendreSigns:
+    """What the probes of `unit_legendre` say of the error along one axis."""
 
     def __init__(self, probes: list[float], span: Span, trusted_power: float) -> None:
         _, last, before, earlier, *lower, left, right, rough_left, rough_right = probes
@@ -122,7 +122,7 @@ def _peak_ends(
     x: Array, heights: Array, tails: tuple[float, float], tolerance: float
 ) -> tuple[float, float]:
     """As shares of the window. An end that cuts off a tail moves outwards."""
-    held = np.flatnonzero(heights > -_DEPTH).tolist() or [0, len(x) - 1]
+    held = np.flatnonzero(heights > -PEAK_DEPTH).tolist() or [0, len(x) - 1]
     start = float(x[held[0] - 1]) if held[0] > 0 else 0.0
     end = float(x[held[-1] + 1]) if held[-1] < len(x) - 1 else 1.0
     out = [0.5 if tail > 1e-3 else 0.15 for tail in tails]
@@ -137,7 +137,7 @@ def _scouting_grid() -> tuple[Array, Array, Array]:
 
 
 @lru_cache
-def _unit_legendre(order: int) -> tuple[Array, Array, Array]:
+def unit_legendre(order: int) -> tuple[Array, Array, Array]:
     """Nodes, weights, and probes of the sum, high coefficients, tails and the ends' roughness."""
     x, weights = np.polynomial.legendre.leggauss(order)
     degrees = np.array([0, order - 1, order - 2, order - 6, 3 * order // 4, 3 * order // 4 - 1])

@@ -32,7 +32,7 @@ def integrate_peaks(
     if len(peaks) == 1:
         frame = Frame(frames.centre[:, peaks], frames.root[:, :, peaks], frames.height[peaks])
         integral = integrate(f, frame, tolerance, step, reach, budget)
-        failed = not integral.error < max(1e-6, integral.noise) or integral.noise > 0.5
+        failed = not (integral.error < max(1e-6, integral.noise) and integral.noise < 1e-4)
         if failed and not budget and len(frame.centre) <= 3:
             again = _from_afar(f, len(frame.centre), scale, tolerance)
             integral = min(again, integral, key=lambda each: np.fmin(each.error + each.noise, 1e9))
@@ -61,7 +61,7 @@ def _from_afar(f: Integrand, d: int, scale: float, tolerance: float) -> Cubature
     grid = np.reshape(np.meshgrid(*[np.linspace(-12, 12, 33)] * d), (d, -1))
     heights = np.fmax(f(list(grid), np.arange(grid.shape[1]))[0], -np.inf)
     start = Frame.around(grid[:, [heights.argmax()]], scale)
-    return integrate(f, find_mode(f, start), tolerance, 0.4, 8.4)
+    return integrate(f, find_mode(f, start, longest=1), tolerance, 0.4, 8.4)
 
 
 def _off_strip(integral: Cubature, strip: Region) -> tuple[Array, Array]:
