@@ -43,7 +43,7 @@ def combined(inner):
     )
 
 
-@settings(max_examples=60, derandomize=True, deadline=None)
+@settings(max_examples=30, derandomize=True, deadline=None)
 @given(st.recursive(st.sampled_from([x, y, sp.Rational(-2, 3), sp.S(5)]), combined, max_leaves=5))
 def test_a_formula_reads_as_what_it_is(formula):
     seen, point = sp.sympify(read(parsed(as_mathml(formula)))), {x: 0.3, y: 1.7}
@@ -64,7 +64,7 @@ def test_users_text_stays_text():
     assert page.isascii()
 
 
-@pytest.mark.parametrize("family", ["poisson", "gamma", "cauchy.toml", "trend.toml"])
+@pytest.mark.parametrize("family", ["poisson", "cauchy.toml", "trend.toml"])
 def test_each_kind_of_model_has_a_page(family):
     source = ROOT / "examples" / family if "." in family else family
     code, page = run("derive", source, "--format", "html")

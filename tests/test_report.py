@@ -77,6 +77,13 @@ def test_a_shared_unknown_has_no_gbic(tmp_path):
     assert "None" not in text
 
 
+def test_several_statistics_are_named(tmp_path):
+    categorical = symgbic.build("categorical")
+    groups = categorical.summarize(list("aaabcabbbc"), list("xxxxxyyyyy"))
+    text = " ".join(words(written(tmp_path, categorical, groups)).split())
+    assert "2 is the share of “b”. Group n raw shrunken 90% interval y 5 0.60 " in text
+
+
 def test_one_group_has_no_heterogeneity(tmp_path, poisson):
     text = words(written(tmp_path, poisson, poisson.summarize([3, 4], ["a", "a"])))
     assert "only one group" in text
@@ -156,7 +163,7 @@ def test_in_a_browser_labels_stay_text_and_nothing_is_fetched(tmp_path, poisson)
 
 def test_labels_stay_text_in_the_pictures(tmp_path, poisson, labelled):
     first = pictures(written(tmp_path, poisson, labelled))[0]
-    for label in ("<script>document", "=1+1", r"$\frac$", "a&b", "東京"):
+    for label in ("<script>doc", "=1+1", r"$\frac$", "a&b", "東京"):
         assert label in first
 
 

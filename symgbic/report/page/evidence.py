@@ -18,6 +18,9 @@ def evidence_part(fields: Fields, null: str | None) -> Part:
             against = "" if name == "exact" else _nats(log_bf)
             rows.append((label, _nats(value), against))
     tables = [Grid(("Model", "log evidence", "log Bayes factor"), rows)]
+    if fields["exact"] is None and fields["log_bf_pooled"] is not None:
+        factors = [(label.lower(), against) for label, _, against in rows[1:]]
+        tables = [Grid((f"{_MODELS['exact']}, against", "log Bayes factor"), factors)]
     if fields["exact_error"] is None:
         notes = [f"There is no exact value{fields['notes']['exact'].removeprefix('None')}"]
     else:

@@ -5,6 +5,7 @@ from importlib import metadata
 from typing import Any
 
 from symgbic.report.evidence import Fields, counted
+from symgbic.report.page.parts import with_powers
 
 _CONJUGATE = (
     "Under the first model, each group has its own natural parameter θ, drawn independently from "
@@ -55,7 +56,7 @@ def methods(fields: Fields, spec: Mapping[str, Any], null: str | None, level: fl
         )
     if fields["gbic"] is not None:
         computing.append("GBIC is the criterion of Chakrabarti and Ghosh (2006).")
-    return [" ".join(model), " ".join(computing)]
+    return [" ".join(model), with_powers(" ".join(computing))]
 
 
 def formulas(spec: Mapping[str, Any]) -> dict[str, str]:
@@ -70,6 +71,14 @@ def _priors(fields: Fields, spec: Mapping[str, Any]) -> list[str]:
         return [
             "Under the first model, each group has its own parameters θ, drawn independently from "
             f"the prior {spec['prior']}, whose hyperparameters have the density {words}.",
+            _AS_ONE_GROUP,
+        ]
+    if words.startswith("jzs("):
+        scale = words.removeprefix("jzs(").partition(")")[0]
+        return [
+            "Under the first model, that of Rouder, Morey, Speckman and Province (2012), the "
+            "groups' means θ are independent N(c, gσ²), where g is inverse gamma with shape 1/2 "
+            f"and scale {scale}²/2, and the centre c has a flat prior.",
             _AS_ONE_GROUP,
         ]
     other = f"The hyperprior of (α, β) is {words}. {_AS_ONE_GROUP}"

@@ -2,12 +2,14 @@
 
 import base64
 import io
+import re
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 _WIDTH = 4.4
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 @dataclass(frozen=True)
@@ -59,3 +61,10 @@ def picture(
 def signed(text: str) -> str:
     """A number with a true minus sign."""
     return text.replace("-", "−")
+
+
+def with_powers(text: str) -> str:
+    """With 2e-08 as 2 × 10⁻⁸. It is for our own sentences: a label might look like a number."""
+    return re.sub(
+        r"(?<=\d)e(-?\d+)", lambda x: f"\xa0×\xa010{str(int(x[1])).translate(_RAISED)}", text
+    )

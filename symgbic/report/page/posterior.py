@@ -21,14 +21,15 @@ _MAX_COMPONENTS, _EXTREMES, _LONGEST_LABEL = 4, 10, 200
 _NAMES = {"shrinkage": "shrinkage", "alpha": "α", "beta": "β", "centre": "centre"}
 
 
-def estimates_part(posterior: Any, fields: Fields) -> Part:
+def estimates_part(posterior: Any, fields: Fields, spec: Fields) -> Part:
     count, endings = len(posterior.groups["group"]), suffixes(posterior)
     level = f"{100 * posterior.level:g}%"
     height = max(3.3, 1 + 0.19 * count) if count <= MAX_LABELLED else 3.3
     caption = f"The groups in order of their shrunken means, with {level} intervals."
+    names = [_statistic(ending, fields, spec) for ending in endings[:_MAX_COMPONENTS]]
     pictures = [
-        picture(estimates, posterior, caption, height, component=j + 1)
-        for j in range(min(len(endings), _MAX_COMPONENTS))
+        picture(estimates, posterior, name + caption, height, component=j)
+        for j, name in enumerate(names, 1)
     ]
     if len(endings) == 1 and count > 1:
         caption = "The farther a group is from the dashed line, the more it was shrunk."
@@ -37,14 +38,17 @@ def estimates_part(posterior: Any, fields: Fields) -> Part:
         "A group's raw mean uses its own data alone. Its shrunken mean is the posterior mean if "
         "the groups differ: the less data a group has, the more it is drawn toward the others."
     )
-    notes = ["A mean is that of the statistic ψ(y), for one unit of size."]
+    notes = [
+        "A mean is that of the family's statistic ψ(y), for one unit of size: a probability, say, "
+        "or a rate per unit of exposure. n counts the group's observations."
+    ]
     if count != fields["groups"]:
         notes.append("A row that stands for several equal groups is shown once.")
     if len(endings) > _MAX_COMPONENTS:
         notes.append(f"The first {_MAX_COMPONENTS} of {len(endings)} statistics are shown.")
     if count > MAX_LABELLED or len(endings) > _MAX_COMPONENTS:
-        notes.append("For the whole table, run symgbic posterior with --csv FILE.")
-    tables = [_groups(posterior.groups, ending, level) for ending in endings[:_MAX_COMPONENTS]]
+        notes.append("The command symgbic posterior can write the whole table.")
+    tables = [_groups(posterior.groups, *pair, level) for pair in zip(endings, names, strict=False)]
     return Part(ESTIMATES, [lead], pictures, tables, notes)
 
 
@@ -135,9 +139,19 @@ def sensitivity_part(posterior: Any, fields: Fields) -> Part:
     )
 
 
-def _groups(groups: Fields, ending: str, level: str) -> Grid:
+def _statistic(ending: str, fields: Fields, spec: Fields) -> str:
+    """The opening of a caption, where there are several statistics or a category to name."""
+    index, psi = int(ending or 1) - 1, spec.get("psi")
+    title = f"Statistic {ending}".strip()
+    if isinstance(psi, list):
+        return f"{title} is {psi[index]}. "
+    if "categories" in fields and psi is None and "A" in spec:
+        return f"{title} is the share of “{_label(fields['categories'][index])}”. "
+    return f"{title}. " if ending else ""
+
+
+def _groups(groups: Fields, ending: str, caption: str, level: str) -> Grid:
     order = np.argsort(-groups[f"estimate{ending}"], kind="stable")
-    caption = f"Statistic {ending}. " if ending else ""
     if cut := len(order) > MAX_LABELLED:
         caption += f"The {_EXTREMES} highest and lowest of {len(order):,} groups."
         order = np.r_[order[:_EXTREMES], order[-_EXTREMES:]]
@@ -166,6 +180,8 @@ def _figures(values: Sequence[float], digits: int = 3, width: float | None = Non
             return "undefined" if math.isnan(value) else "∞" if value > 0 else "−∞"
         scale = width or min(abs(value), max(values) - min(values) or math.inf)
         last = math.floor(math.log10(scale)) + 1 - digits if 0 < scale < math.inf else 0
+        if 1e-6 < abs(value) / 10.0**last < 0.5:
+            return signed(f"{value:.1g}")  # It would round to a 0 that it is not.
         if last >= -7 and abs(value) < 1e12:
             return signed(f"{value:z,.{max(-last, 0)}f}")
         first = math.floor(math.log10(abs(value))) if value else last

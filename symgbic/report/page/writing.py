@@ -15,7 +15,7 @@ from symgbic.report import general
 from symgbic.report.page import posterior as sections
 from symgbic.report.page.evidence import approximation_part, evidence_part
 from symgbic.report.page.methods import formulas, methods
-from symgbic.report.page.parts import Part
+from symgbic.report.page.parts import Part, with_powers
 from symgbic.report.plots.figures import check_output
 from symgbic.report.render.pages import fill
 from symgbic.runtime.base import InputError
@@ -52,7 +52,12 @@ def write_report(
         reason = "This needs a conjugate prior, and is left out."
         others = [sections.maxima_part(fields), *_left_out(reason)]
     else:
-        others = _posterior_parts(module.posterior(groups, hyperprior, null, level), fields, binary)
+        try:
+            posterior = module.posterior(groups, hyperprior, null, level)
+            others = _posterior_parts(posterior, fields, spec, binary)
+        except module.ConvergenceError as error:
+            reason = f"This is left out, because the posterior did not converge. {error}"
+            others = [Part(sections.ESTIMATES, [reason]), *_left_out(reason)]
     can_check = not is_general and result.exact is not None and not result.shared
     checked = module.check(groups, hyperprior, null) if can_check else None
     if fields["log_bf_pooled"] is None:
@@ -65,7 +70,7 @@ def write_report(
         counts=[words.counted(fields[f"{noun}s"], noun) for noun in ("group", "observation")],
         description=spec.get("description", ""),
         about=about or {},
-        verdict=[line.removeprefix("Verdict:").strip() for line in verdict],
+        verdict=[with_powers(line.removeprefix("Verdict:").strip()) for line in verdict],
         parts=[evidence_part(fields, stated), *others, approximation_part(result, checked)],
         methods=methods(fields, spec, stated, level),
         formulas=formulas(spec),
@@ -74,8 +79,10 @@ def write_report(
     return result
 
 
-def _posterior_parts(posterior: Any, fields: words.Fields, binary: bool) -> list[Part]:
-    estimates = sections.estimates_part(posterior, fields)
+def _posterior_parts(
+    posterior: Any, fields: words.Fields, spec: words.Fields, binary: bool
+) -> list[Part]:
+    estimates = sections.estimates_part(posterior, fields, spec)
     if words.obstacle_to_verdict(fields, binary):
         return [estimates, *_left_out("These data cannot show a difference, so this is left out.")]
     spread = sections.heterogeneity_part(posterior)

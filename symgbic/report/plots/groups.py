@@ -40,10 +40,10 @@ def shrinkage(posterior: Any, axes: "Axes | None" = None, *, component: int = 1)
     axes, raw, estimate = prepared(axes), table["raw"], table["estimate"]
     if len(raw) <= MAX_LABELLED:
         axes.vlines(raw, table["lower"], table["upper"], color=PALE, linewidth=1.5)
-        axes.plot(raw, estimate, "o", color=BLUE, markersize=5, label="group")
+        axes.plot(raw, estimate, "o", color=BLUE, markersize=5)
     else:
-        dots = {"markersize": 3, "markeredgewidth": 0, "alpha": 0.45, "rasterized": True}
-        axes.plot(raw, estimate, "o", color=BLUE, label="group", **dots)  # type: ignore[arg-type]
+        size, alpha = _dot_size(len(raw)) + 0.5, np.clip(30 / len(raw) ** 0.5, 0.2, 0.8)
+        axes.plot(raw, estimate, "o", c=BLUE, ms=size, mew=0, alpha=alpha, rasterized=True)
     middle = float(np.median(estimate))
     axes.axline((middle, middle), slope=1, ls="--", color=GREY, lw=1, label="no shrinkage")
     axes.set(xlabel=f"raw {name}", ylabel=f"shrunken {name}")
@@ -89,7 +89,7 @@ def _ranks(axes: "Axes", table: dict[str, Array], name: str, interval: str) -> N
     raw, estimate, lower, upper = (table[x][kept] for x in ("raw", "estimate", "lower", "upper"))
     width = np.clip(200 / len(kept), 0.4, 3)
     axes.vlines(kept + 1, lower, upper, PALE, linewidth=width, rasterized=True, zorder=1)
-    size = np.clip(40 / len(kept) ** 0.5, 1.8, 4)
+    size = _dot_size(len(kept))
     axes.plot(kept + 1, raw, "o", color=ORANGE, ms=size, mew=0, label="raw", rasterized=True)
     axes.plot(kept + 1, estimate, color=BLUE, linewidth=1.8, label="shrunken")
     axes.plot([], [], color=PALE, linewidth=5, label=interval)
@@ -98,6 +98,10 @@ def _ranks(axes: "Axes", table: dict[str, Array], name: str, interval: str) -> N
     axes.locator_params(axis="x", nbins=5)
     drawn = f" ({len(kept):,} of {count:,} drawn)" if len(kept) < count else ""
     axes.set(xlabel=f"rank of the group{drawn}{beyond}", ylabel=f"group's {name}")
+
+
+def _dot_size(count: int) -> float:
+    return min(max(40 / count**0.5, 1.8), 4)
 
 
 def _zoom(axes: "Axes", raw: Array, low: float, high: float) -> str:
@@ -111,5 +115,8 @@ def _zoom(axes: "Axes", raw: Array, low: float, high: float) -> str:
 
 
 def _short(label: Any) -> str:
-    text = "".join(x if x.isprintable() else " " for x in str(label)[: _LONGEST_LABEL + 1])
-    return text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 1]}…"
+    """Long labels often differ only at the end, so the middle goes."""
+    text, half = str(label), _LONGEST_LABEL // 2
+    if len(text) > _LONGEST_LABEL:
+        text = f"{text[:half]}…{text[1 - half :]}"
+    return "".join(x if x.isprintable() else " " for x in text)
