@@ -32,7 +32,7 @@ def integrate_peaks(
     if len(peaks) == 1:
         frame = Frame(frames.centre[:, peaks], frames.root[:, :, peaks], frames.height[peaks])
         integral = integrate(f, frame, tolerance, step, reach, budget)
-        failed = not (integral.error < max(1e-6, integral.noise) and integral.noise < 1e-4)
+        failed = not (integral.error < 1e-6 and integral.noise < 1e-4)
         if failed and not budget and len(frame.centre) <= 3:
             again = _from_afar(f, len(frame.centre), scale, tolerance)
             integral = min(again, integral, key=lambda each: np.fmin(each.error + each.noise, 1e9))
