@@ -38,6 +38,31 @@ def load(source: Source) -> ModuleType:
     return _LOADED[key]
 
 
+def constants(source: Source) -> set[str]:
+    """The names in A or its domain. A known quantity among them needs a module of its own."""
+    table = source.table()
+    names = (
+        _constants_of_density(Source(source.text, source.label))
+        if "density" in table
+        else source.names_in("A", "log_partition", "domain")
+    )
+    return names | ({"d"} if "dimension" in table else set())
+
+
+def _constants_of_density(source: Source) -> set[str]:
+    """Only the natural form tells. The answer is kept, so that the next run needs no SymPy."""
+    path = cache_folder() / f"constants_{_key(source)}.txt"
+    with contextlib.suppress(OSError, UnicodeDecodeError):
+        return set(path.read_text("utf-8").split())
+    from symgbic.limits import within_limits
+
+    names = within_limits("symgbic.compiler:list_constants", source)
+    with contextlib.suppress(OSError, InputError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, names)
+    return set(names.split())
+
+
 def _locate(source: Source) -> tuple[Path | None, str]:
     """The module's file, or None where the cache cannot be written, and its text."""
     if source.label in catalogue.names() and source == Source.of(source.label):

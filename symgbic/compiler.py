@@ -40,6 +40,10 @@ def compile_family(family: Family, search: bool = True) -> str:
     return emit(derivation, lower(derivation))
 
 
+def list_constants(source: Source, _search: bool) -> str:
+    return "\n".join(source.family().constants)
+
+
 def derive_source(source: Source, search: bool) -> Derivation:
     return derive(source.family(), search)
 

@@ -96,7 +96,7 @@ def _model(module: Any) -> Any:
 
 def _built(source: Source, known: Mapping[str, Any], y: list[Any], categories: Any) -> ModuleType:
     source.refuse_likelihood()
-    fixed = {name: known[name] for name in known and source.constants() & known.keys()}
+    fixed = {name: known[name] for name in known and cache.constants(source) & known.keys()}
     for name, value in fixed.items():
         if isinstance(value, str):
             raise InputError(f"{name} is built into the module, so give one number for all rows.")

@@ -1,16 +1,12 @@
 """A family as text, which is enough to find its built module without SymPy."""
 
 import ast
-import contextlib
-import hashlib
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from symgbic.emit.stamp import embedded_spec
-from symgbic.files import write_atomically
-from symgbic.paths import PACKAGE, cache_folder
 from symgbic.runtime.base import InputError
 from symgbic.runtime.formula import parse_formula, plain_name
 from symgbic.spec import catalogue
@@ -77,16 +73,6 @@ class Source:
                 "its conjugate prior. Use evidence, or remove the model's priors."
             )
 
-    def constants(self) -> set[str]:
-        """The names in A or its domain. A known quantity among them needs a module of its own."""
-        table = self.table()
-        names = (
-            self._constants_of_density()
-            if "density" in table
-            else self._names("A", "log_partition", "domain")
-        )
-        return names | ({"d"} if "dimension" in table else set())
-
     def counts_columns(self) -> bool:
         """Whether d is the number of y's columns, and not, say, a polynomial's degree."""
         table = self.table()
@@ -96,7 +82,8 @@ class Source:
         )
         return vector and "dimension" in table
 
-    def _names(self, *keys: str) -> set[str]:
+    def names_in(self, *keys: str) -> set[str]:
+        """The names in the formulas under these keys."""
         return {node.id for node in self._nodes(*keys) if isinstance(node, ast.Name)}
 
     def _nodes(self, *keys: str) -> Iterator[ast.AST]:
@@ -105,17 +92,3 @@ class Source:
             for text in value if isinstance(value := table.get(key), list) else [value]:
                 if isinstance(text, str) and text:
                     yield from ast.walk(parse_formula(text, key))
-
-    def _constants_of_density(self) -> set[str]:
-        """Only the natural form tells. The answer is kept, so that the next run needs no SymPy."""
-        digest = hashlib.sha256(self.text.encode())
-        for file in sorted((PACKAGE / "spec").rglob("*.py")):
-            digest.update(file.read_bytes())
-        path = cache_folder() / f"constants_{digest.hexdigest()[:24]}.txt"
-        with contextlib.suppress(OSError, UnicodeDecodeError):
-            return set(path.read_text("utf-8").split())
-        names = Source(self.text, self.label).family().constants
-        with contextlib.suppress(OSError, InputError):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(path, "\n".join(names))
-        return set(names)

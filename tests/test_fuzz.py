@@ -2,12 +2,14 @@
 
 import math
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 
 import symgbic
 from symgbic import Family, InputError
 from symgbic.runtime import formula
+from symgbic.runtime.hyperpriors import parse_hyperprior
 from symgbic.source import Source
 from symgbic.spec import expression, indexed, known, table
 from symgbic.spec.density import terms
@@ -93,7 +95,9 @@ def test_a_command_refuses_a_file_that_is_no_family(tmp_path, content, cause):
     assert cause in refusal("generate", path)
 
 
-@pytest.mark.parametrize("h", ["loggamma(999)", "sum(sum(y^i*(y+i)^j, i, 1, 15), j, 1, 15)"])
+@pytest.mark.parametrize(
+    "h", ["loggamma(999)", "1e-320", "sum(sum(y^i*(y+i)^j, i, 1, 15), j, 1, 15)"]
+)
 def test_a_formula_that_grows_when_read_still_reads_back(h):
     family = Family(name="x", A="-exp(theta)", h=h, known={"a": 1})
     assert Source.of(family).family() == family
@@ -139,3 +143,25 @@ def test_the_manual_states_every_limit():
             if name.startswith("MAX_"):
                 shown = f"{limit:,}".replace("e+", "e")
                 assert f" {shown} " in section.replace(", ", " "), name
+
+
+def test_a_density_is_read_under_the_limits_even_to_place_a_setting(tmp_path, monkeypatch):
+    monkeypatch.setenv("SYMGBIC_SECONDS", "0.01")
+    monkeypatch.setattr(Source, "family", None)
+    path = family_file(tmp_path, A=None, h=None, density="m^y*exp(-m)/y!", parameters=["m"])
+    options = "--family", path, "--y", "y", "--set", "a=1"
+    assert "SYMGBIC_SECONDS" in refusal("evidence", data_file(tmp_path, "y", 1), *options)
+
+
+def test_bounds_that_differ_only_by_rounding_are_refused():
+    poisson, region = symgbic.build("poisson"), "0 < alpha < beta/3*3, alpha < beta, 1 < beta < 8"
+    with pytest.raises(poisson.InputError, match="repeats another"):
+        poisson.evidence(poisson.summarize([1, 4]), f"uniform on {region}")
+
+
+@pytest.mark.parametrize("bound", ["alpha - beta > 1", "2*alpha > 2*beta + 2"])
+def test_an_implicit_bound_holds_at_any_distance(bound):
+    with np.errstate(all="ignore"):
+        density = parse_hyperprior(f"exp(-alpha) on beta > 0, {bound}", ("alpha", "beta"))
+        assert len(density.cells) == 1
+        assert density.log_mass[0] == pytest.approx(-1)

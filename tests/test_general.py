@@ -11,11 +11,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import special, stats
+from scipy import integrate, special, stats
 
 import symgbic
 from symgbic import InputError
+from symgbic.compiler import compile_family
 from symgbic.derive.general import derive_general
+from symgbic.loading import module_of
 
 FILE = Path(__file__).parents[1] / "examples" / "cauchy.toml"
 CAUCHY = tomllib.loads(FILE.read_text("utf-8"))
@@ -231,3 +233,23 @@ def test_the_command_line_and_the_standalone_module(tmp_path):
     use = "print(gbic(summarize([0.1, 0.4, 2, 3, 3.5], [0, 0, 0, 1, 1])))"
     (script := tmp_path / "alone.py").write_text(symgbic.generate(FILE) + use)
     assert float(run("-I", script).stdout) == pytest.approx(fields["gbic"])
+
+
+def test_a_mixture_as_the_prior():
+    """Given t, each y is a mixture of two normals, so one integral over t gives the evidence."""
+    mixture = symgbic.Family(
+        name="mixture",
+        density="exp(-(y - mu)^2/2)/sqrt(2*pi)",
+        parameters=["mu"],
+        prior="(exp(-mu^2/2)/sqrt(2*pi) + exp(-(mu - t)^2/8)/sqrt(8*pi))/2",
+        hyperparameters=["t"],
+        hyperprior="exp(-t^2/2)/sqrt(2*pi)",
+    )
+    module, y = module_of(compile_family(mixture)), np.array([-0.4, 1.1, 6.0])
+    normal = stats.norm.pdf
+
+    def joint(t):
+        return normal(t) * np.prod((normal(y, 0, 2**0.5) + normal(y, t, 5**0.5)) / 2)
+
+    expected = np.log(integrate.quad(joint, -12, 12, epsabs=0)[0])
+    assert module.evidence(module.summarize(y)).exact == pytest.approx(expected, abs=1e-6)

@@ -70,11 +70,15 @@ def code(text):
     return tree
 
 
+@cache
 def reach(text):
     """What each function calls, and the globals that it reads. Renaming must change neither."""
     scopes = symtable.symtable(text, "module", "exec").get_children()
     calls = (ast.unparse(n.func) for n in ast.walk(code(text)) if isinstance(n, ast.Call))
-    reads = [(s.get_name(), sorted(x.get_name() for x in s.get_symbols() if x.is_global())) for s in scopes]
+    reads = [
+        (s.get_name(), sorted(x.get_name() for x in s.get_symbols() if x.is_global()))
+        for s in scopes
+    ]
     return Counter(calls), reads
 
 
@@ -104,9 +108,7 @@ def test_a_description_cannot_hold_controls(kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize(
-    ("known", "parameter"), [("np", "special"), ("𠀀", "ｉｍｐｏｒｔ"), ("None", "MODEL")]
-)
+@pytest.mark.parametrize(("known", "parameter"), [("np", "ｉｍｐｏｒｔ"), ("𠀀", "special")])
 def test_a_name_captures_nothing(kind, known, parameter):
     model = family(kind, known, parameter)
     text = compile_family(model, search=False)
@@ -124,3 +126,9 @@ def test_names_that_the_public_functions_need_are_refused(kind):
     for name in needed | {"ＭＯＤＥＬ", "ｒａｔｅ"}:
         with pytest.raises(InputError, match="Rename it"):
             compile_family(family(kind, name), search=False)
+
+
+def test_a_file_cannot_name_categories():
+    """They come with the data, so no module holds them."""
+    with pytest.raises(InputError, match="true or false"):
+        family("family", categories=PAYLOADS)

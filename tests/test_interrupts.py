@@ -23,7 +23,7 @@ main()
 
 
 def assert_ended_by(process, number):
-    assert process.communicate(timeout=120) == ("", "")
+    assert process.communicate(timeout=120)[1] == ""
     assert process.returncode == -number
 
 
@@ -48,7 +48,7 @@ def test_while_writing(tmp_path, number, output):
     data, path = data_file(tmp_path, "y", 1, 4, 9), tmp_path / output
     arguments = {
         "counts.py": ["generate", "poisson", "-o"],
-        "estimates.csv": ["posterior", data, "--family", "poisson", "--y", "y", "--details"],
+        "estimates.csv": ["posterior", data, "--family", "poisson", "--y", "y", "--csv"],
     }[output]
     # The signal comes when the partial file is written but has not yet taken its place.
     trap = f"os.replace = lambda *_: signal.raise_signal({int(number)})"

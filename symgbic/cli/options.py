@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
+from symgbic import cache
 from symgbic.runtime.base import InputError
 from symgbic.runtime.formula import parse_formula, plain_name
 from symgbic.source import Source
@@ -77,7 +78,7 @@ def set_option(metavar: str, text: str) -> Callable[[Command], Command]:
 def fix_constants(source: Source, settings: Settings, every: bool = False) -> Source:
     """Build in the settings that A holds, or `every` one."""
     settings = resolved(settings) if every else settings
-    constants = set(settings) if every or not settings else source.constants() & set(settings)
+    constants = set(settings) if every or not settings else cache.constants(source) & set(settings)
     for name in sorted(constants):
         if isinstance(settings[name], str):
             raise InputError(

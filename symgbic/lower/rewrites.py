@@ -32,11 +32,19 @@ def _everywhere(expr: sp.Basic, rule: Rewrite) -> sp.Basic:
             return node
         if not isinstance(node, sp.Derivative | sp.Subs):
             args = tuple(visit(arg) for arg in node.args)
-            node = node if args == node.args else node.func(*args)
+            node = node if args == node.args else _rebuilt(node, args)
         result = rule(node)
         return node if result is None else result
 
     return visit(expr)
+
+
+def _rebuilt(node: sp.Basic, args: Sequence[sp.Basic]) -> sp.Basic:
+    result = node.func(*args)
+    # SymPy cannot tell that a primitive is real, and may answer Abs(f) with sqrt(f conj(f)).
+    if isinstance(node, sp.Abs) and result.has(sp.conjugate):
+        return sp.Abs(*args, evaluate=False)
+    return result
 
 
 def zeta_derivatives(node: sp.Basic) -> sp.Expr | None:

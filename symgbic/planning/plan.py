@@ -74,7 +74,7 @@ def plan_source(
     """`choices` are the tolerance, the confidence and the seed."""
     source.require_exponential("plan")
     known = {plain_name(name): value for name, value in known.items()}
-    built_in = {name: known.pop(name) for name in source.constants() & set(known)}
+    built_in = {name: known.pop(name) for name in cache.constants(source) & set(known)}
     module = cache.load(source.fixing(built_in))
     hyper = checked_hyper(module.MODEL, alpha, beta)
     return _plan(Design(sampler_of(module, known), hyper, groups, asked=studies, **choices))

@@ -40,8 +40,9 @@ class _Inequality:
         for bare, other, slope in (self.larger, self.smaller, 1), (self.smaller, self.larger, -1):
             if getattr(bare, "id", "") == self.names[j] and self.names[j] not in free_names(other):
                 return evaluate(other, dict(zip(self.names, x, strict=True))), slope
-        at_zero, at_one = (self.margin([*x[:j], v, *x[j + 1 :]]) for v in (0.0, 1.0))
-        return np.divide(at_zero, at_zero - at_one), at_one - at_zero
+        # The margin is linear in j, so an imaginary step gives its slope with no cancellation.
+        line = self.margin([*x[:j], 1j, *x[j + 1 :]])
+        return np.divide(-np.real(line), np.imag(line)), np.imag(line)
 
 
 def _degree(tree: ast.expr, name: str) -> int:
@@ -165,10 +166,14 @@ def _changes(state: Any, values: Array) -> list[float]:
     """The places where a piecewise constant state changes, to full precision."""
     states = state(values)
     brackets = np.flatnonzero((states[:, 1:] != states[:, :-1]).any(0))
-    if len(brackets) > _MAX_CELLS:
-        raise InputError(f"The hyperprior's region has over {_MAX_CELLS} pieces. Simplify it.")
-    cuts = []
+    cuts: list[float] = []
     for left, right in zip(values[brackets], values[brackets + 1], strict=True):
+        # Bounds that differ only by rounding change places without end.
+        if max(len(brackets), len(cuts)) > _MAX_CELLS:
+            raise InputError(
+                f"The hyperprior's region has over {_MAX_CELLS} pieces. Simplify it, and remove "
+                "any bound that repeats another."
+            )
         if right - left <= 1e-15 * abs(right) + 1e-30:
             cuts.append(float(f"{right:.15g}") if abs(right) > 1e-25 else 0.0)
         else:

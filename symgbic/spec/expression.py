@@ -59,9 +59,10 @@ def as_text(expr: sp.Basic) -> str:
 
 def reads_back(expr: sp.Basic) -> bool:
     """SymPy's form of a formula can pass a limit, or use a function, that the author's did not."""
+    reader = _Reader({str(each): each for each in expr.free_symbols}, "")
     try:
-        names = [*CONSTANTS, *map(str, expr.free_symbols)]
-        check_names(parse_formula(as_text(expr), ""), names, FUNCTIONS, "")
+        for part in expr.args if isinstance(expr, sp.Rel) else [expr]:
+            reader.read(_tree(part, ""))
     except InputError:
         return False
     return True
