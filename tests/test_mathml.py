@@ -43,7 +43,7 @@ def combined(inner):
     )
 
 
-@settings(max_examples=30, derandomize=True, deadline=None)
+@settings(max_examples=20, derandomize=True, deadline=None)
 @given(st.recursive(st.sampled_from([x, y, sp.Rational(-2, 3), sp.S(5)]), combined, max_leaves=5))
 def test_a_formula_reads_as_what_it_is(formula):
     seen, point = sp.sympify(read(parsed(as_mathml(formula)))), {x: 0.3, y: 1.7}

@@ -45,12 +45,14 @@ def _element(node: Any) -> Element:
 
 
 def _fit_marks(root: Element) -> None:
-    """Signs, primes, bars and brackets, in the forms that Chromium sets well."""
+    """Signs, primes, powers, bars and brackets, in the forms that Chromium sets well."""
     for node in list(root.iter()):
         if text := node.text:
             node.text = text.replace("-", "−") if node.tag == "mn" else _RENAMED.get(text, text)
         elif node.tag == "msup" and node[1].text in _PRIMES:
             node.tag, node[1].tag = "mrow", "mi"  # A prime's glyph is already raised.
+        elif node.tag == "msup" and node[0].tag == "msub":
+            node.tag, node[:1] = "msubsup", list(node[0])
         elif node.tag == "mover" and node[1].text == "―":
             node.tag, node.attrib = "mrow", {"class": "overline"}
             del node[1]
@@ -129,7 +131,16 @@ class _Printer(MathMLPresentationPrinter):  # type: ignore[misc]
             order, argument = expr.args
             head = self._node("msub", self._node("mi", letter), self._print(order))
             return self._call(head, argument)
+        if expr.func.__name__ == "ZetaDerivative":
+            order, argument = expr.args
+            zeta = self._node("mi", "ζ")
+            raised = self._node("msup", zeta, self._paren_comma_separated(order)) if order else zeta
+            return self._call(raised, argument)
         return super()._print_Function(expr)
+
+    def _print_beta(self, expr: sp.Expr) -> Any:
+        """With a capital, because β is a hyperparameter."""
+        return self._call(self._node("mi", "B"), *expr.args)
 
     def _print_loggamma(self, expr: sp.Expr) -> Any:
         return self._call(self._node("mi", "loggamma"), *expr.args)
