@@ -187,3 +187,10 @@ def test_an_unknown_sigma_has_the_textbook_maximum_and_wider_intervals():
     table = model.posterior(model.summarize(y.ravel(), group), flat).groups
     expected = stats.t.ppf(0.95, 12, y.mean(1), (within / 3) ** 0.5)
     assert table["upper"] == pytest.approx(expected, abs=3e-3)
+
+
+def test_groups_a_billion_errors_apart_keep_their_intervals():
+    model, y = symgbic.build("normal"), 1e6 * np.random.default_rng(0).normal(size=6)
+    found = model.posterior(model.summarize(y, sigma=1e-3))
+    assert found.groups["upper"] - y == pytest.approx(1e-3 * special.ndtri(0.95), rel=1e-3)
+    assert found.p_D == pytest.approx(6, abs=0.01)

@@ -9,9 +9,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from symgbic.runtime.base import BLOCK, Array, ConvergenceError, cholesky, dot, log_det, stack
+from symgbic.runtime.base import BLOCK, EPS, Array, ConvergenceError, cholesky, dot, log_det, stack
 from symgbic.runtime.conjugate import prior_frame
 from symgbic.runtime.draws import Draws, weighted_quantiles
+from symgbic.runtime.likelihood import divergence
 from symgbic.runtime.model import Model
 from symgbic.runtime.newton import invert_mean
 from symgbic.runtime.quadrature import Frame
@@ -90,7 +91,8 @@ class _Rule:
         means = stratum.unit * model.mean(theta)
         found.mean[:, part] = average(means)
         found.theta[:, part] = middle = average(theta)
-        found.drop[part] = stratum.totals[-1, part] * (average(model.A(theta)) - model.A(middle))
+        r = stratum.totals[-1, part]
+        found.drop[part] = -r * average(_bend(model, r[:, None], middle[:, :, None], theta))
         if model.k > 1:
             each = [weighted_quantiles(mean, weights, self.levels) for mean in means]
             found.quantiles[:, :, part] = np.stack(each, 1)
@@ -110,7 +112,11 @@ class _Rule:
             moved = invert_mean(model, ratio * model.mean(flat))
             stretch = log_det(model.variance(flat)) - log_det(model.variance(moved))
             theta, log_weight = moved.reshape(shape), log_weight + stretch.reshape(shape[1:])
-        statistics = stack([*theta, model.A(theta)])
+        # Measured from a node in the middle, the terms keep their digits with huge counts.
+        middle = theta[:, :, [np.square(self.z).sum(0).argmin()]]
+        size = stratum.totals[-1, part, None] + np.median(draws.hyper[-1])
+        rise = -dot(model.mean(middle), theta - middle) - _bend(model, size, middle, theta)
+        statistics = stack([*(theta - middle), rise])
         held = np.isfinite(statistics.sum(0) + log_weight) & model.domain.contains(theta)
         statistics[:, ~held] = 0
         own = np.where(held, dot(stratum.totals[:, part, None], statistics) + log_weight, -np.inf)
@@ -124,6 +130,14 @@ class _Rule:
             np.exp(np.maximum(terms, -200, out=terms), out=terms)
             weights[rows] = ((draws.weights / terms.sum(2))[:, None] @ terms)[:, 0]
         return stratum.share * np.where(held & (weights > 1e-80), weights, 0)
+
+
+def _bend(model: Model, size: Array, start: Array, end: Array) -> Array:
+    """The divergence, with care only where rounding would show once it is multiplied by `size`."""
+    at_start = model.A(start)
+    if EPS * np.abs(size * at_start).max() < 1e-5:
+        return at_start - model.A(end) - dot(model.mean(start), end - start)
+    return divergence(model, start, end)
 
 
 def _inverse_cdf(weights: Array, levels: Array) -> Array:
