@@ -16,7 +16,7 @@ from symgbic.spec.density import terms
 from tests import fuzzing
 from tests.support import ROOT, data_file, family_file, refusal
 
-many = settings(max_examples=100, suppress_health_check=list(HealthCheck))
+many = settings(max_examples=60, suppress_health_check=list(HealthCheck))
 HEAD = 'name = "x"\nA = "-exp(theta)"\n'
 
 

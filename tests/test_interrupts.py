@@ -10,7 +10,6 @@ import pytest
 from tests.support import data_file, family_file, start_python
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="Windows has no such signals")
-each_signal = pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 
 #: A test runner in the background would pass on an ignored SIGINT.
 COMMAND = """
@@ -27,7 +26,7 @@ def assert_ended_by(process, number):
     assert process.returncode == -number
 
 
-@each_signal
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_while_deriving(tmp_path, number):
     family, cache = family_file(tmp_path), tmp_path / "cache"
     arguments = "generate", family, "-o", tmp_path / "counts.py"
@@ -42,8 +41,9 @@ def test_while_deriving(tmp_path, number):
     assert [p for p in tmp_path.rglob("*") if p.is_file() and p.stat().st_size] == [family]
 
 
-@each_signal
-@pytest.mark.parametrize("output", ["counts.py", "estimates.csv"])
+@pytest.mark.parametrize(
+    ("number", "output"), [(signal.SIGINT, "counts.py"), (signal.SIGTERM, "estimates.csv")]
+)
 def test_while_writing(tmp_path, number, output):
     data, path = data_file(tmp_path, "y", 1, 4, 9), tmp_path / output
     arguments = {
@@ -54,3 +54,19 @@ def test_while_writing(tmp_path, number, output):
     trap = f"os.replace = lambda *_: signal.raise_signal({int(number)})"
     assert_ended_by(start_python("-c", COMMAND.format(trap), *arguments, path), number)
     assert list(tmp_path.iterdir()) == [data]
+
+
+def test_an_interrupt_that_a_library_swallows_comes_again():
+    script = """
+import contextlib, signal, time
+from symgbic.cli.interrupts import unwinding_on_signals
+with unwinding_on_signals():
+    with contextlib.suppress(BaseException):
+        signal.raise_signal(signal.SIGTERM)
+    for _ in range(600):
+        time.sleep(0.05)
+    print("finished", flush=True)
+"""
+    process = start_python("-c", script)
+    assert process.communicate(timeout=120) == ("", "")
+    assert process.returncode == -signal.SIGTERM

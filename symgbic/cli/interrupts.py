@@ -1,11 +1,14 @@
 """Ending on a signal only after children are stopped and partial files removed."""
 
+import _thread
 import contextlib
 import signal
+import threading
 from collections.abc import Iterator
 from types import FrameType
 
 _SIGNALS = [getattr(signal, s) for s in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, s)]
+_REPEAT_SECONDS = 0.5
 
 
 @contextlib.contextmanager
@@ -15,7 +18,10 @@ def unwinding_on_signals() -> Iterator[None]:
 
     def unwind(number: int, _: FrameType | None) -> None:
         received.append(number)
-        signal.signal(number, signal.SIG_DFL)
+        # Python drops an exception that is raised in a finaliser, and so do some libraries.
+        again = threading.Timer(_REPEAT_SECONDS, _thread.interrupt_main, [number])
+        again.daemon = True
+        again.start()
         raise SystemExit(128 + number)
 
     # A signal that the caller ignores, as nohup does, stays ignored.
@@ -26,6 +32,7 @@ def unwinding_on_signals() -> Iterator[None]:
     finally:
         # Whatever is on its way out: a library may have turned the exit into an error of its own.
         if received:
+            signal.signal(received[0], signal.SIG_DFL)
             signal.raise_signal(received[0])
         for number, handler in before.items():
             signal.signal(number, handler)
