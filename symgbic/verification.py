@@ -13,8 +13,6 @@ import sympy as sp
 
 from symgbic import cache
 from symgbic.compiler import derive_source
-from symgbic.derive.evaluate import BITS, numeric
-from symgbic.derive.intervals import Interval
 from symgbic.derive.quadrature import log_integral
 from symgbic.derive.records import Derivation
 from symgbic.lower.accuracy import worst_error
@@ -22,6 +20,8 @@ from symgbic.lower.reference import Reference
 from symgbic.lower.tensors import Tensors, scattered, worst_entry
 from symgbic.runtime.base import Array, stack
 from symgbic.source import Source
+from symgbic.symbolic.evaluate import BITS, numeric
+from symgbic.symbolic.intervals import Interval
 
 #: The target for each kernel. An error above `_WRONG` is more than rounding could explain.
 _TARGET, _WRONG = 1e-12, 1e-6

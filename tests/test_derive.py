@@ -14,9 +14,6 @@ from hypothesis import strategies as st
 from scipy import integrate, special, stats
 
 import symgbic
-from symgbic.derive.evaluate import numeric
-from symgbic.derive.functions import StirlingRest, log_of
-from symgbic.derive.intervals import Interval
 from symgbic.derive.pipeline import derive
 from symgbic.derive.quadrature import log_integral, log_sum
 from symgbic.derive.records import Derivation
@@ -24,6 +21,9 @@ from symgbic.report.derivation import as_text, describe
 from symgbic.runtime.base import InputError
 from symgbic.spec import catalogue
 from symgbic.spec.family import Family
+from symgbic.symbolic.evaluate import numeric
+from symgbic.symbolic.functions import StirlingRest, log_of
+from symgbic.symbolic.intervals import Interval
 from tests.support import FAMILIES
 
 OO = sp.oo

@@ -8,8 +8,8 @@ from hypothesis import HealthCheck, given, settings
 
 import symgbic
 from symgbic import Family, InputError
-from symgbic.runtime import formula
-from symgbic.runtime.hyperpriors import parse_hyperprior
+from symgbic.runtime.evidence.hyperpriors import parse_hyperprior
+from symgbic.runtime.formulas import parsing as formula
 from symgbic.source import Source
 from symgbic.spec import expression, indexed, known, table
 from symgbic.spec.density import terms

@@ -16,9 +16,9 @@ from statsmodels.tools.numdiff import approx_hess
 
 import symgbic
 from symgbic.compiler import compile_family
-from symgbic.runtime.case_information import expected_along
-from symgbic.runtime.case_model import Cases
-from symgbic.runtime.ebic import ebic_of
+from symgbic.runtime.ebic.case_information import expected_along
+from symgbic.runtime.ebic.case_model import Cases
+from symgbic.runtime.ebic.criterion import ebic_of
 from tests.support import ROOT, refusal, run, run_json
 
 ETA = "(a + b*x + c*w)"

@@ -10,11 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sympy import exp, log, oo, pi
 
-from symgbic.derive.precise import bessel_k, zeta_derivative
 from symgbic.lower.accuracy import worst_error
 from symgbic.lower.reference import Reference
 from symgbic.lower.tuned import derivative_kernels, tuned_kernel
-from symgbic.runtime import primitives
+from symgbic.runtime.numerics import primitives
+from symgbic.symbolic.precise import bessel_k, zeta_derivative
 
 t = sp.Symbol("t", real=True)
 REAL, NEGATIVE = (-oo, oo), (-oo, sp.S.Zero)

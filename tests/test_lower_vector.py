@@ -13,8 +13,8 @@ from symgbic.lower.program import GLOBALS
 from symgbic.lower.straight import straight_kernel
 from symgbic.lower.tensors import Tensors, scattered, worst_entry
 from symgbic.lower.vector import vector_kernels
-from symgbic.runtime import compensated, polygamma
-from symgbic.runtime.region import Region
+from symgbic.runtime.numerics import compensated, polygamma
+from symgbic.runtime.numerics.region import Region
 
 THETA = sp.symbols("theta1:32", real=True)
 a, b, c, d, e = THETA[:5]

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 import symgbic
 from symgbic import compiler
-from symgbic.derive.intervals import Interval
 from symgbic.derive.rates import behaviour
 from symgbic.derive.rates.behaviour import Approach, orders_at
 from symgbic.derive.rates.caps import caps_at, tightest
@@ -18,6 +17,7 @@ from symgbic.derive.rates.orders import Order, Undetermined, x
 from symgbic.derive.rates.sizes import L, delta, delta_prime, epsilon, p, r
 from symgbic.report.derivation import as_text, describe
 from symgbic.source import Source
+from symgbic.symbolic.intervals import Interval
 from tests.support import FAMILIES, run_json
 
 R = sp.Rational

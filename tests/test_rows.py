@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from scipy.special import gammaln
 
 import symgbic
-from symgbic.runtime.grouping import group_rows
-from symgbic.runtime.labels import code_labels
+from symgbic.runtime.data.grouping import group_rows
+from symgbic.runtime.data.labels import code_labels
 
 quick = settings(max_examples=60, derandomize=True, deadline=None)
 seeds = st.integers(0, 2**32)

@@ -67,7 +67,8 @@ def main(arguments: list[str]) -> int:
         return call("pytest", "-n", "auto", "--dist", "worksteal", *arguments[1:])
     if arguments == ["lint"]:
         install("lint")
-        return max(abs(call(*linter)) for linter in LINTERS)
+        layers = subprocess.call([PYTHON.with_stem("lint-imports"), "--no-cache"], cwd=ROOT)
+        return max(abs(layers), *(abs(call(*linter)) for linter in LINTERS))
     install()
     return call("symgbic", *arguments, cwd=None)
 

@@ -11,7 +11,7 @@ from symgbic import cache
 from symgbic.cli.options import Settings, echo_json, format_option, resolved, set_option
 from symgbic.cli.study import reading_options
 from symgbic.runtime.base import InputError
-from symgbic.runtime.formula import argument_name, nearest
+from symgbic.runtime.formulas.parsing import argument_name, nearest
 from symgbic.source import Source
 
 if TYPE_CHECKING:

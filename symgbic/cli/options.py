@@ -9,7 +9,7 @@ import click
 
 from symgbic import cache
 from symgbic.runtime.base import InputError
-from symgbic.runtime.formula import parse_formula, plain_name
+from symgbic.runtime.formulas.parsing import parse_formula, plain_name
 from symgbic.source import Source
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -47,7 +47,7 @@ def constant(text: str) -> float | None:
         return float(text)
     import numpy as np
 
-    from symgbic.runtime.evaluation import check_formula, evaluate
+    from symgbic.runtime.formulas.evaluation import check_formula, evaluate
 
     with contextlib.suppress(InputError), np.errstate(all="ignore"):
         tree = parse_formula(text, text)

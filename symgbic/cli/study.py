@@ -14,7 +14,7 @@ import click
 from symgbic import cache
 from symgbic.cli.options import Command, Settings, constant, fix_constants, resolved, set_option
 from symgbic.runtime.base import InputError
-from symgbic.runtime.formula import plain_name
+from symgbic.runtime.formulas.parsing import plain_name
 from symgbic.source import Source
 
 if TYPE_CHECKING:

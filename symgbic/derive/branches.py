@@ -9,12 +9,12 @@ import mpmath
 import sympy as sp
 
 from symgbic.derive.cancellation import survives_rounding
-from symgbic.derive.evaluate import Function, Real, is_stable, numeric
-from symgbic.derive.functions import derivative
-from symgbic.derive.intervals import Interval, pieces
-from symgbic.derive.zeros import singular_points
 from symgbic.runtime.base import InputError
 from symgbic.spec.family import Family
+from symgbic.symbolic.evaluate import Function, Real, is_stable, numeric
+from symgbic.symbolic.functions import derivative
+from symgbic.symbolic.intervals import Interval, pieces
+from symgbic.symbolic.zeros import singular_points
 
 #: Where A bends less than this over the distance to its landmark, the density is degenerate.
 _FLAT = 1e-20

@@ -10,7 +10,7 @@ from collections.abc import Callable
 import mpmath
 import sympy as sp
 
-from symgbic.derive.evaluate import Real, numeric
+from symgbic.symbolic.evaluate import Real, numeric
 
 
 def survives_rounding(expr: sp.Expr, x: sp.Symbol) -> Callable[[Real], bool]:

@@ -7,13 +7,13 @@ from dataclasses import replace
 import sympy as sp
 
 from symgbic.derive.branches import Branch, branches
-from symgbic.derive.evaluate import numeric, value_of
-from symgbic.derive.intervals import pieces
 from symgbic.derive.quadrature import log_integral, log_sum, log_total
 from symgbic.derive.rows import Row
 from symgbic.runtime.base import InputError
 from symgbic.spec.expression import as_text
 from symgbic.spec.family import Family
+from symgbic.symbolic.evaluate import numeric, value_of
+from symgbic.symbolic.intervals import pieces
 
 #: How far the log of the total probability may be from zero.
 TOLERANCE = 1e-7

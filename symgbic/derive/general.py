@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import mpmath
 import sympy as sp
 
-from symgbic.derive.evaluate import BITS
-from symgbic.derive.functions import is_nonnegative, log_of
 from symgbic.derive.general_totals import check_totals
-from symgbic.derive.intervals import margin
 from symgbic.derive.pipeline import with_constants_fixed
 from symgbic.derive.scores import Scores, derive_scores
-from symgbic.runtime.general_model import Unknowns
+from symgbic.runtime.general.model import Unknowns
 from symgbic.spec.expression import as_text
 from symgbic.spec.family import Family
 from symgbic.spec.general import GeneralFamily
+from symgbic.symbolic.evaluate import BITS
+from symgbic.symbolic.functions import is_nonnegative, log_of
+from symgbic.symbolic.intervals import margin
 
 
 @dataclass(frozen=True)

@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from symgbic.derive.evaluate import numeric
-from symgbic.derive.intervals import Interval
 from symgbic.derive.quadrature import log_integral, log_sum, log_total
 from symgbic.derive.rows import Row
-from symgbic.derive.zeros import singular_points
 from symgbic.runtime.base import Array, InputError, stack
-from symgbic.runtime.general_model import Unknowns
-from symgbic.runtime.peaks import PeakSet, integrate_apart
-from symgbic.runtime.quadrature import Frame
-from symgbic.runtime.region import Region
+from symgbic.runtime.general.model import Unknowns
+from symgbic.runtime.general.peaks import PeakSet, integrate_apart
+from symgbic.runtime.numerics.region import Region
+from symgbic.runtime.quadrature.integral import Frame
 from symgbic.spec.density.points import Density, find_points
 from symgbic.spec.expression import as_text, exact
 from symgbic.spec.general import GeneralFamily
+from symgbic.symbolic.evaluate import numeric
+from symgbic.symbolic.intervals import Interval
+from symgbic.symbolic.zeros import singular_points
 
 TOLERANCE = 1e-6
 #: Trial points on the line. They fall on both sides of 0, and avoid it.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from symgbic.derive.substitution import LINE, UNIT, Substitution
-from symgbic.derive.zeros import zeros
+from symgbic.symbolic.zeros import zeros
 
 
 class Integral(NamedTuple):

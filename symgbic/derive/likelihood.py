@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import sympy as sp
 
 from symgbic.derive.expectation import expected_information
-from symgbic.derive.functions import is_nonnegative, log_of
 from symgbic.derive.general import implied_domain
-from symgbic.derive.intervals import Interval, margin
 from symgbic.derive.scores import Scores, derive_scores
 from symgbic.runtime.base import InputError
 from symgbic.spec.expression import as_text, exact
 from symgbic.spec.likelihood import Likelihood
+from symgbic.symbolic.functions import is_nonnegative, log_of
+from symgbic.symbolic.intervals import Interval, margin
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,14 @@ from fractions import Fraction
 import mpmath
 import sympy as sp
 
-from symgbic.derive.algebra import factored
 from symgbic.derive.branches import Branch
 from symgbic.derive.cancellation import survives_rounding
-from symgbic.derive.evaluate import BITS, Function, Real, is_stable, numeric, value_of
-from symgbic.derive.functions import derivative
-from symgbic.derive.intervals import Interval
 from symgbic.derive.rows import Row
 from symgbic.derive.substitution import rationalise
+from symgbic.symbolic.algebra import factored
+from symgbic.symbolic.evaluate import BITS, Function, Real, is_stable, numeric, value_of
+from symgbic.symbolic.functions import derivative
+from symgbic.symbolic.intervals import Interval
 
 #: Short steps toward an end for formulas that soon cancel, then long ones for slow power laws.
 _HALVINGS = (1, 2, 3, 4, 5, 6, 8, 16, 32, 64, 128)

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import mpmath
 import sympy as sp
 
-from symgbic.derive.algebra import degree, factored
 from symgbic.derive.branches import Branch
-from symgbic.derive.evaluate import BITS, Function, Real, numeric, value_of
-from symgbic.derive.intervals import Interval
 from symgbic.derive.substitution import UNIT, Substitution
-from symgbic.derive.zeros import singular_points
+from symgbic.symbolic.algebra import degree, factored
+from symgbic.symbolic.evaluate import BITS, Function, Real, numeric, value_of
+from symgbic.symbolic.intervals import Interval
+from symgbic.symbolic.zeros import singular_points
 
 _HALVINGS = range(1, 41, 3)
 #: The error allowed in float64, relative to the distance from θ to the domain's edge.

@@ -7,11 +7,7 @@ combination of a kernel's two statistics and a constant, the kernel gives the in
 import mpmath
 import sympy as sp
 
-from symgbic.derive.algebra import factored, with_exponentials, with_prime_logs
 from symgbic.derive.branches import Branch
-from symgbic.derive.evaluate import Function, numeric, value_of
-from symgbic.derive.functions import log_of
-from symgbic.derive.intervals import Interval
 from symgbic.derive.kernels import Integral, Kernel, kernels
 from symgbic.derive.propriety import proper_margins
 from symgbic.derive.quadrature import log_integral
@@ -19,6 +15,10 @@ from symgbic.derive.records import Normaliser
 from symgbic.derive.substitution import UNIT, Substitution
 from symgbic.spec.expression import as_text
 from symgbic.spec.family import Family
+from symgbic.symbolic.algebra import factored, with_exponentials, with_prime_logs
+from symgbic.symbolic.evaluate import Function, numeric, value_of
+from symgbic.symbolic.functions import log_of
+from symgbic.symbolic.intervals import Interval
 
 #: The values of β at which a closed form is compared with quadrature, one for each probe of θ.
 _TRIAL_BETAS = (6.5, 14.25, 41.0)

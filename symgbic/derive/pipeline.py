@@ -8,8 +8,6 @@ import sympy as sp
 
 from symgbic.derive.branches import Branch
 from symgbic.derive.density import TOLERANCE, find_domain
-from symgbic.derive.evaluate import BITS, numeric
-from symgbic.derive.functions import derivative, log_of
 from symgbic.derive.mean import mean_range
 from symgbic.derive.mle import closed_mle
 from symgbic.derive.normaliser import find_normaliser
@@ -21,6 +19,8 @@ from symgbic.derive.substitution import rationalise
 from symgbic.derive.vector.pipeline import derive_vector
 from symgbic.runtime.base import InputError
 from symgbic.spec.family import Family
+from symgbic.symbolic.evaluate import BITS, numeric
+from symgbic.symbolic.functions import derivative, log_of
 
 _Family = TypeVar("_Family", bound=Family)
 

@@ -6,9 +6,9 @@ import mpmath
 import sympy as sp
 
 from symgbic.derive.branches import Branch
-from symgbic.derive.evaluate import BITS, Function
-from symgbic.derive.intervals import Interval
 from symgbic.derive.mean import recognise
+from symgbic.symbolic.evaluate import BITS, Function
+from symgbic.symbolic.intervals import Interval
 
 _HALVINGS = (32, 64, 128)
 #: An order that falls this fast as log(1 / distance) doubles is on its way to zero.

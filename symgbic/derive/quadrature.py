@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterable
 import mpmath
 import sympy as sp
 
-from symgbic.derive.evaluate import BITS, Function
-from symgbic.derive.intervals import Interval, stretch
+from symgbic.symbolic.evaluate import BITS, Function
+from symgbic.symbolic.intervals import Interval, stretch
 
 #: Terms this far below the peak, in nats, are dropped.
 NEGLIGIBLE = 32

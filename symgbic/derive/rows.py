@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import mpmath
 import sympy as sp
 
-from symgbic.derive.evaluate import Real, numeric, value_of
-from symgbic.derive.intervals import Interval, holds, pieces
-from symgbic.derive.zeros import singular_points
 from symgbic.runtime.base import InputError
 from symgbic.spec.expression import as_text, exact
 from symgbic.spec.family import Family
 from symgbic.spec.known import Known
+from symgbic.symbolic.evaluate import Real, numeric, value_of
+from symgbic.symbolic.intervals import Interval, holds, pieces
+from symgbic.symbolic.zeros import singular_points
 
 Values = dict[sp.Symbol, sp.Expr]
 

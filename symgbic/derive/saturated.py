@@ -10,12 +10,12 @@ from collections.abc import Callable, Sequence
 import mpmath
 import sympy as sp
 
-from symgbic.derive.algebra import factored, with_exponentials, with_prime_logs
-from symgbic.derive.evaluate import numeric
-from symgbic.derive.functions import StirlingRest, log_of
-from symgbic.derive.intervals import Interval
 from symgbic.derive.rows import Row
 from symgbic.spec.family import Family
+from symgbic.symbolic.algebra import factored, with_exponentials, with_prime_logs
+from symgbic.symbolic.evaluate import numeric
+from symgbic.symbolic.functions import StirlingRest, log_of
+from symgbic.symbolic.intervals import Interval
 
 
 def saturated_log_density(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from symgbic.derive.functions import derivative
+from symgbic.symbolic.functions import derivative
 
 
 @dataclass(frozen=True)

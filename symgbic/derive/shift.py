@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import sympy as sp
 
-from symgbic.derive.algebra import MAX_DEGREE, degree, factored
 from symgbic.derive.records import Shift
 from symgbic.spec.family import Family
+from symgbic.symbolic.algebra import MAX_DEGREE, degree, factored
 
 
 def find_shift(family: Family, log_h: sp.Expr) -> Shift | None:

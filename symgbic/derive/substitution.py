@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 
 import sympy as sp
 
-from symgbic.derive.algebra import MAX_DEGREE, factored, linear, with_exponentials
-from symgbic.derive.evaluate import value_of
-from symgbic.derive.intervals import Interval
+from symgbic.symbolic.algebra import MAX_DEGREE, factored, linear, with_exponentials
+from symgbic.symbolic.evaluate import value_of
+from symgbic.symbolic.intervals import Interval
 
 UNIT = Interval(sp.S.Zero, sp.S.One)
 POSITIVE = Interval(sp.S.Zero, sp.oo)

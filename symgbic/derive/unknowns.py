@@ -8,15 +8,15 @@ from dataclasses import dataclass
 import mpmath
 import sympy as sp
 
-from symgbic.derive.evaluate import BITS, numeric
-from symgbic.derive.functions import log_of
-from symgbic.derive.intervals import Interval, pieces, stretch
 from symgbic.derive.quadrature import log_integral
 from symgbic.derive.records import Derivation
 from symgbic.runtime.base import InputError
 from symgbic.spec.expression import as_text
 from symgbic.spec.family import Family
 from symgbic.spec.known import Known
+from symgbic.symbolic.evaluate import BITS, numeric
+from symgbic.symbolic.functions import log_of
+from symgbic.symbolic.intervals import Interval, pieces, stretch
 
 #: A product of sums that has more terms than this is not multiplied out.
 _MAX_TERMS = 32

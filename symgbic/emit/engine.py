@@ -36,7 +36,11 @@ def names_used(tree: ast.AST) -> frozenset[str]:
 @cache
 def _read_engine() -> tuple[list[_Definition], dict[str, tuple[str, str]]]:
     """The definitions in an order that runs, and each imported name's (module, clause)."""
-    sources = {p.stem: p.read_text("utf-8") for p in sorted((PACKAGE / "runtime").glob("[!_]*.py"))}
+    folder = PACKAGE / "runtime"
+    sources = {
+        ".".join(path.relative_to(folder).with_suffix("").parts): path.read_text("utf-8")
+        for path in sorted(folder.rglob("[!_]*.py"), key=lambda path: path.parts)
+    }
     trees = {name: ast.parse(source) for name, source in sources.items()}
     needs = {
         name: sorted(

@@ -18,7 +18,7 @@ from symgbic.lower.pipeline import Bound, Kernels
 from symgbic.lower.program import Kernel
 from symgbic.paths import data_folder
 from symgbic.runtime.base import InputError
-from symgbic.runtime.formula import argument_name
+from symgbic.runtime.formulas.parsing import argument_name
 from symgbic.spec.expression import as_text
 from symgbic.spec.family import Family
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 import sympy as sp
 
-from symgbic.derive.functions import log_of
 from symgbic.derive.general import GeneralDerivation, unknowns
 from symgbic.lower.pipeline import admits_kernels
 from symgbic.lower.program import Kernel
 from symgbic.lower.scores import score_kernels
 from symgbic.lower.straight import magnitude, straight_kernel
 from symgbic.spec.expression import exact
+from symgbic.symbolic.functions import log_of
 
 
 @dataclass(frozen=True)

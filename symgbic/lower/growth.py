@@ -8,8 +8,8 @@ from fractions import Fraction
 import mpmath
 import sympy as sp
 
-from symgbic.derive.evaluate import Real
 from symgbic.lower.functions import Held
+from symgbic.symbolic.evaluate import Real
 
 #: The function of the distance along the ray.
 Along = Callable[[float], Real]

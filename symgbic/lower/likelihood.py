@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from symgbic.derive.functions import derivative
 from symgbic.derive.likelihood import LikelihoodDerivation
 from symgbic.lower.pipeline import admits_kernels
 from symgbic.lower.program import Kernel
 from symgbic.lower.rewrites import CANONICAL, SMOOTH, rewrite
 from symgbic.lower.scores import score_kernels
 from symgbic.lower.straight import straight_kernel
+from symgbic.symbolic.functions import derivative
 
 
 @dataclass(frozen=True)

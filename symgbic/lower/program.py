@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from symgbic.runtime import gamma, primitives
+from symgbic.runtime.numerics import gamma, primitives
 
 LINE_LENGTH = 100
 INDENT = "    "

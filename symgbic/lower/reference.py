@@ -11,9 +11,9 @@ import mpmath
 import sympy as sp
 from mpmath import mag, mp, mpf, nan
 
-from symgbic.derive import precise
-from symgbic.derive.evaluate import Function, Real, numeric
 from symgbic.lower.rewrites import CANONICAL, lower_tails, rewrite
+from symgbic.symbolic import precise
+from symgbic.symbolic.evaluate import Function, Real, numeric
 
 #: A value, and how many of its leading bits are right. With none right, it is only a bound.
 _Bounded = tuple[Real, int]

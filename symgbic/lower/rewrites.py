@@ -9,8 +9,8 @@ from functools import cache
 import sympy as sp
 from sympy.codegen.cfunctions import expm1, log1p
 
-from symgbic.derive.evaluate import numeric
 from symgbic.lower import functions as fn
+from symgbic.symbolic.evaluate import numeric
 
 Rewrite = Callable[[sp.Basic], sp.Expr | None]
 

@@ -6,13 +6,13 @@ from functools import cache, partial
 
 import sympy as sp
 
-from symgbic.derive.functions import log_of
 from symgbic.derive.records import Bounds
 from symgbic.lower import composed, parts
 from symgbic.lower.functions import Held
 from symgbic.lower.program import Kernel
 from symgbic.lower.rewrites import CANONICAL, SMOOTH, rewrite
 from symgbic.lower.steps import Steps
+from symgbic.symbolic.functions import log_of
 
 #: With more parameters than this, the third and fourth derivatives have too many entries to print.
 MAX_K_FOR_HIGHER_ORDERS = 6

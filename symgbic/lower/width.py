@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import sympy as sp
 
-from symgbic.derive.functions import StirlingRest
+from symgbic.symbolic.functions import StirlingRest
 
 
 def log_width(log_C: sp.Expr, hyper: Sequence[sp.Symbol]) -> sp.Expr | None:

@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.runtime.approximations import Approximations
 from symgbic.runtime.base import EPS, Array, InputError
-from symgbic.runtime.formula import argument_name, nearest
-from symgbic.runtime.functions import log_C_at
-from symgbic.runtime.groups import Groups
-from symgbic.runtime.model import Model
-from symgbic.runtime.rows import checked_known
+from symgbic.runtime.data.groups import Groups
+from symgbic.runtime.data.rows import checked_known
+from symgbic.runtime.evidence.approximations import Approximations
+from symgbic.runtime.family.functions import log_C_at
+from symgbic.runtime.family.model import Model
+from symgbic.runtime.formulas.parsing import argument_name, nearest
 from symgbic.simulation.prior import draw_prior
 from symgbic.simulation.rows import Sampler
 

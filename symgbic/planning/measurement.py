@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from symgbic.planning.design import Design
-from symgbic.runtime.approximations import Undefined
 from symgbic.runtime.base import ConvergenceError
+from symgbic.runtime.evidence.approximations import Undefined
 from symgbic.simulation.rows import CannotSimulate
 
 #: Groups times studies.

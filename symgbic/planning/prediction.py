@@ -8,11 +8,11 @@ from functools import cached_property
 import numpy as np
 
 from symgbic.planning.design import Design
-from symgbic.runtime.approximations import Undefined
 from symgbic.runtime.base import Array, ConvergenceError
-from symgbic.runtime.conjugate import log_normaliser
-from symgbic.runtime.correction import signed_correction
-from symgbic.runtime.likelihood import group_mle
+from symgbic.runtime.evidence.approximations import Undefined
+from symgbic.runtime.family.conjugate import log_normaliser
+from symgbic.runtime.family.correction import signed_correction
+from symgbic.runtime.family.likelihood import group_mle
 
 
 @dataclass(frozen=True, eq=False)

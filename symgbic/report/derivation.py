@@ -6,8 +6,6 @@ from typing import Any
 
 import sympy as sp
 
-from symgbic.derive.functions import derivative
-from symgbic.derive.intervals import Interval
 from symgbic.derive.mean import derivatives
 from symgbic.derive.records import Derivation
 from symgbic.report import rates
@@ -16,6 +14,8 @@ from symgbic.report.notation import MLE
 from symgbic.report.render import html, latex, markdown, text
 from symgbic.report.render.formulas import as_latex
 from symgbic.spec.known import Known
+from symgbic.symbolic.functions import derivative
+from symgbic.symbolic.intervals import Interval
 
 #: With more parameters than this, a Hessian has too many entries to read.
 MAX_K_FOR_HESSIANS = 6

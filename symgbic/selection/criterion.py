@@ -7,7 +7,7 @@ import numpy as np
 from scipy import integrate
 
 from symgbic.runtime.base import InputError
-from symgbic.runtime.ebic import EBIC, ebic_of
+from symgbic.runtime.ebic.criterion import EBIC, ebic_of
 from symgbic.selection.fits.scoring import ebic_of_fit
 
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from symgbic.runtime.base import Array, ConvergenceError, stack
-from symgbic.runtime.conjugate import prior_mode, prior_moments
-from symgbic.runtime.mode import find_mode
-from symgbic.runtime.model import Model
-from symgbic.runtime.quadrature import Frame
+from symgbic.runtime.family.conjugate import prior_mode, prior_moments
+from symgbic.runtime.family.model import Model
+from symgbic.runtime.quadrature.integral import Frame
+from symgbic.runtime.quadrature.mode import find_mode
 
 _PILOT = 2000
 _DEGREES = 3

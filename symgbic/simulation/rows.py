@@ -13,8 +13,8 @@ from functools import cached_property
 import numpy as np
 
 from symgbic.runtime.base import Array, InputError, stack
-from symgbic.runtime.model import Model
-from symgbic.runtime.region import Region
+from symgbic.runtime.family.model import Model
+from symgbic.runtime.numerics.region import Region
 
 MAX_OUTCOMES = 2000
 _CELLS = 192

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from symgbic.runtime.base import InputError
-from symgbic.runtime.formula import nearest
+from symgbic.runtime.formulas.parsing import nearest
 from symgbic.spec.table import read_table, read_text
 
 FOLDER = Path(__file__).parent.parent / "families"

@@ -10,7 +10,7 @@ import sympy as sp
 from sympy.printing.str import StrPrinter
 
 from symgbic.runtime.base import InputError
-from symgbic.runtime.formula import check_names, comparisons, parse_formula
+from symgbic.runtime.formulas.parsing import check_names, comparisons, parse_formula
 from symgbic.spec.indexed import written_out
 
 #: Text, a number or a SymPy expression.

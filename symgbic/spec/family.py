@@ -9,7 +9,7 @@ from typing import Any, Self
 import sympy as sp
 
 from symgbic.runtime.base import InputError
-from symgbic.runtime.formula import nearest, plain_name
+from symgbic.runtime.formulas.parsing import nearest, plain_name
 from symgbic.spec.catalogue import LIKELIHOOD_KEYS
 from symgbic.spec.expression import (
     Formula,

@@ -11,7 +11,7 @@ from typing import Any
 import sympy as sp
 
 from symgbic.runtime.base import InputError
-from symgbic.runtime.formula import nearest, parse_formula, plain_name
+from symgbic.runtime.formulas.parsing import nearest, parse_formula, plain_name
 from symgbic.spec.expression import (
     CONSTANTS,
     FUNCTIONS,

@@ -12,7 +12,7 @@ from typing import ClassVar
 import pyarrow as pa
 
 from symgbic.runtime.base import InputError
-from symgbic.runtime.formula import nearest
+from symgbic.runtime.formulas.parsing import nearest
 from symgbic.tables.arrow import BLANKS
 
 CHUNK_ROWS = 1 << 19

@@ -9,7 +9,7 @@ from typing import Any
 import python_calamine as calamine
 
 from symgbic.runtime.base import InputError
-from symgbic.runtime.formula import nearest
+from symgbic.runtime.formulas.parsing import nearest
 from symgbic.tables.arrow import BLANKS, to_cells
 from symgbic.tables.header import HEADER_ROWS, find_header
 from symgbic.tables.table import Block, ReadOptions, Table, damaged, opened, tidy

@@ -13,9 +13,9 @@ import mpmath
 import sympy as sp
 from mpmath import mpf
 
-from symgbic.derive.evaluate import Real, numeric, value_of
-from symgbic.derive.intervals import Interval
 from symgbic.derive.rates.orders import BOUNDED, Order, Undetermined, x
+from symgbic.symbolic.evaluate import Real, numeric, value_of
+from symgbic.symbolic.intervals import Interval
 
 #: Values are taken at x = 2^j. These are the least j and the greatest.
 _NEAR, _FAR = -24.0, 64.0

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 
 import sympy as sp
 
-from symgbic.derive.algebra import factored
-from symgbic.derive.functions import derivative
-from symgbic.derive.intervals import Interval
 from symgbic.derive.rates.records import Correction
 from symgbic.derive.records import Derivation
 from symgbic.derive.substitution import rationalise
+from symgbic.symbolic.algebra import factored
+from symgbic.symbolic.functions import derivative
+from symgbic.symbolic.intervals import Interval
 
 #: Past these, the family's own formula is longer than the general one, and slow to simplify.
 _MAX_K, _MAX_OPERATIONS = 2, 40

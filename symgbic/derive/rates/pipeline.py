@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import sympy as sp
 
-from symgbic.derive.intervals import Interval
 from symgbic.derive.mean import derivatives
 from symgbic.derive.rates.behaviour import Approach, constant, orders_at
 from symgbic.derive.rates.caps import Cap, caps_at, tightest
@@ -14,6 +13,7 @@ from symgbic.derive.rates.orders import LINEAR, Order, Undetermined
 from symgbic.derive.rates.records import End, Rates
 from symgbic.derive.rates.sizes import CORNERS, HALF, K, L, Size, largest, p
 from symgbic.derive.records import Derivation
+from symgbic.symbolic.intervals import Interval
 
 #: Equations (24) and (25), where A‴ and A′ are bounded.
 _E3, _E4 = Size.of(-HALF, 3), Size.of(-HALF, 1)

@@ -9,7 +9,7 @@ import sympy as sp
 from numpy.typing import NDArray
 from scipy import special
 
-from symgbic.derive.evaluate import numeric
+from symgbic.symbolic.evaluate import numeric
 
 Floats = NDArray[np.float64]
 

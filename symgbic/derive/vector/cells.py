@@ -7,9 +7,6 @@ import mpmath
 import numpy as np
 import sympy as sp
 
-from symgbic.derive.algebra import degree
-from symgbic.derive.evaluate import numeric
-from symgbic.derive.intervals import margin
 from symgbic.derive.records import Bounds
 from symgbic.derive.vector import region
 from symgbic.derive.vector.arrays import Floats, at_points
@@ -17,6 +14,9 @@ from symgbic.derive.vector.cumulant import Cumulant
 from symgbic.runtime.base import InputError
 from symgbic.spec.expression import as_text
 from symgbic.spec.family import Family
+from symgbic.symbolic.algebra import degree
+from symgbic.symbolic.evaluate import numeric
+from symgbic.symbolic.intervals import margin
 
 MAX_CELLS = 32
 _ROOM = 0.6

@@ -6,9 +6,9 @@ import mpmath
 import numpy as np
 import sympy as sp
 
-from symgbic.derive.evaluate import Real, numeric
-from symgbic.derive.functions import derivative
 from symgbic.derive.vector.arrays import Floats
+from symgbic.symbolic.evaluate import Real, numeric
+from symgbic.symbolic.functions import derivative
 
 Point = Sequence[Real] | Floats
 

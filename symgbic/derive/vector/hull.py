@@ -4,14 +4,14 @@ import mpmath
 import numpy as np
 import sympy as sp
 
-from symgbic.derive.algebra import linear
-from symgbic.derive.intervals import margin
 from symgbic.derive.vector import region
 from symgbic.derive.vector.arrays import at_points
 from symgbic.derive.vector.cells import Cell
 from symgbic.derive.vector.cumulant import Cumulant, jointly
 from symgbic.derive.vector.radial import is_radial
 from symgbic.spec.family import Family
+from symgbic.symbolic.algebra import linear
+from symgbic.symbolic.intervals import margin
 
 
 def find_hull(family: Family, cumulant: Cumulant, cell: Cell) -> sp.Expr | None:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from symgbic.derive.algebra import MAX_DEGREE, degree, factored, linear
 from symgbic.derive.kernels import Integral, _beta, _gamma, _gaussian
 from symgbic.derive.records import Bounds
 from symgbic.derive.vector import region
+from symgbic.symbolic.algebra import MAX_DEGREE, degree, factored, linear
 
 _MAX_SYMBOLS, _MAX_OPERATIONS = 12, 400
 

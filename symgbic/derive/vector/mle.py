@@ -9,12 +9,12 @@ import mpmath
 import numpy as np
 import sympy as sp
 
-from symgbic.derive.algebra import degree, factored, with_exponentials
 from symgbic.derive.vector import region
 from symgbic.derive.vector.arrays import Floats
 from symgbic.derive.vector.cells import Cell
 from symgbic.derive.vector.cumulant import Cumulant, jointly
 from symgbic.spec.family import Family
+from symgbic.symbolic.algebra import degree, factored, with_exponentials
 
 #: Elimination gives up on an equation of a higher degree, or with more operations.
 _MAX_DEGREE, _MAX_OPERATIONS = 12, 300

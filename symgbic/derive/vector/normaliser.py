@@ -8,9 +8,6 @@ import mpmath
 import numpy as np
 import sympy as sp
 
-from symgbic.derive.algebra import with_exponentials
-from symgbic.derive.evaluate import BITS, numeric, value_of
-from symgbic.derive.intervals import Interval
 from symgbic.derive.quadrature import log_integral
 from symgbic.derive.records import Bounds, Normaliser, Reduction
 from symgbic.derive.vector import region
@@ -21,6 +18,9 @@ from symgbic.derive.vector.kernels import cancelled, integrate_out, multiplied_o
 from symgbic.derive.vector.radial import radial_reduction
 from symgbic.spec.expression import as_text
 from symgbic.spec.family import Family
+from symgbic.symbolic.algebra import with_exponentials
+from symgbic.symbolic.evaluate import BITS, numeric, value_of
+from symgbic.symbolic.intervals import Interval
 
 _TRIAL_BETA = 6.7
 _TOLERANCE = 1e-8

@@ -1,6 +1,5 @@
 """From a family with a vector θ or a vector y to its mathematics."""
 
-from symgbic.derive.functions import log_of
 from symgbic.derive.records import Derivation
 from symgbic.derive.shift import find_shift
 from symgbic.derive.vector.cumulant import Cumulant
@@ -10,6 +9,7 @@ from symgbic.derive.vector.mle import closed_mle, mle_from_prior
 from symgbic.derive.vector.normaliser import find_normaliser
 from symgbic.derive.vector.trials import trials
 from symgbic.spec.family import Family
+from symgbic.symbolic.functions import log_of
 
 
 def derive_vector(family: Family, search: bool) -> Derivation:

@@ -3,13 +3,13 @@
 import mpmath
 import sympy as sp
 
-from symgbic.derive.evaluate import numeric
-from symgbic.derive.intervals import Interval
 from symgbic.derive.quadrature import log_integral
 from symgbic.derive.records import Reduction
 from symgbic.derive.vector.cells import Cell
 from symgbic.derive.vector.cumulant import Cumulant
 from symgbic.spec.family import Family
+from symgbic.symbolic.evaluate import numeric
+from symgbic.symbolic.intervals import Interval
 
 #: Added to |α|², it keeps I_ν(r|α|) / |α|^ν from being 0/0, and changes it by under 1e-30 r².
 _FLOOR = sp.Rational(1, 10**30)

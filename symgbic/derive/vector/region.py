@@ -6,9 +6,9 @@ import numpy as np
 import sympy as sp
 from scipy.optimize import linprog
 
-from symgbic.derive.algebra import factored, linear
 from symgbic.derive.records import Bounds
 from symgbic.derive.vector.arrays import Floats, at_points
+from symgbic.symbolic.algebra import factored, linear
 
 #: Rays in random directions, beside those along the axes, that look for a region's walls.
 _RAYS = 400

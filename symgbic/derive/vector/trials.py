@@ -7,8 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 import sympy as sp
 
-from symgbic.derive.evaluate import numeric
-from symgbic.derive.intervals import margin
 from symgbic.derive.quadrature import log_integral, log_sum, log_total
 from symgbic.derive.rows import MAX_TRIES, Row, Values, _at, _options, trial_rows
 from symgbic.derive.vector import region
@@ -17,6 +15,8 @@ from symgbic.derive.vector.totals import Total, lattice_total, space_total
 from symgbic.runtime.base import InputError
 from symgbic.spec.expression import as_text, exact
 from symgbic.spec.family import Family
+from symgbic.symbolic.evaluate import numeric
+from symgbic.symbolic.intervals import margin
 
 #: This near a bound, float64 keeps too few digits of the distance to it.
 _BLURRED = 1e-11

@@ -8,7 +8,7 @@ import numpy as np
 
 from symgbic.report.columns import aligned, probability
 from symgbic.runtime.base import Array, InputError
-from symgbic.runtime.formula import nearest
+from symgbic.runtime.formulas.parsing import nearest
 from symgbic.runtime.notebook import html_table
 from symgbic.selection.fits.scoring import Footing, ebic_of_fit
 from symgbic.selection.likelihoods import likelihood_obstacle

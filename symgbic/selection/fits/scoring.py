@@ -8,9 +8,9 @@ import numpy as np
 from scipy import linalg
 
 from symgbic.runtime.base import Array, InputError
-from symgbic.runtime.ebic import EBIC, common_mask, ebic_of
-from symgbic.runtime.grouping import Grouping, group_rows
-from symgbic.runtime.labels import label_column
+from symgbic.runtime.data.grouping import Grouping, group_rows
+from symgbic.runtime.data.labels import label_column
+from symgbic.runtime.ebic.criterion import EBIC, common_mask, ebic_of
 from symgbic.selection.fits.likelihood import derivatives, fitted_dispersion, log_likelihood
 from symgbic.selection.fits.maximum import maximum, require_independent
 from symgbic.selection.fits.reading import COUNTS, GLM, read_fit

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 
 from symgbic.runtime.base import BLOCK, EPS, Array, ConvergenceError, cholesky
-from symgbic.runtime.chebyshev import chebyshev_points, to_coefficients
-from symgbic.runtime.separate import integrate_peaks
+from symgbic.runtime.numerics.chebyshev import chebyshev_points, to_coefficients
+from symgbic.runtime.quadrature.separate import integrate_peaks
 from symgbic.selection.regression.design import Design
 
 #: This many Chebyshev points carry 1 / (1 + gλ) to rounding error across a unit of log λ.

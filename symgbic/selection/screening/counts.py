@@ -10,7 +10,7 @@ import numpy as np
 
 from symgbic import cache
 from symgbic.runtime.base import Array, InputError
-from symgbic.runtime.labels import factorise, label_column
+from symgbic.runtime.data.labels import factorise, label_column
 from symgbic.source import Source
 
 MAX_VARIABLES = 50_000

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from symgbic.runtime.base import BLOCK, Array
-from symgbic.runtime.gamma import log_rising
+from symgbic.runtime.numerics.gamma import log_rising
 
 #: As β grows, two draws become one, and no data could then show that a variable does not differ.
 MAX_BETA = 8.0

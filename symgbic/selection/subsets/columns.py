@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from symgbic.runtime.base import Array, InputError
-from symgbic.runtime.formula import nearest
+from symgbic.runtime.formulas.parsing import nearest
 
 Where = Callable[[int], str]
 

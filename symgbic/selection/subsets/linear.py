@@ -6,7 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from symgbic.runtime.base import EPS, Array, InputError
-from symgbic.runtime.ebic import effective_sizes
+from symgbic.runtime.ebic.criterion import effective_sizes
 from symgbic.selection.subsets.design import Design, standardised
 from symgbic.selection.subsets.fitting import BATCH, Fits, Fitter, submatrices
 

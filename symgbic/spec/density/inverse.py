@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import sympy as sp
 
-from symgbic.derive.algebra import degree, factored
 from symgbic.spec.density.points import Point, at
+from symgbic.symbolic.algebra import degree, factored
 
 #: SymPy's search for a Lambert W solution is quick only on formulas this short.
 _MAX_OPERATIONS = 8

@@ -7,10 +7,6 @@ from dataclasses import dataclass, replace
 import mpmath
 import sympy as sp
 
-from symgbic.derive.algebra import factored
-from symgbic.derive.evaluate import BITS
-from symgbic.derive.functions import log_of
-from symgbic.derive.intervals import pieces
 from symgbic.runtime.base import InputError
 from symgbic.spec.density.inverse import invert
 from symgbic.spec.density.points import Density, Point, at, exact_values, find_points, steady_sign
@@ -18,6 +14,10 @@ from symgbic.spec.density.statistics import Factorisation, factorise_density, sh
 from symgbic.spec.expression import as_text
 from symgbic.spec.observation import symbols
 from symgbic.spec.parameters import Parametrisation
+from symgbic.symbolic.algebra import factored
+from symgbic.symbolic.evaluate import BITS
+from symgbic.symbolic.functions import log_of
+from symgbic.symbolic.intervals import pieces
 
 _ENOUGH_ROOM = 0.6
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import mpmath
 import sympy as sp
 
-from symgbic.derive.evaluate import Real, numeric
 from symgbic.runtime.base import InputError
 from symgbic.spec.expression import exact
 from symgbic.spec.known import Known
+from symgbic.symbolic.evaluate import Real, numeric
 
 Point = dict[sp.Symbol, float]
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from symgbic.derive.algebra import factored
 from symgbic.runtime.base import InputError
 from symgbic.spec.density.points import Density, Point, at
 from symgbic.spec.density.terms import Inseparable, Separator, Terms
 from symgbic.spec.expression import as_text
+from symgbic.symbolic.algebra import factored
 
 _MAX_SUBSETS = 16
 

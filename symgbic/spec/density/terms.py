@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 import sympy as sp
 
-from symgbic.derive.algebra import factored
 from symgbic.runtime.base import InputError
 from symgbic.spec.density.points import Point, at
+from symgbic.symbolic.algebra import factored
 
 #: Each g, with its T.
 Terms = dict[sp.Expr, sp.Expr]

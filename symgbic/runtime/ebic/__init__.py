@@ -1,0 +1,1 @@
+"""EBIC, and the fit of a likelihood that the user wrote."""

@@ -1,0 +1,1 @@
+"""An exponential family and its conjugate prior."""

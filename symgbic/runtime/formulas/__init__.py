@@ -1,0 +1,1 @@
+"""Users' formulas and inequalities, parsed and never executed."""

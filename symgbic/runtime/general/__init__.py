@@ -1,0 +1,1 @@
+"""General models, with a prior and a hyperprior of their own."""

@@ -1,0 +1,183 @@
+"""Each group's likelihood, integrated over the prior, at many values of the hyperparameters."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from symgbic.runtime.base import EPS, Array, Components, stack
+from symgbic.runtime.general.maxima import KINK_NOISE, Surface
+from symgbic.runtime.general.model import GeneralModel
+from symgbic.runtime.general.peaks import (
+    PeakSet,
+    add_parts,
+    frames_at,
+    integrate_peak_set,
+    joined_frames,
+)
+from symgbic.runtime.quadrature.integral import Frame, Integral, Integrand
+from symgbic.runtime.quadrature.trapezoid import trapezoid
+
+#: The step and reach of the rules whose nodes are kept, for one, two and three parameters.
+_KEPT_RULES = (
+    ((0.5, 6.5), (0.25, 8.5), (0.1, 11.0)),
+    ((0.55, 6.0), (0.36, 7.5), (0.22, 9.0)),
+    ((0.6, 5.4), (0.4, 7.2)),
+)
+#: A prior this much narrower than the likelihood is a point mass.
+_POINT_MASS = 1e-6
+
+
+@dataclass
+class InnerBatch:
+    """An integral for each pair of a column of `hyper` and a group. Groups run fastest."""
+
+    hyper: Array
+    prior: PeakSet
+    #: The rounding error of the log prior, for each column.
+    noise: Array
+    value: Array
+    error: Array
+    #: How many of the kept rules each pair has been through.
+    tried: Array
+
+
+class InnerIntegrals:
+    """The likelihood is evaluated once on nodes of its own, which serve every broad prior.
+
+    A prior that is too narrow for them, or too far off, gets a rule of its own.
+    """
+
+    def __init__(self, model: GeneralModel, likelihood: Surface) -> None:
+        self.model, self.likelihood, self.region = model, likelihood, likelihood.region
+        self.p, self.rules = len(likelihood.peaks.counts), _KEPT_RULES[len(self.region.order) - 1]
+        self.roughness = 0.0 if model.density.slopes and model.prior.slopes else KINK_NOISE
+        self.anchors: PeakSet | None = None
+        self.tables: dict[int, tuple[Array, Array]] = {}
+
+    def centre_on(self, hyper: Array) -> None:
+        """Lay the kept nodes over each group's posterior under this one column."""
+        self.anchors, self.tables = self._search(self.start(hyper), np.arange(self.p))[1], {}
+
+    def start(self, hyper: Array) -> InnerBatch:
+        prior = self._prior_peaks(hyper)
+        top = frames_at(prior.frame, prior.first)
+        theta = self.region.from_line(top.centre)[0]
+        size = self.model.log_prior_size(*theta, *top.centre, *hyper) + np.zeros(hyper.shape[1])
+        value, error = np.full((2, hyper.shape[1] * self.p), np.inf)
+        batch = InnerBatch(hyper, prior, EPS * size, value, error, np.zeros(len(value), int))
+        own = self.likelihood.peaks
+        width = np.einsum("jjn->jn", own.frame.root)[:, None, own.first]
+        # A likelihood with no peak has a frame of any width.
+        width = np.minimum(width, 1 + np.abs(own.frame.centre[:, None, own.first]))
+        narrow = (np.abs(top.root).sum(1)[:, :, None] < _POINT_MASS * width).all(0)
+        # A spike on a slab is narrow too, but holds only part of the mass.
+        doubt = np.abs(prior.gaussian_masses()[prior.first])
+        whole = (doubt < 1e-3) | (np.abs(top.root).sum(1) < 1e-12 * np.abs(top.centre)).all(0)
+        if len(pairs := np.flatnonzero(narrow & whole[:, None])):
+            value[pairs] = self.likelihood(list(top.centre[:, pairs // self.p]), pairs % self.p)[0]
+            error[pairs] = 0
+        return batch
+
+    def improve(self, batch: InnerBatch, tolerance: Array) -> None:
+        """Bring every group's error within the tolerance of its column."""
+        tolerance = np.repeat(np.fmax(tolerance, batch.noise), self.p)
+        for level in range(len(self.rules) if self.anchors else 0):
+            pairs = np.flatnonzero((batch.error > tolerance) & (batch.tried == level))
+            # For a rough value, a search costs less than a fine rule.
+            pairs = pairs[(tolerance[pairs] < 0.5) | (level == 0)]
+            batch.tried[pairs] += 1
+            if len(pairs := pairs[self._resolves(batch, pairs, level)]):
+                value, error = self._on_kept_nodes(batch, pairs, level)
+                trusted = (error < 0.01) & (value > -np.inf)
+                batch.value[pairs[trusted]] = value[trusted]
+                batch.error[pairs[trusted]] = error[trusted]
+        if len(pairs := np.flatnonzero(batch.error > tolerance)):
+            product, peaks = self._search(batch, pairs)
+            # A peak that is wide on a log scale ends in a cliff. Laplace's value is then no
+            # guide, and the nodes must be as close as the cliff is steep.
+            excess = np.fmax(np.sqrt(np.square(peaks.frame.root).sum(1)) / 2, 1)
+            excess[self.region.unbounded_axes] = 1
+            peaks.frame.root /= excess[:, None]
+            peaks.frame.height += np.log(excess).sum(0)
+            flat = np.bincount(peaks.owner, excess.max(0) > 1) > 0
+            wanted = np.where(flat, np.minimum(tolerance[pairs], 0.01), tolerance[pairs])
+            found = integrate_peak_set(product, peaks, wanted)
+            batch.value[pairs], batch.error[pairs] = found
+
+    def _log_prior(self, u: Components, hyper: Array) -> Array:
+        theta, log_jacobian = self.region.from_line(u)
+        value = self.model.log_prior(*theta, *u, *hyper) + log_jacobian
+        return np.where(value < np.inf, value, -np.inf)
+
+    def _prior_peaks(self, hyper: Array) -> PeakSet:
+        """Any hyperparameter may be the place of a peak, along any axis."""
+        d, count = len(self.region.order), hyper.shape[1]
+        starts = [np.full((d, count), 0.1)]
+        for line in hyper:
+            image = stack(self.region.to_line([line] * d))
+            image = np.where(np.isfinite(image), image, 0.1)
+            starts += [np.where(np.arange(d)[:, None] == j, image, 0.1) for j in range(d)]
+
+        def prior(u: list[Array], columns: Array) -> tuple[Array, Any]:
+            return self._log_prior(u, hyper[:, columns]) + 0 * stack(u).sum(0), self.roughness
+
+        owner = np.tile(np.arange(count), len(starts))
+        return PeakSet.search(prior, Frame.around(np.hstack(starts)), owner, 30)
+
+    def _search(self, batch: InnerBatch, pairs: Array) -> tuple[Integrand, PeakSet]:
+        """The integrands, and the peaks that are reached from the likelihood's and the prior's."""
+        columns, groups = np.divmod(pairs, self.p)
+
+        def product(u: list[Array], members: Array) -> tuple[Array, Any]:
+            prior = self._log_prior(u, batch.hyper[:, columns[members]])
+            return self.likelihood(u, groups[members])[0] + prior, 0.0
+
+        own = self.likelihood.peaks
+        (ours, first), (theirs, second) = own.of(groups), batch.prior.of(columns)
+        starts = joined_frames([frames_at(own.frame, ours), frames_at(batch.prior.frame, theirs)])
+
+        def rough(u: list[Array], members: Array) -> tuple[Array, Any]:
+            return product(u, members)[0], self.roughness
+
+        return product, PeakSet.search(rough, starts, np.concatenate([first, second]), 30)
+
+    def _resolves(self, batch: InnerBatch, pairs: Array, level: int) -> Array:
+        """Whether the nodes are close enough, at each peak of the prior, to see it."""
+        assert self.anchors is not None
+        anchors, place = self.anchors.of(pairs % self.p)
+        peaks, inner = batch.prior.of(pairs[place] // self.p)
+        ours, prior = (
+            frames_at(self.anchors.frame, anchors[inner]),
+            frames_at(batch.prior.frame, peaks),
+        )
+        reach = np.hypot(np.einsum("jjn->jn", ours.root), (prior.centre - ours.centre) / 3)
+        fine = (self.rules[level][0] * reach < np.einsum("jjn->jn", prior.root)).all(0)
+        return np.bincount(place[inner], ~fine, len(pairs)) == 0
+
+    def _on_kept_nodes(self, batch: InnerBatch, pairs: Array, level: int) -> tuple[Array, Array]:
+        assert self.anchors is not None
+        anchors, place = self.anchors.of(pairs % self.p)
+        columns = pairs[place] // self.p
+
+        def product(u: list[Array], members: Array) -> tuple[Array, Any]:
+            prior = self._log_prior(u, batch.hyper[:, columns[members]])
+            return self._kept_likelihood(u, anchors[members], level) + prior, 0.0
+
+        integral = Integral(product, frames_at(self.anchors.frame, anchors))
+        members = np.arange(len(anchors))
+        trapezoid(integral, members, np.full(len(anchors), np.inf), *self.rules[level], 0)
+        return add_parts(integral.value, integral.error, place)
+
+    def _kept_likelihood(self, u: list[Array], anchors: Array, level: int) -> Array:
+        assert self.anchors is not None
+        if level not in self.tables:
+            count = len(self.anchors.owner)
+            self.tables[level] = np.empty((count, *u[-1].shape[:-1])), np.zeros(count, bool)
+        table, filled = self.tables[level]
+        if not filled[anchors].all():
+            new, places = np.unique(anchors, return_index=True)
+            new, nodes = new[~filled[new]], [x[..., places[~filled[new]]] for x in u]
+            values = self.anchors.shared_out(self.likelihood)(nodes, new)[0]
+            table[new], filled[new] = np.moveaxis(values, -1, 0), True
+        return np.moveaxis(table[anchors], 0, -1)

@@ -1,0 +1,1 @@
+"""Special functions, interpolation, regions and compressed sums."""

@@ -1,0 +1,1 @@
+"""What follows the evidence: estimates, intervals and sensitivity."""

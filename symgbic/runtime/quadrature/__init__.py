@@ -1,0 +1,1 @@
+"""Peaks, and the rules that integrate around them."""

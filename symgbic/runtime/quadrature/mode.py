@@ -1,0 +1,118 @@
+"""The peaks of many log densities on ℝᵈ at once."""
+
+import itertools
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from symgbic.runtime.base import Array
+from symgbic.runtime.quadrature.integral import Frame, Integrand
+
+_MULTIPLES = np.array([0, 1 / 256, 1 / 32, 1 / 8, 1 / 3, 2 / 3, 1, 1.6, 3, 8, 32])[:, None]
+
+
+def find_mode(
+    f: Integrand, start: Frame, steps: int = 80, floor: float | None = None, longest: float = 32
+) -> Frame:
+    """Newton's method on differences taken at the scale of the peak, with a line search.
+
+    It stops within about a standard deviation of the mode, which is all that the rule needs.
+    It abandons a member whose peak is sure to be below `floor`. The line search goes no further
+    than `longest` times Newton's step.
+    """
+    found = Frame(start.centre.copy(), start.root.copy())
+    found.height = heights = np.empty(start.centre.shape[1])
+    members = np.arange(start.centre.shape[1])
+    centre, root = start.centre, start.root
+    stencil, differences = _stencil(len(centre))
+    d, spacing, trust = len(centre), 0.03, np.ones(len(members))
+    multiples = _MULTIPLES[: np.searchsorted(_MULTIPLES[:, 0], longest, "right")]
+    for attempt in range(steps):
+        points = centre[:, None] + np.einsum("ijn,jm->imn", root, spacing * stencil)
+        values, noise = f(list(points), members)
+        derivatives = differences @ (values - values[0]) / spacing
+        usable = np.isfinite(derivatives.sum(0))
+        if not usable.all():
+            derivatives[:, ~usable] = 0
+        curvature, axes = _eigen(derivatives[d:].reshape(d, d, -1) / -spacing)
+        settled = usable & ((curvature > 3e-3) & (curvature < 1e3)).all(0)
+        axes = axes / np.sqrt(np.minimum(np.maximum(np.abs(curvature), 3e-3), 1e6))
+        score = np.einsum("ijn,in->jn", axes, derivatives[:d])
+        moved = np.einsum("ijn,jkn->ikn", root, axes)
+        step = np.einsum("ijn,jn->in", moved, score)
+        rise = (score * score).sum(0)
+        heights[members] = np.fmax(values[0], -np.inf)
+        if floor is not None:
+            hopeless = heights[members] + 10 * rise * usable < floor
+            hopeless &= settled | (attempt > 2)
+            step[:, hopeless] = 0
+            settled = (settled & (rise < 2)) | hopeless
+        else:
+            settled &= rise < 2
+        if not usable.all():
+            # Off the function's support look further afield; beside its edge look closer.
+            values = np.fmax(values, -np.inf)
+            best = points[:, values.argmax(0), np.arange(len(members))]
+            moved = np.where(usable, moved, root * np.where(values.max(0) > -np.inf, 0.1, 5.0))
+            step = np.where(usable, step, best - centre)
+        found.root[:, :, members] = moved
+        if settled.all():
+            found.centre[:, members] = centre + step
+            break
+        found.centre[:, members[settled]] = (centre + step)[:, settled]
+        going = ~settled
+        members, root = members[going], moved[:, :, going]
+        trials = centre[:, None, going] + multiples * (trust[members] * step[:, going])[:, None]
+        highest = np.fmax(f(list(trials), members)[0], -np.inf).argmax(0)
+        # From a plateau, even the shortest trial can leap right over the peak.
+        trust[members] = np.where((highest == 0) & (trust[members] > 1e-6), trust[members] / 256, 1)
+        found.centre[:, members] = centre = trials[:, highest, np.arange(len(members))]
+        spacing = min(max(math.sqrt(1e3 * np.fmin.reduce(noise, axis=None, initial=1)), 0.03), 1)
+    return found
+
+
+def polish_mode(f: Integrand, frame: Frame) -> tuple[Array, float]:
+    """One peak that `find_mode` has found, to all its digits, and its height."""
+    centre, root = frame.centre[:, 0], frame.root[:, :, 0]
+    stencil, differences = _stencil(d := len(centre))
+    for _ in range(60):
+        points = centre[:, None] + root @ np.hstack([0.02 * stencil, 0.04 * stencil])
+        values = f(list(points[:, :, None]), np.zeros(1, int))[0].reshape(2, -1)
+        near, far = (values - values[0, 0]) @ differences.T
+        # Richardson's extrapolation.
+        score, bend = (8 * near - far)[:d] / 0.12, near[d:].reshape(d, d) / -(0.02**2)
+        if not np.isfinite(values).all():
+            break
+        curvature, axes = np.linalg.eigh(bend)
+        step = axes @ (axes.T @ score / np.maximum(np.abs(curvature), 1e-9))
+        if np.abs(step).max() < 1e-7:
+            break
+        trials = centre[:, None] + (root @ step)[:, None] * _MULTIPLES[1:-2].T
+        heights = np.fmax(f(list(trials[:, :, None]), np.zeros(1, int))[0], -np.inf)
+        small = np.abs(step).max() < 0.01
+        centre = centre + root @ step if small else trials[:, heights.argmax()]
+    return centre, float(values[0, 0])
+
+
+@lru_cache
+def _stencil(d: int) -> tuple[Array, Array]:
+    """Points, and the matrix that turns values on them into a gradient and a Hessian."""
+    pairs = list(itertools.combinations(range(d), 2))
+    unit = np.eye(d)
+    directions = np.array([*unit, *(unit[i] + unit[j] for i, j in pairs)])
+    select = np.eye(1 + 2 * len(directions))
+    forward, backward = np.split(select[1:], 2)
+    second = forward + backward
+    hessian = unit[:, :, None] * second[:d]
+    for index, (i, j) in enumerate(pairs):
+        hessian[i, j] = hessian[j, i] = (second[d + index] - second[i] - second[j]) / 2
+    points = np.vstack([np.zeros(d), directions, -directions]).T
+    return points, np.vstack([(forward - backward)[:d] / 2, hessian.reshape(d * d, -1)])
+
+
+def _eigen(matrix: Array) -> tuple[Array, Array]:
+    if len(matrix) == 1:
+        return matrix[0], np.ones_like(matrix)
+    values, vectors = np.linalg.eigh(matrix.transpose(2, 0, 1))
+    return values.T, vectors.transpose(1, 2, 0)

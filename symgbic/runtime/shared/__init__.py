@@ -1,0 +1,1 @@
+"""Unknown quantities that all groups share."""

@@ -1,0 +1,1 @@
+"""Algebra on SymPy expressions, and their values at high precision."""
