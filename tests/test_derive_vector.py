@@ -325,7 +325,7 @@ def test_other_families_have_no_shift(name):
         ("normal", {"psi": ["y**2", "y"]}, "reverse psi"),
         ("normal", {"A": "-(theta1 + 2*theta2)**2/2", "psi": ["y", "2*y"]}, "singular"),
         ("normal", {"A": "theta1**2 - theta2**2"}, "not definite"),
-        ("normal", {"A": "log(-1 - theta1**2 - theta2**2)"}, "No theta was found"),
+        ("normal", {"A": "log(-1 - theta1**2 - theta2**2)"}, "not a real number"),
         ("normal", {"domain": "theta2**5 + theta2 < theta1"}, "cannot be solved for theta2"),
         ("poisson_pair", {"h": "2/(y1!*y2!)"}, "divide it by 2"),
         ("poisson_pair", {"discrete": False}, "set discrete = true"),
