@@ -104,7 +104,8 @@ def totals_of(model: Model, rows: Rows) -> Groups:
     origin = None
     if model.shift is not None:
         check_support(model, y, known)
-        origin = np.median(y[:, :: y.shape[1] // 100 + 1], axis=1).astype(float)
+        sample = np.sort(y[:, :: y.shape[1] // 100 + 1])
+        origin = sample[:, sample.shape[1] // 2].astype(float)
         y = y - origin[:, None]
     tally = None
     if model.discrete and len(y) == 1:

@@ -27,6 +27,10 @@ class GaussianEvidence:
         means = moments.means(unit)
         self.centre = means @ moments.weight / moments.weight.sum()
         means = means - self.centre[:, None]
+        self.weight, self.means = moments.weight, means
+        self.count, self.squares = np.ones(len(self.weight)), np.zeros(len(self.weight))
+        if len(self.weight) < 30:
+            return
         # Groups of one weight enter only through their number, mean and sum of squares.
         self.weight, codes, self.count = np.unique(
             moments.weight, return_inverse=True, return_counts=True
@@ -46,7 +50,8 @@ class GaussianEvidence:
             return value, 4 * EPS * np.abs(value)
 
         # γ can be as small as the share of the sum of squares that lies within groups.
-        total = self._squares(self.weight[None], 0.0)[0][0]
+        between = self.squares + self.count * np.square(self.means).sum(0)
+        total = self.moments.within + float(self.weight @ between)
         share = (self.moments.within if precision is None else 1 / precision) / total
         path = np.arange(math.log(min(share, 1)) - math.log(self.moments.rows) - 6, 16.0)
         peaks = integrate_peaks(log_posterior, path[None], int(self.count.sum()), 0)
@@ -80,10 +85,14 @@ class GaussianEvidence:
         """The least sum of squares over the centre, and the centre's precision over τ."""
         weights = v * self.count
         total = weights.sum(1)
-        centre = weights @ self.means.T / total[:, None]
-        apart = (np.square(self.means - centre[:, :, None]).sum(1) * weights).sum(1)
-        pull = np.square(centre).sum(1) * total * (strength / (total + strength))
-        return self.moments.within + v @ self.squares + apart + pull, total + strength
+        squares, pull = (
+            self.moments.within + v @ self.squares,
+            total * strength / (total + strength),
+        )
+        for means in self.means:
+            centre = weights @ means / total
+            squares += np.vecdot(np.square(means - centre[:, None]), weights) + pull * centre**2
+        return squares, total + strength
 
     def _over_centre(self, v: Array, strength: Any, precision: float | None) -> Array:
         """The centre's prior has the precision τ · strength, or is flat."""
