@@ -68,8 +68,11 @@ class InnerIntegrals:
         batch = InnerBatch(hyper, prior, EPS * size, value, error, np.zeros(len(value), int))
         own = self.likelihood.peaks
         width = np.einsum("jjn->jn", own.frame.root)[:, None, own.first]
-        # A likelihood with no peak has a frame of any width.
-        width = np.minimum(width, 1 + np.abs(own.frame.centre[:, None, own.first]))
+        # A likelihood with no peak has a frame of any width, at any place.
+        place = np.minimum(
+            np.abs(own.frame.centre[:, None, own.first]), np.abs(top.centre[:, :, None])
+        )
+        width = np.minimum(width, 1 + place)
         narrow = (np.abs(top.root).sum(1)[:, :, None] < _POINT_MASS * width).all(0)
         # A spike on a slab is narrow too, but holds only part of the mass.
         doubt = np.abs(prior.gaussian_masses()[prior.first])
@@ -135,6 +138,10 @@ class InnerIntegrals:
 
         own = self.likelihood.peaks
         (ours, first), (theirs, second) = own.of(groups), batch.prior.of(columns)
+        # A search along a plateau ends absurdly far out, and is no place to start from.
+        scale = 1 + np.abs(batch.prior.frame.centre[:, batch.prior.first[columns[first]]])
+        far = np.minimum(np.abs(own.frame.centre), np.einsum("jjn->jn", own.frame.root))[:, ours]
+        ours, first = (each[(far < 1e6 * scale).all(0)] for each in (ours, first))
         starts = joined_frames([frames_at(own.frame, ours), frames_at(batch.prior.frame, theirs)])
 
         def rough(u: list[Array], members: Array) -> tuple[Array, Any]:

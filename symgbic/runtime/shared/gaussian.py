@@ -28,7 +28,8 @@ class GaussianEvidence:
         self.centre = means @ moments.weight / moments.weight.sum()
         means = means - self.centre[:, None]
         self.weight, self.means = moments.weight, means
-        self.count, self.squares = np.ones(len(self.weight)), np.zeros(len(self.weight))
+        self.count: Array = np.ones(len(self.weight))
+        self.squares: Array = np.zeros(len(self.weight))
         if len(self.weight) < 30:
             return
         # Groups of one weight enter only through their number, mean and sum of squares.
