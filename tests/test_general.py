@@ -194,6 +194,14 @@ def test_49_is_4_on_an_exponential_family():
     assert result.pooled == pytest.approx(expected.pooled, abs=1e-6)
 
 
+@pytest.mark.parametrize("totals", [(0, 0, 3, 17), (0, 0, 0, 0, 0, 0, 1), (0, 0, 0)])
+def test_groups_of_zeros_under_a_shape_that_nears_zero(totals):
+    y, poisson = np.outer(totals, [1, 0, 0, 0, 0]), symgbic.build("poisson")
+    expected = poisson.evidence(summary(poisson, y), poisson.Uniform(alpha=(0, 20), beta=(0, 20)))
+    result = built("poisson").evidence(summary(built("poisson"), y))
+    assert result.exact == pytest.approx(expected.exact, abs=1e-6)
+
+
 def test_summaries_add_and_weights_count_rows():
     module = built("cauchy")
     whole = module.summarize([1, 1, 2, 5, 6], list("aaabb"))

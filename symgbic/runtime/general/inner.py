@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from symgbic.runtime.base import EPS, Array, Components, stack
+from symgbic.runtime.general.cliffs import move_onto_cliffs
 from symgbic.runtime.general.maxima import KINK_NOISE, Surface
 from symgbic.runtime.general.model import GeneralModel
 from symgbic.runtime.general.peaks import (
@@ -97,6 +98,8 @@ class InnerIntegrals:
                 batch.error[pairs[trusted]] = error[trusted]
         if len(pairs := np.flatnonzero(batch.error > tolerance)):
             product, peaks = self._search(batch, pairs)
+            if len(self.region.order) == 1:
+                move_onto_cliffs(peaks.each(product), peaks.frame)
             # A peak that is wide on a log scale ends in a cliff. Laplace's value is then no
             # guide, and the nodes must be as close as the cliff is steep.
             excess = np.fmax(np.sqrt(np.square(peaks.frame.root).sum(1)) / 2, 1)

@@ -97,6 +97,10 @@ class PeakSet:
         )
         return -np.log(sum(ratios))
 
+    def each(self, f: Integrand) -> Integrand:
+        """f itself, as a batch with a member for each peak."""
+        return lambda u, peaks: f(u, self.owner[peaks])
+
     def shared_out(self, f: Integrand) -> Integrand:
         """f's parts, as a batch with a member for each peak."""
 
