@@ -1,6 +1,5 @@
 """`symgbic compare`."""
 
-from dataclasses import replace
 from typing import Any
 
 import click
@@ -65,10 +64,7 @@ def compare(
 
 
 def _evidence(study: Study, together: bool) -> Any:
-    from symgbic.tables.summary import summarize_files
-
-    theta_0, roles = study.theta_0, replace(study.roles, together=together, counted=True)
-    groups = summarize_files(study.module, study.data, roles, study.reading)
+    theta_0, groups = study.theta_0, study.summary(together, counted=True)
     if study.source.is_general:
         return study.module.evidence(groups, null=theta_0)
     return study.module.evidence(groups, study.hyperprior, theta_0)

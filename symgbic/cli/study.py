@@ -95,19 +95,21 @@ class Study:
         group = () if self.group is None else group_columns(self.group, self.data[0], self.reading)
         return Roles(self.columns, group, self.weights, known, self.success, self.levels)
 
-    @cached_property
-    def groups(self) -> Any:
+    def summary(self, together: bool = False, counted: bool = False) -> Any:
+        """One pass over the data. The options are those of `Roles`."""
         from symgbic.tables.summary import summarize_files
 
-        return summarize_files(self.module, self.data, self.roles, self.reading)
+        roles = replace(self.roles, together=together, counted=counted)
+        return summarize_files(self.module, self.data, roles, self.reading)
+
+    @cached_property
+    def groups(self) -> Any:
+        return self.summary()
 
     @cached_property
     def counted_groups(self) -> Any:
         """For a command that lists no group, and so needs only a count of equal ones."""
-        from symgbic.tables.summary import summarize_files
-
-        roles = replace(self.roles, counted=True)
-        return summarize_files(self.module, self.data, roles, self.reading)
+        return self.summary(counted=True)
 
     @cached_property
     def theta_0(self) -> list[float] | dict[str, float] | None:

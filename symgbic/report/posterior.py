@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from symgbic.report.columns import aligned
 from symgbic.report.evidence import MAX_GROUPS_SHOWN, WIDTH, shared_table
 
 Fields = Mapping[str, Any]
@@ -112,15 +113,9 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[Any]], digits: int = 5
             else f"{value:z.{_digits(value, digits)}g}"
         )
 
-    cells = [header, *([f"  {row[0]}", *map(shown, row[1:])] for row in rows)]
-    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
-    return [
-        (
-            label.ljust(max(first, 32))
-            + "".join(map(str.rjust, rest, (max(w, 9) + 3 for w in widths)))
-        ).rstrip()
-        for label, *rest in cells
-    ]
+    # Least widths, so that the tables line up with each other.
+    titles = [header[0].ljust(32), *(title.rjust(9) for title in header[1:])]
+    return [aligned([titles, *([f"  {row[0]}", *map(shown, row[1:])] for row in rows)])]
 
 
 def _digits(value: float, least: int) -> int:

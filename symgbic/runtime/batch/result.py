@@ -18,6 +18,7 @@ from symgbic.runtime.data.estimates import checked_theta
 from symgbic.runtime.data.groups import Groups
 from symgbic.runtime.evidence.hyperpriors import JZS, Chart, Explicit, Shrinkage, choose_hyperprior
 from symgbic.runtime.evidence.result import Evidence
+from symgbic.runtime.evidence.starts import two_peaks_possible
 from symgbic.runtime.family.conjugate import log_normaliser
 from symgbic.runtime.family.model import Model
 from symgbic.runtime.family.newton import invert_mean
@@ -116,9 +117,8 @@ class EvidenceEach:
             served &= sums.within > 1e-12 * np.nansum(sums.totals[0] ** 2 / r, 1)
         elif isinstance(self._prior, Shrinkage):
             served &= ~np.isnan(invert_mean(self._model, overall[:-1] / overall[-1])[0])
-        # Groups of very different sizes can give β two peaks, and only the engine looks for both.
-        if r.shape[1] >= 3:
-            served &= r.max(1) <= 30 * np.where(r > 0, r, np.inf).min(1)
+        # Only the engine looks for a second peak.
+        served &= ~two_peaks_possible(np.where(r > 0, r, np.inf).min(1), r.max(1), r.shape[1])
         sets, step = np.flatnonzero(served), max(32 * BLOCK // r.shape[1], 1)
         return (sets[first : first + step] for first in range(0, len(sets), step))
 

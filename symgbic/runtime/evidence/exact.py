@@ -9,8 +9,13 @@ import numpy as np
 from symgbic.runtime.base import EPS, Array, ConvergenceError, stack
 from symgbic.runtime.data.groups import Groups
 from symgbic.runtime.evidence.hyperpriors import Chart, Explicit, Hyperprior, Shrinkage
-from symgbic.runtime.evidence.marginal import ClosedMarginal, NumericMarginal, closed_form_serves
-from symgbic.runtime.evidence.starts import may_have_two_peaks, moment_estimate, ridge
+from symgbic.runtime.evidence.marginal import (
+    ClosedMarginal,
+    NumericMarginal,
+    closed_form_serves,
+    marginal_near,
+)
+from symgbic.runtime.evidence.starts import moment_estimate, ridge, two_peaks_possible
 from symgbic.runtime.quadrature.cubature import Cubature
 from symgbic.runtime.quadrature.integral import Integrand
 from symgbic.runtime.quadrature.legendre import Span, legendre, scout
@@ -64,24 +69,11 @@ def exact_evidence(groups: Groups, hyperprior: Hyperprior) -> Exact:
     if k > 1 and len(groups) > 3000 and not closed_form_serves(groups):
         attempts.insert(0, (attempts[0][0], True))
     for careful, rough in attempts:
-        marginal: ClosedMarginal | NumericMarginal
-        if closed_form_serves(groups) and not careful:
-            marginal = ClosedMarginal(groups)
-        else:
-            typical = estimate[:, None] * np.array([0.1, 1, 10])
-            marginal = NumericMarginal(groups, typical, careful, rough)
-        pieces = [
-            piece
-            for chart in hyperprior.charts
-            for piece in _integrate_chart(
-                chart,
-                _posterior(chart, marginal, careful, k),
-                path,
-                groups.p,
-                marginal.budget,
-                tolerance,
-            )
-        ]
+        marginal, pieces = marginal_near(groups, estimate, careful, rough), []
+        for chart in hyperprior.charts:
+            f, line = _posterior(chart, marginal, careful, k), stack(chart.to_line(path))
+            peaks = integrate_peaks(f, line, groups.p, marginal.budget, tolerance)
+            pieces += [Piece(chart, f, integral, strip) for integral, strip in peaks]
         if rough and isinstance(marginal, NumericMarginal):
             pieces = [_corrected(piece, marginal) for piece in pieces]
         integrals = [piece.integral for piece in pieces]
@@ -106,13 +98,16 @@ def exact_evidence(groups: Groups, hyperprior: Hyperprior) -> Exact:
 
 def _on_one_grid(groups: Groups, hyperprior: Hyperprior) -> Exact | None:
     """The short way, for one parameter, a closed form and one peak."""
-    if groups.model.k > 1 or not closed_form_serves(groups) or may_have_two_peaks(groups):
+    if groups.model.k > 1 or not closed_form_serves(groups):
+        return None
+    if two_peaks_possible(*groups.size_range, groups.p):
         return None
     if hyperprior.flat and 8 <= groups.p <= 30_000:
         window, narrow = [Span(), Span()], groups.p > 70
         orders = [48, 96 if narrow else 80]
     elif isinstance(hyperprior, Shrinkage) and hyperprior.spread == 1 and groups.p >= 25:
-        narrow, orders = groups.p > 150, [48, 48 if groups.p > 150 else 64]
+        narrow = groups.p > 150
+        orders = [48, 48 if narrow else 64]
         alpha, beta = moment_estimate(groups)
         # Where β = 0 is proper and within reach, the centre α / β runs off along a curved ridge.
         if beta * math.sqrt(groups.p) < 50 and groups.model.proper(alpha, np.float64(0)):
@@ -171,10 +166,3 @@ def _posterior(
         return np.where((value < np.inf) & (error < trusted), value, -np.inf), error
 
     return log_posterior
-
-
-def _integrate_chart(
-    chart: Chart, f: Integrand, path: Array, p: int, budget: int, tolerance: float
-) -> list[Piece]:
-    peaks = integrate_peaks(f, stack(chart.to_line(path)), p, budget, tolerance)
-    return [Piece(chart, f, integral, strip) for integral, strip in peaks]

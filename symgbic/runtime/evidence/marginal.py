@@ -210,6 +210,15 @@ def closed_form_serves(groups: Groups) -> bool:
     return bool(groups.model.terms) and groups.log_anchored is None
 
 
+def marginal_near(
+    groups: Groups, estimate: Array, careful: bool = False, rough: bool = False
+) -> ClosedMarginal | NumericMarginal:
+    """The closed form where it serves, and else quadrature that is checked around `estimate`."""
+    if closed_form_serves(groups) and not careful:
+        return ClosedMarginal(groups)
+    return NumericMarginal(groups, estimate[:, None] * np.array([0.1, 1, 10]), careful, rough)
+
+
 def log_marginal(groups: Groups, hyper: Array) -> tuple[float, float]:
     """log m(y | α, β) and its error, at one (α, β) for y measured from the origin."""
     column = hyper[:, None]

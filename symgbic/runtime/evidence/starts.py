@@ -1,6 +1,7 @@
 """Where to look for the peaks of the posterior of (α, β)."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -34,10 +35,9 @@ def moment_estimate(groups: Groups) -> Array:
     return np.append(beta * mean, beta)
 
 
-def may_have_two_peaks(groups: Groups) -> bool:
+def two_peaks_possible(least: Any, most: Any, p: int) -> Any:
     """As when large groups agree and small ones do not. With sizes alike there is one peak."""
-    low, high = groups.size_range
-    return high > 30 * low and groups.p >= 3
+    return (most > 30 * least) & (p >= 3)
 
 
 def ridge(groups: Groups, estimate: Array) -> Array:
@@ -45,7 +45,7 @@ def ridge(groups: Groups, estimate: Array) -> Array:
 
     With one peak, the estimate alone is enough.
     """
-    if not may_have_two_peaks(groups):
+    if not two_peaks_possible(*groups.size_range, groups.p):
         return estimate[:, None]
     r, high = groups.r, groups.size_range[1]
     octave = np.frexp(r)[1]

@@ -7,7 +7,7 @@ import numpy as np
 from symgbic.runtime.base import Array, stack
 from symgbic.runtime.data.groups import Groups
 from symgbic.runtime.evidence.approximations import Undefined
-from symgbic.runtime.evidence.marginal import ClosedMarginal, NumericMarginal, closed_form_serves
+from symgbic.runtime.evidence.marginal import marginal_near
 from symgbic.runtime.evidence.starts import moment_estimate, ridge
 from symgbic.runtime.family.newton import invert_mean
 from symgbic.runtime.numerics.region import Region
@@ -50,11 +50,7 @@ def maximise_marginal(groups: Any, start: dict[str, float]) -> dict[str, float]:
 def _profile(groups: Groups) -> tuple[Array | None, float]:
     """The best (α, β), or None if β is infinite, and log m(y | α, β) there."""
     model, estimate = groups.model, moment_estimate(groups)
-    marginal: ClosedMarginal | NumericMarginal
-    if closed_form_serves(groups):
-        marginal = ClosedMarginal(groups)
-    else:
-        marginal = NumericMarginal(groups, estimate[:, None] * [0.1, 1, 10], careful=False)
+    marginal = marginal_near(groups, estimate)
     # Beyond these the prior is flat, or a point, as far as the data can tell.
     least, most = np.log(np.array([1e-12 * groups.r.max(), 1e3 * groups.sum(groups.r)]))
 

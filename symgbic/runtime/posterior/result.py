@@ -9,6 +9,7 @@ import numpy as np
 from symgbic.runtime.base import Array, ConvergenceError, InputError, inverse_root, stack
 from symgbic.runtime.data.groups import Groups
 from symgbic.runtime.evidence.approximations import Undefined
+from symgbic.runtime.evidence.exact import Piece
 from symgbic.runtime.evidence.hyperpriors import Explicit, median_size
 from symgbic.runtime.evidence.result import Evidence
 from symgbic.runtime.family.likelihood import group_mle
@@ -168,7 +169,7 @@ class Posterior:
             reason = "None, because the hyperprior is improper."
             self._reasons |= dict.fromkeys(("sensitivity", "complexity", "terms"), reason)
             return None
-        return self._under(self._choice)
+        return self._result
 
     @cached_property
     @np.errstate(all="ignore")
@@ -281,7 +282,7 @@ _POSTERIOR_FIELDS = (
 )  # fmt: skip
 
 
-def _runs_away(piece: Any) -> bool:
+def _runs_away(piece: Piece) -> bool:
     """Mass that reaches the ends of floating point is mass that never ends."""
     nodes, shares = piece.integral.nodes()
     return bool(shares @ (np.abs(nodes) > 200).any(0) > 1e-6)
