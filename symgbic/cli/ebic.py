@@ -9,7 +9,7 @@ import click
 
 from symgbic import cache
 from symgbic.cli.options import Settings, echo_json, format_option, resolved, set_option
-from symgbic.cli.study import reading_options
+from symgbic.cli.reading import reading_options
 from symgbic.runtime.base import InputError
 from symgbic.runtime.formulas.parsing import argument_name, nearest
 from symgbic.source import Source
@@ -40,16 +40,14 @@ def ebic(
     settings: Settings,
     cluster: str | None,
     style: str,
-    **reading: Any,
+    reading: "ReadOptions",
 ) -> None:
     """Fit likelihoods with covariates to DATA, and give EBIC and EBIC*."""
-    from symgbic.tables.reading import ReadOptions
-
     modules = [_module(file) for file in files]
     names = [module.MODEL.name for module in modules]
     if len(set(names)) < len(names):
         raise InputError(f"Two models have one name: {', '.join(names)}. Give each its own.")
-    results = _fits(modules, data, y, settings, cluster, ReadOptions(**reading))
+    results = _fits(modules, data, y, settings, cluster, reading)
     fits = dict(zip(names, results, strict=True))
     if len(fits) == 1:
         shown, table = repr(fits[names[0]]), fits[names[0]].as_dict()

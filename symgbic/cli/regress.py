@@ -1,13 +1,17 @@
 """`symgbic regress`."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from symgbic.cli.options import echo_json, format_option
-from symgbic.cli.study import column_list, group_columns, only_group, reading_options
+from symgbic.cli.reading import reading_options
+from symgbic.cli.study import column_list, group_columns, only_group
 from symgbic.runtime.base import InputError
+
+if TYPE_CHECKING:
+    from symgbic.tables.reading import ReadOptions
 
 
 @click.command()
@@ -34,20 +38,18 @@ def regress(
     sigma: float | None,
     no_intercept: bool,
     style: str,
-    **reading: Any,
+    reading: "ReadOptions",
 ) -> None:
     """Choose among nested regressions fitted in every group of DATA."""
     from symgbic.selection.regression import choice
-    from symgbic.tables.reading import ReadOptions
     from symgbic.tables.whole import read_grouped
 
-    options = ReadOptions(**reading)
-    names = column_list("--x", x, data[0], options)
+    names = column_list("--x", x, data[0], reading)
     if y in names:
         raise InputError(f"{y!r} is both the response and a term. Leave it out of --x.")
     choice.check_terms(len(names) + (not no_intercept))
-    factors = group_columns(group, data[0], options)
-    labels, (response, *columns) = read_grouped(data, factors, [y, *names], options)
+    factors = group_columns(group, data[0], reading)
+    labels, (response, *columns) = read_grouped(data, factors, [y, *names], reading)
     terms = dict(zip(names, columns, strict=True))
     result = choice.regress(response, terms, labels, sigma=sigma, intercept=not no_intercept)
     if style == "json":

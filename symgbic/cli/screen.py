@@ -1,14 +1,18 @@
 """`symgbic screen`."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from symgbic.cli.options import echo_json, format_option
-from symgbic.cli.study import column_list, reading_options
+from symgbic.cli.reading import reading_options
+from symgbic.cli.study import column_list
 from symgbic.files import refuse_overwriting, write_atomically
 from symgbic.runtime.base import InputError
+
+if TYPE_CHECKING:
+    from symgbic.tables.reading import ReadOptions
 
 
 @click.command()
@@ -30,22 +34,20 @@ def screen(
     prior: float,
     table: Path | None,
     style: str,
-    **reading: Any,
+    reading: "ReadOptions",
 ) -> None:
     """Find which binary variables differ between two treatments."""
     from symgbic.report import screen as report
     from symgbic.selection.screening.posterior import check_prior, screen_counts
     from symgbic.selection.screening.reading import count_files
-    from symgbic.tables.reading import ReadOptions
 
     check_prior(prior)
     refuse_overwriting(table, data)
-    options = ReadOptions(**reading)
-    chosen = column_list("--y", y, data[0], options)
-    ignored = column_list("--ignore", ignore, data[0], options)
+    chosen = column_list("--y", y, data[0], reading)
+    ignored = column_list("--ignore", ignore, data[0], reading)
     if y and not chosen:
         raise InputError("--y names no column. Give names with commas, or leave it out.")
-    result = screen_counts(count_files(data, group, chosen, ignored, options), prior)
+    result = screen_counts(count_files(data, group, chosen, ignored, reading), prior)
     if table is not None:
         write_atomically(table, report.as_csv(result))
     if style == "json":

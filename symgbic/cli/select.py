@@ -8,7 +8,8 @@ from typing import Any
 import click
 
 from symgbic.cli.options import Command, echo_json, format_option
-from symgbic.cli.study import column_list, reading_options
+from symgbic.cli.reading import reading_options
+from symgbic.cli.study import column_list
 from symgbic.runtime.base import InputError
 
 _LISTS = ("x", "ignore", "keep", "factors")
@@ -49,16 +50,18 @@ def select(data: tuple[Path, ...], y: str, exposure: str | None, style: str, **g
     from symgbic.selection.subsets.choice import Method, rank_subsets
     from symgbic.selection.subsets.columns import Roles
     from symgbic.selection.subsets.reading import read_files
-    from symgbic.tables.reading import ReadOptions
 
-    options = ReadOptions(**{key: given.pop(key) for key in vars(ReadOptions())})
+    options = given.pop("reading")
     if given["x"] and not column_list("--x", given["x"], data[0], options):
         raise InputError("--x names no column. Give names with commas, or leave it out.")
     lists = {key: column_list(f"--{key}", given.pop(key), data[0], options) for key in _LISTS}
     method = Method(**given)
     columns, roles, where = read_files(data, Roles(y, exposure=exposure, **lists), options)
     hidden = not sys.stderr.isatty()
-    with click.progressbar(length=_TICKS, label="Subsets", file=sys.stderr, hidden=hidden) as bar:
+    # Without colour the bar does not hide the cursor, which a signal would leave hidden.
+    with click.progressbar(
+        length=_TICKS, label="Subsets", file=sys.stderr, hidden=hidden, color=False
+    ) as bar:
         result = rank_subsets(
             columns, roles, method, where, lambda done: bar.update(int(done * _TICKS) - bar.pos)
         )

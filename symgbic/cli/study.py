@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from symgbic import cache
-from symgbic.cli.options import Command, Settings, constant, fix_constants, resolved, set_option
+from symgbic.cli.options import Settings, constant, fix_constants, resolved, set_option
+from symgbic.cli.reading import reading_options
 from symgbic.runtime.base import InputError
 from symgbic.runtime.formulas.parsing import plain_name
 from symgbic.source import Source
@@ -34,22 +35,13 @@ class Study:
     categories: str | None
     null: str | None
     hyperprior: str
-    separator: str | None
-    decimal: str | None
-    encoding: str
-    sheet: str | None
+    reading: "ReadOptions"
 
     @cached_property
     def source(self) -> Source:
         source = Source.of(self.family)
         source.refuse_likelihood()
         return source
-
-    @cached_property
-    def reading(self) -> "ReadOptions":
-        from symgbic.tables.reading import ReadOptions
-
-        return ReadOptions(self.separator, self.decimal, self.encoding, self.sheet)
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
@@ -168,18 +160,6 @@ def _listed(text: str) -> list[str]:
         name.strip()
         for name in next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])
     ]
-
-
-def reading_options(command: Command) -> Command:
-    """Add the options that are the fields of `ReadOptions`."""
-    for option in (
-        click.option("--sheet", metavar="NAME", help="The workbook's sheet, if several could be."),
-        click.option("--encoding", default="utf-8", help="The file's encoding, if not UTF-8."),
-        click.option("--decimal", type=click.Choice([".", ","]), help="The file's decimal mark."),
-        click.option("--separator", help="The file's separator, where that is ambiguous."),
-    ):
-        command = option(command)
-    return command
 
 
 def _options(several: bool) -> tuple[Callable[[Any], Any], ...]:
