@@ -8,18 +8,22 @@ from dataclasses import dataclass
 import mpmath
 import sympy as sp
 
-from symgbic.derive.cancellation import survives_rounding
+from symgbic.derive.cancellation import is_removable, survives_rounding
 from symgbic.runtime.base import InputError
 from symgbic.spec.family import Family
-from symgbic.symbolic.evaluate import Function, Real, is_stable, numeric
+from symgbic.symbolic.evaluate import Function, Real, is_stable, numeric, value_of
 from symgbic.symbolic.functions import derivative
 from symgbic.symbolic.intervals import Interval, pieces
-from symgbic.symbolic.zeros import singular_points
+from symgbic.symbolic.zeros import singular_points, zeros
 
 #: Where A bends less than this over the distance to its landmark, the density is degenerate.
 _FLAT = 1e-20
 #: If A bends less than this at one rung and has turned by the next, the ladder is too coarse.
 _SLIGHT = 1e-6
+#: A″ has started to change once doubling θ moves it by this share.
+_CHANGED = 0.12
+#: A unit within this factor of 1 serves no better than 1 does.
+_NEAR_ONE = 4
 _DISTANCES = [mpmath.ldexp(1, j) for j in range(-30, 31)]
 
 #: A point, and its distance from a landmark.
@@ -31,12 +35,14 @@ class Branch:
     """A on one interval, with the place and the scale at which it bends."""
 
     interval: Interval
-    #: A with each absolute value resolved.
+    #: A, less each absolute value whose argument keeps one sign.
     A: sp.Expr
     #: −1 if A″ < 0 throughout, 1 if A″ > 0 throughout, and otherwise 0.
     curvature: int
     centre: float
     scale: float
+    #: On the whole line, the distance in θ over which A changes its shape. It is 1 / y's unit.
+    unit: float
 
     @property
     def probes(self) -> tuple[float, ...]:
@@ -55,7 +61,7 @@ def branches(family: Family) -> list[Branch]:
     for piece in pieces(family.domain, theta, singular_points(family.A, theta)):
         if mpmath.isnan(A(piece.samples()[0])):
             continue
-        if intervals and intervals[-1].high == piece.low and _is_removable(dA, piece):
+        if intervals and intervals[-1].high == piece.low and is_removable(slope, theta, piece.low):
             piece = Interval(intervals.pop().low, piece.high)
         intervals.append(piece)
     intervals.sort(key=lambda interval: max(interval.ends()[0], -interval.ends()[1], 0))
@@ -66,10 +72,14 @@ def branches(family: Family) -> list[Branch]:
     ]
 
 
-def _is_removable(dA: Function, piece: Interval) -> bool:
-    """Whether A′ passes smoothly through the low end, as it does in log((e^θ − 1)/θ) at 0."""
-    here, *near = (dA(piece.ends()[0] + step * 1e-18) for step in (1, 2, -1))
-    return all(abs(other - here) < 1e-6 * (1 + abs(here)) for other in near)
+def _unit(d2A: Function) -> float:
+    """The power of two at which A″ starts to change, going out from θ = 0."""
+    for near, far in itertools.pairwise(_DISTANCES):
+        pairs = [(side * near, side * far) for side in (1, -1)]
+        moved = [a for a, b in pairs if abs(d2A(b) - d2A(a)) > _CHANGED * abs(d2A(a))]
+        if any(is_stable(d2A, point) for point in moved):
+            return 1.0 if 1 / _NEAR_ONE <= far <= _NEAR_ONE else float(far)
+    return 1.0
 
 
 def _hidden_bend(
@@ -111,8 +121,15 @@ def _survey(
             scale = float(distance / max(1, abs(bend) ** 0.5))
             options.append((coarse, cost, float(point), scale))
     *_, centre, scale = min(options, default=(False, 0.0, float(interval.samples()[0]), 0.0))
-    resolved = A.replace(sp.Abs, lambda u: -u if numeric(u, theta)(centre) < 0 else u)
-    return Branch(interval, resolved, signs.pop() if len(signs) == 1 else 0, centre, scale)
+
+    def resolved(u: sp.Expr) -> sp.Expr:
+        if any(interval.contains(value_of(zero)) for zero in zeros(u, theta)):
+            return sp.Abs(u)
+        return -u if numeric(u, theta)(centre) < 0 else u
+
+    curvature = signs.pop() if len(signs) == 1 else 0
+    unit = _unit(d2A) if all(end.is_infinite for end in interval) else 1.0
+    return Branch(interval, A.replace(sp.Abs, resolved), curvature, centre, scale, unit)
 
 
 def _ladder(interval: Interval) -> list[_Rung]:

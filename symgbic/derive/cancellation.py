@@ -10,7 +10,10 @@ from collections.abc import Callable
 import mpmath
 import sympy as sp
 
-from symgbic.symbolic.evaluate import Real, numeric
+from symgbic.symbolic.evaluate import BITS, Real, numeric, value_of
+
+#: Two steps from a singular point, both far below the scale of any family's θ.
+_NEAR, _NEARER = 1e-20, 1e-30
 
 
 def survives_rounding(expr: sp.Expr, x: sp.Symbol) -> Callable[[Real], bool]:
@@ -38,3 +41,21 @@ def survives_rounding(expr: sp.Expr, x: sp.Symbol) -> Callable[[Real], bool]:
         return bool(mpmath.isfinite(value) and abs(moved - value) <= 1e-30 * abs(value))
 
     return test
+
+
+def is_removable(slope: sp.Expr, x: sp.Symbol, point: sp.Expr) -> bool:
+    """Whether a slope passes smoothly through a point, as that of log((eˣ − 1)/x) does at 0.
+
+    Then its change across the point shrinks with the step, whatever the unit of x. Each order to
+    which the formula cancels there costs a hundred bits.
+    """
+    f, is_sound = numeric(slope, x), survives_rounding(slope, x)
+    for bits in (2 * BITS, 8 * BITS, 32 * BITS):
+        with mpmath.workprec(bits):
+            if not all(is_sound(value_of(point) + side * _NEARER) for side in (1, -1)):
+                continue
+        with mpmath.workprec(bits + BITS):
+            at = value_of(point)
+            near, nearer = (abs(f(at + step) - f(at - step)) for step in (_NEAR, _NEARER))
+            return bool(nearer / _NEARER <= 2 * near / _NEAR)
+    return False

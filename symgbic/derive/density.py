@@ -4,10 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-import sympy as sp
-
 from symgbic.derive.branches import Branch, branches
-from symgbic.derive.quadrature import log_integral, log_sum, log_total
+from symgbic.derive.extent import point_beyond, respelled
 from symgbic.derive.rows import Row
 from symgbic.runtime.base import InputError
 from symgbic.spec.expression import as_text
@@ -19,7 +17,29 @@ from symgbic.symbolic.intervals import pieces
 TOLERANCE = 1e-7
 
 
-def find_domain(family: Family, rows: Sequence[Row]) -> Branch:
+def find_domain(family: Family, rows: Sequence[Row]) -> tuple[Family, Branch]:
+    """The family, with A in a form that is real on the whole domain, and that domain's branch."""
+    branch = _find_branch(family, rows)
+    if (beyond := point_beyond(family, branch, rows[0])) is not None:
+        low, high = map(as_text, branch.interval)
+        refusal = InputError(
+            f"The density exists at theta = {beyond:.4g}, but {family.stated_as} as written serves "
+            f"only for {low} < theta < {high}. Write it in a form that holds on both sides, or "
+            "state the narrower domain if you mean it."
+        )
+        family = respelled(family, beyond)
+        try:
+            branch = _find_branch(family, rows)
+        except InputError:
+            raise refusal from None
+        holds_there = abs(_log_mass(family, branch, rows[0], beyond)) < TOLERANCE
+        if not holds_there or point_beyond(family, branch, rows[0]) is not None:
+            raise refusal
+    _check_stated_domain(family, branch)
+    return family, branch
+
+
+def _find_branch(family: Family, rows: Sequence[Row]) -> Branch:
     """The branch on which A″ < 0 and every one of `rows` has total probability one."""
     if (y := rows[0].undefined_at()) is not None:
         raise InputError(
@@ -29,7 +49,6 @@ def find_domain(family: Family, rows: Sequence[Row]) -> Branch:
     candidates = branches(family)
     for branch in candidates:
         if branch.curvature < 0 and _normalises(family, branch, rows[0]):
-            _check_stated_domain(family, branch)
             for row in rows[1:]:
                 _check_row(family, branch, row, rows[0])
             return branch
@@ -38,16 +57,7 @@ def find_domain(family: Family, rows: Sequence[Row]) -> Branch:
 
 def _log_mass(family: Family, branch: Branch, row: Row, theta: float) -> float:
     """The log of the total probability at θ."""
-    offset = value_of(row.size) * numeric(branch.A, *family.theta)(theta)
-    t, c = sp.Dummy(), sp.Dummy()
-    exponent = numeric(row.log_h + row.psi * t + c, row.y, t, c)
-
-    def log_f(y: float) -> float:
-        return exponent(y, theta, offset)
-
-    if row.discrete:
-        return log_total(log_sum(log_f, *run) for run in row.runs())
-    return log_total(log_integral(log_f, interval) for interval in row.intervals())
+    return row.log_mass(theta, value_of(row.size) * numeric(branch.A, *family.theta)(theta))
 
 
 def _normalises(family: Family, branch: Branch, row: Row) -> bool:
@@ -59,9 +69,10 @@ def _check_stated_domain(family: Family, branch: Branch) -> None:
     stated = pieces(family.domain, family.theta[0], branch.interval)
     if family.domain and not all(branch.interval.contains(p.samples()[0]) for p in stated):
         low, high = map(as_text, branch.interval)
+        given = ", ".join(as_text(r) for r in family.domain if not r.rhs.is_infinite) or "real"
         raise InputError(
-            f"The domain {', '.join(map(as_text, family.domain))} is too wide: the density exists "
-            f"only for {low} < theta < {high}. Correct the domain, or leave it to be derived."
+            f"The domain {given} is too wide: the density exists only for {low} < theta < {high}. "
+            "Correct the domain, or leave it to be derived."
         )
 
 

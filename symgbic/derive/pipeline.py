@@ -38,7 +38,7 @@ def derive(family: Family, search: bool = True) -> Derivation:
     with mpmath.workprec(BITS):
         log_h = log_of(family.h, family.nonnegative)
         rows = trial_rows(family, log_h)
-        branch = find_domain(family, rows)
+        family, branch = find_domain(family, rows)
 
         mean = -derivative(branch.A, theta)
         if s := (rationalise(mean, theta, branch.interval) if search else None):
@@ -61,6 +61,7 @@ def derive(family: Family, search: bool = True) -> Derivation:
             saturated=saturated,
             shift=find_shift(family, log_h) if search else None,
             checks=_checks(branch, rows, mle, normaliser),
+            unit=branch.unit,
         )
 
 

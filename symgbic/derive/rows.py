@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import mpmath
 import sympy as sp
 
+from symgbic.derive.quadrature import log_integral, log_sum, log_total
 from symgbic.runtime.base import InputError
 from symgbic.spec.expression import as_text, exact
 from symgbic.spec.family import Family
@@ -52,6 +53,18 @@ class Row:
             if first <= last:
                 found.append((first, last))
         return found
+
+    def log_mass(self, theta: Real, offset: Real = 0) -> float:
+        """The log of the sum or integral of h exp(ψ θ + offset) over the support."""
+        t, c = sp.Dummy(), sp.Dummy()
+        exponent = numeric(self.log_h + self.psi * t + c, self.y, t, c)
+
+        def log_f(y: float) -> float:
+            return exponent(y, theta, offset)
+
+        if self.discrete:
+            return log_total(log_sum(log_f, *run) for run in self.runs())
+        return log_total(log_integral(log_f, interval) for interval in self.intervals())
 
     def undefined_at(self) -> Real | None:
         """A point of the support at which h is negative or h or ψ has no value, if one is seen."""

@@ -109,6 +109,7 @@ def _slots(derivation: Derivation, kernels: Kernels) -> dict[str, Any]:
             "names": tuple(map(str, own.symbols)),
             "example": tuple(map(float, own.example)),
         },
+        "unit": derivation.unit,
         "binary": is_binary(family),
         "psi_is_y": family.psi == family.y,
         "domain_text": ", ".join(

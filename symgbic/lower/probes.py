@@ -60,7 +60,9 @@ class Ray:
 def rays(formula: sp.Expr, x: sp.Symbol, domain: Domain, reference: Reference) -> list[Ray]:
     """Rays that cover the domain in order: from its ends, zero and removable singularities."""
     lower, upper = map(sp.sympify, domain)
-    inner = {float(root): root for root in _roots(formula, x) if lower < root < upper}
+    # As floats, because SymPy cannot order two spellings of one number, such as log 4 and 2 log 2.
+    roots = {float(root): root for root in _roots(formula, x)}
+    inner = {at: root for at, root in roots.items() if float(lower) < at < float(upper)}
     singular = [r for at, r in inner.items() if at and _is_singular(formula, x, r, reference)]
     origins = [*singular, *([sp.S.Zero] if lower < 0 < upper else [])]
     found = []

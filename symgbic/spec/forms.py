@@ -24,12 +24,16 @@ def stated_form(family: "Family", given: dict[str, Any], row: Scope) -> dict[str
     theta = symbols("theta", _checked_count(psi))
     in_theta = {**row, **{str(s): s for s in theta}} | ({"theta1": theta[0]} if d else {})
     key, sign = ("log_partition", -1) if given["A"] is None else ("A", 1)
+    domain = inequalities(given["domain"], theta, in_theta, "domain", d)
+    if given["domain"] and not domain and len(theta) == 1:
+        # The whole line, when it is stated, is a claim to be checked like any other.
+        domain = (sp.Lt(theta[0], sp.oo, evaluate=False),)
     return {
         "A": sign * expression(given[key], in_theta, key, d),
         "h": expression(given["h"], in_y, "h", d),
         "psi": psi,
         "size": expression(1 if given["size"] is None else given["size"], row, "size", d),
-        "domain": inequalities(given["domain"], theta, in_theta, "domain", d),
+        "domain": domain,
         "parameters": None,
         "theta_example": None,
         "stated_as": key,

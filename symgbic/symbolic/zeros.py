@@ -25,6 +25,7 @@ _INVERSES: dict[type, Callable[[sp.Expr], list[sp.Expr]]] = {
     sp.tanh: lambda v: [sp.atanh(v)],
     sp.atan: lambda v: [sp.tan(v)],
 }
+_MAY_BE_SINGULAR = (sp.Function, sp.Pow, sp.Min, sp.Max)
 _NEVER_ZERO = (sp.gamma, sp.factorial, sp.beta, sp.besselk, sp.erfc, sp.zeta, sp.sech)
 
 
@@ -35,7 +36,7 @@ def zeros(expr: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
 
 def singular_points(expr: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
     """The poles, branch points and kinks, in order."""
-    parts = sp.ordered(part for part in expr.atoms(sp.Function, sp.Pow) if part.has(x))
+    parts = sp.ordered(part for part in expr.atoms(*_MAY_BE_SINGULAR) if part.has(x))
     return in_order(z for part in parts for u in _critical(part) for z in zeros(u, x))
 
 
@@ -59,6 +60,8 @@ def _critical(part: sp.Expr) -> list[sp.Expr]:
             return [] if part.exp.is_Integer and part.exp > 0 else [first]
         case sp.log() | sp.Abs() | sp.gamma() | sp.loggamma() | sp.beta():
             return list(part.args)
+        case sp.Min() | sp.Max():
+            return [a - b for a, b in itertools.combinations(part.args, 2)]
         case sp.factorial():
             return [first + 1]
         case sp.tan():

@@ -7,6 +7,8 @@ import mpmath
 import numpy as np
 import sympy as sp
 
+from symgbic.derive.cancellation import is_removable
+from symgbic.derive.extent import STEP_BEYOND, respelled
 from symgbic.derive.records import Bounds
 from symgbic.derive.vector import region
 from symgbic.derive.vector.arrays import Floats, at_points
@@ -15,11 +17,14 @@ from symgbic.runtime.base import InputError
 from symgbic.spec.expression import as_text
 from symgbic.spec.family import Family
 from symgbic.symbolic.algebra import degree
-from symgbic.symbolic.evaluate import numeric
+from symgbic.symbolic.evaluate import numeric, value_of
+from symgbic.symbolic.functions import derivative
 from symgbic.symbolic.intervals import margin
 
 MAX_CELLS = 32
 _ROOM = 0.6
+#: A must be real this far to each side of a wall that it passes through.
+_BESIDE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -80,6 +85,21 @@ def cells(family: Family, cumulant: Cumulant) -> Iterator[Cell]:
             yield Cell(theta, margins, bounds, point, cumulant.curvature(point))
 
 
+def across_false_wall(family: Family, cell: Cell) -> tuple[Family, Floats] | None:
+    """The family respelled, and a θ beyond the cell, if only A's spelling puts a wall between."""
+    theta, stated = family.theta, [margin(relation) for relation in family.domain]
+    for wall in cell.margins if family.parameters is None else ():
+        j = max(j for j, each in enumerate(theta) if wall.has(each))
+        for end in at_points(region.roots(wall, theta[j]) or [], theta, cell.centre):
+            beyond = cell.centre.copy()
+            beyond[j] = end + STEP_BEYOND * (end - beyond[j])
+            if np.isfinite(end) and (at_points(stated, theta, beyond) > 0).all():
+                other = respelled(family, *beyond)
+                if other.A != family.A and _is_removable(wall, other, cell.centre):
+                    return other, beyond
+    return None
+
+
 def _well_inside(points: Floats, margins: list[sp.Expr], theta: tuple[sp.Symbol, ...]) -> Floats:
     """The first point that keeps clear of the walls, near which tails are too heavy to check."""
     room = np.abs(at_points(margins, theta, points))
@@ -93,8 +113,9 @@ def _is_removable(wall: sp.Expr, family: Family, point: Floats) -> bool:
     j = max(j for j, each in enumerate(theta) if wall.has(each))
     if not (ends := region.roots(wall, theta[j])):
         return False
-    A, end = numeric(family.A, *theta), numeric(ends[0], *theta)(*point)
-    step = mpmath.mpf(1e-12)
-    a, b, c, d = (A(*point[:j], end + n * step, *point[j + 1 :]) for n in (-2, -1, 1, 2))
-    slope = (c - b) / (2 * step)
-    return all(abs(rise / step - slope) < 1e-6 * (1 + abs(slope)) for rise in (b - a, d - c))
+    others = {x: sp.Rational(value) for x, value in zip(theta, point, strict=True) if x != theta[j]}
+    A, end = family.A.xreplace(others), ends[0].xreplace(others)
+    sides = (numeric(A, theta[j])(value_of(end) + step) for step in (_BESIDE, -_BESIDE))
+    return not any(map(mpmath.isnan, sides)) and is_removable(
+        derivative(A, theta[j]), theta[j], end
+    )

@@ -10,13 +10,14 @@ import numpy as np
 
 from symgbic.derive.density import TOLERANCE, _from_log
 from symgbic.derive.vector.arrays import Floats
-from symgbic.derive.vector.cells import Cell, cells
+from symgbic.derive.vector.cells import Cell, across_false_wall, cells
 from symgbic.derive.vector.cumulant import Cumulant
 from symgbic.derive.vector.totals import Total
 from symgbic.derive.vector.trials import Trial
 from symgbic.runtime.base import InputError
 from symgbic.spec.expression import as_text
 from symgbic.spec.family import Family
+from symgbic.symbolic.evaluate import numeric
 
 #: A total with a larger error than this shows nothing.
 _USELESS = 0.25
@@ -42,6 +43,15 @@ def find_cell(
                 f"The Hessian of A is negative definite at {count} points across the domain.",
             )
     raise InputError(_diagnose(family, cumulant, seen, trials[0]))
+
+
+def widened(family: Family, cell: Cell, trial: Trial) -> Family | None:
+    """The family with A respelled, if the density then normalises beyond the cell too."""
+    if (found := across_false_wall(family, cell)) is None:
+        return None
+    other, theta = found
+    A = float(numeric(other.A, *family.theta)(*theta))
+    return other if _is_one(trial.total(theta, A)) else None
 
 
 def _totals(cumulant: Cumulant, cell: Cell, trial: Trial, sign: int = 1) -> Iterator[Total]:

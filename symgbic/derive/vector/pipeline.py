@@ -3,7 +3,7 @@
 from symgbic.derive.records import Derivation
 from symgbic.derive.shift import find_shift
 from symgbic.derive.vector.cumulant import Cumulant
-from symgbic.derive.vector.density import find_cell
+from symgbic.derive.vector.density import find_cell, widened
 from symgbic.derive.vector.hull import find_hull
 from symgbic.derive.vector.mle import closed_mle, mle_from_prior
 from symgbic.derive.vector.normaliser import find_normaliser
@@ -16,7 +16,10 @@ def derive_vector(family: Family, search: bool) -> Derivation:
     """Check a family, and derive its domain, mean map, MLE and conjugate normaliser."""
     log_h = log_of(family.h, family.nonnegative)
     cumulant = Cumulant(family.A, family.theta)
-    cell, checks = find_cell(family, cumulant, trials(family, log_h))
+    rows = trials(family, log_h)
+    cell, checks = find_cell(family, cumulant, rows)
+    if wider := widened(family, cell, rows[0]):
+        return derive_vector(wider, search)
     mle, mean_space = closed_mle(family, cumulant, cell) if search else (None, None)
     normaliser = find_normaliser(family, cumulant, cell, mean_space, search)
     if mle is None and normaliser.log_C is not None:

@@ -80,7 +80,8 @@ class WidthTable:
         prior = normalise(self.model, hyper, self.tolerance, careful, stack(centre))
         rest = prior.log_width - self._laplace(prior.centre, beta)
         coefficients = chebyshev_coefficients(rest.reshape(1, *self.orders))
-        tail = max(spectrum[-1] for spectrum in spectra(coefficients))
+        # By symmetry, every other coefficient may be zero.
+        tail = max(spectrum[-2:].max() for spectrum in spectra(coefficients))
         noise = float(prior.error.max())
         # A few rough values in a corner should not set the error of all the rest.
         if not max(tail, noise / 10) <= max(self.tolerance, float(np.median(prior.error))):

@@ -34,6 +34,8 @@ class Region:
 
     bounds: tuple[tuple[Bound, Bound], ...]
     order: tuple[int, ...]
+    #: A variable on the whole line is measured in this, so that u has no unit.
+    unit: float = 1.0
 
     @property
     def is_box(self) -> bool:
@@ -56,7 +58,8 @@ class Region:
         for v, j in zip(u, self.order, strict=True):
             lower, upper = self._ends(j, x)
             if lower is None and upper is None:
-                x[j] = v
+                x[j] = v if self.unit == 1 else self.unit * v
+                log_jacobian = log_jacobian + math.log(self.unit)
             elif lower is None or upper is None:
                 x[j] = upper - np.exp(v) if lower is None else lower + np.exp(v)
                 log_jacobian = log_jacobian + v
@@ -74,7 +77,7 @@ class Region:
         for j in self.order:
             lower, upper = self._ends(j, x)
             if lower is None and upper is None:
-                u.append(x[j])
+                u.append(x[j] if self.unit == 1 else x[j] / self.unit)
                 continue
             if lower is None or upper is None:
                 end, sign = (upper, -1) if lower is None else (lower, 1)

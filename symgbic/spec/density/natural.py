@@ -43,6 +43,7 @@ def natural_form(density: Density) -> NaturalForm:
     _check_count(density, form, points[0])
     signed = any(value < 0 for y in observed for value in y.values())
     found = _in_theta(density, form, points, signed)
+    found = found or _at_defaults(density, form, points, signed)
     from_theta = None if found is None else found[1]
     if found is None:
         form, found = _through_parts(density, points, observed[0], signed)
@@ -74,7 +75,9 @@ def natural_form(density: Density) -> NaturalForm:
     roomy = max(points, key=lambda point: _room(density, point))
     example = tuple(sp.Rational(mpmath.nstr(at(each, roomy), 12)) for each in theta)
     domain = _natural_domain(parameters, stated, example)
-    return NaturalForm(h, settled(form.psi), size, A, domain, example, parameters)
+    if domain is None:
+        _check_redundant(density)
+    return NaturalForm(h, settled(form.psi), size, A, domain or (), example, parameters)
 
 
 def _room(density: Density, point: Point) -> float:
@@ -123,6 +126,18 @@ def _in_theta(
     back = {t: (s or 1) * x for t, s, x in zip(stand_ins, signs, theta, strict=True)}
     A = _simplified(form.A.xreplace(solved), points)
     return A.xreplace(back), tuple(solved[p].xreplace(back) for p in density.parameters)
+
+
+def _at_defaults(
+    density: Density, form: Factorisation, points: Sequence[Point], signed: bool
+) -> tuple[sp.Expr, tuple[sp.Expr, ...]] | None:
+    """p (1 − p)^(m − 1) has an inverse only for certain m. A quantity in θ is built in anyway."""
+    held = [k.symbol for k in density.known if sp.Tuple(*form.theta).has(k.symbol)]
+    if not held:
+        return None
+    values = dict(zip(held, exact_values(points[0], held), strict=True))
+    theta = tuple(g.xreplace(values) for g in form.theta)
+    return _in_theta(density, replace(form, theta=theta, A=form.A.xreplace(values)), points, signed)
 
 
 def _simplified(A: sp.Expr, points: Sequence[Point]) -> sp.Expr:
@@ -189,8 +204,8 @@ def _check_identity(
 
 def _natural_domain(
     own: Parametrisation, stated: Sequence[sp.Rel], example: Sequence[sp.Expr]
-) -> tuple[sp.Rel, ...]:
-    """The stated domain in θ. It waits until the known quantities that it needs are fixed."""
+) -> tuple[sp.Rel, ...] | None:
+    """The stated domain in θ, if it has a formula. It waits for known quantities to be fixed."""
     theta = symbols("theta", len(example))
     if not stated or not sp.Tuple(*stated, *own.to_theta).free_symbols <= set(own.symbols):
         return ()
@@ -202,14 +217,26 @@ def _natural_domain(
         if ends[0] == ends[1] or not all(
             end.is_extended_real and end.is_comparable for end in ends
         ):
-            return ()
+            return None
         lower, upper = sorted(ends)
         return tuple(r for r in (theta[0] > lower, theta[0] < upper) if r is not sp.true)
     if own.from_theta is None:
-        return ()
+        return None
     inverse = dict(zip(own.symbols, own.from_theta, strict=True))
     found = (_condition(relation, inverse) for relation in stated)
     return tuple(dict.fromkeys(r for r in found if r is not sp.true))
+
+
+def _check_redundant(density: Density) -> None:
+    """A stated domain that cannot be put in terms of θ must leave nothing out."""
+    for point in find_points(replace(density, domain=()))[0]:
+        for relation in density.domain:
+            if at(relation.gts - relation.lts, point) < 0:
+                raise InputError(
+                    f"The domain {as_text(relation)} narrows the family, and no formula was found "
+                    "for it in the natural parameter. Remove it, or give the family by A, h and "
+                    "psi, with a domain in theta."
+                )
 
 
 def _condition(relation: sp.Rel, inverse: Mapping[sp.Symbol, sp.Expr]) -> sp.Basic:

@@ -31,13 +31,19 @@ def factorise_density(density: Density, point: Point) -> Factorisation:
     h, rest = density.formula.as_independent(*density.parameters, as_Add=False)
     if at(h, point) < 0:
         h, rest = -h, -rest
+    curved = None
     for free in _subsets([known.symbol for known in density.known]):
         separator = Separator(density.parameters, [*density.y, *free], point)
         try:
             if form := _minimal(density, h, separator.log_terms(rest), point):
-                return form
+                # With m by row, y and m y are two statistics. With m built in, they are one.
+                if len(form.psi) <= len(density.parameters):
+                    return form
+                curved = curved or form
         except Inseparable as error:
             part = error.part
+    if curved:
+        return curved
     factor = next((f for f in sp.Mul.make_args(rest) if f.has(part)), part)
     within = "" if part in (factor, factor.as_base_exp()[0]) else f", through {as_text(part)},"
     names = " and ".join(str(p) for p in density.parameters if part.has(p))

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 import sympy as sp
+from sympy.simplify.fu import TR8
 
 from symgbic.runtime.base import InputError
 from symgbic.spec.density.points import Point, at
@@ -33,6 +34,8 @@ class Separator:
     def terms(self, expr: sp.Expr) -> Terms:
         if expr.is_Add:
             return _sum(*map(self.terms, expr.args))
+        if self._multiplies_waves(expr) and (waves := TR8(expr)) != expr:
+            return self.terms(waves)
         if expr.is_Mul:
             return _product(*map(self.terms, expr.args))
         if expr.is_Pow and expr.base.is_Add and expr.exp.is_Integer and 1 < expr.exp <= _MAX_POWER:
@@ -69,6 +72,14 @@ class Separator:
         sign = -1 if at(of_row, self.point) < 0 else 1
         logs = (sp.log(sign * of_row), sp.log(sign * of_parameters))
         return _sum(*found, *map(self.terms, logs))
+
+    def _multiplies_waves(self, expr: sp.Expr) -> bool:
+        """As cos(y − μ)² does. Only as a sum of sines and cosines has it independent terms."""
+        powers = [factor.as_base_exp() for factor in sp.Mul.make_args(expr)]
+        orders = [n for f, n in powers if isinstance(f, sp.sin | sp.cos) and f.has(*self.row)]
+        whole = all(n.is_Integer and n > 0 for n in orders)
+        mixed = any(f.has(*self.parameters) and f.has(*self.row) for f, _ in powers)
+        return whole and mixed and 1 < sum(orders) <= _MAX_POWER
 
     def _mixed(self, expr: sp.Expr) -> Terms:
         if isinstance(expr, sp.log):
