@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 # The subpackage must load first, or its first import would replace the function of that name.
 importlib.import_module("symgbic.derive")
-
-from symgbic.api import build, derive, generate, plan, screen, verify  # noqa: E402
-from symgbic.runtime.base import ConvergenceError, InputError  # noqa: E402
+del globals()["derive"]
 
 if TYPE_CHECKING:
     from symgbic import plots
+    from symgbic.api import build, derive, generate, plan, screen, verify
     from symgbic.partitions import summarize_dask
     from symgbic.report.page.writing import write_report
+    from symgbic.runtime.base import ConvergenceError, InputError
     from symgbic.selection.comparison import compare
     from symgbic.selection.criterion import ebic, robust_prior
     from symgbic.selection.regression.choice import regress
@@ -41,8 +41,11 @@ __all__ = [
     "write_report",
 ]
 
-#: Loaded on first use, so that running a built module does not import SymPy.
+#: Loaded on first use, so that running a built module does not import SymPy, and so that the
+#: command is ready for Ctrl-C before it imports NumPy.
 _LAZY = {
+    **dict.fromkeys(["build", "derive", "generate", "plan", "screen", "verify"], "symgbic.api"),
+    **dict.fromkeys(["ConvergenceError", "InputError"], "symgbic.runtime.base"),
     "Family": "symgbic.spec.family",
     "Likelihood": "symgbic.spec.likelihood",
     "compare": "symgbic.selection.comparison",
@@ -53,6 +56,10 @@ _LAZY = {
     "summarize_dask": "symgbic.partitions",
     "write_report": "symgbic.report.page.writing",
 }
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
 
 
 def __getattr__(name: str) -> Any:

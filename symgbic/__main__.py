@@ -1,5 +1,15 @@
-"""`python -m symgbic`."""
+"""`symgbic`, and `python -m symgbic`."""
 
-from symgbic.cli.main import main
+from symgbic.interrupts import ending_on_signals
 
-main()
+
+def start() -> None:
+    # Ctrl-C is most likely during the imports, which are half of a short run.
+    with ending_on_signals():
+        from symgbic.cli.main import main
+
+        main()
+
+
+if __name__ == "__main__":
+    start()

@@ -11,6 +11,7 @@ from types import ModuleType
 
 from symgbic.emit.stamp import stamped
 from symgbic.files import write_atomically
+from symgbic.interrupts import unwinding_on_signals
 from symgbic.loading import module_of
 from symgbic.paths import PACKAGE, cache_folder, data_folder
 from symgbic.runtime.base import InputError
@@ -83,7 +84,7 @@ def _locate(source: Source) -> tuple[Path | None, str]:
         except (OSError, InputError):
             return None, text
         # As an installer does, so that later runs gain even where imports write no bytecode.
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError), unwinding_on_signals():
             py_compile.compile(str(path))
     return path, text
 

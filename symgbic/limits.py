@@ -20,6 +20,7 @@ import warnings
 from collections.abc import Iterator
 from typing import IO, Any
 
+from symgbic.interrupts import unwinding_on_signals
 from symgbic.runtime.base import ConvergenceError, InputError
 from symgbic.source import Source
 from symgbic.spec import catalogue
@@ -87,10 +88,11 @@ def _in_child(*request: Any) -> Any:
         # -P keeps a pickle.py in the working folder from being imported.
         command = [sys.executable, "-P", "-c", _CHILD]
         environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
-        child = subprocess.Popen(
-            command, stdin=question, stdout=answer, stderr=log, env=environment
-        )
-        _watch(child, seconds, megabytes)
+        with unwinding_on_signals():
+            child = subprocess.Popen(
+                command, stdin=question, stdout=answer, stderr=log, env=environment
+            )
+            _watch(child, seconds, megabytes)
         if child.returncode:
             log.seek(0)
             last = log.read().decode(errors="replace").strip().splitlines()[-1:]

@@ -3,16 +3,19 @@
 The process that reads such a pickle needs neither SymPy nor the writer's cache.
 """
 
+import contextlib
 import copyreg
 import hashlib
 import importlib.util
+import py_compile
 import sys
 import threading
 import zlib
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 _LOADING = threading.RLock()
@@ -67,15 +70,24 @@ def _execute(name: str, path: Path | None, text: str) -> ModuleType:
     # Dataclasses look their module up while it runs.
     sys.modules[name] = module
     try:
-        if spec and spec.loader:
-            # Through the import system, so that the bytecode is kept as well.
-            spec.loader.exec_module(module)
-        else:
-            exec(compile(text, name, "exec"), vars(module))
+        exec(_code(name, path, text), vars(module))
     except BaseException:
         del sys.modules[name]
         raise
     return module
+
+
+def _code(name: str, path: Path | None, text: str) -> CodeType:
+    if path:
+        try:
+            # Through the import system, so that the bytecode is kept as well.
+            if code := SourceFileLoader(name, str(path)).get_code(name):
+                return code
+        except (EOFError, ValueError, TypeError, ImportError):
+            # Python checks only the bytecode's header, and a crash may have cut the rest short.
+            with contextlib.suppress(OSError):
+                py_compile.compile(str(path))
+    return compile(text, path or name, "exec")
 
 
 @lru_cache(maxsize=16)

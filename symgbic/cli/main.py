@@ -1,5 +1,7 @@
 """The `symgbic` command."""
 
+import errno
+import os
 import sys
 import warnings
 
@@ -10,13 +12,13 @@ from symgbic.cli.compare import compare
 from symgbic.cli.ebic import ebic
 from symgbic.cli.evidence import evidence
 from symgbic.cli.family import derive, families, generate
-from symgbic.cli.interrupts import unwinding_on_signals
 from symgbic.cli.plan import plan
 from symgbic.cli.posterior import posterior
 from symgbic.cli.regress import regress
 from symgbic.cli.screen import screen
 from symgbic.cli.select import select
 from symgbic.cli.verify import verify
+from symgbic.interrupts import ending_on_signals
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -44,13 +46,17 @@ for command in (
 
 
 def main() -> None:
+    # Python leaves a closed stream as None, and prints nothing to it. A lost result must fail.
+    sys.stdout = sys.stdout or os.fdopen(os.open(os.devnull, os.O_RDONLY), "w", encoding="utf-8")
+    sys.stderr = sys.stderr or os.fdopen(os.open(os.devnull, os.O_WRONLY), "w", encoding="utf-8")
     # A terminal that cannot show θ should still show the rest.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
-        with unwinding_on_signals():
+        with ending_on_signals():
             cli(prog_name="symgbic")
     except OSError as error:
+        _check_output()
         place = f": {error.filename}" if error.filename else ""
         sys.exit(f"Error: {error.strerror or error}{place}. Check the path and its permissions.")
     except (ValueError, ArithmeticError) as error:
@@ -58,3 +64,16 @@ def main() -> None:
         if not {"InputError", "ConvergenceError"} & {kind.__name__ for kind in type(error).__mro__}:
             raise
         sys.exit(f"Error: {error}")
+
+
+def _check_output() -> None:
+    """Exit if standard output is what failed."""
+    try:
+        sys.stdout.flush()
+        # Python keeps none of a long text that failed, so flushing it again shows nothing.
+        os.write(1, b"")
+    except OSError as error:
+        # Python would otherwise fail on the same text again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        reason = "it is closed" if error.errno == errno.EBADF else error.strerror
+        sys.exit(f"Error: Cannot write to standard output: {reason}. Send it somewhere else.")
