@@ -22,15 +22,15 @@ def summarize_dask(
     /,
     *,
     y: str | Sequence[str],
-    group: str | None = None,
+    group: str | Sequence[str] | None = None,
     weights: str | None = None,
     categories: Sequence[Any] | None = None,
     **known: float | str,
 ) -> Any:
     """What the family's `summarize` gives for the whole frame, computed by Dask's scheduler.
 
-    `y`, `group` and `weights` name columns; a vector `y` names several. A known quantity is a
-    number or a column's name. `family` may also be a module that is already built.
+    `y`, `group` and `weights` name columns; a vector `y` names several, as does a crossed `group`.
+    A known quantity is a number or a column's name. `family` may also be a module that is built.
     """
     if not hasattr(frame, "to_delayed") or not hasattr(frame, "columns"):
         raise InputError(
@@ -41,9 +41,17 @@ def summarize_dask(
 
     outcome = list(y) if isinstance(y, list | tuple) else [y]
     known = {plain_name(name): value for name, value in known.items()}
-    columns = {name: value for name, value in known.items() if isinstance(value, str)}
+    columns: dict[str, Any] = {
+        name: value for name, value in known.items() if isinstance(value, str)
+    }
     columns |= {k: v for k, v in {"group": group, "weights": weights}.items() if v is not None}
-    needed = list(dict.fromkeys([*outcome, *columns.values()]))
+    factors = list(group) if isinstance(group, list | tuple) else []
+    if isinstance(group, list | tuple):
+        if not factors or len(set(factors)) < len(factors):
+            raise InputError(f"`group` is {group!r}. Name one column or more, and each once.")
+        columns["group"] = factors
+    single = [name for name in columns.values() if name is not factors]
+    needed = list(dict.fromkeys([*outcome, *single, *factors]))
     for name in needed:
         if name not in frame.columns:
             hint = nearest(str(name), map(str, frame.columns))

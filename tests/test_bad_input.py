@@ -48,7 +48,7 @@ def test_bad_family(tmp_path, monkeypatch, changes, cause, cure):
         ("b,1.5", ("y is 1.5", "row 2", "whole numbers", "Correct")),
         ("b,", ("'y' is empty", "row 2", "Fill in")),
         (",2", ("'g' is empty", "row 2", "Fill in")),
-        ("b,NA", ("'NA'", "row 2", "Correct")),
+        ("b,NA", ("'NA'", "row 2", "--drop-missing")),
         ("b,inf", ("'inf'", "row 2", "Correct")),
         ("b,0", ("boundary", "improper", "Give an explicit")),
     ],

@@ -16,8 +16,8 @@ from symgbic.tables.reading import Column, Labels, ReadOptions, find_table, read
 
 COLUMNS = [Column("pump", "label"), Column("hours", "number"), Column("failures", "outcome")]
 HEADER = "pump,hours,failures\n"
-CLEAN = HEADER + "Zürich,94.3,5\n01,15.7,1\n1,-1e3,0\nNA,5,14\n"
-VALUES = [["Zürich", "01", "1", "NA"], [94.3, 15.7, -1000, 5], [5, 1, 0, 14]]
+CLEAN = HEADER + "Zürich,94.3,5\n01,15.7,1\n1,-1e3,0\nNa,5,14\n"
+VALUES = [["Zürich", "01", "1", "Na"], [94.3, 15.7, -1000, 5], [5, 1, 0, 14]]
 SEMICOLONS = CLEAN.replace(",", ";")
 
 
@@ -25,7 +25,7 @@ def plain(value):
     return (value.levels[value.codes] if isinstance(value, Labels) else value).tolist()
 
 
-def gather(paths, columns=COLUMNS, **options):
+def gather(paths, columns=COLUMNS, /, **options):
     chunks = list(read_chunks(paths, columns, ReadOptions(**options)))
     return [[x for c in chunks for x in plain(c.values[i])] for i in range(len(columns))]
 
@@ -82,7 +82,7 @@ REFUSED = [
     ("", "is empty"),
     (HEADER + "\n,,\n", "header but no data"),
     ("pump,hour,failures\na,1,2\n", "no column 'hours'. Did you mean 'hour'"),
-    ("pump hours failures\na 1 2\n", "give --separator"),
+    ("pump:hours:failures\na:1:2\n", "give --separator"),
     ("pump,hours,failures,hours\na,1,2,3\n", "'hours' more than once, as columns 2 and 4"),
     (CLEAN + CLEAN, "header is repeated in row 5 "),
     (CLEAN + "\na,,2\n", r"'hours' is empty in row 5 of .*pumps.csv \(line 7\)"),
@@ -91,7 +91,7 @@ REFUSED = [
     (HEADER + "a,1,$5\nb,1,$7\n", r"'\$5' in row 1 .* no unit"),
     ("pump;hours;failures\na;1\xa0094,3;2\n", "in row 1 .* no spaces"),
     (CLEAN + "Zürich Total,1,2\na,1,2\n", "'pump' has 'Zürich Total' in row 5 "),
-    (CLEAN + "a,nan,2\n", "'nan' in row 5 .* not a finite number"),
+    (CLEAN + "a,nan,2\n", "'nan' in row 5 .* missing value"),
     (CLEAN + "a,1e999,2\n", "'1e999' in row 5 .* not a finite number"),
     (HEADER + "a,1,none\nb,1,2\nc,1,3\n", "'failures' has 'none' in row 1 "),
     (HEADER + "a,1,Y\nb,1,N\nc,1,0\n", "'0' in row 3 .* not text"),
@@ -162,7 +162,7 @@ def test_stray_spaces_make_no_new_level(save):
     assert plain(chunk.values[0]) == ["a b", "a b", "a b", "ab"]
 
 
-@pytest.mark.parametrize("slip", ["North", "north.", "ｎorth", ' "north"'])
+@pytest.mark.parametrize("slip", ["North", "north.", "ｎorth", '"""north"""'])
 def test_labels_that_look_alike_differ_with_a_warning(save, small_chunks, slip):
     path = save(HEADER + "north,1,2\n" * 200 + f"{slip},1,2\n")
     with pytest.warns(UserWarning, match="has 'north', and .* in row 201 "):
@@ -191,7 +191,7 @@ def test_a_gap_in_a_lone_column_is_a_missing_value(save):
 def test_files_are_read_in_order_each_in_its_own_dialect(save):
     other = save("Failures;Pump;Hours\n7;x;2,5\n", "other.csv")
     assert [values[3:] for values in gather([other, save(CLEAN), other])] == [
-        ["1", "NA", "x"],
+        ["1", "Na", "x"],
         [-1000, 5, 2.5],
         [0, 14, 7],
     ]

@@ -14,7 +14,7 @@ from tests.support import ROOT, data_file, refusal, run_json
 from tests.test_tables import VALUES, gather
 
 HEADER = ["pump", "hours", "failures"]
-ROWS = [["Zürich", 94.3, 5], ["01", 15.7, 1], [1, -1000, 0], ["NA", 5, 14]]
+ROWS = [["Zürich", 94.3, 5], ["01", 15.7, 1], [1, -1000, 0], ["Na", 5, 14]]
 CLEAN = [HEADER, *ROWS]
 
 

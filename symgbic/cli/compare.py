@@ -1,5 +1,6 @@
 """`symgbic compare`."""
 
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -40,6 +41,9 @@ def compare(
         for name in family
         for column in group or [None]
     ]
+    # Evidences compare only on the same rows, so a row that one model must drop, all do.
+    used = tuple(column for study in studies for column in study.besides_y)
+    studies = [replace(s, reading=replace(s.reading, complete=used)) for s in studies]
     names = {study.family: study.module.MODEL.name for study in studies}
     if len(set(names.values())) < len(family):
         raise InputError("Two of the families have the same name. Give each once, or rename one.")

@@ -61,9 +61,10 @@ def _reported(study: Study, page: Path) -> Any:
     for name, value in study.known.items():
         about[name] = f"column {value}" if isinstance(value, str) else f"{value:.15g}"
     about |= {name: x for name, x in [("Weights", study.weights), ("Success", study.success)] if x}
-    result = write_report(
-        study.module, study.groups, page, study.hyperprior, study.theta_0, about=about
-    )
+    groups = study.groups
+    if notes := study.reading.log.notes:
+        about["Reading"] = " ".join(notes)
+    result = write_report(study.module, groups, page, study.hyperprior, study.theta_0, about=about)
     click.echo(f"Wrote {page}.", err=True)
     return result
 

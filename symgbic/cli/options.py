@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import click
 
 from symgbic import cache
+from symgbic.cli.reading import reading_fields
 from symgbic.runtime.base import InputError
 from symgbic.runtime.formulas.parsing import parse_formula, plain_name
 from symgbic.source import Source
@@ -22,6 +23,7 @@ def format_option(*others: str) -> Callable[[Command], Command]:
 
 
 def echo_json(value: Any) -> None:
+    value = value | reading_fields() if isinstance(value, dict) else value
     click.echo(json.dumps(value, indent=2, allow_nan=False))
 
 

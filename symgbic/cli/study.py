@@ -1,6 +1,5 @@
 """The options that name a study's data and model, and the summary that they lead to."""
 
-import csv
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
@@ -13,13 +12,13 @@ import click
 
 from symgbic import cache
 from symgbic.cli.options import Settings, constant, fix_constants, resolved, set_option
-from symgbic.cli.reading import reading_options
+from symgbic.cli.reading import listed, reading_options
 from symgbic.runtime.base import InputError
 from symgbic.runtime.formulas.parsing import plain_name
 from symgbic.source import Source
 
 if TYPE_CHECKING:
-    from symgbic.tables.reading import ReadOptions
+    from symgbic.tables.reading import Column, ReadOptions
     from symgbic.tables.summary import Roles
 
 
@@ -52,6 +51,24 @@ class Study:
         return resolved(self.settings, self._is_column)
 
     @cached_property
+    def besides_y(self) -> "tuple[Column, ...]":
+        """The other columns that the study reads."""
+        from symgbic.tables.reading import Column
+
+        numbers = [name for name in (self.weights, *self.known.values()) if isinstance(name, str)]
+        labels = [Column(name, "label") for name in self._factors]
+        return (*labels, *(Column(name, "number") for name in numbers))
+
+    @cached_property
+    def _factors(self) -> tuple[str, ...]:
+        return () if self.group is None else group_columns(self.group, self.data[0], self.reading)
+
+    @cached_property
+    def _complete(self) -> "ReadOptions":
+        """The options under which each pass over the data drops the same rows."""
+        return replace(self.reading, complete=(*self.reading.complete, *self.besides_y))
+
+    @cached_property
     def levels(self) -> tuple[str, ...] | None:
         """The categories, for a family that has them. Finding them takes a pass over the data."""
         from symgbic.tables.summary import find_categories
@@ -63,8 +80,8 @@ class Study:
         if len(self.columns) > 1:
             raise InputError(f"{self.family} takes one column of labels. Give only that as --y.")
         if self.categories is not None:
-            return tuple(_listed(self.categories))
-        return find_categories(self.data, self.columns[0], self.weights, self.reading)
+            return tuple(listed(self.categories))
+        return find_categories(self.data, self.columns[0], self.weights, self._complete)
 
     @cached_property
     def module(self) -> ModuleType:
@@ -84,15 +101,14 @@ class Study:
         known = dict(self.known)
         if "dimension" in self.source.table():
             known.pop("d", None)
-        group = () if self.group is None else group_columns(self.group, self.data[0], self.reading)
-        return Roles(self.columns, group, self.weights, known, self.success, self.levels)
+        return Roles(self.columns, self._factors, self.weights, known, self.success, self.levels)
 
     def summary(self, together: bool = False, counted: bool = False) -> Any:
         """One pass over the data. The options are those of `Roles`."""
         from symgbic.tables.summary import summarize_files
 
         roles = replace(self.roles, together=together, counted=counted)
-        return summarize_files(self.module, self.data, roles, self.reading)
+        return summarize_files(self.module, self.data, roles, self._complete)
 
     @cached_property
     def groups(self) -> Any:
@@ -133,7 +149,7 @@ def column_list(
 
     names: list[str] = []
     for text in texts:
-        names += [text] if "," not in text or has_column(path, text, reading) else _listed(text)
+        names += [text] if "," not in text or has_column(path, text, reading) else listed(text)
     if len(set(names)) < len(names):
         raise InputError(f"{option} names a column twice: {', '.join(names)}. Give each once.")
     return tuple(names)
@@ -152,14 +168,6 @@ def only_group(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) ->
             f"--group is repeated. To cross the columns, give --group {','.join(texts)}."
         )
     return texts[0] if texts else None
-
-
-def _listed(text: str) -> list[str]:
-    """Names between commas. One that holds a comma is in double quotes."""
-    return [
-        name.strip()
-        for name in next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])
-    ]
 
 
 def _options(several: bool) -> tuple[Callable[[Any], Any], ...]:

@@ -44,6 +44,11 @@ def to_cells(texts: Sequence[str]) -> Cells:
     )
 
 
+def filled(cells: Cells) -> Cells:
+    """Empty text in place of each null."""
+    return pc.coalesce(cells, to_cells([""])[0]) if cells.null_count else cells
+
+
 def is_text(column: pa.Array) -> bool:
     return column.type == pa.string() or pa.types.is_dictionary(column.type)
 
@@ -71,12 +76,19 @@ def matching(cells: Cells, pattern: str) -> Array:
     )
 
 
-def is_empty(cells: Cells) -> Array:
-    if cells.null_count:
-        return to_numpy(cells.is_null())
+def is_empty(cells: pa.Array) -> Array:
     if not is_text(cells):
-        return np.zeros(len(cells), bool)
+        return to_numpy(cells.is_null()) if cells.null_count else np.zeros(len(cells), bool)
     return by_cell(lambda text: to_numpy(pc.binary_length(text)) == 0, cells)
+
+
+def only(cells: pa.Array, keep: Array) -> pa.Array:
+    """The cells that are kept. A dictionary loses the labels that no longer occur."""
+    cells = cells.filter(to_mask(keep))
+    if not pa.types.is_dictionary(cells.type):
+        return cells
+    used = cells.indices.dictionary_encode()
+    return pa.DictionaryArray.from_arrays(used.indices, cells.dictionary.take(used.dictionary))
 
 
 def characters(cells: Cells) -> Array:

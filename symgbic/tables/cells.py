@@ -1,6 +1,6 @@
 """Turn a column's text into numbers or labels, or name the cell that is neither."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -14,78 +14,124 @@ from symgbic.tables.arrow import (
     is_empty,
     is_text,
     matching,
+    only,
     to_cells,
+    to_mask,
     to_numpy,
 )
-from symgbic.tables.records import Column, Labels, Rows
-from symgbic.tables.table import tidy
+from symgbic.tables.missing import DROP, is_missing
+from symgbic.tables.numerals import Numerals
+from symgbic.tables.records import Labels, Rows
+from symgbic.tables.table import Column, ReadOptions, tidy
 
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$"
 _NUMBER_LIKE = r"^[+\-−]?([$€£¥] ?)?[.,]?\d"
 _THOUSANDS = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
-_MISSING = r"^(#?n/?a|nan|null|missing|[-.?])$"
+#: Whole digits in threes, or in twos and a three as in India, before the decimal mark.
+_GROUPED = r"^[+\-−]?[1-9]\d{0,2}((GROUP\d{3})+|(GROUP\d\d)+GROUP\d{3})(MARK\d*)?$"
 _FIX = "Correct the cell or delete the row."
-_COMMA = "If the comma is the decimal mark, give --decimal ','; if it groups thousands, remove it."
-_POINT = "If the point is the decimal mark, give --decimal '.'; if it groups thousands, remove it."
-_BOTH = "but its decimal mark is the comma. Use one decimal mark, and do not group thousands."
+_GAP = f"which marks a missing value. Fill it in, or {DROP}."
+_MARK = f"which marks a missing value. If it is a label, give --keep-labels; if not, {DROP}."
+_COMMA = "For a decimal comma, give --decimal ','; if the comma groups thousands, --decimal '.'."
+_POINT = "For a decimal point, give --decimal '.'; if the point groups thousands, --decimal ','."
+_BOTH = "but its decimal mark is the comma. Use one decimal mark."
+_BY_POINTS = " If the point groups thousands, give --decimal ','."
 # An outcome is numeric if most of its first cells are, so that the odd one out gets the blame.
 _SAMPLE = 1000
 
 
 @dataclass
 class ColumnReader:
-    """Reads one column of one file. What early chunks settle holds for the later ones."""
+    """Reads one column of all the files. What early chunks settle holds for the later ones."""
 
     column: Column
-    decimal: str | None
+    options: ReadOptions
+    #: The current file's, since files may differ in it.
+    decimal: str | None = None
     numeric: bool | None = None
+    numerals: Numerals = field(default_factory=Numerals)
+
+    def missing(self, cells: pa.Array) -> Array:
+        return is_missing(cells, self._is_numeric(cells), self.options)
 
     def read(self, cells: pa.Array, rows: Rows) -> Array | Labels:
         if (empty := is_empty(cells)).any():
             raise InputError(
                 f"Column {self.column.name!r} is empty in {rows.where(int(empty.argmax()))}. "
-                f"Fill in the cell or delete the row.{rows.table.if_empty}"
+                f"Fill in the cell, or {DROP}.{rows.table.if_empty}"
             )
-        if self.column.kind == "label":
-            return _labels(cells)
-        if not is_text(cells) and self.numeric is not False:
-            self.numeric = True
-            return self._finite(cells, cells, rows)
-        cells = cells.cast(pa.string())
-        if self.column.kind == "outcome" and self.numeric is None:
+        if self._is_numeric(cells):
+            if not is_text(cells):
+                return self._finite(cells, cells, rows)
+            return self._numbers(cells.cast(pa.string()), rows)
+        if self.column.kind == "outcome":
+            cells = cells.cast(pa.string()).dictionary_encode()
+            self._refuse(matching(cells, _NUMBER), cells, rows, f"which is not text. {_FIX}")
+        self._refuse(self.missing(cells), cells, rows, _MARK)
+        labels = _labels(cells)
+        if self.options.keep_labels or self.column.kind == "outcome":
+            return labels
+        return self.numerals.unified(labels, self.column.name, rows)
+
+    def _is_numeric(self, cells: pa.Array) -> bool:
+        if self.column.kind != "outcome":
+            return self.column.kind == "number"
+        if self.numeric is None:
             first = cells[:_SAMPLE]
-            numbers, missing = matching(first, _NUMBER_LIKE), matching(first, _MISSING)
-            self.numeric = bool(2 * numbers.sum() >= len(first) - missing.sum())
-        if self.column.kind == "number" or self.numeric:
-            return self._numbers(cells, rows)
-        cells = cells.dictionary_encode()
-        for pattern, fault in (_MISSING, "marks a missing value"), (_NUMBER, "is not text"):
-            self._refuse(matching(cells, pattern), cells, rows, f"which {fault}. {_FIX}")
-        return _labels(cells)
+            if is_missing(first, True, self.options).all():
+                first = cells
+                if is_missing(first, False, self.options).all():
+                    return True
+            first = only(first, ~is_missing(first, True, self.options))
+            numbers = matching(first, _NUMBER_LIKE).sum() if is_text(first) else len(first)
+            self.numeric = bool(numbers and 2 * numbers >= len(first))
+        return self.numeric
 
     def _numbers(self, cells: Cells, rows: Rows) -> Array:
-        text = self._with_decimal_point(cells, rows)
+        try:
+            return self._parsed(cells, rows)
+        except InputError:
+            # Marks are looked for only now, since a search would slow every file.
+            self._refuse(self.missing(cells), cells, rows, _GAP)
+            raise
+
+    def _parsed(self, cells: Cells, rows: Rows) -> Array:
+        text = self._with_decimal_point(self._ungrouped(cells), rows)
         if characters(text).max() > 127:
             text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
         try:
             numbers = text.cast(pa.float64())
         except pa.ArrowInvalid:
             bad = ~matching(text, _NUMBER)
-            cure = _cure(text[int(bad.argmax())].as_py())
+            cure = _cure(text[int(bad.argmax())].as_py(), self.options.decimal)
+            if bad[0] and not rows.before:
+                cure += " If it is in a second header row, give --skip 1."
             self._refuse(bad, cells, rows, f"which is not a number. {cure}")
             raise
         return self._finite(numbers, cells, rows)
 
     def _finite(self, numbers: pa.Array, cells: pa.Array, rows: Rows) -> Array:
         values = to_numpy(numbers).astype(float)  # A copy, since Arrow's memory is read-only.
-        self._refuse(~np.isfinite(values), cells, rows, f"which is not a finite number. {_FIX}")
+        if not np.isfinite(values).all():
+            self._refuse(np.isnan(values), cells, rows, _GAP)
+            self._refuse(np.isinf(values), cells, rows, f"which is not a finite number. {_FIX}")
         return values
+
+    def _ungrouped(self, cells: Cells) -> Cells:
+        """Once the user has stated the decimal mark, any other mark can only group thousands."""
+        if (mark := self.options.decimal) is None:
+            return cells
+        group = "[,' ’\xa0\u2009\u202f]" if mark == "." else "[.' ’\xa0\u2009\u202f]"
+        grouped = matching(cells, _GROUPED.replace("GROUP", group).replace("MARK", f"[{mark}]"))
+        if not grouped.any():
+            return cells
+        return pc.if_else(to_mask(grouped), pc.replace_substring_regex(cells, group, ""), cells)
 
     def _with_decimal_point(self, cells: Cells, rows: Rows) -> Cells:
         if self.decimal is None and rows.table.decimal_mark_is_open:
             if holds(cells, ","):
                 self.decimal = ","
-            elif holds(cells, "."):
+            elif holds(cells, ".") and matching(cells, r"\.\d").any():
                 grouped = matching(cells, _THOUSANDS)
                 if (grouped == matching(cells, r"\.")).all():
                     self._refuse(grouped, cells, rows, f"which is ambiguous here. {_POINT}")
@@ -93,7 +139,8 @@ class ColumnReader:
         if self.decimal != ",":
             return cells
         if holds(cells, "."):
-            self._refuse(matching(cells, r"\."), cells, rows, _BOTH)
+            reason = _BOTH + _BY_POINTS * (self.options.decimal is None)
+            self._refuse(matching(cells, r"\."), cells, rows, reason)
         return pc.replace_substring(cells, ",", ".")
 
     def _refuse(self, bad: Array, cells: Cells, rows: Rows, reason: str) -> None:
@@ -105,8 +152,8 @@ class ColumnReader:
             ) from None
 
 
-def _cure(cell: str) -> str:
-    if "," in cell:
+def _cure(cell: str, decimal: str | None) -> str:
+    if "," in cell and decimal is None:
         return _COMMA
     if any(map(str.isdigit, cell)):
         return "Write the number alone, with no unit and no spaces."

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from symgbic.tables.records import Chunk, Column, Labels
+from symgbic.tables.records import Chunk, Labels
+from symgbic.tables.table import Column
 
 #: More labels than this were not typed by hand.
 MAX_TYPED_LABELS = 1000

@@ -3,8 +3,10 @@
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
+from symgbic.tables.arrow import BLANKS
 from symgbic.tables.delimited import delimited_blocks
-from symgbic.tables.layout import Layout, find_layout
+from symgbic.tables.layout import Layout, find_layout, first_lines
+from symgbic.tables.opening import opened, size_of
 from symgbic.tables.table import Block, ReadOptions, Table
 
 _PARQUET = (".parquet", ".parq", ".pq", ".parquet.gzip")
@@ -17,10 +19,10 @@ def is_workbook(path: Path) -> bool:
 
 def find_table(path: Path, holding: Sequence[str], options: ReadOptions) -> Table:
     """The file's header. Where that must be searched for, it is the row `holding` these names."""
-    if _is_parquet(path):
+    if is_parquet(path):
         from symgbic.tables.parquet import parquet_table
 
-        return parquet_table(path)
+        return parquet_table(path, options)
     if is_workbook(path):
         from symgbic.tables.workbook import find_sheets, only_sheet
 
@@ -41,7 +43,7 @@ def read_blocks(table: Table, wanted: Collection[int], labels: Collection[int]) 
     """At least the `wanted` columns. Those that are `labels` come as dictionaries."""
     if isinstance(table, Layout):
         return delimited_blocks(table, labels)
-    if _is_parquet(table.path):
+    if is_parquet(table.path):
         from symgbic.tables.parquet import parquet_blocks
 
         return parquet_blocks(table, wanted, labels)
@@ -51,5 +53,21 @@ def read_blocks(table: Table, wanted: Collection[int], labels: Collection[int]) 
     return sheet_blocks(table, wanted, labels)
 
 
-def _is_parquet(path: Path) -> bool:
-    return path.name.lower().endswith(_PARQUET)
+def is_parquet(path: Path) -> bool:
+    """By its name or, where that says nothing, as for a pipe or a part from Hive, by its start."""
+    if path.suffix:
+        return path.name.lower().endswith(_PARQUET)
+    with opened(path) as file:
+        return file.read(4) == b"PAR1"
+
+
+def is_blank(path: Path, options: ReadOptions) -> bool:
+    """Whether it is a part with nothing in it, as parallel writers leave."""
+    if not size_of(path):
+        return True
+    if is_parquet(path):
+        from symgbic.tables.parquet import count_rows
+
+        return not count_rows(path)
+    # pandas saves a frame that has no columns as two quotes.
+    return not is_workbook(path) and not "".join(first_lines(path, options)).strip(BLANKS + '"')

@@ -3,45 +3,85 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import unquote
 from uuid import UUID
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow.parquet import ParquetFile
 
 from symgbic.runtime.base import InputError
-from symgbic.tables.arrow import to_cells, trimmed
-from symgbic.tables.table import CHUNK_BYTES, CHUNK_ROWS, Block, Table, damaged, opened, tidy
+from symgbic.tables.arrow import filled, to_cells, to_indices, trimmed
+from symgbic.tables.opening import damaged, opened
+from symgbic.tables.table import CHUNK_BYTES, CHUNK_ROWS, Block, NoRows, ReadOptions, Table, tidy
+
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
-def parquet_table(path: Path) -> Table:
+def parquet_table(path: Path, options: ReadOptions) -> Table:
     with _open(path) as file:
-        return Table(path, tuple(map(tidy, file.schema_arrow.names)))
+        names = tuple(map(tidy, file.schema_arrow.names))
+    return Table(path, (*names, *(key for key in _partition(path) if key not in names)), options)
+
+
+def count_rows(path: Path) -> int:
+    with _open(path) as file:
+        return file.metadata.num_rows
 
 
 def parquet_blocks(
     table: Table, wanted: Collection[int], labels: Collection[int]
 ) -> Iterator[Block]:
-    positions = sorted(set(wanted))
     with _open(table.path) as file:
         schema, length = file.schema_arrow, file.metadata.num_rows
     if not length:
-        raise InputError(f"{table.path} has columns but no rows. Give a file with data.")
-    for i in positions:
+        raise NoRows(f"{table.path} has columns but no rows. Give a file with data.")
+    positions = sorted(set(wanted))
+    stored, keys = (
+        {i: schema.names[i] for i in positions if i < len(schema)},
+        _partition(table.path),
+    )
+    for i in stored:
         if pa.types.is_nested(schema.types[i]):
             raise _unreadable(table, i, schema.types[i])
-    names, done = [schema.names[i] for i in positions], 0
-    rows = max(1, min(CHUNK_ROWS, CHUNK_BYTES // (8 * len(names))))
-    with _open(table.path, [schema.names[i] for i in labels]) as file:
-        for batch in file.iter_batches(rows, columns=names, use_threads=False):
+        if pa.types.is_duration(schema.types[i]):
+            table.options.log.note(f"The durations in {table.names[i]!r} are read in seconds.")
+    rows, done = max(1, min(CHUNK_ROWS, CHUNK_BYTES // (8 * len(positions)))), 0
+    with _open(table.path, [stored[i] for i in labels if i in stored]) as file:
+        for batch in file.iter_batches(rows, columns=list(stored.values()), use_threads=False):
             columns = {}
-            for i, name in zip(positions, names, strict=True):
+            for i in positions:
+                if i in stored:
+                    column = _in_seconds(batch[stored[i]])
+                else:
+                    first = to_indices(np.zeros(batch.num_rows))
+                    column = pa.DictionaryArray.from_arrays(first, to_cells([keys[table.names[i]]]))
                 try:
-                    columns[i] = (_as_labels if i in labels else _as_values)(batch[name])
+                    columns[i] = (_as_labels if i in labels else _as_values)(column)
                 except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
                     raise _unreadable(table, i, schema.types[i]) from None
             done += batch.num_rows
             yield Block(columns, batch.num_rows, done / length)
+
+
+def _partition(path: Path) -> dict[str, str]:
+    """The columns that Hive's layout moves out of a file, as in year=2020/site=a/part.parquet."""
+    keys: dict[str, str] = {}
+    for folder in path.parents:
+        key, equals, value = folder.name.partition("=")
+        if not equals:
+            break
+        keys = {tidy(unquote(key)): "" if value == _HIVE_NULL else unquote(value)} | keys
+    return keys
+
+
+def _in_seconds(column: pa.Array) -> pa.Array:
+    if not pa.types.is_duration(column.type):
+        return column
+    ticks = column.view(pa.int64()).cast(pa.float64(), safe=False)
+    return pc.divide(ticks, to_cells([str(_PER_SECOND[column.type.unit])]).cast(pa.float64())[0])
 
 
 @contextmanager
@@ -70,22 +110,17 @@ def _as_values(column: pa.Array) -> pa.Array:
 
 def _as_labels(column: pa.Array) -> pa.Array:
     """The labels that occur, in the order in which they first do, as a text file gives them."""
+    if pa.types.is_floating(column.type) and pc.any(pc.is_nan(column)).as_py():
+        column = pc.if_else(pc.is_nan(column), pa.nulls(len(column), column.type), column)
     if column.null_count:
-        return column
+        return _as_text(column).dictionary_encode()
     if pa.types.is_dictionary(column.type):
         used = column.indices.dictionary_encode()
         values = column.dictionary.take(used.dictionary)
     else:
-        used = (
-            column.storage if isinstance(column, pa.ExtensionArray) else column
-        ).dictionary_encode()
-        values = used.dictionary
-    if pa.types.is_floating(values.type) and pc.any(pc.is_nan(values)).as_py():
-        return pc.if_else(pc.is_nan(column), pa.nulls(len(column), column.type), column)
-    if column.type == pa.uuid():
-        text = to_cells([str(UUID(bytes=value)) for value in values.to_pylist()])
-    else:
-        text = _as_text(values)
+        used = getattr(column, "storage", column).dictionary_encode()
+        values = used.dictionary.cast(column.type)
+    text = _as_text(values)
     if pa.types.is_integer(values.type) or text.equals(values):
         return pa.DictionaryArray.from_arrays(used.indices, text, safe=False)
     distinct = text.dictionary_encode()  # Trimming may have made two labels one.
@@ -93,9 +128,9 @@ def _as_labels(column: pa.Array) -> pa.Array:
 
 
 def _as_text(column: pa.Array) -> pa.Array:
-    text = column.cast(pa.string())
-    if text.null_count:
-        return text
+    if column.type == pa.uuid():
+        return to_cells([str(UUID(bytes=x)) if x else "" for x in column.storage.to_pylist()])
+    text = filled(getattr(column, "storage", column).cast(pa.string()))
     text.validate(full=True)
     return trimmed(text)
 

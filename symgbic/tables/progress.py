@@ -9,6 +9,8 @@ from time import monotonic
 
 import click
 
+from symgbic.tables.opening import size_of
+
 #: A read that ends sooner shows nothing.
 QUIET_SECONDS = 0.5
 
@@ -20,9 +22,10 @@ def progress_bar(paths: Sequence[Path]) -> Iterator[Callable[[int, float], None]
     if command is None or not sys.stderr.isatty():
         yield lambda *_: None
         return
-    sizes = [path.stat().st_size for path in paths]
+    sizes = [size_of(path) for path in paths]
     starts, began, shown = [0, *accumulate(sizes)], monotonic(), False
-    bar = click.progressbar(length=starts[-1], label="Reading", file=sys.stderr)
+    # Without colour the bar does not hide the cursor, which a signal would leave hidden.
+    bar = click.progressbar(length=starts[-1], label="Reading", file=sys.stderr, color=False)
 
     def show(number: int, share: float) -> None:
         nonlocal shown

@@ -1,5 +1,6 @@
 """Read named columns from data files, a chunk at a time."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -10,50 +11,89 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from symgbic.runtime.base import Array, InputError
-from symgbic.tables.arrow import Cells, by_cell, characters, is_text, matching, to_numpy
+from symgbic.tables.arrow import Cells, by_cell, characters, is_text, matching, only, to_numpy
 from symgbic.tables.cells import ColumnReader
 from symgbic.tables.doubts import ColumnSums, Spellings
-from symgbic.tables.formats import find_table, is_workbook, read_blocks
+from symgbic.tables.formats import find_table, is_parquet, is_workbook, read_blocks
+from symgbic.tables.header import refuse_more_headers
 from symgbic.tables.progress import progress_bar
-from symgbic.tables.records import Chunk, Column, Labels, Rows
-from symgbic.tables.table import Block, ReadOptions
+from symgbic.tables.records import Chunk, Labels, Rows
+from symgbic.tables.table import Block, Column, NoRows, ReadOptions, Table
 
 __all__ = ["Chunk", "Column", "Labels", "ReadOptions", "find_table", "read_chunks"]
 
-_DEFAULTS = ReadOptions()
 _TOTAL = r"^((grand |sub[- ]?)?totals?|sum|summe|gesamt)( ?\(.*\))? ?:?$"
 _SUBTOTAL = r"(?i) (sub)?total$"
 
 
 def read_chunks(
-    paths: Sequence[Path], columns: Sequence[Column], options: ReadOptions = _DEFAULTS
+    paths: Sequence[Path], columns: Sequence[Column], options: ReadOptions | None = None
 ) -> Iterator[Chunk]:
     """The files' rows in order. A chunk is never empty and never spans two files."""
+    options = options or ReadOptions()
     if options.sheet is not None and not any(map(is_workbook, paths)):
         raise InputError(f"{paths[0]} is not a workbook, so it has no sheets. Leave out --sheet.")
+    if (options.columns or options.skip) and all(map(is_parquet, paths)):
+        raise InputError(f"{paths[0]} has its own header. Leave out --columns and --skip.")
+    if options.columns and any(map(is_workbook, paths)):
+        raise InputError("--columns is for text files. Give the workbook's sheet a header instead.")
+    names = [column.name for column in columns]
+    others = [c for c in options.complete if options.drop_missing and c.name not in names]
+    readers = [ColumnReader(column, options) for column in (*columns, *others)]
     # Every header is checked first, so that a fault in the last file does not wait for the rest.
-    tables = [find_table(path, [column.name for column in columns], options) for path in paths]
-    positions = [[table.position(column.name) for column in columns] for table in tables]
-    readers = [ColumnReader(column, options.decimal) for column in columns]
-    spellings = Spellings(columns)
+    tables = [find_table(path, [r.column.name for r in readers], options) for path in paths]
+    positions = [[table.position(r.column.name) for r in readers] for table in tables]
+    spellings, log, empty = Spellings(columns), options.log, []
+    log.kept, log.dropped, log.missing = 0, 0, Counter()
     with progress_bar(paths) as show:
         for number, (table, wanted) in enumerate(zip(tables, positions, strict=True)):
-            # Files may differ in their decimal mark, but not in whether the outcome is numeric.
-            readers = [ColumnReader(old.column, options.decimal, old.numeric) for old in readers]
-            labels = {i for i, c in zip(wanted, columns, strict=True) if c.kind == "label"}
-            before, sums = 0, ColumnSums()
-            for block in _one_ahead(read_blocks(table, wanted, labels)):
-                rows, cells = Rows(table, before, block.count), block.columns
-                _refuse_repeated_header(cells, rows)
-                _refuse_totals(cells, {min(cells)} | labels, rows)
-                values = [r.read(cells[i], rows) for r, i in zip(readers, wanted, strict=True)]
-                chunk = Chunk(values, rows)
-                spellings.check(chunk)
-                sums.add(chunk)
-                yield chunk
-                before += block.count
-                show(number, block.progress)
+            sums = ColumnSums()
+            try:
+                for cells, rows, progress in _complete_rows(table, wanted, readers):
+                    values = [readers[i].read(cells[i], rows) for i in range(len(columns))]
+                    chunk = Chunk(values, rows)
+                    spellings.check(chunk)
+                    sums.add(chunk)
+                    log.kept += len(rows)
+                    yield chunk
+                    show(number, progress)
+            except NoRows as error:
+                empty.append(error)
+                log.note(f"There are no rows in {table.title}.", topic="no rows")
             sums.check()
+    if log.dropped and not log.kept:
+        raise InputError(f"{log.notes[0]} No row is left. Fill them in, or use other columns.")
+    if not log.kept:
+        raise empty[0]
+
+
+def _complete_rows(
+    table: Table, wanted: Sequence[int], readers: Sequence[ColumnReader]
+) -> Iterator[tuple[list[pa.Array], Rows, float]]:
+    """Each reader's cells, less any rows that are dropped, and the share of the file read."""
+    options, before = table.options, 0
+    labels = {i for i, r in zip(wanted, readers, strict=True) if r.column.kind == "label"}
+    for reader in readers:
+        reader.decimal = options.decimal
+    for block in _one_ahead(read_blocks(table, wanted, labels)):
+        rows, cells = Rows(table, before, block.count), [block.columns[i] for i in wanted]
+        _refuse_repeated_header(block.columns, rows)
+        _refuse_totals(block.columns, {min(block.columns)} | labels, rows)
+        if not before and options.skip is None and not is_parquet(table.path):
+            refuse_more_headers(table, block)
+        before += block.count
+        if options.drop_missing:
+            missing = {r.column.name: r.missing(c) for r, c in zip(readers, cells, strict=True)}
+            keep = ~np.logical_or.reduce(list(missing.values()))
+            options.log.missing += Counter(
+                {k: int(m.sum()) + block.gaps for k, m in missing.items()}
+            )
+            options.log.dropped += int((~keep).sum()) + block.gaps
+            if not keep.all():
+                cells = [only(column, keep) for column in cells]
+                rows = Rows(table, rows.before, int(keep.sum()), np.flatnonzero(keep))
+        if len(rows):
+            yield cells, rows, block.progress
 
 
 def _one_ahead(blocks: Iterator[Block]) -> Iterator[Block]:

@@ -2,21 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
 from symgbic.runtime.base import Array
 from symgbic.tables.arrow import Cells
 from symgbic.tables.table import Table
-
-
-@dataclass(frozen=True)
-class Column:
-    """A column by name. An outcome is read as numbers if it is numeric, and else as labels."""
-
-    name: str
-    kind: Literal["number", "label", "outcome"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,19 +22,21 @@ class Labels:
         return np.array(self.text.to_pylist(), dtype=str)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rows:
-    """Consecutive data rows of one file, of which `before` came earlier."""
+    """Data rows of one file, of which `before` came earlier."""
 
     table: Table
     before: int
     count: int
+    #: Their places in the block, if some of its rows were dropped.
+    kept: Array | None = None
 
     def __len__(self) -> int:
         return self.count
 
     def where(self, i: int) -> str:
-        return self.table.where(self.before + int(i) + 1)
+        return self.table.where(self.before + int(i if self.kept is None else self.kept[i]) + 1)
 
 
 @dataclass(frozen=True, eq=False)

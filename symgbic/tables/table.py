@@ -1,13 +1,12 @@
 """What a data file offers, whatever its format."""
 
-import os
 import unicodedata
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import pyarrow as pa
 
@@ -19,6 +18,48 @@ CHUNK_ROWS = 1 << 19
 CHUNK_BYTES = 32 << 20
 
 
+#: The separator of a table whose columns are lined up.
+SPACES = "spaces"
+
+
+class NoRows(InputError):
+    """A file has no data. That is no fault in one part of several."""
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column by name. An outcome is read as numbers if it is numeric, and else as labels."""
+
+    name: str
+    kind: Literal["number", "label", "outcome"]
+
+
+@dataclass
+class ReadLog:
+    """What reading did that the user must be told. A second pass over the files adds nothing."""
+
+    kept: int = 0
+    dropped: int = 0
+    #: The columns that made a row be dropped, and in how many rows each did.
+    missing: Counter[str] = field(default_factory=Counter)
+    _notes: dict[str, str] = field(default_factory=dict)
+
+    def note(self, text: str, topic: str | None = None) -> None:
+        """Only the first note on a topic is kept."""
+        self._notes.setdefault(topic or text, text)
+
+    @property
+    def notes(self) -> list[str]:
+        if not self.dropped:
+            return list(self._notes.values())
+        counts = [f"{count:,} in {name!r}" for name, count in self.missing.items()]
+        return [
+            f"Dropped {self.dropped:,} of {self.kept + self.dropped:,} rows for missing values: "
+            f"{', '.join(counts[:5])}{', ...' * (len(counts) > 5)}.",
+            *self._notes.values(),
+        ]
+
+
 @dataclass(frozen=True)
 class ReadOptions:
     """What settles an ambiguous file. `None` leaves the choice to the file."""
@@ -27,13 +68,29 @@ class ReadOptions:
     decimal: str | None = None
     encoding: str = "utf-8"
     sheet: str | None = None
+    #: Whether a double quote encloses a cell, or is only a character.
+    quotes: bool | None = None
+    #: The columns' names, for a text file that has no header.
+    columns: tuple[str, ...] = ()
+    #: How many rows under the header are not data.
+    skip: int | None = None
+    drop_missing: bool = False
+    #: Labels are taken as written, even those that look like a missing value or an equal number.
+    keep_labels: bool = False
+    #: A missing value in one of these drops a row too, so that several passes keep the same rows.
+    complete: tuple[Column, ...] = ()
+    log: ReadLog = field(default_factory=ReadLog, compare=False)
 
     def __post_init__(self) -> None:
         if self.separator in ("tab", r"\t"):
             object.__setattr__(self, "separator", "\t")
         mark = self.separator
-        if mark is not None and (len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0'):
-            raise InputError(f"--separator cannot be {mark!r}. Give one character, or 'tab'.")
+        if mark and len(mark) == 1 and mark.isascii() and mark not in '"\r\n\0':
+            mark = None
+        if mark not in (None, SPACES):
+            raise InputError(
+                f"--separator cannot be {mark!r}. Give one character, 'tab' or 'spaces'."
+            )
         if self.decimal not in (None, ".", ","):
             raise InputError(f"--decimal cannot be {self.decimal!r}. Give '.' or ','.")
         try:
@@ -53,6 +110,8 @@ class Block:
     count: int
     #: The share of the file that has been read.
     progress: float
+    #: Empty rows among those of a lone column. They are missing values, and are not in `count`.
+    gaps: int = 0
 
 
 @dataclass(frozen=True)
@@ -61,8 +120,11 @@ class Table:
 
     path: Path
     names: tuple[str, ...]
+    options: ReadOptions
     #: What to try when a name is only part of a column's name.
     if_joined: ClassVar[str] = ""
+    #: What to try when the names look like data.
+    if_headless: ClassVar[str] = ""
     #: Why a cell that looks filled may be empty.
     if_empty: ClassVar[str] = ""
 
@@ -110,6 +172,8 @@ class Table:
             message += nearest(name, filter(None, self.names))
             if any(tidy(name).casefold() in own.casefold() for own in self.names):
                 message += self.if_joined
+            if any(own.lstrip("-.")[:1].isdigit() for own in self.names):
+                message += self.if_headless
             raise InputError(message)
         return found[0]
 
@@ -117,28 +181,3 @@ class Table:
 def tidy(text: str) -> str:
     """One spelling for texts that look alike: single spaces, and composed accents."""
     return " ".join(unicodedata.normalize("NFC", text).split()).strip(BLANKS)
-
-
-@contextmanager
-def opened(path: Path) -> Iterator[pa.NativeFile]:
-    """The file's bytes. A failure to read them, now or later, gets a message."""
-    try:
-        if path.exists() and not path.is_file():
-            kind = "a directory" if path.is_dir() else "a pipe or a device"
-            raise InputError(f"{path} is {kind}. Give the path of a data file.")
-        # Not closed here, since Arrow may still be reading ahead. The last reference closes it.
-        yield pa.OSFile(os.fsencode(path))
-    except FileNotFoundError:
-        raise InputError(f"{path} does not exist. Check the path.") from None
-    except OSError as error:
-        if error.errno:
-            reason = os.strerror(error.errno)
-            raise InputError(f"{path} cannot be read: {reason}. Check the path.") from None
-        raise damaged(path, error) from None
-
-
-def damaged(path: Path, error: Exception) -> InputError:
-    reason = ascii(" ".join(str(error).split())[:200])[1:-1].rstrip(".")
-    return InputError(
-        f"{path} is damaged, or is not what its name says ({reason}). Copy or write it again."
-    )

@@ -12,7 +12,9 @@ from symgbic.runtime.base import InputError
 from symgbic.runtime.formulas.parsing import nearest
 from symgbic.tables.arrow import BLANKS, to_cells
 from symgbic.tables.header import HEADER_ROWS, find_header
-from symgbic.tables.table import Block, ReadOptions, Table, damaged, opened, tidy
+from symgbic.tables.missing import DROP
+from symgbic.tables.opening import damaged, opened
+from symgbic.tables.table import Block, NoRows, ReadOptions, Table, tidy
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,6 @@ class Sheet(Table):
 
     cells: calamine.CalamineSheet
     header_row: int
-    decimal: str
     if_empty = " If it looks filled, it is merged, or is a formula saved without its value."
 
     @property
@@ -32,7 +33,8 @@ class Sheet(Table):
     def rows(self) -> list[tuple[int, list[Any]]]:
         """The data rows that are not empty, each with its place in the sheet."""
         rows = list(enumerate(_values(self.cells)))[self.header_row + 1 :]
-        return [(i, row) for i, row in rows if any(str(cell).strip(BLANKS) for cell in row)]
+        rows = [(i, row) for i, row in rows if any(str(cell).strip(BLANKS) for cell in row)]
+        return rows[self.options.skip :]
 
     def where(self, row: int) -> str:
         """The row as the spreadsheet numbers it."""
@@ -65,8 +67,8 @@ def only_sheet(sheets: Sequence[Sheet]) -> Sheet:
 def sheet_blocks(sheet: Sheet, wanted: Collection[int], labels: Collection[int]) -> Iterator[Block]:
     """Every column's cells in one block, since calamine holds the whole sheet anyway."""
     if not sheet.rows:
-        raise InputError(f"There is a header but no data in {sheet.title}. Add rows below it.")
-    _refuse_gap(sheet)
+        raise NoRows(f"There is a header but no data in {sheet.title}. Add rows below it.")
+    gaps = _count_gaps(sheet)
     columns = {}
     for i, values in enumerate(zip(*(row for _, row in sheet.rows), strict=True)):
         if i in wanted:
@@ -74,8 +76,8 @@ def sheet_blocks(sheet: Sheet, wanted: Collection[int], labels: Collection[int])
         if i in labels:
             columns[i] = to_cells([_label(value) for value in values]).dictionary_encode()
         elif i in wanted or any(value != "" for value in values):
-            columns[i] = to_cells([_text(value, sheet.decimal) for value in values])
-    yield Block(columns, len(sheet.rows), 1.0)
+            columns[i] = to_cells([_text(value, sheet.options.decimal or ".") for value in values])
+    yield Block(columns, len(sheet.rows), 1.0, gaps)
 
 
 @functools.lru_cache(maxsize=1)
@@ -112,7 +114,7 @@ def _values(cells: calamine.CalamineSheet, rows: int | None = None) -> list[list
 def _first_rows(path: Path, cells: calamine.CalamineSheet, options: ReadOptions) -> Iterator[Sheet]:
     for i, row in enumerate(_values(cells, HEADER_ROWS)):
         names = tuple(tidy(_label(value)) for value in row)
-        yield Sheet(path, names, cells, i, options.decimal or ".")
+        yield Sheet(path, names, options, cells, i)
 
 
 def _text(value: Any, decimal: str = ".") -> str:
@@ -129,36 +131,42 @@ def _label(value: Any) -> str:
     return _text(float(f"{value:.15g}") if rounded else value)
 
 
-def _refuse_gap(sheet: Sheet) -> None:
+def _count_gaps(sheet: Sheet) -> int:
     """With one column, an empty row among the data is a missing value."""
     names = [name for name in sheet.names if name]
-    for expected, (i, _) in enumerate(sheet.rows if len(names) == 1 else (), sheet.header_row + 1):
-        if i != expected:
-            raise InputError(
-                f"Column {names[0]!r} is empty in row {expected + 1} of {sheet.title}. "
-                "Fill in the cell or delete the row."
-            )
+    if len(names) > 1:
+        return 0
+    first = sheet.rows[0][0] if sheet.options.skip else sheet.header_row + 1
+    gaps = set(range(first, sheet.rows[-1][0])) - {i for i, _ in sheet.rows}
+    if gaps and not sheet.options.drop_missing:
+        raise InputError(
+            f"Column {names[0]!r} is empty in row {min(gaps) + 1} of {sheet.title}. "
+            f"Fill in the cell, or {DROP}."
+        )
+    return len(gaps)
 
 
 def _refuse_errors_and_merges(sheet: Sheet, column: int, values: Sequence[Any]) -> None:
+    merged = _merged_rows(sheet, column) if "" in values else set()
     for i, value in enumerate(values):
         if isinstance(value, calamine.CellError):
-            raise InputError(
-                f"Column {sheet.names[column]!r} has the error {value.value} in "
-                f"{sheet.where(i + 1)}. Correct the cell or delete the row."
-            )
-        if value == "":
-            if _is_merged(sheet, sheet.rows[i][0], column):
+            missing = value.value == "#N/A"
+            if not missing or not sheet.options.drop_missing:
+                cure = f", or {DROP}" if missing else " or delete the row"
                 raise InputError(
-                    f"Column {sheet.names[column]!r} has merged cells in {sheet.where(i + 1)}. "
-                    "Unmerge them, and give each row its own value."
+                    f"Column {sheet.names[column]!r} has the error {value.value} in "
+                    f"{sheet.where(i + 1)}. Correct the cell{cure}."
                 )
-            return  # An empty cell is refused later, as in any format.
+        elif value == "" and sheet.rows[i][0] in merged:
+            raise InputError(
+                f"Column {sheet.names[column]!r} has merged cells in {sheet.where(i + 1)}. "
+                "Unmerge them, and give each row its own value."
+            )
 
 
-def _is_merged(sheet: Sheet, row: int, column: int) -> bool:
+def _merged_rows(sheet: Sheet, column: int) -> set[int]:
     try:
         merges = sheet.cells.merged_cell_ranges
     except (calamine.MergedCellsNotSupported, calamine.MergedCellsNotLoaded):
-        return False
-    return any(a[0] <= row <= b[0] and a[1] <= column <= b[1] for a, b in merges)
+        return set()
+    return {row for a, b in merges if a[1] <= column <= b[1] for row in range(a[0], b[0] + 1)}
