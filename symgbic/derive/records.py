@@ -48,6 +48,8 @@ class Shift:
     origin: tuple[sp.Symbol, ...]
     matrix: sp.ImmutableMatrix
     tilt: tuple[sp.Expr, ...]
+    #: All that holds of log y and its density instead, so the origin is the log of y's unit.
+    of_log: bool = False
 
 
 @dataclass(frozen=True)

@@ -110,6 +110,7 @@ def _slots(derivation: Derivation, kernels: Kernels) -> dict[str, Any]:
             "example": tuple(map(float, own.example)),
         },
         "unit": derivation.unit,
+        "shifts_log": bool(derivation.shift and derivation.shift.of_log),
         "binary": is_binary(family),
         "psi_is_y": family.psi == family.y,
         "domain_text": ", ".join(

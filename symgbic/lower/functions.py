@@ -115,6 +115,21 @@ class ScaledBesselK(Primitive):
         return sp.besselk(*self.args) * sp.exp(self.args[1])
 
 
+class LogScaledBesselI(Primitive):
+    def meaning(self) -> sp.Expr:
+        return sp.log(sp.Abs(ScaledBesselI(*self.args).meaning()))
+
+
+class BesselISign(Primitive):
+    def meaning(self) -> sp.Expr:
+        return sp.sign(sp.besseli(*self.args))
+
+
+class LogScaledBesselK(Primitive):
+    def meaning(self) -> sp.Expr:
+        return sp.log(ScaledBesselK(*self.args).meaning())
+
+
 class Held(Primitive):
     """Its argument, computed on its own: SymPy cannot merge it with its neighbours."""
 

@@ -8,6 +8,8 @@ import sympy as sp
 from symgbic.derive.records import Derivation
 from symgbic.lower.marginal import SplitTerm, split_marginal
 from symgbic.lower.program import Kernel
+from symgbic.lower.rewrites import IN_LOGS
+from symgbic.lower.scaling import ScalingKernels, scaling_kernels
 from symgbic.lower.straight import magnitude, straight_kernel
 from symgbic.lower.tuned import derivative_kernels
 from symgbic.lower.unknowns import SharedKernels, shared_kernels
@@ -40,6 +42,7 @@ class Kernels:
     #: The maps between θ and a density's own parameters, if the family has them.
     parameters: dict[str, Kernel | None]
     shared: SharedKernels
+    scaling: ScalingKernels | None
 
     def all(self) -> list[Kernel]:
         pairs = [kernel for _, *both in self.terms for kernel in both]
@@ -50,6 +53,7 @@ class Kernels:
             *pairs,
             *self.parameters.values(),
             *self.shared.all(),
+            *(self.scaling.kernels.values() if self.scaling else ()),
         ]
         others = [*(end for ends in self.domain for end in ends), *(self.reduction or ())]
         return [kernel for kernel in (*every, *others) if isinstance(kernel, Kernel)]
@@ -79,6 +83,7 @@ def lower(derivation: Derivation) -> Kernels:
         fields=_mean_kernels(derivation) | _prior_kernels(derivation) | _row_kernels(derivation),
         parameters=_parameter_kernels(derivation),
         shared=shared_kernels(derivation),
+        scaling=scaling_kernels(derivation),
         admits=admits_kernels(family.known),
         terms=tuple(
             _term_kernels(j + 1, term, hyper, totals)
@@ -201,7 +206,11 @@ def _row_kernels(derivation: Derivation) -> dict[str, Kernel | None]:
             "A row's ψ(y), its size and its number of observations.",
         ),
         "log_h": straight_kernel(
-            "_log_h", row, [log_h, magnitude(log_h)], "log h(y), and the size of its terms."
+            "_log_h",
+            row,
+            [log_h, magnitude(log_h)],
+            "log h(y), and the size of its terms.",
+            IN_LOGS,
         ),
         "saturated": _optional("_saturated", row, saturated, "A row's log density at its own MLE."),
         "total": _optional("_total", given, shape.total, "What y's columns add up to."),

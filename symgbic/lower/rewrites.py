@@ -124,6 +124,14 @@ def log_of_product(node: sp.Basic) -> sp.Expr | None:
     return sp.Add(*logs) + sp.log(sp.Abs(sp.Mul(*rest)) if signed else sp.Mul(*rest))
 
 
+def log_of_growth(node: sp.Basic) -> sp.Expr | None:
+    """log(3ʸ − 2ʸ), log(y / sinh y) or log I(y, 2), with all that grows or decays taken out."""
+    if not isinstance(node, sp.log | log1p):
+        return None
+    rest, exponent = _growth(node.args[0] + int(isinstance(node, log1p)))
+    return None if exponent.is_number else exponent + sp.log(rest)
+
+
 def log_sum_exp(node: sp.Basic) -> sp.Expr | None:
     """log(1 + eˣ) as softplus, and longer sums of exponentials as logaddexp."""
     if not isinstance(node, sp.log) or not (exponents := _exponents(node.args[0])):
@@ -346,6 +354,38 @@ def _split_exponential(term: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     return sp.Mul(*others), sp.Add(*(f.args[0] for f in found))
 
 
+def _growth(expr: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+    """(c, x) such that expr = c eˣ, where c holds no exponential that could leave the range."""
+    base, power = expr.as_base_exp()
+    if expr.is_number:
+        return expr, sp.S.Zero
+    if base.is_number and base.is_positive:
+        return sp.S.One, power * sp.log(base)
+    if power.is_Integer and power != 1:
+        rest, exponent = _growth(base)
+        return rest**power, exponent * power
+    if expr.is_Mul or expr.is_Add:
+        rests, exponents = zip(*map(_growth, expr.args), strict=True)
+        if expr.is_Mul or not any(x.free_symbols for x in exponents):
+            return (sp.Mul(*rests), sp.Add(*exponents)) if expr.is_Mul else (expr, sp.S.Zero)
+        top = fn.Held(sp.Max(*exponents, evaluate=False))
+        return sp.Add(*(c * sp.exp(x - top) for c, x in zip(rests, exponents, strict=True))), top
+    if isinstance(expr, expm1 | sp.sinh | sp.cosh):
+        (x,) = expr.args
+        up, down = (fn.Held(sp.Max(side * x, 0, evaluate=False)) for side in (1, -1))
+        if isinstance(expr, expm1):
+            return expm1(-down) - expm1(-up), up
+        if isinstance(expr, sp.sinh):
+            return (expm1(-2 * down) - expm1(-2 * up)) / 2, up + down
+        return (1 + sp.exp(-2 * (up + down))) / 2, up + down
+    # At a high order even the scaled function is out of range. Below 0, I may change sign.
+    if isinstance(expr, fn.ScaledBesselK) and expr.args[0] not in (0, 1):
+        return sp.S.One, fn.LogScaledBesselK(*expr.args)
+    if isinstance(expr, fn.ScaledBesselI) and expr.args[0] not in (0, 1):
+        return fn.BesselISign(*expr.args), fn.LogScaledBesselI(*expr.args)
+    return expr, sp.S.Zero
+
+
 def _exponents(total: sp.Expr) -> list[sp.Expr]:
     """The logarithms of the terms of a sum of exponentials, a constant first; else nothing."""
     if not total.is_Add:
@@ -364,3 +404,5 @@ SMOOTH = (log_of_product, log_sum_exp, exp_minus_one, log_of_expm1, log_one_plus
 QUOTIENTS = (logistic, softmax, mills_ratio, hyperbolic_ratio, exp_over_expm1)
 LOGISTIC = (logistic_difference, logistic_product)
 SAFE = (*CANONICAL, scaled_bessel, *SMOOTH, *QUOTIENTS)
+#: For log h, whose terms may be far beyond floating point before the log is taken.
+IN_LOGS = (log_of_growth,)

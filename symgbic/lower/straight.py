@@ -9,14 +9,18 @@ import sympy as sp
 from symgbic.lower.operations import Operation, Translator
 from symgbic.lower.printer import print_steps
 from symgbic.lower.program import GLOBALS, INDENT, LINE_LENGTH, Kernel
-from symgbic.lower.rewrites import SAFE, rewrite, zero_times_log
+from symgbic.lower.rewrites import SAFE, Rewrite, rewrite, zero_times_log
 
 # Linters refuse l, O and I, which look like digits.
 _RESERVED = {*GLOBALS, *keyword.kwlist, "__debug__", "l", "O", "I"}
 
 
 def straight_kernel(
-    name: str, arguments: Sequence[sp.Symbol], outputs: sp.Basic | Sequence[sp.Basic], doc: str
+    name: str,
+    arguments: Sequence[sp.Symbol],
+    outputs: sp.Basic | Sequence[sp.Basic],
+    doc: str,
+    further: Sequence[Rewrite] = (),
 ) -> Kernel:
     """A function of `arguments`. A sequence of outputs is returned as a tuple.
 
@@ -30,7 +34,7 @@ def straight_kernel(
     steps = []
     for output in outputs if several else [outputs]:
         formula = sp.sympify(output, strict=True).xreplace(real)
-        step = translator.operation(rewrite(formula, (*SAFE, zero_times_log)))
+        step = translator.operation(rewrite(formula, (*SAFE, *further, zero_times_log)))
         if not formula.free_symbols or not (step.operands or step.template in names):
             step = Operation("np.array({})" if formula.is_Boolean else _CONSTANT, (step,))
         steps.append(step)

@@ -39,12 +39,13 @@ def _grounds(fields: Fields) -> list[str]:
     else:
         alpha = fields["alpha_hat"]
         values = [*(alpha if isinstance(alpha, list) else [alpha]), fields["beta_hat"]]
+        shown = ("beyond floating point" if x is None else f"{x:.5g}" for x in values)
         place = "outside the hyperprior's region"
         if fields["inside"]:
             distance = fields["edge_distance"]
             far = "over 1,000" if distance is None else f"{distance:.3g}"
             place = f"inside the region, {far} posterior s.d. from its edge"
-        rows["(α̂, β̂)"] = f"({', '.join(f'{value:.5g}' for value in values)}), {place}"
+        rows["(α̂, β̂)"] = f"({', '.join(shown)}), {place}"
     if fields["actual_first_stage_error"] is not None:
         rows["First-stage error"] = (
             f"{_figure(fields['first_stage_error'], '+')} nats estimated, "

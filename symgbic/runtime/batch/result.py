@@ -112,6 +112,8 @@ class EvidenceEach:
         """The sets that a fast rule may try, in blocks."""
         r, overall = sums.totals[-1], sums.overall
         served = overall[-1] > 0
+        if self._model.scaling is not None:
+            served &= self._model.scaling.is_moderate(overall[0])
         if self._sets.unknowns:
             # Less than this may be rounding, in groups that do not vary.
             served &= sums.within > 1e-12 * np.nansum(sums.totals[0] ** 2 / r, 1)

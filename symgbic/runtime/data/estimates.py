@@ -12,6 +12,17 @@ from symgbic.runtime.family.model import Model, Parameters
 from symgbic.runtime.formulas.parsing import nearest, plain_name
 
 
+def null_theta(groups: Groups, null: Any) -> Array:
+    """θ₀, on the summary's own scale."""
+    if groups.log_unit and isinstance(null, Mapping) and _has_inverse(groups.model):
+        return checked_theta(groups.model.in_unit(groups.log_unit), null)
+    return groups.theta_to_origin(checked_theta(groups.model, null))
+
+
+def _has_inverse(model: Model) -> bool:
+    return model.parameters is not None and model.parameters.from_theta is not None
+
+
 def checked_theta(model: Model, null: Any) -> Array:
     """θ₀, from itself or from a value for each named parameter."""
     theta = _named_theta(model, null) if isinstance(null, Mapping) else null
@@ -63,8 +74,11 @@ def _named_theta(model: Model, null: Mapping[Any, Any]) -> Any:
 @np.errstate(all="ignore")
 def estimates_of(groups: Groups) -> list[dict[str, float] | None]:
     """Each group's MLE by name; None where it is on the boundary."""
-    model = groups.model
-    values = groups.theta_from_origin(group_mle(model, groups.totals))
+    model, values = groups.model, group_mle(groups.model, groups.totals)
+    if groups.log_unit and _has_inverse(model):
+        model = model.in_unit(groups.log_unit)
+    else:
+        values = groups.theta_from_origin(values)
     if (parameters := model.parameters) is not None:
         inverse = parameters.from_theta
         values = (

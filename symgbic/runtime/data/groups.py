@@ -12,6 +12,9 @@ from symgbic.runtime.data.labels import factorise, without_unused
 from symgbic.runtime.family.likelihood import anchor, change, group_mle
 from symgbic.runtime.family.model import Model
 
+#: A number keeps all its digits while its log is within this of 0.
+_LOG_LARGEST = 708.0
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Groups:
@@ -39,6 +42,8 @@ class Groups:
     #: The number of rows, Σy and Σy², with a column for each coordinate of y as it was given.
     #: It depends on neither the family nor the grouping, and so tells whether data differ.
     fingerprint: Array | None = None
+    #: Where ψ is too far from 1 for floating point, `totals` holds it in units of exp(this).
+    log_unit: float = 0.0
     #: The quantities left unset. Only `SharedGroups` has any.
     unknowns: ClassVar = ()
 
@@ -144,19 +149,21 @@ class Groups:
 
     def from_origin(self, vector: Array) -> Array:
         """(t, r) or (α, β) for y as the user gave it."""
+        if self.log_unit:
+            return np.array([_times_exp(vector[0], self.log_unit), vector[1]])
         return vector if self.origin is None else self.model.moved(self.origin)[0] @ vector
 
     def theta_to_origin(self, theta: Array) -> Array:
         """The user's θ, for y measured from the origin."""
         if self.origin is None:
-            return theta
+            return _times_exp(theta, self.log_unit)
         matrix, tilt = self.model.moved(self.origin)
         return (matrix.T @ np.append(theta, 0.0) + tilt)[:-1]
 
     def theta_from_origin(self, theta: Array) -> Array:
         """Columns of θ, for y as the user gave it."""
         if self.origin is None:
-            return theta
+            return _times_exp(theta, -self.log_unit)
         matrix, tilt = self.model.moved(-self.origin)
         return matrix[:-1, :-1].T @ theta + tilt[:-1, None]
 
@@ -187,7 +194,10 @@ def merge_groups(parts: list[Any]) -> Any:
     if first.unknowns:
         return first.merged(parts)
     with np.errstate(all="ignore"):
-        parts = [_rebased(part, first.origin) for part in parts]
+        log_unit = 0.0
+        if any(part.log_unit for part in parts):
+            log_unit = max(part.log_unit for part in parts if part.totals[0].any())
+        parts = [_rescaled(_rebased(part, first.origin), log_unit) for part in parts]
         totals = np.concatenate([part.totals for part in parts], axis=1)
         n = np.concatenate([part.n for part in parts])
         copies = None
@@ -204,6 +214,7 @@ def merge_groups(parts: list[Any]) -> Any:
         merged = Groups(
             first.model, labels, totals, n, log_h, size, None, first.origin, first.by_row, copies
         )
+        merged = replace(merged, log_unit=log_unit)
         marks = [g.fingerprint for g in parts if g.fingerprint is not None]
         fingerprint = np.sum(marks, axis=0) if len(marks) == len(parts) else None
         merged = replace(merged, categories=first.categories, fingerprint=fingerprint)
@@ -223,6 +234,30 @@ def merged_labels(parts: list[Any]) -> tuple[Array, Array]:
     dtype = object if mixed else None
     labels = np.concatenate([part.labels for part in parts], dtype=dtype)
     return without_unused(*factorise(labels))
+
+
+def _times_exp(values: Array, log_factor: float) -> Array:
+    """The product may be within floating point when the factor is not. If it is not, NaN."""
+    if not log_factor:
+        return values
+    with np.errstate(all="ignore"):
+        logs = np.log(np.abs(values)) + log_factor
+        held = (np.abs(logs) < _LOG_LARGEST) | (values == 0)
+        return np.where(held, np.sign(values) * np.exp(logs), np.nan)
+
+
+def _rescaled(groups: Groups, log_unit: float) -> Groups:
+    if groups.log_unit == log_unit or groups.model.scaling is None:
+        return groups
+    change = groups.log_unit - log_unit
+    moved = groups.model.scaling.kappa * change * float(groups.sum(groups.r))
+    return replace(
+        groups,
+        totals=np.array([groups.totals[0] * np.exp(change), groups.r]),
+        log_h=groups.log_h + moved,
+        log_h_size=groups.log_h_size + abs(moved),
+        log_unit=log_unit,
+    )
 
 
 def _rebased(groups: Groups, origin: Array | None) -> Groups:

@@ -66,9 +66,9 @@ def summarize_rows(
     rows = checked_rows(model, y, group, known_values, weights, categories)
     groups, counts = totals_of(model, rows), rows.grouping.rows if weights is None else rows.sum(1)
     if model.saturated is not None and loses_digits(groups.log_h_size, counts.sum()):
-        y = rows.y if groups.origin is None else rows.y - groups.origin[:, None]
+        y = rows.y if groups.origin is None else model.measured_from(groups.origin, rows.y)
         theta = rows.grouping.spread(groups.anchors, y.shape[1])
-        log_f = _log_density(model, y.astype(float), rows.known, theta)
+        log_f = _log_density(model.in_unit(groups.log_unit), y.astype(float), rows.known, theta)
         total = log_f.sum() if weights is None else log_f @ rows.weights
         groups = replace(groups, log_anchored=float(total))
     return groups if counts.min() > 0 else groups.select(counts > 0)
@@ -106,7 +106,8 @@ def totals_of(model: Model, rows: Rows) -> Groups:
         check_support(model, y, known)
         sample = np.sort(y[:, :: y.shape[1] // 100 + 1])
         origin = sample[:, sample.shape[1] // 2].astype(float)
-        y = y - origin[:, None]
+        origin = np.log(origin) if model.shifts_log else origin
+        y = model.measured_from(origin, y)
     tally = None
     if model.discrete and len(y) == 1:
         y = y if (narrow := as_bytes(y[0])) is None else narrow[None]
@@ -114,6 +115,9 @@ def totals_of(model: Model, rows: Rows) -> Groups:
     log_h, size, fingerprint = _scan(model, y, known, weights, tally)
     if origin is not None or rows.y is not raw:
         fingerprint = fingerprint_rows(raw, weights)
+    if origin is not None and model.shifts_log:
+        log_jacobian = -float(fingerprint[0] @ origin)
+        log_h, size = log_h + log_jacobian, size + abs(log_jacobian)
     y = y if model.psi_is_y else y.astype(float, copy=False)
     *statistics, observations = model.statistics(*y, *known)
     if _least_size(model, statistics[-1]) == 0:
@@ -124,6 +128,11 @@ def totals_of(model: Model, rows: Rows) -> Groups:
         add = grouping.sum
     for j, values in enumerate(statistics):
         totals[j] = add(values)
+    if model.scaling is not None and not model.scaling.is_moderate(totals[0].sum()):
+        log_unit = float(model.scaling.log_psi(*rows.y.astype(float), *known).max())
+        if log_unit and math.isfinite(log_unit):
+            scaled = totals_of(model.in_unit(log_unit), rows)
+            return replace(scaled, model=model, log_unit=log_unit)
     n = add(observations)
     groups = Groups(
         model,

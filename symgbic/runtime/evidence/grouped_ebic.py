@@ -1,6 +1,7 @@
 """EBIC for a θ in each group. The information is block diagonal, so the cost is linear in p."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,6 +20,8 @@ def grouped_ebic(groups: Groups, null: Array | None) -> dict[str, float]:
     model, theta, n = groups.model, groups.anchors, groups.n
     if not n.min() >= 1:
         raise Undefined("a group has fewer than one observation")
+    # ψ's unit enters only through the flat prior, where it is put back in logs.
+    log_unit, groups = groups.log_unit, replace(groups, log_unit=0.0) if groups.log_unit else groups
     user_theta = groups.theta_from_origin(theta)
     information = np.moveaxis(groups.r * model.variance(user_theta), -1, 0)
     base = 2 * groups.log_likelihood(theta)
@@ -39,8 +42,9 @@ def grouped_ebic(groups: Groups, null: Array | None) -> dict[str, float]:
         n = 1 / (counts**2 / n + leverage**2 / (groups.sum(n) - n))
         pooled = groups.pooled
         at_pooled = pooled.r[0] * model.variance(groups.theta_from_origin(pooled.anchors))[:, :, 0]
-        base += _flat_prior(total)
+        base += _flat_prior(total) - 2 * log_unit
         simpler = 2 * pooled.log_likelihood(pooled.anchors) + _flat_prior(at_pooled)
+        simpler -= 2 * log_unit
     to_z = np.sqrt(precision) if model.k == 1 else whiten(precision)[0]
     z_squared = np.square(np.einsum("nij,nj->in", to_z, contrasts))
     plain, star, _ = (

@@ -271,6 +271,8 @@ class Explicit(Hyperprior):
 
     @cached_property
     def _to_origin(self) -> Array | None:
+        if self.groups.log_unit:
+            return np.diag(np.exp([-self.groups.log_unit, 0]))
         origin = self.groups.origin
         return None if origin is None else self.groups.model.moved(-origin)[0]
 
@@ -291,7 +293,8 @@ class Explicit(Hyperprior):
         point = self.groups.from_origin(hyper)
         if not self.contains(hyper):
             return -math.inf
-        return float(np.ravel(self.density.at(point[:, None]))[0] - self.log_mass)
+        value = np.ravel(self.density.at(point[:, None]))[0] - self.log_mass
+        return float(value + self.groups.log_unit)
 
 
 def choose_hyperprior(

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from symgbic.runtime.base import ConvergenceError, InputError
-from symgbic.runtime.data.estimates import checked_theta, estimates_of
+from symgbic.runtime.data.estimates import estimates_of, null_theta
 from symgbic.runtime.data.groups import Groups
 from symgbic.runtime.evidence.approximations import Approximations, Undefined
 from symgbic.runtime.evidence.exact import Exact, exact_evidence
@@ -36,9 +36,7 @@ class Evidence:
         self._accept(model, groups, hyperprior)
         with np.errstate(all="ignore"):
             self.data = groups.informative
-            self._null = (
-                None if null is None else groups.theta_to_origin(checked_theta(model, null))
-            )
+            self._null = None if null is None else null_theta(groups, null)
 
     def _accept(self, model: Model, groups: Groups, hyperprior: Any) -> None:
         if getattr(getattr(groups, "model", None), "name", None) != model.name:
@@ -180,10 +178,14 @@ class Evidence:
     @cached_property
     def alpha_hat(self) -> float | list[float] | None:
         """α̂, from equations (7) and (8)."""
-        hyper = self._attempt("alpha_hat", lambda: self.approximations.hyper)
-        if hyper is None:
-            return None
-        return self.groups.model.public(self.groups.from_origin(hyper)[:-1]).tolist()
+
+        def alpha() -> Any:
+            hyper = self.approximations.hyper
+            if not np.isfinite(values := self.groups.from_origin(hyper)[:-1]).all():
+                raise Undefined("it is beyond floating point, for y in this unit and origin")
+            return self.groups.model.public(values).tolist()
+
+        return self._attempt("alpha_hat", alpha)
 
     @cached_property
     def beta_hat(self) -> float | None:

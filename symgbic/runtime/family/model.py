@@ -1,7 +1,7 @@
 """A family as the engine sees it: the generated formulas, behind one record."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any, Literal
 
@@ -81,6 +81,25 @@ class Parameters:
 
 
 @dataclass(frozen=True)
+class Scaling:
+    """A is κ log |θ| plus a constant, so ψ can be measured in any unit, and θ in its inverse."""
+
+    kappa: float
+    #: That of ψ. θ has the other.
+    sign: int
+    #: (y, known quantities) → log |ψ|
+    log_psi: Formula
+    #: A density's own parameter → log |θ|, and back
+    log_theta: Formula | None = None
+    from_log_theta: Formula | None = None
+
+    @staticmethod
+    def is_moderate(total: Array) -> Array:
+        """Whether Σψ needs no unit. A's fourth derivative holds its fourth power."""
+        return (abs(total) > 1e-60) & (abs(total) < 1e60)
+
+
+@dataclass(frozen=True)
 class Model:
     """f(y | θ) = h(y) exp(ψ(y)·θ + size · A(θ)), with the prior C(α, β) exp(α·θ + β A(θ)).
 
@@ -153,6 +172,9 @@ class Model:
     precision_power: float = 0.0
     #: That unknown's prior is its own reciprocal.
     log_uniform_scale: bool = False
+    scaling: Scaling | None = None
+    #: `shift` moves the origin of log y, and so changes the unit of y.
+    shifts_log: bool = False
 
     @cached_property
     def parameter_names(self) -> tuple[str, ...]:
@@ -217,6 +239,34 @@ class Model:
         assert self.shift is not None
         entries = np.array(self.shift(*origin), float).reshape(self.k + 2, self.k + 1)
         return entries[:-1], entries[-1]
+
+    def measured_from(self, origin: Array, y: Array) -> Array:
+        """Columns of y, less the origin."""
+        return y * np.exp(-origin[:, None]) if self.shifts_log else y - origin[:, None]
+
+    def in_unit(self, log_unit: float) -> "Model":
+        """The same densities, with ψ divided by exp(log_unit) and θ multiplied by it."""
+        if not log_unit or (scaling := self.scaling) is None:
+            return self
+
+        def statistics(*row: Array) -> tuple[Array, ...]:
+            psi = scaling.sign * np.exp(scaling.log_psi(*row) - log_unit)
+            return psi, *self.statistics(*row)[1:]
+
+        def log_h(*row: Array) -> tuple[Array, Array]:
+            (value, size), moved = self.log_h(*row), self.statistics(*row)[1] * log_unit
+            return value - scaling.kappa * moved, size + np.abs(scaling.kappa * moved)
+
+        own, forward, back = self.parameters, scaling.log_theta, scaling.from_log_theta
+        if own and forward and back:
+            own = replace(
+                own,
+                to_theta=lambda p: (-scaling.sign * np.exp(forward(p) + log_unit),),
+                from_theta=lambda theta: (back(np.log(np.abs(theta)) - log_unit),),
+            )
+        return replace(
+            self, statistics=statistics, psi_is_y=False, log_h=log_h, parameters=own, scaling=None
+        )
 
     def public(self, vector: Array, axes: int = 1) -> Any:
         """The user's layout: no component axes for k = 1, and trailing ones otherwise."""

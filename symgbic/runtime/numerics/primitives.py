@@ -42,6 +42,47 @@ def scaled_bessel_k(order: Array | float, x: Array) -> Array:
     return np.where(far > 8e8, series * np.sqrt(4 * np.pi / far), special.kve(order, x))
 
 
+def log_scaled_bessel_i(order: Array | float, x: Array) -> Array:
+    """The log of its size, also where a high order or a tiny x takes that out of range."""
+    return _mended(np.log(np.abs(scaled_bessel_i(order, np.abs(x)))), order, np.abs(x), 1)
+
+
+def bessel_i_sign(order: Array | float, x: Array) -> Array:
+    """I is negative only for x < 0 at an odd order, or at some negative orders."""
+    sign = np.where(x < 0, np.sign(x) ** order, 1.0)
+    return np.where(special.ive(order, np.abs(x)) < 0, -sign, sign) if np.any(order < 0) else sign
+
+
+def log_scaled_bessel_k(order: Array | float, x: Array) -> Array:
+    return _mended(np.log(scaled_bessel_k(order, x)), order, x, -1)
+
+
+def _mended(value: Array, order: Array | float, x: Array, sign: int) -> Array:
+    """Where SciPy's I (sign 1) or K (−1) is out of range, Debye's series (DLMF 10.41) serves.
+
+    Below an order of 50 that happens only for x under 1e-3, where two terms in x are enough.
+    """
+    lost = ~(np.abs(value) < 650) & (x > 0) & ((sign < 0) | (order >= 0) | (order % 1 == 0))
+    if not np.any(lost):
+        return value
+    v = np.abs(order)
+    root = np.hypot(v, x)
+    p, t = (v / root) ** 2, sign / root
+    u = (
+        (3 - 5 * p) / 24,
+        horner_sum(p, (81.0, -462.0, 385.0)) / 1152,
+        horner_sum(p, (30375.0, -369603.0, 765765.0, -425425.0)) / 414720,
+        horner_sum(p, (4465125.0, -94121676.0, 349922430.0, -446185740.0, 185910725.0)) / 39813120,
+    )
+    exponent = v * v / (root + x) - v * np.arcsinh(v / x)
+    debye = sign * exponent - np.log(2 * np.pi**sign * root) / 2
+    debye = debye + np.log1p(t * (u[0] + t * (u[1] + t * (u[2] + t * u[3]))))
+    lead = -special.gammaln(v + 1) if sign > 0 else special.gammaln(v) - np.log(2)
+    second = np.where(v > 2, x * x / (4 * (1 + sign * v)), 0)
+    small = lead + sign * (v * np.log(x / 2) - x) + second
+    return np.where(lost, np.where(x < 1e-3, small, debye), value)
+
+
 def lambert_w(x: Array) -> Array:
     """The principal branch for real x. SciPy's is complex, and takes several times as long."""
     root = np.sqrt(1 + np.e * x)
