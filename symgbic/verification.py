@@ -1,4 +1,4 @@
-"""A built module's functions, measured against mpmath on points that played no part in building."""
+"""A built module, measured against mpmath and direct quadrature, at points new to it."""
 
 import itertools
 import math
@@ -10,11 +10,14 @@ from typing import Any
 import mpmath
 import numpy as np
 import sympy as sp
+from scipy import special
 
 from symgbic import cache
 from symgbic.compiler import derive_source
+from symgbic.derive.extent import STEP_BEYOND, is_allowed
 from symgbic.derive.quadrature import log_integral
 from symgbic.derive.records import Derivation
+from symgbic.derive.vector.trials import trials
 from symgbic.lower.accuracy import worst_error
 from symgbic.lower.reference import Reference
 from symgbic.lower.tensors import Tensors, scattered, worst_entry
@@ -28,6 +31,11 @@ _TARGET, _WRONG = 1e-12, 1e-6
 #: The reference quadrature is itself good to about this.
 _QUADRATURE = 1e-8
 _BETAS = (3.7, 29.3, 611.0)
+#: Where the total probability is found, on the line that the domain maps to.
+_PLACES = (0.43, -0.57, 2.3, -1.9)
+#: The trial data's group MLEs on that line, and the standard error of each. They differ enough
+#: that neither a very sharp prior nor a very flat one has any weight.
+_GROUPS, _STANDARD_ERROR = np.linspace(-0.7, 0.9, 12), 0.15
 
 _Row = dict[str, Any]
 
@@ -46,6 +54,8 @@ def measure(source: Source, search: bool) -> dict[str, Any]:
             *_derivatives(module, derivation, truth),
             _mle(module, truth, means),
             _log_C(module, derivation, means),
+            _domain(module, derivation),
+            _evidence(module),
         ]
     return {
         "family": family.name,
@@ -106,7 +116,7 @@ def _log_C(module: ModuleType, derivation: Derivation, means: Array) -> _Row:
     hyper, reduction = (*family.alpha, family.beta), normaliser.reduction
     if normaliser.log_C is not None:
         truth, target = numeric(normaliser.log_C, *hyper), _TARGET
-        trials = [*itertools.product(means, _BETAS)]
+        pairs = [*itertools.product(means, _BETAS)]
     else:
         if family.k == 1:
             # At a fixed precision, A may cancel to log 0 far in a tail.
@@ -117,8 +127,8 @@ def _log_C(module: ModuleType, derivation: Derivation, means: Array) -> _Row:
             truth = partial(_by_quadrature, log_f, reduction.bounds[0])
         else:
             return _row("log_C", math.nan, [], 0, _QUADRATURE)
-        target, trials = _QUADRATURE, [*zip(means, _BETAS, strict=False)]
-    points = np.array([[*(beta * mean), beta] for mean, beta in trials])
+        target, pairs = _QUADRATURE, [*zip(means, _BETAS, strict=False)]
+    points = np.array([[*(beta * mean), beta] for mean, beta in pairs])
     points = points[np.broadcast_to(module.MODEL.proper(*points.T), len(points))]
     errors = []
     for point in points:
@@ -134,6 +144,78 @@ def _log_C(module: ModuleType, derivation: Derivation, means: Array) -> _Row:
 
 def _by_quadrature(log_f: Any, bounds: tuple[sp.Expr, sp.Expr], *hyper: float) -> float:
     return -log_integral(partial(log_f, *hyper), Interval(*bounds))
+
+
+@mpmath.workprec(BITS)  # type: ignore[untyped-decorator]
+def _domain(module: ModuleType, derivation: Derivation) -> _Row:
+    """Sum or integrate h exp(ψ·θ) over the support, which takes nothing from the formula for A.
+
+    Inside the module's domain the total must be exp(−size · A). Just outside it must be infinite,
+    unless the family's author left that θ out.
+    """
+    family, model = derivation.family, module.MODEL
+    trial, scalar = trials(family, derivation.log_h)[0], len(family.y) == 1
+    line = np.array([np.roll(_PLACES, j) for j in range(model.k)])[:, : 4 if scalar else 1]
+    inside = stack(model.domain.from_line(line / model.k)[0]).T
+    points, errors = [], []
+    for theta in inside:
+        if not (total := trial.total(theta, float(model.A(theta)))).error >= _QUADRATURE:
+            points.append(theta)
+            errors.append(abs(total.log))
+    # Over several coordinates, a rule cannot tell a divergent integral from a difficult one.
+    for j, ends in enumerate(model.domain.bounds if scalar else ()):
+        for end in (end(list(inside[0])) if callable(end) else end for end in ends):
+            theta = inside[0].copy()
+            theta[j] = end + STEP_BEYOND * (end - theta[j])
+            if math.isfinite(end) and is_allowed(family, *theta):
+                points.append(theta)
+                errors.append(math.inf if trial.total(theta, 0.0).log < math.inf else 0.0)
+    return _worst("domain", errors, np.array(points), _QUADRATURE)
+
+
+def _evidence(module: ModuleType) -> _Row:
+    """The error in nats on made-up totals. With several parameters, a grid would be too large."""
+    model = module.MODEL
+    if model.k > 1:
+        return _row("evidence", math.nan, [], 0, _WRONG)
+    theta, log_slope = model.domain.from_line([_GROUPS])
+    information = np.median(model.variance(theta)[0, 0] * np.exp(2 * log_slope))
+    r = np.full(len(_GROUPS), 1 / (information * _STANDARD_ERROR**2))
+    totals = np.array([r * model.mean(theta)[0], r])
+    groups = module.Groups(model, np.arange(len(r)), totals, r, 0.0, 0.0)
+    try:
+        found = module.evidence(groups, hyperprior="shrinkage").exact
+    except (module.InputError, module.ConvergenceError):
+        found = math.inf
+    return _row("evidence", abs(found - _evidence_on_grid(model, totals)), [], 1, _WRONG)
+
+
+def _evidence_on_grid(model: Any, totals: Array) -> float:
+    """The shrinkage hyperprior's evidence, by plain sums over one fixed grid of θ.
+
+    It uses A and A′ alone: no normaliser, MLE, interpolation or adaptive rule.
+    """
+    # Steps of a quarter of a standard error, which widen until they reach 200 on the line.
+    t, step = np.linspace(-6, 6, 301, retstep=True)
+    (theta,), log_slope = model.domain.from_line([np.sinh(t)])
+    A, mean = model.A([theta]), model.mean([theta])[0]
+    kept = model.domain.contains([theta]) & np.isfinite(A + mean)
+    log_weight = (log_slope + np.log(step * np.cosh(t)))[kept]
+    theta, A, mean, size = theta[kept], A[kept], mean[kept], totals[1, 0]
+
+    def log_prior(centre: Array, beta: float) -> Array:
+        return special.log_softmax(beta * (centre[:, None] * theta + A) + log_weight, axis=1)
+
+    log_likelihood = totals.T @ [theta, A]
+    peaks = log_likelihood.max(1, keepdims=True)
+    likelihood, overall = np.exp(log_likelihood - peaks).T, totals[:1].mean(1) / size
+    log_odds, odds_step = np.linspace(-9, 5, 57, retstep=True)
+    terms = []
+    for odds in np.exp(log_odds):
+        marginal = np.log(np.exp(log_prior(mean, size * odds)) @ likelihood).sum(1)
+        share = odds / (1 + odds)
+        terms.append(marginal + log_prior(overall, size * share)[0] + np.log(share * (1 - share)))
+    return float(special.logsumexp(np.fmax(terms, -np.inf)) + np.log(odds_step) + peaks.sum())
 
 
 def _worst(kernel: str, errors: list[float], points: Array, target: float) -> _Row:

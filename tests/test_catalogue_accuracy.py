@@ -20,5 +20,7 @@ def test_accuracy_target(name):
     family = Source.of(name).family()
     unset = [q.name for q in family.known if q.name in family.constants and q.default is None]
     rows = symgbic.verify(name, **dict.fromkeys(unset, 3))["kernels"]
-    measured = [row for row in rows if row["kernel"] != "log_C" or row["points"]]
+    # Quadrature over several parameters or coordinates would take too long.
+    optional = ("log_C", "evidence") * (family.k > 1) + ("domain",) * (len(family.y) > 1)
+    measured = [row for row in rows if row["kernel"] not in optional or row["points"]]
     assert [row for row in measured if row["status"] != "ok"] == []

@@ -19,8 +19,43 @@ def test_every_function_is_measured():
         "A'''",
         "mle",
         "log_C",
+        "domain",
+        "evidence",
     ]
-    assert all(row["status"] == "ok" and row["points"] > 10 for row in result["kernels"])
+    assert all(row["status"] == "ok" for row in result["kernels"])
+    assert all(row["points"] > 10 for row in result["kernels"][:-2])
+
+
+def verdicts(monkeypatch, name, **changes):
+    """Each row of `verify`, for a module with these faults put in."""
+    module = symgbic.build(name)
+    monkeypatch.setattr(module, "MODEL", dataclasses.replace(module.MODEL, **changes))
+    return {row["kernel"]: row for row in symgbic.verify(name)["kernels"]}
+
+
+def test_a_halved_domain_is_found(monkeypatch):
+    halved = dataclasses.replace(symgbic.build("poisson").MODEL.domain, bounds=((-np.inf, 0.0),))
+    row = verdicts(monkeypatch, "poisson", domain=halved)["domain"]
+    assert row["status"] == "wrong"
+    assert row["at"][0] > 0
+    assert run("verify", "poisson")[0] != 0
+
+
+def test_a_domain_that_is_too_wide_is_found(monkeypatch):
+    wide = dataclasses.replace(symgbic.build("exponential").MODEL.domain, bounds=((-np.inf, 1.0),))
+    assert verdicts(monkeypatch, "exponential", domain=wide)["domain"]["status"] == "wrong"
+
+
+def test_a_wrong_evidence_is_found_when_every_formula_is_right(monkeypatch):
+    first, *rest = symgbic.build("poisson").MODEL.terms
+
+    def of_prior(*hyper):
+        a, *coefficients = first.of_prior(*hyper)
+        return a, *(c * (1 + 1e-6) for c in coefficients)
+
+    terms = (dataclasses.replace(first, of_prior=of_prior), *rest)
+    rows = verdicts(monkeypatch, "poisson", terms=terms)
+    assert [name for name, row in rows.items() if row["status"] != "ok"] == ["evidence"]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from symgbic.derive.branches import Branch
 from symgbic.derive.rows import Row
 from symgbic.spec.family import Family
 from symgbic.symbolic.evaluate import numeric
-from symgbic.symbolic.intervals import holds
+from symgbic.symbolic.intervals import margin
 
 _Family = TypeVar("_Family", bound=Family)
 
@@ -27,18 +27,17 @@ def point_beyond(family: Family, branch: Branch, row: Row) -> float | None:
     return None
 
 
-def is_allowed(family: Family, theta: float) -> bool:
+def is_allowed(family: Family, *theta: float) -> bool:
     """Whether θ is in the stated domain and, for a density, is that of some parameter value."""
-    (symbol,), own = family.theta, family.parameters
-    if not holds(family.domain, symbol, theta):
+    own = family.parameters
+    if not all(numeric(margin(r), *family.theta)(*theta) > 0 for r in family.domain):
         return False
-    if own is None:
-        return True
-    if own.from_theta is None:
-        return False
-    value = numeric(own.from_theta[0], symbol)(theta)
-    returns = abs(numeric(own.to_theta[0], *own.symbols)(value) - theta) <= 1e-9 * abs(theta)
-    return returns and holds(own.domain, own.symbols[0], value)
+    if own is None or own.from_theta is None:
+        return own is None
+    values = [numeric(each, *family.theta)(*theta) for each in own.from_theta]
+    back = (numeric(each, *own.symbols)(*values) for each in own.to_theta)
+    returns = all(abs(a - b) <= 1e-9 * abs(b) for a, b in zip(back, theta, strict=True))
+    return returns and all(numeric(margin(r), *own.symbols)(*values) > 0 for r in own.domain)
 
 
 def respelled(family: _Family, *theta: float) -> _Family:
