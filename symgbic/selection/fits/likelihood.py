@@ -1,12 +1,19 @@
 """A generalised linear model's log-likelihood, and its derivatives in the linear predictor."""
 
 import math
+from typing import Any
 
 import numpy as np
 from scipy import optimize, special
 
 from symgbic.runtime.base import Array, InputError
 from symgbic.selection.fits.reading import GLM
+
+#: Two sums of the same squares agree to this share of their value, or, where the residuals cancel,
+#: to the next share of the response's own squares.
+_AGREEMENT, _ROUNDING = 1e-6, 1e-12
+#: In nats. A badly predicted row loses digits in 1 − mean, which statsmodels' own sum keeps.
+_LOGLIK_SLACK = 0.01
 
 
 def derivatives(glm: GLM, mean: Array) -> tuple[Array, Array, Array]:
@@ -40,6 +47,28 @@ def log_likelihood(glm: GLM, mean: Array, dispersion: float) -> float:
         case _:
             rows = glm.family.loglike_obs(glm.y, mean, size, dispersion)
     return float(glm.frequencies @ rows)
+
+
+def require_reproduced(glm: GLM, fit: Any) -> None:
+    """At the fit's estimate, the model as it was read must give the fit's own measure of fit.
+
+    That is `llf` for the discrete models. For the others, `llf` may rest on an offset that was
+    never fitted, or on a family that a later model changed, so their weighted squares serve.
+    """
+    mean = glm.family.link.inverse(glm.x @ glm.estimate + glm.offset)
+    if type(fit.model).__name__ in ("Logit", "Probit", "Poisson"):
+        name, ours = "llf", log_likelihood(glm, mean, 1.0)
+        slack = _LOGLIK_SLACK + _ROUNDING * glm.y.sum()
+    else:
+        name = "pearson_chi2" if type(fit.model).__name__ == "GLM" else "ssr"
+        ours = pearson_dispersion(glm, mean) * glm.frequencies.sum()
+        slack = _ROUNDING * glm.frequencies @ (glm.weights * glm.y**2 / glm.family.variance(mean))
+    theirs = float(getattr(fit, name))
+    if abs(ours - theirs) > _AGREEMENT * abs(theirs) + slack:
+        raise InputError(
+            f"The model's data and weights give {name} = {ours:.8g}, but the fit has {theirs:.8g}, "
+            "so they are not what was fitted. If they have changed since, fit again."
+        )
 
 
 def fitted_dispersion(glm: GLM, mean: Array) -> tuple[float, float]:

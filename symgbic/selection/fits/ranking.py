@@ -113,10 +113,10 @@ def _obstacle(one: Any, other: Any) -> str | None:
         return "one gives a probability mass and the other a density. Compare families of one kind."
     if len(one.common) != len(other.common) or not _same_columns(a, b):
         return unshared
-    if a.common_columns.size and a.link != b.link:
+    if a.common_columns.size and not _same(a.link_values, b.link_values):
+        links = f"two kinds of {a.link}" if a.link == b.link else f"{a.link} and {b.link}"
         return (
-            f"their common parameters have flat priors on different scales ({a.link} and "
-            f"{b.link}). Use one link."
+            f"their common parameters have flat priors on different scales ({links}). Use one link."
         )
     if a.dispersion_of != b.dispersion_of:
         return (

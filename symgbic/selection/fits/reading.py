@@ -11,7 +11,15 @@ import numpy as np
 
 from symgbic.runtime.base import Array, InputError
 
-_MODELS = ("OLS", "WLS", "GLM", "Logit", "Probit", "Poisson")
+#: What each model's fit uses. statsmodels keeps any other keyword on the model, and ignores it.
+_MODELS = {
+    "OLS": (),
+    "WLS": ("weights",),
+    "GLM": ("var_weights", "n_trials", "freq_weights", "offset", "exposure"),
+    "Logit": ("offset",),
+    "Probit": ("offset",),
+    "Poisson": ("offset", "exposure"),
+}
 COUNTS = ("Binomial", "Poisson", "NegativeBinomial")
 _CONTINUOUS = ("Gaussian", "Gamma", "InverseGaussian", "Tweedie")
 
@@ -33,7 +41,7 @@ class GLM:
     names: list[str]
     estimate: Array
     converged: bool
-    #: Which of the fit's rows these are: a row of no weight holds no data.
+    #: Which of the fit's rows these are: a row of no weight, or no exposure, holds no data.
     kept: Array
 
     @property
@@ -49,24 +57,26 @@ def read_fit(fit: Any) -> GLM:
     _require_supported(fit)
     model = fit.model
     family, y = _family(model), np.asarray(model.endog, float)
-    weights = np.ones(len(y)) * getattr(model, "var_weights", getattr(model, "weights", 1))
-    weights *= getattr(model, "n_trials", 1)
-    frequencies = np.ones(len(y)) * getattr(model, "freq_weights", 1)
+
+    def used(name: str, default: float) -> Array:
+        given = getattr(model, name, None) if name in _MODELS[type(model).__name__] else None
+        return np.ones(len(y)) * (default if given is None else np.asarray(given, float))
+
+    weights = used("weights", 1) * used("var_weights", 1) * used("n_trials", 1)
+    frequencies = used("freq_weights", 1)
     if not ((weights >= 0) & (frequencies >= 0)).all():
         raise InputError("The fit has a negative or missing weight. Correct it and fit again.")
-    offset = np.zeros(len(y))
-    for name in ("offset", "exposure"):  # statsmodels keeps the exposure's log.
-        if (part := getattr(model, name, None)) is not None:
-            offset += np.asarray(part, float)
-    kept = weights * frequencies > 0
+    offset = used("offset", 0) + used("exposure", 0)  # statsmodels keeps the exposure's log.
+    kept = (weights * frequencies > 0) & ((offset != -np.inf) | (y != 0))
     columns = (y, np.asarray(model.exog, float), offset, weights, frequencies)
     y, x, offset, weights, frequencies = (column[kept] for column in columns)
     estimate = np.array(fit.params, float)
     if not all(np.isfinite(each).all() for each in (y, x, offset)):
         raise InputError('The fit has missing values. Fit again with missing="drop".')
 
-    # A number given as GLM.fit's `scale` is a known dispersion.
-    dispersion = float(fit.scale) if isinstance(getattr(model, "scaletype", None), float) else None
+    # A number given as GLM.fit's `scale` is a known dispersion. The result holds it as an array,
+    # and an estimate as a scalar. The model's `scaletype` is that of its latest fit.
+    dispersion = float(fit.scale) if isinstance(fit.scale, np.ndarray) else None
     if type(family).__name__ in COUNTS:
         _require_counts(fit, y * weights, weights if type(family).__name__ == "Binomial" else 0)
         dispersion = 1.0

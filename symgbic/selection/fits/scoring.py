@@ -11,11 +11,18 @@ from symgbic.runtime.base import Array, InputError
 from symgbic.runtime.data.grouping import Grouping, group_rows
 from symgbic.runtime.data.labels import label_column
 from symgbic.runtime.ebic.criterion import EBIC, common_mask, ebic_of
-from symgbic.selection.fits.likelihood import derivatives, fitted_dispersion, log_likelihood
+from symgbic.selection.fits.likelihood import (
+    derivatives,
+    fitted_dispersion,
+    log_likelihood,
+    require_reproduced,
+)
 from symgbic.selection.fits.maximum import maximum, require_independent
 from symgbic.selection.fits.reading import COUNTS, GLM, read_fit
 
 _DISPERSION = "log dispersion"
+#: Links are told apart by their values, since one class may hold many. These suit every link.
+_PROBE_MEANS = np.array([0.02, 0.3, 0.6, 0.95])
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,7 @@ class Footing:
     common_columns: Array
     #: The scales on which the common parameters have their flat prior.
     link: str
+    link_values: Array
     dispersion_of: str | None
 
 
@@ -53,10 +61,11 @@ def ebic_of_fit(
     shared = common_mask(common, glm.names + [_DISPERSION] * free)[: len(glm.names)]
     constant = (glm.x == glm.x[0]).all(0)
     shared |= constant & (not test_intercept)
-    glm = _centred(glm, shared, np.where(constant & shared, glm.x[0], 1))
+    as_read, glm = glm, _centred(glm, shared, np.where(constant & shared, glm.x[0], 1))
 
     with np.errstate(all="ignore"):  # What is not finite is refused, with its cause.
         estimate, mean = maximum(glm)
+        require_reproduced(as_read, fit)
         dispersion, curvature = (
             (glm.dispersion, 0) if glm.dispersion else fitted_dispersion(glm, mean)
         )
@@ -97,6 +106,7 @@ def ebic_of_fit(
         glm.kind in COUNTS,
         glm.x[:, shared],
         _link_name(glm.family.link),
+        glm.family.link(_PROBE_MEANS),
         f"{glm.kind} {getattr(glm.family, 'var_power', '')}".strip() if free else None,
     )
     return FitEBIC(**vars(result), footing=footing)

@@ -39,17 +39,19 @@ class Design:
 def build_design(
     columns: Mapping[str, Array | Factor], roles: Roles, terms: list[str], model: str, where: Where
 ) -> Design:
-    y = _response(roles.y, columns[roles.y], model, where)
+    for name in terms:
+        if name not in (*roles.x, *roles.keep):
+            _refuse_row_numbers(name, columns[name])
+    y, given = _response(roles.y, columns[roles.y], model, where), [columns[name] for name in terms]
     offset = np.zeros(len(y))
     if roles.exposure is not None:
-        exposure = columns[roles.exposure]
-        if isinstance(exposure, Factor):
-            raise InputError(f"The exposure {roles.exposure!r} is text. Give a numeric column.")
-        require_rows(exposure > 0, roles.exposure, exposure, where, "but must be positive.")
-        offset = np.log(exposure)
-    given = [columns[name] for name in terms]
+        exposure = _exposure(roles.exposure, columns[roles.exposure], y, where)
+        # A row with no exposure has no events under every model, so it holds no data.
+        used = exposure > 0
+        y, offset, given = y[used], np.log(exposure[used]), [_rows(c, used) for c in given]
+        _require_varying(roles.y, count_values(y))
     for name, column in zip(terms, given, strict=True):
-        _check_regressor(name, column, asked=name in (*roles.x, *roles.keep))
+        _check_regressor(name, column)
     widths = [len(c.levels) - 1 if isinstance(c, Factor) else 1 for c in given]
     _check_size(terms, widths, len(y))
 
@@ -92,8 +94,7 @@ def count_values(column: Array | Factor) -> int:
 
 def _response(name: str, column: Array | Factor, model: str, where: Where) -> Array:
     count = count_values(column)
-    if count < 2:
-        raise InputError(f"The response {name!r} does not vary, so there is nothing to explain.")
+    _require_varying(name, count)
     if model == "logistic":
         if count > 2:
             raise InputError(
@@ -112,7 +113,37 @@ def _response(name: str, column: Array | Factor, model: str, where: Where) -> Ar
     return column
 
 
-def _check_regressor(name: str, column: Array | Factor, asked: bool) -> None:
+def _require_varying(name: str, count: int) -> None:
+    if count < 2:
+        raise InputError(f"The response {name!r} does not vary, so there is nothing to explain.")
+
+
+def _exposure(name: str, column: Array | Factor, y: Array, where: Where) -> Array:
+    if isinstance(column, Factor):
+        raise InputError(f"The exposure {name!r} is text. Give a numeric column.")
+    valid = (column > 0) | ((column == 0) & (y == 0))
+    require_rows(valid, name, column, where, "but must be positive, or 0 in a row with no events.")
+    return column
+
+
+def _rows(column: Array | Factor, used: Array) -> Array | Factor:
+    if not isinstance(column, Factor):
+        return column[used]
+    present, codes = np.unique(column.codes[used], return_inverse=True)
+    return Factor(codes, [column.levels[level] for level in present])
+
+
+def _refuse_row_numbers(name: str, column: Array | Factor) -> None:
+    if isinstance(column, Factor):
+        return
+    if len(column) > 9 and column[0] in (0, 1) and (np.diff(column) == 1).all():
+        raise InputError(
+            f"Column {name!r} numbers the rows. Leave it out with --ignore or, if it is a trend, "
+            "list it with the other regressors in --x."
+        )
+
+
+def _check_regressor(name: str, column: Array | Factor) -> None:
     cure = "Leave it out with --ignore"
     if isinstance(column, Factor):
         rows, levels = len(column.codes), len(column.levels)
@@ -123,11 +154,6 @@ def _check_regressor(name: str, column: Array | Factor, asked: bool) -> None:
             )
         constant = levels == 1
     else:
-        if not asked and len(column) > 9 and column[0] in (0, 1) and (np.diff(column) == 1).all():
-            raise InputError(
-                f"Column {name!r} numbers the rows. {cure} or, if it is a trend, list it with "
-                "the other regressors in --x."
-            )
         constant = column.min() == column.max()
     if constant:
         raise InputError(f"Column {name!r} is constant, so the intercept covers it. {cure}.")
