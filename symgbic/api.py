@@ -72,14 +72,20 @@ def plan(
 
 
 def screen(
-    y: Any, group: Any, *, names: Sequence[str] | None = None, prior: float = 0.5
+    y: Any,
+    group: Any,
+    *,
+    names: Sequence[str] | None = None,
+    prior: float | None = None,
+    strata: bool = False,
 ) -> "Screen":
     """Which binary variables differ between the two treatments that `group` labels.
 
     `y` is a data frame, a mapping of columns, or a matrix with a column for each variable.
-    `prior` is the probability that a variable differs, before the data are seen.
+    `prior` is the probability that a variable differs, before the data are seen; by default
+    it is learnt from them. `strata` splits the variables by their proportions, as the paper does.
     """
     from symgbic.selection.screening.counts import count_arrays
     from symgbic.selection.screening.posterior import screen_counts
 
-    return screen_counts(count_arrays(y, group, names), prior)
+    return screen_counts(count_arrays(y, group, names), prior, strata)

@@ -2,6 +2,7 @@ import os
 import tempfile
 from pathlib import Path
 
+import pytest
 from hypothesis import settings
 
 # One cache for all workers and runs. Its keys change with the source, so it is never stale.
@@ -10,3 +11,23 @@ os.environ["SYMGBIC_CACHE"] = str(Path(tempfile.gettempdir()) / "symgbic-cache" 
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def twins(tmp_path_factory):
+    """A folder of made-up twins of the real data sets."""
+    from tests.twins import write_twins
+
+    return write_twins(tmp_path_factory.mktemp("twins"))
+
+
+@pytest.fixture(scope="session", params=["twin", "real"])
+def data_sets(request):
+    """That folder, and then that of the real data sets."""
+    from tests.support import SHARED
+
+    if request.param == "twin":
+        return request.getfixturevalue("twins")
+    if not SHARED.is_dir():
+        pytest.skip("the reference data are not beside the checkout")
+    return SHARED / "data"

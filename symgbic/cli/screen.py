@@ -21,7 +21,10 @@ if TYPE_CHECKING:
 @click.option("--y", multiple=True, metavar="A,B,C", help="The variables; by default, all others.")
 @click.option("--ignore", multiple=True, metavar="A,B,C", help="Columns that are not variables.")
 @click.option(
-    "--prior", default=0.5, show_default=True, help="The prior probability that a variable differs."
+    "--prior", type=float, help="The prior probability that a variable differs; by default, learnt."
+)
+@click.option(
+    "--strata", is_flag=True, help="Split the variables by proportion, as the paper does."
 )
 @click.option("--csv", "table", type=Path, help="Write a row for each variable to this file.")
 @reading_options
@@ -31,7 +34,8 @@ def screen(
     group: str,
     y: tuple[str, ...],
     ignore: tuple[str, ...],
-    prior: float,
+    prior: float | None,
+    strata: bool,
     table: Path | None,
     style: str,
     reading: "ReadOptions",
@@ -47,7 +51,7 @@ def screen(
     ignored = column_list("--ignore", ignore, data[0], reading)
     if y and not chosen:
         raise InputError("--y names no column. Give names with commas, or leave it out.")
-    result = screen_counts(count_files(data, group, chosen, ignored, reading), prior)
+    result = screen_counts(count_files(data, group, chosen, ignored, reading), prior, strata)
     if table is not None:
         write_atomically(table, report.as_csv(result))
     if style == "json":

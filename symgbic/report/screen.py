@@ -20,26 +20,32 @@ def as_text(screen: "Screen") -> str:
     verdict = (
         f"Under the best hypothesis, {first} and {second} differ in {len(best):,} of {p:,} "
         f"variable{'s' * (p > 1)}{' (marked *)' * bool(best)}. Its posterior probability is "
-        f"{chance}."
+        f"{chance}. The share of the variables that differ is estimated at "
+        f"{100 * screen.share:.3g}%, with a standard deviation of {100 * screen.share_sd:.2g}%."
     )
-    rows = [("", "variable", "P(differs)", first, second, "stratum")]
+    stratified = screen.variables[0].stratum != "all"
+    rows = [("", "variable", "P(differs)", first, second, "stratum" * stratified)]
     for v in sorted(screen.variables, key=lambda v: -v.probability)[:_SHOWN]:
         shares = (f"{ones}/{size}" for ones, size in zip(v.ones, screen.sizes, strict=True))
         mark, probability = "*" * v.in_best, f"{v.probability:.4f}"
-        rows.append((mark, _printable(v.name), probability, next(shares), next(shares), v.stratum))
+        name, stratum = _printable(v.name), v.stratum * stratified
+        rows.append((mark, name, probability, next(shares), next(shares), stratum))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join(map("{:{}{}}".format, row, "<<>>><", widths)).rstrip() for row in rows]
     if p > _SHOWN:
         lines.append(f"... and {p - _SHOWN:,} more. --csv or --format json gives them all.")
-    notes = [f"Each variable differs with prior probability {screen.prior:g}."]
-    if screen.prior == 0.5:
-        notes.append(
-            "That makes all hypotheses equally likely, and does not allow for the number of "
-            "variables screened. If you expect few to differ, give that share as --prior."
-        )
+    if screen.prior is None:
+        notes = ["The share is learnt from the data, which allows for the number screened."]
+    else:
+        notes = [
+            f"Each variable differs with prior probability {screen.prior:g}. Without --prior, "
+            "that is learnt from the data."
+        ]
+    if stratified:
+        notes.append("The strata come from the same data, so read middling values as a ranking.")
     if best:
         false = sum(1 - v.probability for v in screen.variables if v.in_best)
-        notes.append(f"Under this prior, expect {false:.1f} of the marked not to differ.")
+        notes.append(f"Expect {false:.1f} of the marked not to differ.")
     error = max(v.error for v in screen.variables)
     notes.append(f"The probabilities' numerical error is about {error:.0e} at most.")
     blocks = textwrap.fill(verdict, 100), "\n".join(lines), textwrap.fill(" ".join(notes), 100)

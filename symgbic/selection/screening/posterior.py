@@ -1,17 +1,19 @@
 """The posterior over the hypotheses (42) of Chakrabarti and Ghosh.
 
 Given a stratum's hyperparameters its variables are independent, so the sum over 2^p hypotheses is a
-product of p sums of two terms. The strata are independent too.
+product of p sums of two terms. The paper's strata are independent too, and each has its own share.
 """
 
+import math
 from dataclasses import asdict, dataclass
+from functools import partial
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from scipy import special
 
-from symgbic.runtime.base import EPS, Array, InputError
+from symgbic.runtime.base import Array, InputError
 from symgbic.runtime.notebook import html_table
 from symgbic.selection.screening.counts import Counts
 from symgbic.selection.screening.rule import Rule, integrate
@@ -19,12 +21,15 @@ from symgbic.selection.screening.search import best_hypothesis
 from symgbic.selection.screening.stratum import Stratum
 
 STRATA = ("low", "middle", "high")
-_TOLERANCE = 1e-6
+#: A probability's integrand is rougher than the evidence's, so its error is taken as a multiple
+#: of the evidence's. The floor covers the dropped nodes.
+_ERROR_FACTOR, _ERROR_FLOOR = 10, 1e-7
 
 
 @dataclass(frozen=True)
 class Variable:
     name: str
+    #: One of STRATA, or "all" without strata.
     stratum: str
     #: How many rows have a 1, under each treatment.
     ones: tuple[int, ...]
@@ -41,7 +46,11 @@ class Screen:
 
     treatments: tuple[str, ...]
     sizes: tuple[int, ...]
-    prior: float
+    #: The probability that a variable differs, if it was given and not learnt.
+    prior: float | None
+    #: The posterior mean and standard deviation of the share of these variables that differ.
+    share: float
+    share_sd: float
     log_evidence: float
     log_evidence_error: float
     best_log_probability: float
@@ -50,7 +59,7 @@ class Screen:
 
     @property
     def best(self) -> list[str]:
-        """The variables that differ under the most probable hypothesis found."""
+        """The variables that differ under the most probable hypothesis found, given the share."""
         return [variable.name for variable in self.variables if variable.in_best]
 
     @property
@@ -66,44 +75,45 @@ class Screen:
         return {"best": self.best, **asdict(self)}
 
 
-def check_prior(prior: float) -> None:
-    if not (isinstance(prior, Real) and 0 < float(prior) < 1):
+def check_prior(prior: float | None) -> None:
+    if prior is not None and not (isinstance(prior, Real) and 0 < float(prior) < 1):
         raise InputError(
             f"The prior probability that a variable differs is {prior!r}. "
-            "Give a number above 0 and below 1."
+            "Give a number above 0 and below 1, or leave it out to learn it from the data."
         )
 
 
-def screen_counts(counts: Counts, prior: float) -> Screen:
+def screen_counts(counts: Counts, prior: float | None = None, strata: bool = False) -> Screen:
     check_prior(prior)
-    strata, p = _strata(counts), len(counts.names)
+    prior, p = None if prior is None else float(prior), len(counts.names)
+    levels = np.array(STRATA)[_strata(counts)] if strata else np.full(p, "all")
     probabilities, errors, in_best = np.empty(p), np.empty(p), np.empty(p, bool)
-    rules = []
-    for level in np.unique(strata):
-        members = strata == level
-        stratum = Stratum(counts.ones[:, members], counts.sizes, float(prior))
-        whole = integrate(stratum.log_density(np.logaddexp), stratum.mean, _TOLERANCE)
-        fine, coarse = _probabilities(stratum, whole)[:, stratum.kind_of]
-        probabilities[members], errors[members] = np.minimum(fine, 1), np.abs(fine - coarse)
-        mask, best = best_hypothesis(stratum, whole)
-        in_best[members] = mask[stratum.kind_of]
-        rules.append((whole, best))
-    rows = int(counts.sizes.sum())
-    # Each term is a difference of log-gammas, and the rule leaves out its far tails.
-    floor = 8 * EPS * float(special.gammaln(rows + 1000)) + 1e-9
-    evidence_error = sum(whole.error for whole, _ in rules) + p * floor
-    levels = [STRATA[level] for level in strata]
+    evidence = evidence_error = best = best_error = variance = 0.0
+    for level in np.unique(levels):
+        members = levels == level
+        stratum = Stratum(counts.ones[:, members], counts.sizes, strata)
+        whole = integrate(partial(stratum.log_mixture, prior=prior), stratum, prior is None)
+        by_kind, count_variance = _moments(stratum, whole, prior)
+        mask, log_joint, error = _best(stratum, whole, prior, float(by_kind @ stratum.repeats))
+        probabilities[members], in_best[members] = by_kind[stratum.kind_of], mask[stratum.kind_of]
+        # The other variables' rounding cancels from a probability.
+        rule_error = max(whole.error - stratum.rounding, _ERROR_FLOOR)
+        errors[members] = _ERROR_FACTOR * rule_error + stratum.rounding / stratum.p
+        evidence, evidence_error = evidence + whole.value, evidence_error + whole.error
+        best, best_error, variance = best + log_joint, best_error + error, variance + count_variance
     ones = map(tuple, counts.ones.T.tolist())
-    results = probabilities.tolist(), (errors + floor).tolist(), in_best.tolist()
+    results = probabilities.tolist(), errors.tolist(), in_best.tolist()
     return Screen(
         treatments=counts.treatments,
         sizes=tuple(counts.sizes.tolist()),
-        prior=float(prior),
-        log_evidence=sum(whole.value for whole, _ in rules),
+        prior=prior,
+        share=float(probabilities.mean()),
+        share_sd=math.sqrt(variance) / p,
+        log_evidence=evidence,
         log_evidence_error=evidence_error,
-        best_log_probability=min(0.0, sum(best.value - whole.value for whole, best in rules)),
-        best_log_probability_error=evidence_error + sum(best.error for _, best in rules),
-        variables=tuple(map(Variable, counts.names, levels, ones, *results)),
+        best_log_probability=min(0.0, best - evidence),
+        best_log_probability_error=evidence_error + best_error,
+        variables=tuple(map(Variable, counts.names, levels.tolist(), ones, *results)),
     )
 
 
@@ -115,11 +125,33 @@ def _strata(counts: Counts) -> Array:
     return np.array([(x >= 2 * first * second) + (x > 8 * first * second) for x in scaled])
 
 
-def _probabilities(stratum: Stratum, whole: Rule) -> Array:
-    """Each kind's probability of differing, by the rule and by the one of twice its step."""
-    weights = np.array([whole.weights, whole.coarse_weights])
-    total, done = np.zeros((2, len(stratum.repeats))), 0
-    for _, same, differs in stratum.blocks(whole.nodes):
-        total += weights[:, done : done + len(same)] @ special.expit(differs - same)
-        done += len(same)
-    return total
+def _moments(stratum: Stratum, whole: Rule, prior: float | None) -> tuple[Array, float]:
+    """Each kind's probability of differing, and the variance of the number that differ."""
+    total, (means, variances) = np.zeros(len(stratum.repeats)), np.empty((2, len(whole.weights)))
+    for places, _, same, differs in stratum.joint(whole.nodes, prior):
+        differs /= same + differs
+        total += whole.weights[places] @ differs
+        means[places] = differs @ stratum.repeats
+        variances[places] = (differs * (1 - differs)) @ stratum.repeats
+    between = np.square(means - whole.weights @ means)
+    return np.minimum(total, 1), float(whole.weights @ (variances + between))
+
+
+def _best(
+    stratum: Stratum, whole: Rule, prior: float | None, expected: float
+) -> tuple[Array, float, float]:
+    """The best hypothesis, its log joint probability with the data, and the error of that.
+
+    A learnt share is held at its posterior mean for the search. Left free, it gives "all differ"
+    and "none differs" so much of the prior that one of them often wins, against the probabilities.
+    """
+    p, share = stratum.p, prior or (expected + 0.5) / (stratum.p + 1.5)
+    if prior is None:
+        whole = integrate(partial(stratum.log_mixture, prior=share), stratum)
+    mask, rule = best_hypothesis(stratum, whole, share)
+    count = float(stratum.repeats @ mask)
+    if prior is None:
+        log_prior = float(special.betaln(count + 0.5, p - count + 1) - special.betaln(0.5, 1))
+    else:
+        log_prior = count * math.log(prior) + (p - count) * math.log1p(-prior)
+    return mask, log_prior + rule.value, rule.error

@@ -1,4 +1,4 @@
-"""The most probable hypothesis in one stratum, as a mask of the kinds that differ.
+"""The most probable hypothesis in one stratum at a given share, as a mask of the kinds that differ.
 
 A hypothesis's log probability is a log-sum-exp of terms linear in the mask, so it is convex. Hence
 variables of one kind go together at the maximum, and a step to the best mask under the tangent
@@ -15,43 +15,44 @@ from symgbic.selection.screening.stratum import Stratum
 _STARTS = 24
 #: A smaller gain than this, in nats, is a tie.
 _TIE = 1e-9
-#: The trapezoid rule's error is about the square of this difference between two steps.
-_TOLERANCE = 1e-4
 
 
-def best_hypothesis(stratum: Stratum, whole: Rule) -> tuple[Array, Rule]:
-    """The mask, and the integral of its joint probability. `whole` sums over all hypotheses."""
-    starts = [_best_near(stratum, whole)]
+def best_hypothesis(stratum: Stratum, whole: Rule, share: float) -> tuple[Array, Rule]:
+    """The mask, and the integral of its likelihood. `whole` sums over hypotheses at this share."""
+    logit = float(special.logit(share))
     # With many variables, the best hypothesis favours hyperparameters far from the whole's.
-    for peak in peaks(stratum.log_density(np.maximum), stratum.mean):
-        same, differs = stratum.terms(peak[:, None])
-        starts.insert(0, differs[0] > same[0])
+    joint = stratum.log_density(lambda same, differs: np.maximum(same, differs + logit))
+    starts = [
+        *(_log_odds(stratum, peaks(joint, stratum), logit) > 0),
+        _best_near(stratum, whole, logit),
+    ]
     tried: dict[bytes, tuple[Array, Rule]] = {}
     for mask in starts:
         while mask.tobytes() not in tried:
             rule = _integrate(stratum, mask)
             tried[mask.tobytes()] = mask, rule
-            odds = _log_odds(stratum, rule.nodes)
+            odds = _log_odds(stratum, rule.nodes, logit)
             mask = _climb(np.log(rule.weights) - odds @ mask, odds, mask)[1]
-    return max(tried.values(), key=lambda pair: pair[1].value)
+    return max(tried.values(), key=lambda pair: pair[1].value + logit * (stratum.repeats @ pair[0]))
 
 
 def _integrate(stratum: Stratum, mask: Array) -> Rule:
     f = stratum.log_density(lambda same, differs: np.where(mask, differs, same))
-    return integrate(f, stratum.mean, _TOLERANCE)
+    return integrate(f, stratum)
 
 
-def _log_odds(stratum: Stratum, nodes: Array) -> Array:
+def _log_odds(stratum: Stratum, nodes: Array, logit: float) -> Array:
     """By node, what each kind's variables add to the log probability by differing."""
-    return np.concatenate([(b - a) * stratum.repeats for _, a, b in stratum.blocks(nodes)])
+    odds = np.empty((nodes.shape[1], len(stratum.repeats)))
+    for places, rows, same, differs in stratum.blocks(nodes):
+        odds[places] = (differs - same + logit)[rows] * stratum.repeats
+    return odds
 
 
-def _best_near(stratum: Stratum, whole: Rule) -> Array:
+def _best_near(stratum: Stratum, whole: Rule, logit: float) -> Array:
     """The best of the climbs from masks that suit single nodes of the whole posterior."""
-    used = whole.coarse_weights > 0
-    odds = _log_odds(stratum, whole.nodes[:, used])
-    base = np.log(whole.coarse_weights[used])
-    base -= np.logaddexp(0, odds / stratum.repeats) @ stratum.repeats
+    odds = _log_odds(stratum, whole.nodes, logit)
+    base = np.log(whole.weights) - np.logaddexp(0, odds / stratum.repeats) @ stratum.repeats
     order = np.argsort(-base - np.maximum(odds, 0).sum(1))
     masks = list({mask.tobytes(): mask for mask in (odds > 0)[order]}.values())
     # Many kinds pin the hyperparameters down, and then the starts all lead one way.
