@@ -13,7 +13,7 @@ from scipy import linalg, optimize, special, stats
 from statsmodels.tools.numdiff import approx_hess3
 
 from symgbic import InputError, compare, ebic
-from tests.support import SHARED, finish, needs_real_data, start_python
+from tests.support import finish, start_python
 
 pytestmark = pytest.mark.filterwarnings("ignore:::statsmodels", "ignore::UserWarning")
 families, links = sm.families, sm.families.links
@@ -183,12 +183,11 @@ def test_aggregating_trials_adds_only_the_binomial_coefficients():
     assert gap == pytest.approx(2 * np.log(special.comb(W, SUCCESSES)).sum(), abs=1e-8)
 
 
-@needs_real_data
 @pytest.mark.parametrize("name", ["uscrime", "pima"])
 @settings(max_examples=10, derandomize=True, deadline=None)
 @given(seed=st.integers(0, 999))
-def test_units_origins_and_order_do_not_matter(name, seed):
-    data, draw = pd.read_csv(SHARED / "data" / f"{name}.csv"), np.random.default_rng(seed)
+def test_units_origins_and_order_do_not_matter(data_sets, name, seed):
+    data, draw = pd.read_csv(data_sets / f"{name}.csv"), np.random.default_rng(seed)
     x, y = data.iloc[:, :-1].to_numpy(float), data.iloc[:, -1]
 
     def score(x):

@@ -1,13 +1,11 @@
-"""Angles and categories in real data, from the command line."""
+"""Angles and categories in real data and their twins, from the command line."""
 
 import csv
 import math
 
 import pytest
 
-from tests.support import SHARED, data_file, needs_real_data, run_json
-
-pytestmark = needs_real_data
+from tests.support import data_file, run_json
 
 
 def rows_of(path):
@@ -15,8 +13,8 @@ def rows_of(path):
         return list(csv.DictReader(file))
 
 
-def test_pigeons_in_degrees_and_in_radians(tmp_path):
-    path = SHARED / "data" / "pigeons.csv"
+def test_pigeons_in_degrees_and_in_radians(data_sets, tmp_path):
+    path = data_sets / "pigeons.csv"
     rows = rows_of(path)
     # These lie in [−π, π], so half of them must also be moved by a period.
     angles = [math.remainder(math.radians(float(row["bearing"])), math.tau) for row in rows]
@@ -31,8 +29,8 @@ def test_pigeons_in_degrees_and_in_radians(tmp_path):
     assert radians["exact"] - degrees["exact"] == pytest.approx(jacobian, abs=1e-6)
 
 
-def test_housing_with_weights_and_written_out(tmp_path):
-    path = SHARED / "data" / "housing.csv"
+def test_housing_with_weights_and_written_out(data_sets, tmp_path):
+    path = data_sets / "housing.csv"
     lines = [
         f"{row['Sat']},{row['Type']}" for row in rows_of(path) for _ in range(int(row["Freq"]))
     ]

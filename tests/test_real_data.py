@@ -1,13 +1,11 @@
-"""Every reference data set runs from the command line as it is."""
+"""Every reference data set, and its made-up twin, runs from the command line as it is."""
 
 import csv
 import math
 
 import pytest
 
-from tests.support import SHARED, needs_real_data, run_json
-
-pytestmark = needs_real_data
+from tests.support import run_json
 
 BINOMIAL, POISSON = "evidence --family binomial", "evidence --family poisson"
 NORMAL = "evidence --family normal"
@@ -41,9 +39,9 @@ COMMANDS = {
 }
 
 
-@pytest.mark.parametrize("path", sorted(SHARED.glob("data/*.csv")), ids=lambda path: path.stem)
-def test_data_set_runs_unedited(path):
-    command, *options = COMMANDS[path.stem].split()
+@pytest.mark.parametrize("name", COMMANDS)
+def test_data_set_runs_unedited(data_sets, name):
+    path, (command, *options) = data_sets / f"{name}.csv", COMMANDS[name].split()
     result = run_json(command, path, *options)
     with path.open(newline="") as file:
         rows = list(csv.DictReader(file))

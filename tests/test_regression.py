@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 import symgbic
-from tests.support import SHARED, data_file, needs_real_data, refusal, run, run_json
+from tests.support import data_file, refusal, run, run_json
 
 
 def ragged(seed, sizes=(5, 9, 6, 4, 7)):
@@ -116,9 +116,8 @@ def test_groups_of_one_row_have_an_exact_value_and_no_gbic():
     assert max(model.exact_error for model in result.models) < 1e-6
 
 
-@needs_real_data
-def test_sleepstudy_needs_a_slope_for_each_subject():
-    command = "regress", SHARED / "data" / "sleepstudy.csv", "--y", "Reaction", "--x", "Days"
+def test_sleepstudy_needs_a_slope_for_each_subject(data_sets):
+    command = "regress", data_sets / "sleepstudy.csv", "--y", "Reaction", "--x", "Days"
     result = run_json(*command, "--group", "Subject")
     assert (result["groups"], result["best"], result["best_gbic"]) == (18, 2, 2)
     assert min(result["models"][1]["varies"]) > 0.99

@@ -14,7 +14,7 @@ from scipy.optimize import linprog
 
 import symgbic
 from symgbic import InputError, select
-from tests.support import SHARED, data_file, needs_real_data, refusal, run, run_json
+from tests.support import data_file, refusal, run, run_json
 
 
 def table(model="linear", rows=80, columns=3, seed=0):
@@ -31,10 +31,6 @@ def table(model="linear", rows=80, columns=3, seed=0):
 
 def by_terms(result, field="value"):
     return {frozenset(model.terms): getattr(model, field) for model in result.models}
-
-
-def real(name):
-    return pd.read_csv(SHARED / "data" / f"{name}.csv")
 
 
 # With 80 rows the linear sample sizes come from fourth moments, and with 11 from the rows.
@@ -84,10 +80,9 @@ def assert_invariant(data, y, seed, top):
     assert after.inclusion == pytest.approx(before.inclusion, abs=1e-6)
 
 
-@needs_real_data
 @pytest.mark.parametrize(("name", "y"), [("uscrime", "y"), ("pima", "type"), ("hald_cement", "y")])
-def test_units_origins_and_order_change_nothing_on_real_data(name, y):
-    assert_invariant(real(name), y, 0, 2**15)
+def test_units_origins_and_order_change_nothing_on_real_data(data_sets, name, y):
+    assert_invariant(pd.read_csv(data_sets / f"{name}.csv"), y, 0, 2**15)
 
 
 @settings(max_examples=15, deadline=None, derandomize=True)
