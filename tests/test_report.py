@@ -62,7 +62,7 @@ def test_the_page_has_the_commands_figures(tmp_path):
     for name in ("exact", "pooled", "null", "log_bf_pooled", "gbic", "laplace", "bic"):
         assert f" {fields[name]:.3f} " in text
     for row in run_json("posterior", *options)["groups"]:
-        cells = "{group} 20 {raw:.2f} {estimate:.2f} {lower:.2f} to {upper:.2f}".format(**row)
+        cells = "{group} 20 {raw_y:.2f} {median_y:.2f} {lower_y:.2f} to {upper_y:.2f}".format(**row)
         assert cells in " ".join(text.split())
     assert len(pictures(page)) == 5
     assert str(ROOT) not in page
@@ -81,7 +81,7 @@ def test_several_statistics_are_named(tmp_path):
     categorical = symgbic.build("categorical")
     groups = categorical.summarize(list("aaabcabbbc"), list("xxxxxyyyyy"))
     text = " ".join(words(written(tmp_path, categorical, groups)).split())
-    assert "2 is the share of “b”. Group n raw shrunken 90% interval y 5 0.60 " in text
+    assert "The share of “b”. Group n raw median 90% interval y 5 0.60 " in text
 
 
 def test_one_group_has_no_heterogeneity(tmp_path, poisson):
@@ -171,7 +171,7 @@ def test_the_plots_show_the_results(poisson, labelled):
     posterior, result = poisson.posterior(labelled), poisson.evidence(labelled)
     raw, shrunken = symgbic.plots.estimates(posterior, new_axes()).lines
     assert raw.get_xdata() == pytest.approx([0, 3, 3, 7, 25 / 3])
-    assert shrunken.get_xdata() == pytest.approx(np.sort(posterior.groups["estimate"]))
+    assert shrunken.get_xdata() == pytest.approx(np.sort(posterior.groups["median_y"]))
     inside, whole = symgbic.plots.heterogeneity(posterior, new_axes()).patches
     for steps, mass in (inside, 0.9), (whole, 1):
         density, edges, _ = steps.get_data()

@@ -8,6 +8,7 @@ import sympy as sp
 from symgbic.derive.records import Derivation
 from symgbic.lower.marginal import SplitTerm, split_marginal
 from symgbic.lower.program import Kernel
+from symgbic.lower.response import response_kernel
 from symgbic.lower.rewrites import IN_LOGS
 from symgbic.lower.scaling import ScalingKernels, scaling_kernels
 from symgbic.lower.straight import magnitude, straight_kernel
@@ -213,6 +214,7 @@ def _row_kernels(derivation: Derivation) -> dict[str, Kernel | None]:
             IN_LOGS,
         ),
         "saturated": _optional("_saturated", row, saturated, "A row's log density at its own MLE."),
+        "y_from_psi": response_kernel(family),
         "total": _optional("_total", given, shape.total, "What y's columns add up to."),
         "cycle": _optional(
             "_cycle",

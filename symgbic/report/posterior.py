@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from symgbic.report.columns import aligned
+from symgbic.report.estimates import Estimand, estimands, meaning
 from symgbic.report.evidence import MAX_GROUPS_SHOWN, WIDTH, shared_table
 
 Fields = Mapping[str, Any]
@@ -33,7 +34,9 @@ def piling(fields: Fields) -> str | None:
 
 
 def as_text(fields: Fields, groups: Fields, details: bool) -> str:
-    notes = [f"Hyperprior: {fields['hyperprior']}."]
+    shown = estimands(groups, fields["scale_y"])
+    words = meaning(fields["scale_y"], shown, fields["notes"].get("scale_y", ""))
+    notes = [*filter(None, [words]), f"Hyperprior: {fields['hyperprior']}."]
     if fields["maximum"] is None:
         notes.append(f"The marginal likelihood has no maximum{fields['notes']['maximum'][4:]}")
     if reason := fields["notes"].get("sensitivity"):
@@ -41,7 +44,7 @@ def as_text(fields: Fields, groups: Fields, details: bool) -> str:
     blocks = (
         [f"{fields['family']}: the posterior, with {100 * fields['level']:g}% intervals"],
         [textwrap.fill(words, WIDTH) for words in [piling(fields)] if words],
-        _groups(groups),
+        _groups(groups, shown),
         _hyperparameters(fields),
         shared_table(fields),
         _sensitivity(fields),
@@ -51,13 +54,13 @@ def as_text(fields: Fields, groups: Fields, details: bool) -> str:
     return "\n\n".join("\n".join(lines) for lines in blocks if lines)
 
 
-def _groups(groups: Fields) -> list[str]:
+def _groups(groups: Fields, shown: Sequence[Estimand]) -> list[str]:
     count, lines = len(groups["group"]), []
-    for suffix in (name[3:] for name in groups if name.startswith("raw")):
-        names = [f"{name}{suffix}" for name in ("raw", "estimate", "lower", "upper")]
-        columns = (groups[name][:MAX_GROUPS_SHOWN] for name in ("group", "observations", *names))
-        header = [f"Group's mean {suffix}", "observations", "raw", "shrunken", "lower", "upper"]
-        lines += _table(header, [(str(label), *row) for label, *row in zip(*columns, strict=True)])
+    for each in shown:
+        columns = groups["group"], groups["observations"], *each.columns.values()
+        rows = zip(*(column[:MAX_GROUPS_SHOWN] for column in columns), strict=True)
+        header = [f"Group's {each.name}", "observations", *each.columns]
+        lines += _table(header, [(str(label), *row) for label, *row in rows])
     if count > MAX_GROUPS_SHOWN:
         lines.append(f"For the other {count - MAX_GROUPS_SHOWN:,}, give --csv FILE.")
     return lines

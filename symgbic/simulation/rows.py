@@ -14,6 +14,7 @@ import numpy as np
 
 from symgbic.runtime.base import Array, InputError, stack
 from symgbic.runtime.family.model import Model
+from symgbic.runtime.family.support import support_ends
 from symgbic.runtime.numerics.region import Region
 
 MAX_OUTCOMES = 2000
@@ -75,27 +76,9 @@ class Sampler:
     @np.errstate(all="ignore")
     def ends(self) -> tuple[float, float]:
         """The ends of a scalar's support, which is taken to be one interval."""
-        scales = np.geomspace(1e-12, 1e15, 20_001)
-        probes = np.concatenate([-scales[::-1], [0], scales])
-        probes = np.unique(np.round(probes)) if self.model.discrete else probes
-        holds = np.broadcast_to(self.model.in_support(probes, *self.known), probes.shape)
-        if not len(inside := np.flatnonzero(holds)):
+        if (ends := support_ends(self.model, self.known)) is None:
             raise CannotSimulate(f"No point of the support ({self.model.support}) was found.")
-        first, last = inside[[0, -1]]
-        return (
-            self._end(probes[first], probes[first - 1]) if first else -math.inf,
-            math.inf if holds[-1] else self._end(probes[last], probes[last + 1]),
-        )
-
-    def _end(self, inside: float, outside: float) -> float:
-        for _ in range(80):
-            middle = (inside + outside) / 2
-            middle = np.floor(middle) if self.model.discrete else middle
-            if self.model.in_support(middle, *self.known):
-                inside = middle
-            else:
-                outside = middle
-        return float(inside if self.model.discrete else outside)
+        return ends
 
     def _log_density(self, y: Array, theta: Array) -> Array:
         value = self.log_h(y) + self.model.exponent(self.statistics(y), theta[:, :, None])

@@ -88,8 +88,8 @@ class GammaExponential(Model):
 
     constant = 0
 
-    def __init__(self, y, group):
-        super().__init__(y, np.ones(len(y)), group)
+    def __init__(self, y, group, event=1):
+        super().__init__(y, event * np.ones(len(y)), group)
 
     @staticmethod
     def mean_at(theta):

@@ -96,3 +96,25 @@ def _stretched(log_g, peak, width, t):
 def _trapezoid(log_g, peak, width, first, last, order):
     t, step = np.linspace(first, last, order, axis=1, retstep=True)
     return logsumexp(_stretched(log_g, peak, width, t), axis=1) + np.log(step)
+
+
+def weighted_nodes(log_f, outer, inner_limits, order):
+    """Points (u, v) and their shares of ∬ exp(log_f(u, v)) dv du/u, for u on a geometric grid.
+
+    The grid is fixed, so there may be several peaks in u.
+    """
+    with np.errstate(all="ignore"):
+        points = []
+
+        def log_slice(v, row):
+            points[:] = outer[row], v, row
+            return log_f(outer[row], v)
+
+        log_g = _on_line(log_slice, inner_limits(outer), len(outer))
+        peak, width, first, last = _frame(log_g, len(outer))
+        t, step = np.linspace(first, last, order, axis=1, retstep=True)
+        values = _stretched(log_g, peak, width, t) + np.log(step)[:, None]
+        values = values[np.abs(peak + width * np.sinh(t)) <= _REACH]
+        shares = np.exp(values - logsumexp(values))
+    kept = shares > 1e-13
+    return points[0][kept], points[1][kept], shares[kept]

@@ -51,7 +51,7 @@ def methods(fields: Fields, spec: Mapping[str, Any], null: str | None, level: fl
     ]
     if "prior" not in spec:
         computing.append(
-            f"Estimates are posterior means under the first model, with central {100 * level:g}% "
+            f"Estimates are posterior medians under the first model, with central {100 * level:g}% "
             "credible intervals, from importance sampling over the hyperparameters."
         )
     if fields["gbic"] is not None:

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from symgbic.report.estimates import Estimand, estimands, meaning
 from symgbic.report.evidence import Fields, fixed, verdict
 from symgbic.report.page.parts import Grid, Part, picture, signed
 from symgbic.report.plots.evidence import sensitivity
-from symgbic.report.plots.groups import MAX_LABELLED, estimates, shrinkage, suffixes
+from symgbic.report.plots.groups import MAX_LABELLED, estimates, shrinkage
 from symgbic.report.plots.hyperparameters import heterogeneity
 from symgbic.report.posterior import piling
 
@@ -22,33 +23,32 @@ _NAMES = {"shrinkage": "shrinkage", "alpha": "α", "beta": "β", "centre": "cent
 
 
 def estimates_part(posterior: Any, fields: Fields, spec: Fields) -> Part:
-    count, endings = len(posterior.groups["group"]), suffixes(posterior)
+    groups, scale = posterior.groups, posterior.scale_y
+    count, shown = len(groups["group"]), estimands(groups, scale)
     level = f"{100 * posterior.level:g}%"
     height = max(3.3, 1 + 0.19 * count) if count <= MAX_LABELLED else 3.3
-    caption = f"The groups in order of their shrunken means, with {level} intervals."
-    names = [_statistic(ending, fields, spec) for ending in endings[:_MAX_COMPONENTS]]
+    caption = f"The groups in order of their posterior medians, with {level} intervals."
+    names = [_opening(each, fields, spec) for each in shown[:_MAX_COMPONENTS]]
     pictures = [
         picture(estimates, posterior, name + caption, height, component=j)
         for j, name in enumerate(names, 1)
     ]
-    if len(endings) == 1 and count > 1:
+    if len(shown) == 1 and count > 1:
         caption = "The farther a group is from the dashed line, the more it was shrunk."
         pictures.append(picture(shrinkage, posterior, caption, min(height, 4.4)))
     lead = (
-        "A group's raw mean uses its own data alone. Its shrunken mean is the posterior mean if "
+        "A group's raw estimate uses its own data alone. Beside it is the posterior median if "
         "the groups differ: the less data a group has, the more it is drawn toward the others."
     )
-    notes = [
-        "A mean is that of the family's statistic ψ(y), for one unit of size: a probability, say, "
-        "or a rate per unit of exposure. n counts the group's observations."
-    ]
+    words = meaning(scale, shown, "" if scale else posterior.notes["scale_y"])
+    notes = [f"{words} n counts the group's observations.".strip()]
     if count != fields["groups"]:
         notes.append("A row that stands for several equal groups is shown once.")
-    if len(endings) > _MAX_COMPONENTS:
-        notes.append(f"The first {_MAX_COMPONENTS} of {len(endings)} statistics are shown.")
-    if count > MAX_LABELLED or len(endings) > _MAX_COMPONENTS:
+    if len(shown) > _MAX_COMPONENTS:
+        notes.append(f"The first {_MAX_COMPONENTS} of {len(shown)} quantities are shown.")
+    if count > MAX_LABELLED or len(shown) > _MAX_COMPONENTS:
         notes.append("The command symgbic posterior can write the whole table.")
-    tables = [_groups(posterior.groups, *pair, level) for pair in zip(endings, names, strict=False)]
+    tables = [_groups(groups, *pair, level) for pair in zip(shown, names, strict=False)]
     return Part(ESTIMATES, [lead], pictures, tables, notes)
 
 
@@ -139,23 +139,24 @@ def sensitivity_part(posterior: Any, fields: Fields) -> Part:
     )
 
 
-def _statistic(ending: str, fields: Fields, spec: Fields) -> str:
-    """The opening of a caption, where there are several statistics or a category to name."""
-    index, psi = int(ending or 1) - 1, spec.get("psi")
-    title = f"Statistic {ending}".strip()
-    if isinstance(psi, list):
-        return f"{title} is {psi[index]}. "
-    if "categories" in fields and psi is None and "A" in spec:
-        return f"{title} is the share of “{_label(fields['categories'][index])}”. "
-    return f"{title}. " if ending else ""
+def _opening(estimand: Estimand, fields: Fields, spec: Fields) -> str:
+    """The opening of a caption, which says what is estimated."""
+    name, psi = estimand.name, spec.get("psi")
+    if estimand.of_y and "categories" in fields:
+        name = f"share of “{_label(fields['categories'][estimand.index])}”"
+    elif not estimand.of_y and isinstance(psi, list):
+        name += f", {psi[estimand.index]}"
+    elif not estimand.of_y and isinstance(psi, str) and name.endswith("statistic"):
+        name = f"mean of {psi}"
+    return f"The {name}. "
 
 
-def _groups(groups: Fields, ending: str, caption: str, level: str) -> Grid:
-    order = np.argsort(-groups[f"estimate{ending}"], kind="stable")
+def _groups(groups: Fields, estimand: Estimand, caption: str, level: str) -> Grid:
+    order = np.argsort(-estimand.columns["median"], kind="stable")
     if cut := len(order) > MAX_LABELLED:
         caption += f"The {_EXTREMES} highest and lowest of {len(order):,} groups."
         order = np.r_[order[:_EXTREMES], order[-_EXTREMES:]]
-    columns = [groups[x + ending][order] for x in ("raw", "estimate", "lower", "upper")]
+    columns = [column[order] for column in estimand.columns.values()]
     widths = columns[3] - columns[2]
     rows = []
     for i, *values in zip(order, *columns, strict=True):
@@ -164,7 +165,7 @@ def _groups(groups: Fields, ending: str, caption: str, level: str) -> Grid:
         rows.append((_label(groups["group"][i]), size, raw, estimate, f"{lower} to {upper}"))
     if cut:
         rows.insert(_EXTREMES, ("⋮", "", "", "", ""))
-    return Grid(("Group", "n", "raw", "shrunken", f"{level} interval"), rows, caption)
+    return Grid(("Group", "n", "raw", "median", f"{level} interval"), rows, caption)
 
 
 def _interval(name: str, quantiles: Sequence[float]) -> tuple[str, str, str]:

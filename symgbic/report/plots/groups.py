@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from symgbic.report.estimates import estimands
 from symgbic.report.plots.style import (
     BLUE,
     GREY,
@@ -26,7 +27,7 @@ _LONGEST_LABEL = 22
 
 
 def estimates(posterior: Any, axes: "Axes | None" = None, *, component: int = 1) -> "Axes":
-    """The groups in order of their shrunken means, with intervals and raw means."""
+    """The groups in order of their posterior medians, with intervals and raw estimates."""
     table, name = _ranked(posterior, component)
     axes, interval = prepared(axes), f"{100 * posterior.level:g}% interval"
     (_labelled if len(table["group"]) <= MAX_LABELLED else _ranks)(axes, table, name, interval)
@@ -35,9 +36,9 @@ def estimates(posterior: Any, axes: "Axes | None" = None, *, component: int = 1)
 
 
 def shrinkage(posterior: Any, axes: "Axes | None" = None, *, component: int = 1) -> "Axes":
-    """Shrunken against raw means. A group on the diagonal keeps its own mean."""
+    """Posterior medians against raw estimates. A group on the diagonal is not shrunk."""
     table, name = _ranked(posterior, component)
-    axes, raw, estimate = prepared(axes), table["raw"], table["estimate"]
+    axes, raw, estimate = prepared(axes), table["raw"], table["median"]
     if len(raw) <= MAX_LABELLED:
         axes.vlines(raw, table["lower"], table["upper"], color=PALE, linewidth=1.5)
         axes.plot(raw, estimate, "o", color=BLUE, markersize=5)
@@ -51,29 +52,21 @@ def shrinkage(posterior: Any, axes: "Axes | None" = None, *, component: int = 1)
     return axes
 
 
-def suffixes(posterior: Any) -> list[str]:
-    """What ends the names of each component's columns."""
-    return [name.removeprefix("raw") for name in posterior.groups if name.startswith("raw")]
-
-
 def _ranked(posterior: Any, component: int) -> tuple[dict[str, Array], str]:
-    """One component's columns in order of the estimate, and its name."""
+    """One component's columns in order of the median, and its name."""
     require_result(posterior, "sample", "posterior()")
-    endings = dict(enumerate(suffixes(posterior), 1))
-    if component not in endings:
-        raise InputError(f"There is no component {component!r}. Give 1 to {len(endings)}.")
-    ending = endings[component]
-    table = {x: posterior.groups[x + ending] for x in ("raw", "estimate", "lower", "upper")}
-    table["group"] = posterior.groups["group"]
-    order = np.argsort(table["estimate"], kind="stable")
-    name = f"mean of statistic {ending}" if ending else "mean"
-    return {key: column[order] for key, column in table.items()}, name
+    shown = dict(enumerate(estimands(posterior.groups, posterior.scale_y), 1))
+    if component not in shown:
+        raise InputError(f"There is no component {component!r}. Give 1 to {len(shown)}.")
+    table = shown[component].columns | {"group": posterior.groups["group"]}
+    order = np.argsort(table["median"], kind="stable")
+    return {key: column[order] for key, column in table.items()}, shown[component].name
 
 
 def _labelled(axes: "Axes", table: dict[str, Array], name: str, interval: str) -> None:
     rows = np.arange(len(table["group"]))
     axes.plot(table["raw"], rows, "o", color=ORANGE, fillstyle="none", markersize=6, label="raw")
-    axes.plot(table["estimate"], rows, "o", color=BLUE, markersize=5, label="shrunken")
+    axes.plot(table["median"], rows, "o", color=BLUE, markersize=5, label="posterior median")
     axes.hlines(
         rows, table["lower"], table["upper"], color=PALE, linewidth=3, label=interval, zorder=1
     )
@@ -86,12 +79,12 @@ def _labelled(axes: "Axes", table: dict[str, Array], name: str, interval: str) -
 def _ranks(axes: "Axes", table: dict[str, Array], name: str, interval: str) -> None:
     count = len(table["group"])
     kept = np.linspace(0, count - 1, min(count, MAX_DRAWN)).round().astype(int)
-    raw, estimate, lower, upper = (table[x][kept] for x in ("raw", "estimate", "lower", "upper"))
+    raw, estimate, lower, upper = (table[x][kept] for x in ("raw", "median", "lower", "upper"))
     width = np.clip(200 / len(kept), 0.4, 3)
     axes.vlines(kept + 1, lower, upper, PALE, linewidth=width, rasterized=True, zorder=1)
     size = _dot_size(len(kept))
     axes.plot(kept + 1, raw, "o", color=ORANGE, ms=size, mew=0, label="raw", rasterized=True)
-    axes.plot(kept + 1, estimate, color=BLUE, linewidth=1.8, label="shrunken")
+    axes.plot(kept + 1, estimate, color=BLUE, linewidth=1.8, label="posterior median")
     axes.plot([], [], color=PALE, linewidth=5, label=interval)
     beyond = _zoom(axes, raw, lower.min(), upper.max())
     axes.xaxis.set_major_formatter("{x:,.0f}")
@@ -105,13 +98,13 @@ def _dot_size(count: int) -> float:
 
 
 def _zoom(axes: "Axes", raw: Array, low: float, high: float) -> str:
-    """Keep a few wild raw means from flattening the rest, and say how many are left off."""
+    """Keep a few wild raw values from flattening the rest, and say how many are left off."""
     margin = high - low
     kept = raw[(raw >= low - margin) & (raw <= high + margin)]
     if len(kept) == len(raw) or not 0 < margin < np.inf:
         return ""
     axes.set_ylim(kept.min(initial=low) - margin / 20, kept.max(initial=high) + margin / 20)
-    return f"\nraw means beyond the frame: {len(raw) - len(kept):,}"
+    return f"\nraw values beyond the frame: {len(raw) - len(kept):,}"
 
 
 def _short(label: Any) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 
 from symgbic.runtime.base import EPS, Array, InputError
 from symgbic.runtime.data.labels import factorise, without_unused
+from symgbic.runtime.data.typical import merged_typical
 from symgbic.runtime.family.likelihood import anchor, change, group_mle
 from symgbic.runtime.family.model import Model
 
@@ -44,6 +45,8 @@ class Groups:
     fingerprint: Array | None = None
     #: Where ψ is too far from 1 for floating point, `totals` holds it in units of exp(this).
     log_unit: float = 0.0
+    #: The known quantities of a typical row, after its weight.
+    typical: Array | None = None
     #: The quantities left unset. Only `SharedGroups` has any.
     unknowns: ClassVar = ()
 
@@ -218,6 +221,7 @@ def merge_groups(parts: list[Any]) -> Any:
         marks = [g.fingerprint for g in parts if g.fingerprint is not None]
         fingerprint = np.sum(marks, axis=0) if len(marks) == len(parts) else None
         merged = replace(merged, categories=first.categories, fingerprint=fingerprint)
+        merged = replace(merged, typical=merged_typical([part.typical for part in parts]))
         if all(part.log_anchored is None for part in parts):
             return merged
         pieces = np.split(codes, np.cumsum([len(part) for part in parts[:-1]]))

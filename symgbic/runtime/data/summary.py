@@ -20,6 +20,7 @@ from symgbic.runtime.data.rows import (
     require_row,
 )
 from symgbic.runtime.data.tally import as_bytes, tally_counts
+from symgbic.runtime.data.typical import typical_row
 from symgbic.runtime.family.likelihood import change, group_mle
 from symgbic.runtime.family.model import Model
 
@@ -134,6 +135,7 @@ def totals_of(model: Model, rows: Rows) -> Groups:
             scaled = totals_of(model.in_unit(log_unit), rows)
             return replace(scaled, model=model, log_unit=log_unit)
     n = add(observations)
+    total = totals[-1] @ weights if rows.by_row and weights is not None else totals[-1].sum()
     groups = Groups(
         model,
         grouping.labels,
@@ -147,6 +149,7 @@ def totals_of(model: Model, rows: Rows) -> Groups:
         weights if rows.by_row else None,
         rows.categories,
         fingerprint,
+        typical=typical_row(known, statistics[-1], weights, total),
     )
     if not math.isfinite(totals.sum()):
         raise InputError("Σψ(y) is inf, beyond floating point. Rescale y.")

@@ -131,6 +131,8 @@ class Model:
     log_h: Formula
     #: → a row's log density at its own MLE, free of cancellation
     saturated: Formula | None
+    #: (ψ, 1, known quantities) → each column's y, log y, cosine and sine; 0 if not linear in ψ
+    y_from_psi: Formula
     #: c → the matrix and the tilt that move a location family's origin by c
     shift: Formula | None
 

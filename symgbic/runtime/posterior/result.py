@@ -6,24 +6,33 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.runtime.base import Array, ConvergenceError, InputError, inverse_root, stack
-from symgbic.runtime.data.groups import Groups
+from symgbic.runtime.base import Array, ConvergenceError, InputError, inverse_root
 from symgbic.runtime.evidence.approximations import Undefined
 from symgbic.runtime.evidence.exact import Piece
 from symgbic.runtime.evidence.hyperpriors import Explicit, median_size
 from symgbic.runtime.evidence.result import Evidence
-from symgbic.runtime.family.likelihood import group_mle
 from symgbic.runtime.notebook import NOTEBOOK_ROWS, html_table
 from symgbic.runtime.numerics.condense import distinct_index
-from symgbic.runtime.posterior.draws import Draws, draw_hyperparameters, weighted_quantiles
+from symgbic.runtime.posterior.draws import (
+    Draws,
+    draw_hyperparameters,
+    quadrature_nodes,
+    weighted_quantiles,
+)
 from symgbic.runtime.posterior.empirical import maximise_marginal
 from symgbic.runtime.posterior.piling import piled_edges
-from symgbic.runtime.posterior.shrunken import Shrunken, Stratum, shrink
+from symgbic.runtime.posterior.response import Response
+from symgbic.runtime.posterior.shrunken import NoMean, Shrunken, Stratum, shrink
 from symgbic.runtime.posterior.terms import gbic_less_bic, laplace_terms, stochastic_complexity
 from symgbic.runtime.posterior.variations import MaybeImproper, Rescaled
 
 _SPREADS = (0.25, 0.5, 1.0, 2.0, 4.0)
 _SHARED = "None, because a quantity is shared and unknown. Set it to get this."
+#: Groups times values of the shared unknowns. Many groups leave those little room to matter.
+_MOST_MIXTURES = 8000
+
+#: A share of the posterior, the shared unknowns' values, and the evidence given those.
+_Conditional = tuple[float, dict[str, float], Evidence]
 
 
 class Posterior:
@@ -42,7 +51,7 @@ class Posterior:
         self._is_shared = bool(self._conditionals[0][1])
 
     @staticmethod
-    def _condition(result: Evidence) -> list[tuple[float, dict[str, float], Evidence]]:
+    def _condition(result: Evidence) -> list[_Conditional]:
         """The values of the shared unknowns that carry weight, likeliest first."""
         try:
             found = sorted(result.conditionals, key=lambda each: -each[0])
@@ -64,7 +73,9 @@ class Posterior:
     @np.errstate(all="ignore")
     def _draws(self) -> list[Draws]:
         power = 14 - 2 * self._likeliest.integral.costly - 2 * self._is_shared
-        return [draw_hyperparameters(given.integral, power) for _, _, given in self._conditionals]
+        # With seeds of their own, the errors of the strata average out.
+        each = enumerate(self._conditionals)
+        return [draw_hyperparameters(given.integral, power, j) for j, (_, _, given) in each]
 
     @cached_property
     def _units(self) -> list[float]:
@@ -173,42 +184,80 @@ class Posterior:
 
     @cached_property
     @np.errstate(all="ignore")
-    def _shrunken(self) -> tuple[Shrunken, Array]:
-        """For each distinct group, and each group's index among those."""
+    def _shrunken(self) -> tuple[Shrunken, Array, Response]:
+        """For each distinct group, each group's index among those, and the likeliest row's y."""
         each = [given.groups.totals for _, _, given in self._conditionals]
         first, index = distinct_index(np.vstack(each[:2]))
-        strata = [
-            Stratum(share, totals[:, first], draws, unit)
-            for (share, _, _), totals, draws, unit in zip(
-                self._conditionals, each, self._draws, self._units, strict=True
-            )
-        ]
-        return shrink(self._likeliest.data.model, strata, self._levels[::2]), index
+        shares = _thinned(self._conditionals, max(_MOST_MIXTURES // len(first), 1))
+
+        def attempt(median: bool) -> tuple[Shrunken, Array, Response]:
+            strata = []
+            for j, share in shares.items():
+                _, values, given = self._conditionals[j]
+                response = Response(given.groups, values, median)
+                hyper = self._draws[j], quadrature_nodes(given.integral)
+                strata.append(Stratum(share, each[j][:, first], *hyper, response, self._units[j]))
+            return shrink(given.data.model, strata, self._levels), index, strata[0].response
+
+        try:
+            return attempt(median=False)
+        except NoMean:
+            return attempt(median=True)
 
     @cached_property
     @np.errstate(all="ignore")
     def groups(self) -> dict[str, Array]:
-        """A table by column: each group's `raw` mean, its shrunken `estimate` and its interval.
+        """A table by column. `median_y`, `lower_y` and `upper_y` are on the scale of y.
 
-        `theta` and `theta_sd` give the normal approximation; they are NaN for a boundary group.
+        `raw`, `estimate`, `median`, `lower` and `upper` are for the mean of ψ(y). `theta` and
+        `theta_sd` give the normal approximation; they are NaN for a boundary group.
         """
-        data, (shrunken, index) = self._likeliest.groups, self._shrunken
-        model, totals = data.model, data.from_origin(data.totals)
-        theta = data.theta_from_origin(group_mle(model, data.totals))
+        data, (shrunken, index, response) = self._likeliest.groups, self._shrunken
+        model, totals, own = data.model, data.from_origin(data.totals), response.groups
+        theta = data.theta_from_origin(data.estimates)
         root = inverse_root(data.r * model.variance(theta))
-        lower, upper = shrunken.quantiles
+        lower, median, upper = shrunken.quantiles[:, :, index]
         columns = {
             "raw": self._units[0] * totals[:-1] / totals[-1],
-            "estimate": _mean_from_origin(data, shrunken.mean[:, index]),
-            "lower": _mean_from_origin(data, lower[:, index]),
-            "upper": _mean_from_origin(data, upper[:, index]),
+            "estimate": shrunken.mean[:, index],
+            "lower": lower[: model.k],
+            "upper": upper[: model.k],
             "theta": theta,
             "theta_sd": np.sqrt(np.square(root).sum(1)),
+            "median": median[: model.k],
+            "raw_y": response(own.estimates, own.totals[:-1] / own.r),
+            "median_y": median[model.k :],
+            "lower_y": lower[model.k :],
+            "upper_y": upper[model.k :],
         }
         table = {"group": data.labels, "observations": data.n}
         for name, rows in columns.items():
-            table |= {f"{name}{j + 1 if model.k > 1 else ''}": row for j, row in enumerate(rows)}
+            table |= {f"{name}{j + 1 if len(rows) > 1 else ''}": row for j, row in enumerate(rows)}
         return table
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def scale_y(self) -> dict[str, Any] | None:
+        """What `median_y` estimates: a `measure` of y, `per` unit of some known quantities and `at`
+        values of others; whether it `varies` with θ, and whether it is `complete` and settles θ.
+        """
+        shrunken, _, response = self._shrunken
+        model = response.model
+        if np.isnan(shrunken.quantiles[:, model.k :]).any():
+            reason = "the density of y could not be integrated for some groups"
+            if model.columns > 1:
+                reason = "y is a vector whose mean does not follow from that of its statistics"
+            if np.isnan([*response.at.values()]).any():
+                reason = "this summary lacks its known quantities. Summarize the rows again"
+            self._reasons["scale_y"] = f"None, because {reason}."
+            return None
+        return {
+            "measure": response.measure,
+            "per": response.per,
+            "at": response.at,
+            "varies": response.constant is None,
+            "complete": response.complete,
+        }
 
     @cached_property
     @np.errstate(all="ignore")
@@ -217,7 +266,7 @@ class Posterior:
         if self._is_shared:
             self._reasons |= dict.fromkeys(("p_D", "dic"), _SHARED)
             return None
-        shrunken, index = self._shrunken
+        shrunken, index, _ = self._shrunken
         return float(-2 * self._likeliest.groups.sum(shrunken.drop[index]))
 
     @cached_property
@@ -226,7 +275,7 @@ class Posterior:
         """The deviance at the posterior mean of θ, plus 2 p_D. Smaller is better."""
         if self.p_D is None:
             return None
-        shrunken, index = self._shrunken
+        shrunken, index, _ = self._shrunken
         return 2 * self.p_D - 2 * self._likeliest.groups.log_likelihood(shrunken.theta[:, index])
 
     @cached_property
@@ -278,7 +327,7 @@ class Posterior:
 
 _POSTERIOR_FIELDS = (
     "hyperprior", "level", "quantiles", "means", "maximum", "shared", "piled_on", "sensitivity",
-    "p_D", "dic", "complexity", "terms",
+    "scale_y", "p_D", "dic", "complexity", "terms",
 )  # fmt: skip
 
 
@@ -288,5 +337,11 @@ def _runs_away(piece: Piece) -> bool:
     return bool(shares @ (np.abs(nodes) > 200).any(0) > 1e-6)
 
 
-def _mean_from_origin(groups: Groups, mean: Array) -> Array:
-    return groups.from_origin(stack([*mean, 1.0]))[:-1]
+def _thinned(conditionals: list[_Conditional], most: int) -> dict[int, float]:
+    """Shares by index, likeliest first, for at most so many values of the shared unknowns."""
+    shares = np.array([share for share, _, _ in conditionals])
+    if len(shares) > most:
+        order = np.lexsort(np.transpose([[*values.values()] for _, values, _ in conditionals]))
+        chosen = order[np.searchsorted(np.cumsum(shares[order]), (np.arange(most) + 0.5) / most)]
+        shares = np.bincount(chosen) / most
+    return {j: share for j, share in enumerate(shares.tolist()) if share}

@@ -1,25 +1,28 @@
-"""Each group's posterior, averaged over the hyperparameters.
-
-A group has one set of nodes in θ. The conjugate posterior of each draw is normalised on them,
-so no normalising constant is needed and any family is served alike.
-"""
+"""Each group's estimates, averaged over the hyperparameters and any shared unknowns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from symgbic.runtime.base import BLOCK, EPS, Array, ConvergenceError, cholesky, dot, log_det, stack
-from symgbic.runtime.family.conjugate import prior_frame
-from symgbic.runtime.family.likelihood import divergence
+from symgbic.runtime.base import BLOCK, Array, stack
 from symgbic.runtime.family.model import Model
-from symgbic.runtime.family.newton import invert_mean
 from symgbic.runtime.posterior.draws import Draws, weighted_quantiles
-from symgbic.runtime.quadrature.integral import Frame
-from symgbic.runtime.quadrature.sobol import sobol_cube, stretched_normal
+from symgbic.runtime.posterior.mixture import GROUP_NODES, Mixture, bend
+from symgbic.runtime.posterior.response import Response
 
-#: About how many (group, draw, node) terms there may be.
+#: About how many (group, draw, node) terms there may be in one pass.
 _TERMS = 100_000_000
+#: About how many points the quantiles of all the groups may be read from.
+_POINTS = 4_000_000
+#: How many points are sorted at once.
+_SORTED = 1 << 20
+#: The tail of the widest interval. If y has no mean there, its median is reported.
+_WIDEST_TAIL = 0.0005
+
+
+class NoMean(Exception):
+    """y may have no mean in some group."""
 
 
 @dataclass(frozen=True)
@@ -29,8 +32,21 @@ class Stratum:
     share: float
     totals: Array
     draws: Draws
-    #: The mean that is reported is this times −A′(θ).
+    nodes: Draws
+    response: Response
+    #: The mean of ψ that is reported is this times −A′(θ).
     unit: float = 1.0
+
+    def means(self, mean: Array) -> Array:
+        """Columns of −A′(θ) as they are reported, for y as the user gave it."""
+        return self.response.groups.from_origin(stack([*(self.unit * mean), 1.0]))[:-1]
+
+    def values(self, theta: Array) -> Array:
+        """The mean of each statistic, and then of each column of y."""
+        flat = theta.reshape(len(theta), -1)
+        mean = self.response.model.mean(flat)
+        both = np.vstack([self.means(mean), self.response(flat, mean)])
+        return both.reshape(-1, *theta.shape[1:])
 
 
 @dataclass(frozen=True)
@@ -38,132 +54,106 @@ class Shrunken:
     """Each array has a last axis over the groups."""
 
     mean: Array
-    #: The mean's quantiles, with a first axis over the levels.
+    #: Those of `Stratum.values`, with a first axis over the levels.
     quantiles: Array
+    #: These two are for a single stratum.
     theta: Array
     #: The posterior mean of t·θ + r A(θ), less its value at the posterior mean of θ.
     drop: Array
 
 
 def shrink(model: Model, strata: Sequence[Stratum], levels: Array) -> Shrunken:
-    """The first stratum should be the likeliest: the nodes are laid out in its θ."""
-    rule = _Rule(model, strata, levels)
-    draws, count, k = rule.strata[0].draws, strata[0].totals.shape[1], model.k
-    typical = draws.hyper[:, [np.argsort(draws.hyper[-1])[len(draws.weights) // 2]]]
-    frame = prior_frame(model, typical + strata[0].totals)
-    found = Shrunken(*(np.empty((*shape, count)) for shape in ((k,), (len(levels), k), (k,), ())))
-    pending, block = np.arange(count), max(4 * BLOCK // len(rule.log_weight), 1)
-    for _ in range(15):
-        parts = (pending[first : first + block] for first in range(0, len(pending), block))
-        settled = np.concatenate([rule.apply(frame, part, found) for part in parts])
-        if not len(pending := pending[~settled]):
-            return found
-    raise ConvergenceError("A group's posterior could not be located. Check for absurd values.")
-
-
-class _Rule:
-    """A stretched grid for one parameter, and Sobol points for more. Many groups get fewer."""
-
-    def __init__(self, model: Model, strata: Sequence[Stratum], levels: Array) -> None:
-        self.model, self.levels = model, levels
-        work = _TERMS / strata[0].totals.shape[1] / len(strata)
-        if model.k == 1:
-            self.t = np.linspace(-8, 8, 201) if work > 20_000 else np.linspace(-5, 5, 61)
-            self.z, self.log_weight = np.sinh(self.t)[None], np.log(np.cosh(self.t))
+    """The levels are symmetric about a half. Many groups get fewer draws and points each."""
+    count, k, response = strata[0].totals.shape[1], model.k, strata[0].response
+    each = count * len(strata)
+    levels = np.concatenate([[_WIDEST_TAIL], levels, [1 - _WIDEST_TAIL]])
+    direct = len(strata) == 1 and (response.ordered or (k == 1 and response.constant is not None))
+    if k == 1:
+        nodes, points = GROUP_NODES, len(levels) if direct else np.clip(_POINTS // each, 64, 512)
+    else:
+        nodes = points = 2 ** int(np.clip(np.log2(_TERMS / each / 256), 7, 12))
+    # Cells of probability that grow finer toward the tails.
+    cells = (1 - np.cos(np.linspace(0, np.pi, points + 1))) / 2
+    probabilities = levels if direct else (cells[1:] + cells[:-1]) / 2
+    draws = 2 ** int(np.log2(np.clip(_TERMS / each / nodes, 8, 8192)))
+    shapes = (k,), (len(levels), k + model.columns), (k,), ()
+    found = Shrunken(*(np.zeros((*shape, count)) for shape in shapes))
+    regular, block = _is_regular(model), max(_SORTED // (points * len(strata)), 1)
+    for part in np.split(np.arange(count), range(block, count, block)):
+        values, masses = [], []
+        for seed, stratum in enumerate(strata, 1):
+            mixture = Mixture(model, stratum.totals[:, part], stratum.draws.first(draws))
+            theta, mean = np.empty((k, len(part), points)), np.empty((k, len(part)))
+            mass = np.tile(np.diff(cells), (len(part), 1))
+            for some in (
+                mixture.on_panels(probabilities, not regular)
+                if k == 1
+                else mixture.on_points(int(np.log2(points)), seed)
+            ):
+                members, groups = some.members, part[some.members]
+                if some.quantiles is None:
+                    theta[:, members], mass[members] = some.theta, some.masses
+                else:
+                    theta[:, members] = some.quantiles
+                if not regular:
+                    mean[:, members] = _average(model.mean(some.theta), some.masses)
+                if len(strata) == 1:
+                    found.theta[:, groups] = middle = _average(some.theta, some.masses)
+                    r = stratum.totals[-1, groups]
+                    bends = bend(model, r[:, None], middle[:, :, None], some.theta)
+                    found.drop[groups] = -r * _average(bends, some.masses)
+            if regular:
+                affordable = len(stratum.nodes.weights) < draws * nodes / 4
+                mean = _regular_mean(mixture.totals, stratum.nodes if affordable else mixture.draws)
+            found.mean[:, part] += stratum.share * stratum.means(mean)
+            # A point with next to no mass may lie where nothing can be computed.
+            heaviest = np.take_along_axis(theta, mass.argmax(1)[None, :, None], 2)
+            values.append(stratum.values(np.where(mass > 1e-9, theta, heaviest)))
+            masses.append(stratum.share * mass)
+        if direct:
+            quantiles = np.moveaxis(np.sort(values[0]), -1, 0)
         else:
-            power = int(np.clip(np.log2(work / 256), 7, 12))
-            self.z, self.log_weight = stretched_normal(sobol_cube(model.k, power, seed=1).T)
-        power = int(np.log2(np.clip(work / len(self.log_weight), 4, 8192 / len(strata))))
-        self.strata = [replace(each, draws=each.draws.first(2**power)) for each in strata]
+            quantiles = _mixed(np.concatenate(values, -1), np.hstack(masses), levels, response)
+        if np.isinf(quantiles[:, k:]).any() and not response.median:
+            raise NoMean
+        found.quantiles[:, :, part] = quantiles
+    return Shrunken(found.mean, found.quantiles[1:-1], found.theta, found.drop)
 
-    def apply(self, frame: Frame, part: Array, found: Shrunken) -> Array:
-        """Fill in these groups, and say which of their frames were good enough."""
-        model, stratum = self.model, self.strata[0]
-        centre, root = frame.centre[:, part], frame.root[:, :, part]
-        u = centre[:, :, None] + np.einsum("ijn,jg->ing", root, self.z)
-        nodes, log_jacobian = model.domain.from_line(u)
-        theta, log_weight = stack(nodes), log_jacobian + self.log_weight
-        weights = np.sum([self._share(each, part, theta, log_weight) for each in self.strata], 0)
 
-        def average(values: Array) -> Array:
-            return (np.where(weights > 0, values, 0) * weights).sum(-1)
+def _average(values: Array, masses: Array) -> Array:
+    return np.einsum("...ng,ng->...n", np.where(masses > 0, values, 0), masses)
 
-        means = stratum.unit * model.mean(theta)
-        found.mean[:, part] = average(means)
-        found.theta[:, part] = middle = average(theta)
-        r = stratum.totals[-1, part]
-        found.drop[part] = -r * average(_bend(model, r[:, None], middle[:, :, None], theta))
-        if model.k > 1:
-            each = [weighted_quantiles(mean, weights, self.levels) for mean in means]
-            found.quantiles[:, :, part] = np.stack(each, 1)
+
+def _is_regular(model: Model) -> bool:
+    """Whether A falls to −∞ at each finite bound of θ, so that every posterior vanishes there."""
+    reach = 1000 * np.hstack([np.eye(model.k), -np.eye(model.k)])
+    bounded = ~np.tile(model.domain.unbounded_axes, 2)
+    theta = stack(model.domain.from_line(np.where(reach == 0, 0.5, reach)[:, bounded])[0])
+    return bool(np.isneginf(model.A(theta[:, np.isfinite(theta).all(0)])).all())
+
+
+def _regular_mean(totals: Array, draws: Draws) -> Array:
+    """Given (α, β) it is (α + t) / (β + r), however long the tail (Diaconis and Ylvisaker)."""
+    mean, block = np.empty(totals[:-1].shape), max(BLOCK // len(draws.weights), 1)
+    for first in range(0, totals.shape[1], block):
+        *sums, size = totals[:, first : first + block, None] + draws.hyper[:, None]
+        mean[:, first : first + block] = (sums / np.maximum(size, 0)) @ draws.weights
+    return mean
+
+
+def _mixed(values: Array, masses: Array, levels: Array, response: Response) -> Array:
+    """The quantiles of each row of values. An angle's circle is cut opposite its mean direction."""
+    found = []
+    for j, row in enumerate(values, -response.model.k):
+        if j in response.cycles:
+            start, period = response.cycles[j]
+            resultant = (masses * np.exp(2j * np.pi * row / period)).sum(1, keepdims=True)
+            cut = period * (np.angle(resultant) / (2 * np.pi) - 0.5)
+            ends = weighted_quantiles(cut + (row - cut) % period, masses, levels)
+            found.append(ends - period * ((ends[len(levels) // 2] - start) // period))
         else:
-            # Where the map to the line runs backwards, the levels swap places.
-            levels = self.levels if theta[0, 0, -1] >= theta[0, 0, 0] else 1 - self.levels
-            t = self.t[-1] * (2 * _inverse_cdf(weights, levels) - 1)
-            ends = model.domain.from_line([centre[0] + root[0, 0] * np.sinh(t)])[0]
-            found.quantiles[:, 0, part] = stratum.unit * model.mean(ends)[0]
-        return _refit(frame, part, self.z, self.log_weight, weights)
-
-    def _share(self, stratum: Stratum, part: Array, theta: Array, log_weight: Array) -> Array:
-        """This stratum's part of each node's posterior probability."""
-        model, draws, shape = self.model, stratum.draws, theta.shape
-        if (ratio := self.strata[0].unit / stratum.unit) != 1:
-            flat = theta.reshape(model.k, -1)
-            moved = invert_mean(model, ratio * model.mean(flat))
-            stretch = log_det(model.variance(flat)) - log_det(model.variance(moved))
-            theta, log_weight = moved.reshape(shape), log_weight + stretch.reshape(shape[1:])
-        # Measured from a node in the middle, the terms keep their digits with huge counts.
-        middle = theta[:, :, [np.square(self.z).sum(0).argmin()]]
-        size = stratum.totals[-1, part, None] + np.median(draws.hyper[-1])
-        rise = -dot(model.mean(middle), theta - middle) - _bend(model, size, middle, theta)
-        statistics = stack([*(theta - middle), rise])
-        held = np.isfinite(statistics.sum(0) + log_weight) & model.domain.contains(theta)
-        statistics[:, ~held] = 0
-        own = np.where(held, dot(stratum.totals[:, part, None], statistics) + log_weight, -np.inf)
-        weights, block = np.empty(own.shape), max(2 * BLOCK // shape[2] // len(draws.weights), 1)
-        for first in range(0, len(part), block):
-            rows = slice(first, first + block)
-            terms = draws.hyper.T @ statistics[:, rows].swapaxes(0, 1)
-            terms += own[rows, None]
-            terms -= terms.max(2, keepdims=True)
-            # The floor keeps exp clear of its slow path for underflow.
-            np.exp(np.maximum(terms, -200, out=terms), out=terms)
-            weights[rows] = ((draws.weights / terms.sum(2))[:, None] @ terms)[:, 0]
-        return stratum.share * np.where(held & (weights > 1e-80), weights, 0)
-
-
-def _bend(model: Model, size: Array, start: Array, end: Array) -> Array:
-    """The divergence, with care only where rounding would show once it is multiplied by `size`."""
-    at_start = model.A(start)
-    if EPS * np.abs(size * at_start).max() < 1e-5:
-        return at_start - model.A(end) - dot(model.mean(start), end - start)
-    return divergence(model, start, end)
-
-
-def _inverse_cdf(weights: Array, levels: Array) -> Array:
-    """Quantiles on (0, 1) of smooth densities, each known at equally spaced points."""
-    # The trapezoid rule with Euler and Maclaurin's first correction, then Hermite's cubic.
-    below = np.cumsum(weights, 1) - weights / 2 - np.gradient(weights, axis=1) / 12
-    rows, last = np.arange(len(weights)), weights.shape[1] - 1
-    left = np.clip((below < levels[:, None, None]).sum(2) - 1, 0, last - 1)
-    rise, gap = below[rows, left + 1] - below[rows, left], levels[:, None] - below[rows, left]
-    start, end = weights[rows, left] - rise, weights[rows, left + 1] - rise
-    x = np.clip(gap / rise, 0, 1)
-    for _ in range(4):
-        x = np.clip((gap - x * (1 - x) * ((1 - x) * start - x * end)) / rise, 0, 1)
-    return (left + x) / last
-
-
-def _refit(frame: Frame, part: Array, z: Array, log_weight: Array, weights: Array) -> Array:
-    """Move the frames onto the posteriors just found, and say which were there already."""
-    if len(z) == 1:
-        # The square of the density has the peak's scale, and not that of a long tail.
-        weights = weights**2 * np.exp(-log_weight)
-        weights /= weights.sum(1, keepdims=True)
-    mean = z @ weights.T
-    second = (z * z[:, None]) @ weights.T - mean * mean[:, None]
-    root = cholesky((2 if len(z) == 1 else 1) * second + 1e-3 * np.eye(len(z))[:, :, None])
-    spread = np.einsum("jjn->jn", root)
-    frame.centre[:, part] += (frame.root[:, :, part] * mean).sum(1)
-    frame.root[:, :, part] = np.einsum("ijn,jkn->ikn", frame.root[:, :, part], root)
-    return ((np.abs(mean) < 0.7) & (spread > 0.6) & (spread < 1.5)).all(0)
+            ends = weighted_quantiles(row, masses, levels)
+            lost = (masses * np.isnan(row)).sum(1) > _WIDEST_TAIL
+            whole = j >= 0 and response.median and response.model.discrete
+            found.append(np.where(lost, np.nan, ends.round() if whole else ends))
+    return np.stack(found, 1)

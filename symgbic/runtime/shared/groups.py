@@ -11,6 +11,7 @@ from symgbic.runtime.data.grouping import group_rows
 from symgbic.runtime.data.groups import Groups, merge_groups, merged_labels
 from symgbic.runtime.data.rows import checked_known
 from symgbic.runtime.data.summary import Rows, checked_rows, summarize_rows, totals_of
+from symgbic.runtime.data.typical import merged_typical
 from symgbic.runtime.family.model import KnownQuantity, Model
 from symgbic.runtime.formulas.parsing import argument_name
 from symgbic.runtime.shared.statistics import DistinctRows, GaussianMoments, SeparatedSums
@@ -36,6 +37,7 @@ class SharedGroups:
     origin: Array | None
     categories: tuple[Any, ...] | None
     fingerprint: Array | None
+    typical: Array | None = None
     by_row = False
 
     @property
@@ -79,6 +81,7 @@ class SharedGroups:
             origin=self.origin,
             categories=self.categories,
             fingerprint=self.fingerprint,
+            typical=self.typical,
         )
 
     def __radd__(self, other: int) -> "SharedGroups":
@@ -106,6 +109,7 @@ class SharedGroups:
             sample=sample,
             varied=any(part.varied for part in parts) or bool((sample[:, place] != samples).any()),
             fingerprint=np.sum(np.array([part.fingerprint for part in parts]), axis=0),
+            typical=merged_typical([part.typical for part in parts]),
         )
 
 
@@ -166,6 +170,7 @@ def summarize_shared(
         counted.origin,
         counted.categories,
         counted.fingerprint,
+        counted.typical,
     )
 
 

@@ -1,0 +1,60 @@
+"""Which of the groups' estimates a person is shown, and what they are called."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from symgbic.runtime.base import Array
+
+_ENDS = ("raw", "median", "lower", "upper")
+
+
+@dataclass(frozen=True)
+class Estimand:
+    name: str
+    #: The column of y, or the statistic, counting from 0.
+    index: int
+    of_y: bool
+    #: `raw`, `median`, `lower` and `upper`, for each group.
+    columns: dict[str, Array]
+
+
+def estimands(groups: Mapping[str, Array], scale: Mapping[str, Any] | None) -> list[Estimand]:
+    """Each column of y, and then the statistics, if the groups can differ in more than that."""
+    found = []
+    if scale and scale["varies"]:
+        for j, (ending, columns) in enumerate(_numbered(groups, "_y").items()):
+            found.append(Estimand(f"{scale['measure']} of y{ending}", j, True, columns))
+    if not (scale and scale["complete"]):
+        for j, (ending, columns) in enumerate(_numbered(groups, "").items()):
+            medians = (each.columns["median"] for each in found if each.of_y)
+            if not any(np.allclose(columns["median"], each, 1e-9, 0) for each in medians):
+                found.append(Estimand(f"mean of statistic {ending}".strip(), j, False, columns))
+    return found
+
+
+def meaning(scale: Mapping[str, Any] | None, shown: list[Estimand], reason: str) -> str:
+    """What the estimates are of. `reason` is the note on a `scale` of None."""
+    sentences = []
+    if scale is None:
+        sentences.append(f"There is no estimate on the scale of y{reason.removeprefix('None')}")
+    elif not scale["varies"]:
+        sentences.append("The mean of y is the same in every group.")
+    else:
+        if scale["measure"] == "median":
+            sentences.append("y may have no mean in some group, so its median is estimated.")
+        at = " and ".join(f"{name} = {value:.6g}" for name, value in scale["at"].items())
+        terms = [f"for one unit of {name}" for name in scale["per"]] + [f"at {at}"] * bool(at)
+        if terms:
+            sentences.append(f"The {scale['measure']} of y is {' and '.join(terms)}.")
+    if not all(each.of_y for each in shown):
+        sentences.append("A statistic is the family's ψ(y), for one unit of size.")
+    return " ".join(sentences)
+
+
+def _numbered(groups: Mapping[str, Array], tag: str) -> dict[str, dict[str, Array]]:
+    stem = f"median{tag}"
+    endings = [name.removeprefix(stem) for name in groups if name.rstrip("0123456789") == stem]
+    return {x: {end: groups[f"{end}{tag}{x}"] for end in _ENDS} for x in endings}
