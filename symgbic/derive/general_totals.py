@@ -12,9 +12,10 @@ from symgbic.derive.quadrature import log_integral, log_sum, log_total
 from symgbic.derive.rows import Row
 from symgbic.runtime.base import Array, InputError, stack
 from symgbic.runtime.general.model import Unknowns
-from symgbic.runtime.general.peaks import PeakSet, integrate_apart
 from symgbic.runtime.numerics.region import Region
 from symgbic.runtime.quadrature.integral import Frame
+from symgbic.runtime.quadrature.peaks import combined, integrate
+from symgbic.runtime.quadrature.rules import outer_rules
 from symgbic.spec.density.points import Density, find_points
 from symgbic.spec.expression import as_text, exact
 from symgbic.spec.general import GeneralFamily
@@ -158,5 +159,6 @@ def _joint_total(
         return np.where(value < np.inf, value, -np.inf), 0.0
 
     starts = Frame.around(np.tile([0.7, -0.6, 5.0, -5.0], (len(symbols), 1)))
-    peaks = PeakSet.search(on_line, starts, np.zeros(4, int))
-    return integrate_apart(on_line, peaks, TOLERANCE / 10, 0.4, 8.4)
+    parts = integrate(on_line, starts, outer_rules(len(symbols), 1), TOLERANCE / 10)
+    total, error, noise, _ = combined(parts)
+    return total, error + noise

@@ -26,7 +26,7 @@ _CALLS = {
     "Mod": "np.mod({}, {})",
     "Not": "np.logical_not({})",
     "loggamma": "special.gammaln({})",
-    "zeta": "special.zeta({}, {})",
+    "zeta": "hurwitz_zeta({}, {})",
     "Ei": "special.expi({})",
     "besselj": "special.jv({}, {})",
     "Softplus": "softplus({})",

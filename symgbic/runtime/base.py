@@ -24,6 +24,14 @@ class ConvergenceError(ArithmeticError):
     """A solver or a quadrature rule did not reach its tolerance."""
 
 
+def unconverged(what: str, error: float) -> ConvergenceError:
+    size = f"its error is about {error:.2g}" if error < np.inf else "it has no finite value"
+    return ConvergenceError(
+        f"The integral over {what} did not converge: {size}. That is a limit of the numerical "
+        "method. A smooth hyperprior on a bounded region, or a simpler model, may be within it."
+    )
+
+
 class RowError(InputError):
     """One row is at fault. `template` has a slot for where that row is."""
 
@@ -90,3 +98,9 @@ def log_det(matrix: Array) -> Array:
     if len(matrix) == 1:
         return np.log(matrix[0, 0])
     return 2 * np.log(np.einsum("jj...->j...", cholesky(matrix))).sum(0)
+
+
+def ragged_range(counts: Array) -> tuple[Array, Array]:
+    """For runs of these lengths laid end to end: each item's run, and its place in the run."""
+    run = np.repeat(np.arange(len(counts)), counts)
+    return run, np.arange(len(run)) - (np.cumsum(counts) - counts)[run]

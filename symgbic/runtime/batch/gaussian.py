@@ -13,7 +13,7 @@ from symgbic.runtime.evidence.hyperpriors import JZS, Shrinkage
 from symgbic.runtime.family.model import Model
 from symgbic.runtime.quadrature.integral import Frame, Integral
 from symgbic.runtime.quadrature.mode import find_mode
-from symgbic.runtime.quadrature.trapezoid import trapezoid
+from symgbic.runtime.quadrature.rules import line_rules
 
 
 class GaussianSets:
@@ -36,8 +36,8 @@ class GaussianSets:
         """With their errors."""
         squares = self.moments[:, :, 2].sum(1) / self.sums.within
         start = -np.log1p(squares * self.sums.rows / self.sums.totals.shape[-1])
-        integral = Integral(self._posterior, find_mode(self._posterior, Frame.around(start[None])))
-        trapezoid(integral, self.sets, np.full(len(self.sets), 1e-7), 0.3, 9.0, 1000)
+        frame = find_mode(self._posterior, Frame.around(start[None]))
+        integral = Integral(self._posterior, frame, 1e-7).settle(line_rules(0.3, 9.0, 1000))
         return np.array([integral.value, integral.error + integral.noise])
 
     def _posterior(self, u: list[Array], sets: Array) -> tuple[Array, Any]:

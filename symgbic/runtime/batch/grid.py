@@ -15,7 +15,7 @@ from symgbic.runtime.family.likelihood import anchor
 from symgbic.runtime.family.model import Model
 from symgbic.runtime.quadrature.integral import Frame, Integral
 from symgbic.runtime.quadrature.mode import find_mode
-from symgbic.runtime.quadrature.trapezoid import trapezoid
+from symgbic.runtime.quadrature.trapezoid import Trapezoid
 
 #: In posterior s.d. of the centre.
 _BUCKET_WIDTH = 5.0
@@ -39,7 +39,8 @@ class _GridIntegral(Integral):
         if chart is not None:
             start = chart.to_line(beta * np.array([model.mean(theta)[0], [1.0]]))
         frame = Frame.around(np.nan_to_num(stack(start)), min(1.0, 2 / math.sqrt(self.p)))
-        super().__init__(self._average, find_mode(self._average, frame, steps=20))
+        super().__init__(self._average, find_mode(self._average, frame, steps=20), 0.0)
+        self.tolerance = np.full(len(self.sizes), 2e-7)
         self.value, self.error, self.noise = np.full((3, len(self.sizes)), np.nan)
 
     def _nodes(self, u: list[Array]) -> tuple[Array, Array, Array]:
@@ -78,7 +79,7 @@ class _GridIntegral(Integral):
         outer, inner = (axis[..., 0] for axis in z)
         u = [centre[0] + root[0, 0] * outer, centre[1] + root[1, 0] * outer + root[1, 1] * inner]
         basis, beta, linear = self._nodes(u)
-        basis[-1] += log_weight[..., 0] + self.log_volume[0]
+        basis[-1] += log_weight[..., 0] + self.frame.log_volume[0]
         linear = np.nan_to_num(linear, posinf=0, neginf=0)
 
         def prior(sets: Array) -> Array:
@@ -91,8 +92,8 @@ class _GridIntegral(Integral):
             self.value[members[block]], self.noise[members[block]] = value, noise
             yield block, shares
 
-    def failing(self, members: Array, tolerance: Array) -> Array:
-        failing = super().failing(members, tolerance)
+    def failing(self, members: Array) -> Array:
+        failing = super().failing(members)
         return failing & (failing.sum() >= FEWEST_SETS)
 
 
@@ -134,9 +135,8 @@ def grid_evidences(model: Model, sums: SetSums, chart: Chart | None) -> Array:
     found = np.full((2, len(sums.log_h)), np.nan)
     for members, beta in _buckets(model, sums, chart):
         integral = _GridIntegral(model, sums.select(members), chart, beta)
-        if np.isfinite(integral.log_volume[0]):
-            count = len(members)
-            trapezoid(integral, np.arange(count), np.full(count, 2e-7), 0.3, 9.0, 30_000)
+        if np.isfinite(integral.frame.log_volume[0]):
+            Trapezoid(0.3, 9.0, 30_000)(integral, np.arange(len(members)))
             # Tails that are not geometric leave a little more than the rule sees.
             found[:, members] = integral.value, 2 * integral.error + integral.noise + 1e-8
     return found

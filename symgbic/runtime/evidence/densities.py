@@ -12,9 +12,9 @@ import numpy as np
 from symgbic.runtime.base import Array, Components, Formula, InputError, stack
 from symgbic.runtime.formulas.parsing import nearest
 from symgbic.runtime.numerics.region import Bound, Region, just_inside
-from symgbic.runtime.quadrature.cubature import integrate
 from symgbic.runtime.quadrature.integral import Frame
-from symgbic.runtime.quadrature.mode import find_mode
+from symgbic.runtime.quadrature.peaks import integrate
+from symgbic.runtime.quadrature.rules import outer_rules
 
 Limits = tuple[float | Formula, float | Formula]
 
@@ -128,8 +128,8 @@ class RegionDensity:
             return np.broadcast_to(value, np.broadcast_shapes(*map(np.shape, u))), 0.0
 
         self._require_decay(cell, lambda u: log_weight(u, u[0])[0])
-        frame = find_mode(log_weight, Frame.around(np.zeros((len(cell.order), 1))))
-        mass = integrate(log_weight, frame, 1e-9, 0.22, 9.0)
+        start = Frame.around(np.zeros((len(cell.order), 1)))
+        (mass,) = integrate(log_weight, start, outer_rules(len(cell.order), 1), 1e-9)
         error = float(mass.error + mass.noise)
         if not (error < (3e-7 if len(cell.order) < 5 else 1e-3) and np.isfinite(mass.value)):
             raise InputError(

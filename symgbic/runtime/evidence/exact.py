@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.runtime.base import EPS, Array, ConvergenceError, stack
+from symgbic.runtime.base import EPS, Array, stack, unconverged
 from symgbic.runtime.data.groups import Groups
 from symgbic.runtime.evidence.hyperpriors import Chart, Explicit, Hyperprior, Shrinkage
 from symgbic.runtime.evidence.marginal import (
@@ -16,10 +16,10 @@ from symgbic.runtime.evidence.marginal import (
     marginal_near,
 )
 from symgbic.runtime.evidence.starts import moment_estimate, ridge, two_peaks_possible
-from symgbic.runtime.quadrature.cubature import Cubature
 from symgbic.runtime.quadrature.integral import Integrand
 from symgbic.runtime.quadrature.legendre import Span, legendre, scout
-from symgbic.runtime.quadrature.separate import integrate_peaks
+from symgbic.runtime.quadrature.peaks import Cubature, combined, integrate, starts_along
+from symgbic.runtime.quadrature.rules import outer_rules
 
 #: The largest error that is reported with a value, when many dimensions limit the accuracy.
 _WORST = 0.5
@@ -31,10 +31,11 @@ class Piece:
     """The integral over one peak of one chart."""
 
     chart: Chart
-    log_density: Integrand
     integral: Cubature
-    #: Its limits on the first axis.
-    strip: tuple[float, float] = (-math.inf, math.inf)
+
+    @property
+    def log_density(self) -> Integrand:
+        return self.integral.log_density
 
 
 @dataclass(frozen=True)
@@ -72,27 +73,22 @@ def exact_evidence(groups: Groups, hyperprior: Hyperprior) -> Exact:
         marginal, pieces = marginal_near(groups, estimate, careful, rough), []
         for chart in hyperprior.charts:
             f, line = _posterior(chart, marginal, careful, k), stack(chart.to_line(path))
-            peaks = integrate_peaks(f, line, groups.p, marginal.budget, tolerance)
-            pieces += [Piece(chart, f, integral, strip) for integral, strip in peaks]
+            starts = starts_along(f, line, min(1.0, 2 / math.sqrt(groups.p)))
+            rules, costly = outer_rules(len(line), groups.p, marginal.budget), marginal.budget > 0
+            wanted = tolerance if not costly else 2e-7 if k < 3 else 1e-3
+            pieces += [Piece(chart, part) for part in integrate(f, starts, rules, wanted, costly)]
         if rough and isinstance(marginal, NumericMarginal):
             pieces = [_corrected(piece, marginal) for piece in pieces]
-        integrals = [piece.integral for piece in pieces]
-        values, errors, noises = np.array([[i.value, i.error, i.noise] for i in integrals]).T
-        total = np.logaddexp.reduce(values)
-        shares = np.exp(values - total)
-        value, rule_error, noise = marginal.constant + total, shares @ errors, shares @ noises
+        total, rule_error, noise, shares = combined([piece.integral for piece in pieces])
+        value = marginal.constant + total
         allowed = max(1e-6, 1e-13 * abs(value))
         # Beyond two parameters, what limits the accuracy is the number of nodes.
         if noise + marginal.error < 0.7 * allowed or (k > 2 and noise < _WORST):
             break
     error = rule_error + noise + marginal.error + hyperprior.error + 4 * EPS * abs(value)
     worst = _WORST if k > 2 else 0.05
-    if not (math.isfinite(value) and rule_error <= max(allowed, noise) and error < worst):
-        raise ConvergenceError(
-            f"The integral over the hyperparameters did not converge (error about {error:.2g}). "
-            "Check the data for absurdly large values, or give a smooth hyperprior on a smaller "
-            "region."
-        )
+    if not (math.isfinite(value) and rule_error <= max(allowed, noise, wanted) and error < worst):
+        raise unconverged("the hyperparameters", error)
     return Exact(float(value), float(error), pieces, shares, marginal.budget > 0)
 
 
@@ -122,7 +118,7 @@ def _on_one_grid(groups: Groups, hyperprior: Hyperprior) -> Exact | None:
         return None
     value = marginal.constant + integral.value
     error = integral.error + integral.noise + marginal.error + hyperprior.error
-    return Exact(value, error + 4 * EPS * abs(value), [Piece(chart, f, integral)], _WHOLE, False)
+    return Exact(value, error + 4 * EPS * abs(value), [Piece(chart, integral)], _WHOLE, False)
 
 
 def _shrinkage_window(groups: Groups, prior: Shrinkage, beta: float, margin: float) -> list[Span]:
@@ -159,9 +155,11 @@ def _posterior(
     # Overflow, rounding or a failed inner integral far out in a tail must not pass for a peak.
     trusted = (1e3 if k > 2 else 0.5) + 1e-12 * abs(marginal.constant)
 
-    def log_posterior(u: list[Array], _: Array) -> tuple[Array, Any]:
+    def log_posterior(
+        u: list[Array], _: Array, tolerance: Array | float = np.inf
+    ) -> tuple[Array, Any]:
         hyper, log_weight, prior_error = chart.from_line(u, careful)
-        value, error = marginal(hyper)
+        value, error = marginal(hyper, tolerance)
         value, error = value + log_weight, error + prior_error
         return np.where((value < np.inf) & (error < trusted), value, -np.inf), error
 

@@ -14,8 +14,10 @@ import numpy as np
 
 from symgbic.runtime.base import Array, Components, InputError, dot, log_det
 from symgbic.runtime.data.groups import Groups
+from symgbic.runtime.evidence.boundary import why_no_centre
 from symgbic.runtime.evidence.densities import Density, ImproperError, RegionDensity
-from symgbic.runtime.family.conjugate import is_proper, log_prior, prior_mode
+from symgbic.runtime.family.conjugate import is_proper, log_prior, normalise, prior_mode
+from symgbic.runtime.family.likelihood import change
 from symgbic.runtime.family.newton import invert_mean
 from symgbic.runtime.formulas.evaluation import check_formula, evaluate, log_value
 from symgbic.runtime.formulas.inequalities import parse_region
@@ -68,20 +70,27 @@ class Shrinkage(Hyperprior):
         self.mean = totals[:-1] / totals[-1]
         self.centre = invert_mean(self.model, self.mean[:, None])
         if np.isnan(self.centre).any():
-            raise InputError(
-                "The overall mean is on the boundary of what the family allows (all zeros, say), "
-                "so the default hyperprior, which is centred on it, is improper. Give an explicit "
-                "one, such as 'uniform on 0 < alpha < 1, 1 < beta < 10'."
-            )
+            raise InputError(why_no_centre(groups))
         self.size = median_size(groups)
         self.tolerance = 1e-10 if self.model.k < 3 or self.model.closed_width else 1e-3
         self.pooled = self.size * totals / totals[-1]
         self.charts = [Chart(self._from_line, self._to_line)]
+        self._widths: dict[bool, dict[float, tuple[float, float]]] = {False: {}, True: {}}
 
     def _log_centre(self, beta: Any, centre: Components, careful: bool) -> tuple[Any, Any]:
-        strength = self.size * beta / (beta + self.size)
-        hyper = [*(strength * mean for mean in self.mean), strength]
-        return log_prior(self.model, hyper, centre, careful, self.tolerance)
+        strength = self.size / (1 + self.size / beta)
+        unit = np.append(self.mean, 1.0)
+        if self.model.closed_log_C is not None and not careful:
+            return log_prior(self.model, [strength * part for part in unit], centre, careful)
+        # A rule meets each of a few strengths many times, and each costs an integral.
+        strengths, index = np.unique(np.nan_to_num(strength), return_inverse=True)
+        widths = self._widths[careful]
+        if new := [each for each in strengths.tolist() if each not in widths]:
+            hyper, guess = np.outer(unit, new), np.repeat(self.centre, len(new), 1)
+            found = normalise(self.model, hyper, self.tolerance, careful, guess)
+            widths |= zip(new, zip(found.log_width, found.error, strict=True), strict=True)
+        width, error = np.array([widths[each] for each in strengths.tolist()]).T[:, index]
+        return strength * change(self.model, unit, self.centre, centre, careful) - width, error
 
     def beta_from_line(self, u: Array) -> tuple[Array, Array]:
         """β, and the log density of u."""
@@ -90,14 +99,14 @@ class Shrinkage(Hyperprior):
 
     def _from_line(self, u: Components, careful: bool) -> tuple[list[Any], Any, Any]:
         beta, log_weight = self.beta_from_line(u[0])
-        centre, log_jacobian = self.model.domain.from_line(u[1:])
+        centre, log_jacobian = self.model.domain.scales_first.from_line(u[1:])
         log_centre, error = self._log_centre(beta, centre, careful)
         hyper = [*(beta * mean for mean in self.model.mean(centre)), beta]
         return hyper, log_weight + log_jacobian + log_centre, error
 
     def _to_line(self, hyper: Array) -> list[Any]:
         centre = invert_mean(self.model, hyper[:-1] / hyper[-1])
-        return [np.log(hyper[-1] / self.size), *self.model.domain.to_line(centre)]
+        return [np.log(hyper[-1] / self.size), *self.model.domain.scales_first.to_line(centre)]
 
     def contains(self, hyper: Array) -> Array:
         return prior_mode(self.model, hyper)[1]

@@ -11,7 +11,7 @@ import numpy as np
 
 from symgbic.runtime.base import BLOCK, EPS, Array, Components, Formula, stack
 from symgbic.runtime.data.groups import Groups
-from symgbic.runtime.family.conjugate import inner_nodes, is_proper
+from symgbic.runtime.family.conjugate import Normalised, inner_nodes, is_proper, prior_mode
 from symgbic.runtime.family.likelihood import anchor, change, group_mle
 from symgbic.runtime.family.model import Model
 from symgbic.runtime.family.widths import WidthTable
@@ -46,7 +46,7 @@ class ClosedMarginal:
             else:
                 self.parts.append((term.of_prior, Histogram(term.phi, x, weights, len(groups))))
 
-    def __call__(self, hyper: Components) -> tuple[Array, Any]:
+    def __call__(self, hyper: Components, tolerance: Array | float = 0.0) -> tuple[Array, Any]:
         value: Any = 0.0
         size: Any = 0.0
         for of_prior, histogram in self.parts:
@@ -77,6 +77,8 @@ class NumericMarginal:
             self.tolerance = (
                 1e-13 if typical.shape[1] * len(groups) == 1 else max(5e-3 / groups.p, 1e-5)
             )
+        # With one parameter, a rough value would cost as much as a good one.
+        self.loosest = max(self.tolerance, 0.02 / groups.p * (model.k > 1))
         self.table = WidthTable(self.model, self.tolerance)
         # Past this β the prior is a point mass to the data. Where the hyperprior thins out as
         # 1 / β, the error and the mass beyond are both small, and only their product counts.
@@ -96,19 +98,24 @@ class NumericMarginal:
         self.anchors = anchor(self.model, self.totals)
         cost = (len(self.weights) + 2) * (inner_nodes(d)[0] + 2 * model.k**2) * model.k
         # With up to two parameters the tolerance is met whatever it costs.
-        self.budget = 6000 if model.k <= 2 else min(max(_WORK // cost, 128), 40_000)
+        self.budget = 1500 if model.k <= 2 else min(max(_WORK // cost, 128), 40_000)
 
-    def __call__(self, hyper: Components) -> tuple[Array, Any]:
+    def __call__(self, hyper: Components, tolerance: Array | float = 0.0) -> tuple[Array, Any]:
         points = stack(hyper)
         flat = points.reshape(len(points), -1)
         shrink = np.minimum(1, self.largest / np.abs(flat[-1]))
         flat = flat * shrink
         value, error = np.full((2, flat.shape[1]), -np.inf)
-        proper = np.flatnonzero(is_proper(self.model, flat))
+        centre, has_mode = prior_mode(self.model, flat)
+        proper = np.flatnonzero(is_proper(self.model, flat, has_mode))
+        each = np.clip(np.ravel(tolerance) / (2 * self.p), self.tolerance, self.loosest)
+        each = np.broadcast_to(each, value.shape)
         block = max(2 * BLOCK // len(self.weights), 1)
         for first in range(0, len(proper), block):
             nodes = proper[first : first + block]
-            values, errors = self.each(flat[:, nodes], self.totals, self.anchors)
+            values, errors = self.each(
+                flat[:, nodes], centre[:, nodes], each[nodes], self.totals, self.anchors
+            )
             value[nodes], error[nodes] = values @ self.weights, errors @ np.abs(self.weights)
         # The slope in 1 / β is of the size of Σ r_i (k + deviance_i) / 2.
         slope = self.total * (self.model.k / 2 + np.abs(value) / self.p)
@@ -122,32 +129,43 @@ class NumericMarginal:
         whole.anchors = anchor(self.model, whole.totals)
         return whole(hyper)[0] - self(hyper)[0]
 
-    def each(self, hyper: Array, totals: Array, anchors: Array) -> tuple[Array, Array]:
+    def each(
+        self, hyper: Array, mode: Array, tolerance: Array, totals: Array, anchors: Array
+    ) -> tuple[Array, Array]:
         """Values and errors, with a row for each column of `hyper` and a column for each group."""
         values, errors = np.empty((2, hyper.shape[1], totals.shape[1]))
-        widest = hyper + totals[:, [totals[-1].argmax()]]
-        size = _term_size(self.model, widest, anchor(self.model, widest))
+        widest = hyper + totals[:, [largest := totals[-1].argmax()]]
+        start = _between(self.model, widest, mode, anchors[:, [largest]], totals[-1, largest])
+        centre, has_mode = prior_mode(self.model, widest, start)
+        size = _term_size(self.model, widest, np.where(has_mode, centre, anchors[:, [largest]]))
         delicate = self.careful | ~(EPS * self.p * size < 1e-4)
         for careful in (False, True):
             if (nodes := delicate == careful).any():
-                values[nodes], errors[nodes] = self._each(hyper[:, nodes], totals, anchors, careful)
+                prior = self.table.normalise(
+                    hyper[:, nodes], tolerance[nodes], careful, mode[:, nodes]
+                )
+                values[nodes], errors[nodes] = self._each(
+                    hyper[:, nodes], prior, tolerance[nodes], totals, anchors, careful
+                )
         return values, errors
 
     def _each(
-        self, hyper: Array, totals: Array, anchors: Array, careful: bool
+        self,
+        hyper: Array,
+        prior: Normalised,
+        tolerance: Array,
+        totals: Array,
+        anchors: Array,
+        careful: bool,
     ) -> tuple[Array, Array]:
         model, shape = self.model, (totals.shape[1], hyper.shape[1])
-        prior = self.table.normalise(hyper, careful)
         updated = hyper[:, None] + totals[:, :, None]
-        guess = None
-        if model.k > 1 and model.closed_mle is None:
-            # A boundary group's anchor is far out, and says little about where the posterior is.
-            share = totals[-1, :, None] / (totals[-1, :, None] + np.abs(hyper[-1]))
-            start = prior.centre[:, None]
-            blend = start + share * (anchors[:, :, None] - start)
-            better = model.exponent(updated, blend) > model.exponent(updated, start)
-            guess = np.where(better, blend, start).reshape(model.k, -1)
-        posterior = self.table.normalise(updated.reshape(len(hyper), -1), careful, guess)
+        guess = _between(
+            model, updated, prior.centre[:, None], anchors[:, :, None], totals[-1, :, None]
+        )
+        posterior = self.table.normalise(
+            updated.reshape(len(hyper), -1), np.tile(tolerance, shape[0]), careful, guess
+        )
         centre = posterior.centre.reshape(-1, *shape)
         # Bayes' theorem at the posterior's centre: m = likelihood × prior / posterior.
         value = (
@@ -188,7 +206,9 @@ class NumericMarginal:
                 return stack([*(mean * np.exp(points[-1])), np.exp(points[-1])])
 
             def probe(points: Array, to_totals: Formula = to_totals) -> tuple[Array, Array]:
-                return self.each(typical, grid := to_totals(points), anchor(model, grid))
+                grid, finest = to_totals(points), np.full(typical.shape[1], self.tolerance)
+                mode = prior_mode(model, typical)[0]
+                return self.each(typical, mode, finest, grid, anchor(model, grid))
 
             points = stack([*(axes.T @ line), np.log(totals[-1, members])])
             tolerance = _ROUGH_TOLERANCE if rough else self.tolerance
@@ -200,6 +220,16 @@ class NumericMarginal:
             self.error += 0 if rough else error
         self.totals = np.hstack([totals[:, kept], *stand_ins])
         self.weights = np.concatenate([weights[kept], *masses])
+
+
+def _between(model: Model, updated: Array, mode: Array, anchors: Array, r: Array) -> Array | None:
+    """Where Newton's method should start for each posterior's mode, if it needs a start."""
+    if model.k == 1 or model.closed_mle is not None:
+        return None
+    blend = mode + np.minimum(r / np.abs(updated[-1]), 1) * (anchors - mode)
+    # A boundary group's anchor is far out, and says little about where the posterior is.
+    better = model.exponent(updated, blend) > model.exponent(updated, mode)
+    return np.where(better, blend, mode).reshape(model.k, -1)
 
 
 def _term_size(model: Model, totals: Array, theta: Array) -> Array:

@@ -20,10 +20,9 @@ from symgbic.runtime.family.likelihood import change, divergence
 from symgbic.runtime.family.model import Model
 from symgbic.runtime.family.newton import invert_mean
 from symgbic.runtime.numerics.region import Region
-from symgbic.runtime.quadrature.cubature import integrate_each
 from symgbic.runtime.quadrature.integral import Frame, Integral, Integrand
 from symgbic.runtime.quadrature.mode import find_mode
-from symgbic.runtime.quadrature.trapezoid import trapezoid
+from symgbic.runtime.quadrature.rules import batch_rules
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class Normalised:
 
 
 def normalise(
-    model: Model, hyper: Array, tolerance: float, careful: bool, guess: Array | None = None
+    model: Model, hyper: Array, tolerance: Array | float, careful: bool, guess: Array | None = None
 ) -> Normalised:
     """The integral of exp(α·θ + β A(θ)), for hyperparameters of shape (k + 1, n)."""
     centre, has_mode = prior_mode(model, hyper, guess)
@@ -65,7 +64,7 @@ def _integrate_prior(
     hyper: Array,
     centre: Array,
     has_mode: Array,
-    tolerance: float,
+    tolerance: Array | float,
     careful: bool,
     keep_nodes: bool = False,
 ) -> Integral:
@@ -74,7 +73,7 @@ def _integrate_prior(
     size = np.abs(hyper[:-1] * centre).sum(0) + np.abs(hyper[-1] * at_centre)
     rounding = 2 * EPS * (np.sqrt(size) if careful else size)
     reduction = None if careful else model.reduction
-    region = model.domain if reduction is None else reduction.region
+    region = model.domain.scales_first if reduction is None else reduction.region
 
     def log_density(u: list[Array], members: Array) -> tuple[Array, Any]:
         x, log_jacobian = region.from_line(u)
@@ -118,7 +117,7 @@ def _laplace_frame(
 
 
 def _integrate(
-    f: Integrand, frame: Frame, has_mode: Array, tolerance: float, keep_nodes: bool
+    f: Integrand, frame: Frame, has_mode: Array, tolerance: Array | float, keep_nodes: bool
 ) -> Integral:
     d, count = frame.centre.shape
     # Laplace's frame will do where the maps onto the line are nearly straight across the peak.
@@ -130,20 +129,15 @@ def _integrate(
         start = Frame(frame.centre[:, far], frame.root[:, :, far])
         found = find_mode(lambda u, members: f(u, far[members]), start, steps=30)
         frame.centre[:, far], frame.root[:, :, far] = found.centre, found.root
-    integral = Integral(f, frame, keep_nodes)
-    members, tolerances = np.arange(count), np.full(count, tolerance)
-    if d == 1:
-        trapezoid(integral, members, tolerances, 0.39, 6.6, 4000)
-    else:
-        # A few integrals can afford many more nodes than a batch can.
-        most = (1 << 21 if d < 4 else 1 << 18) // count if tolerance < 1e-12 else 0
-        integrate_each(integral, members, tolerances, max(most, inner_nodes(d)[1]))
-    return integral
+    # A few integrals can afford many more nodes than a batch can.
+    most = (1 << 21 if d < 4 else 1 << 18) // count if np.max(tolerance) < 1e-12 else 0
+    rules = batch_rules(d, max(most, inner_nodes(d)[1]))
+    return Integral(f, frame, tolerance, keep_nodes=keep_nodes).settle(rules)
 
 
 def inner_nodes(d: int) -> tuple[int, int]:
     """How many nodes an integral over d variables has as a rule, and at most."""
-    return {0: (1, 1), 1: (30, 4000), 2: (500, 20_000), 3: (1000, 40_000)}.get(d, (4000, 8200))
+    return {0: (1, 1), 1: (30, 4000), 2: (500, 8000), 3: (1000, 40_000)}.get(d, (4000, 8200))
 
 
 def log_normaliser(model: Model, hyper: Components, tolerance: float = 1e-13) -> tuple[Array, Any]:
@@ -191,17 +185,18 @@ def prior_moments(model: Model, hyper: Array, centre: Array) -> tuple[Array, Arr
     if not integral.error[0] < (1e-8 if model.k < 3 else 1e-2):
         raise ConvergenceError("The conjugate prior's moments did not converge.")
     nodes, weights = integral.nodes()
-    theta = stack(model.domain.from_line(nodes)[0])
+    theta = stack(model.domain.scales_first.from_line(nodes)[0])
     values = np.vstack([theta - centre, -divergence(model, centre, theta)])
     mean = values @ weights
     centred = values - mean[:, None]
     return mean, (centred * weights) @ centred.T
 
 
-def is_proper(model: Model, hyper: Array) -> Array:
+def is_proper(model: Model, hyper: Array, has_mode: Array | None = None) -> Array:
     """Whether the prior is known to be proper, for each column of (α, β)."""
     proper = model.proper(*hyper) & np.isfinite(hyper.sum(0))
-    if model.interior is None and model.closed_log_C is None:
-        columns = hyper.reshape(len(hyper), -1)
-        return proper & prior_mode(model, columns)[1].reshape(proper.shape)
-    return proper
+    if model.interior is not None or model.closed_log_C is not None:
+        return proper
+    if has_mode is None:
+        has_mode = prior_mode(model, hyper.reshape(len(hyper), -1))[1].reshape(proper.shape)
+    return proper & has_mode

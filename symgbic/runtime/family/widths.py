@@ -4,7 +4,7 @@ The prior's log width is smooth in (θ*, log β), so a tile of Chebyshev points 
 quadratures inside it. A tile is built once those would have cost as much as it does.
 """
 
-from collections import Counter
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -27,14 +27,16 @@ class WidthTable:
         self.model, self.tolerance = model, tolerance
         self.orders = np.full(model.k + 1, {1: 20, 2: 12}.get(model.k, 6))
         self.sides = np.full((model.k + 1, 1), 4.0 if model.k == 1 else 2.0)
-        self.asked = Counter[tuple[bool, int, int]]()
+        self.asked = defaultdict[tuple[bool, int, int], float](float)
         #: Coefficients and their error; None for a tile that has to be split.
         self.tiles: dict[tuple[bool, int, int], tuple[Array, float] | None] = {}
 
-    def normalise(self, hyper: Array, careful: bool, guess: Array | None = None) -> Normalised:
+    def normalise(
+        self, hyper: Array, tolerance: Array, careful: bool, guess: Array | None = None
+    ) -> Normalised:
         model = self.model
         if model.closed_width is not None or model.k > 3:
-            return normalise(model, hyper, self.tolerance, careful, guess)
+            return normalise(model, hyper, tolerance, careful, guess)
         centre, has_mode = prior_mode(model, hyper, guess)
         points = stack([*model.domain.to_line(centre), np.log(hyper[-1])]) / self.sides
         width, error = np.full((2, len(has_mode)), np.nan)
@@ -49,7 +51,9 @@ class WidthTable:
                 if not len(inside):
                     continue
                 key, corner = (careful, level, int(codes[inside[0]])), corners[:, inside[0]]
-                self.asked[key] += len(inside)
+                # A rough integral costs a small part of what each of a tile's does.
+                digits = np.log(tolerance[pending[inside]]) / np.log(self.tolerance)
+                self.asked[key] += float((digits**model.k).sum())
                 if key not in self.tiles and self.asked[key] < self.orders.prod():
                     continue
                 if key not in self.tiles:
@@ -64,7 +68,7 @@ class WidthTable:
                 break
         width += self._laplace(centre, hyper[-1])
         if (left := np.isnan(width)).any():
-            direct = normalise(model, hyper[:, left], self.tolerance, careful, centre[:, left])
+            direct = normalise(model, hyper[:, left], tolerance[left], careful, centre[:, left])
             centre[:, left] = direct.centre
             width[left], error[left] = direct.log_width, direct.error
         return Normalised(centre, width, error)

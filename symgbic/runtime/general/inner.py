@@ -6,18 +6,13 @@ from typing import Any
 import numpy as np
 
 from symgbic.runtime.base import EPS, Array, Components, stack
-from symgbic.runtime.general.cliffs import move_onto_cliffs
 from symgbic.runtime.general.maxima import KINK_NOISE, Surface
 from symgbic.runtime.general.model import GeneralModel
-from symgbic.runtime.general.peaks import (
-    PeakSet,
-    add_parts,
-    frames_at,
-    integrate_peak_set,
-    joined_frames,
-)
+from symgbic.runtime.quadrature.cliffs import GAUSSIAN_ERROR, looks_gaussian
 from symgbic.runtime.quadrature.integral import Frame, Integral, Integrand
-from symgbic.runtime.quadrature.trapezoid import trapezoid
+from symgbic.runtime.quadrature.peaks import PeakSet, add_parts
+from symgbic.runtime.quadrature.rules import batch_rules
+from symgbic.runtime.quadrature.trapezoid import Trapezoid
 
 #: The step and reach of the rules whose nodes are kept, for one, two and three parameters.
 _KEPT_RULES = (
@@ -27,6 +22,8 @@ _KEPT_RULES = (
 )
 #: A prior this much narrower than the likelihood is a point mass.
 _POINT_MASS = 1e-6
+#: Floating point cannot measure the mass of a prior whose width is this share of its place.
+_UNRESOLVED = 1e-10
 
 
 @dataclass
@@ -62,7 +59,7 @@ class InnerIntegrals:
 
     def start(self, hyper: Array) -> InnerBatch:
         prior = self._prior_peaks(hyper)
-        top = frames_at(prior.frame, prior.first)
+        top = prior.frame[prior.first]
         theta = self.region.from_line(top.centre)[0]
         size = self.model.log_prior_size(*theta, *top.centre, *hyper) + np.zeros(hyper.shape[1])
         value, error = np.full((2, hyper.shape[1] * self.p), np.inf)
@@ -76,8 +73,9 @@ class InnerIntegrals:
         width = np.minimum(width, 1 + place)
         narrow = (np.abs(top.root).sum(1)[:, :, None] < _POINT_MASS * width).all(0)
         # A spike on a slab is narrow too, but holds only part of the mass.
-        doubt = np.abs(prior.gaussian_masses()[prior.first])
-        whole = (doubt < 1e-3) | (np.abs(top.root).sum(1) < 1e-12 * np.abs(top.centre)).all(0)
+        doubt = np.abs(prior.frame.laplace[prior.first])
+        unresolved = (np.abs(top.root).sum(1) < _UNRESOLVED * np.abs(top.centre)).any(0)
+        whole = (doubt < 1e-3) | unresolved
         if len(pairs := np.flatnonzero(narrow & whole[:, None])):
             value[pairs] = self.likelihood(list(top.centre[:, pairs // self.p]), pairs % self.p)[0]
             error[pairs] = 0
@@ -89,7 +87,7 @@ class InnerIntegrals:
         for level in range(len(self.rules) if self.anchors else 0):
             pairs = np.flatnonzero((batch.error > tolerance) & (batch.tried == level))
             # For a rough value, a search costs less than a fine rule.
-            pairs = pairs[(tolerance[pairs] < 0.5) | (level == 0)]
+            pairs = pairs[(tolerance[pairs] < GAUSSIAN_ERROR) | (level == 0)]
             batch.tried[pairs] += 1
             if len(pairs := pairs[self._resolves(batch, pairs, level)]):
                 value, error = self._on_kept_nodes(batch, pairs, level)
@@ -98,17 +96,13 @@ class InnerIntegrals:
                 batch.error[pairs[trusted]] = error[trusted]
         if len(pairs := np.flatnonzero(batch.error > tolerance)):
             product, peaks = self._search(batch, pairs)
-            if len(self.region.order) == 1:
-                move_onto_cliffs(peaks.each(product), peaks.frame)
-            # A peak that is wide on a log scale ends in a cliff. Laplace's value is then no
-            # guide, and the nodes must be as close as the cliff is steep.
-            excess = np.fmax(np.sqrt(np.square(peaks.frame.root).sum(1)) / 2, 1)
-            excess[self.region.unbounded_axes] = 1
-            peaks.frame.root /= excess[:, None]
-            peaks.frame.height += np.log(excess).sum(0)
-            flat = np.bincount(peaks.owner, excess.max(0) > 1) > 0
-            wanted = np.where(flat, np.minimum(tolerance[pairs], 0.01), tolerance[pairs])
-            found = integrate_peak_set(product, peaks, wanted)
+            integral, d = peaks.integral(product, tolerance[pairs]), len(self.region.order)
+            if (tolerance[pairs] >= GAUSSIAN_ERROR).any():
+                integral.error[looks_gaussian(integral)] = GAUSSIAN_ERROR
+            asked = tolerance[pairs][peaks.owner]
+            integral.tolerance = np.where(asked < GAUSSIAN_ERROR, integral.tolerance, asked)
+            integral.settle(batch_rules(d, 5000 if d == 2 else 40_000))
+            found = add_parts(integral.value, integral.error + integral.noise, peaks.owner)
             batch.value[pairs], batch.error[pairs] = found
 
     def _log_prior(self, u: Components, hyper: Array) -> Array:
@@ -145,7 +139,7 @@ class InnerIntegrals:
         scale = 1 + np.abs(batch.prior.frame.centre[:, batch.prior.first[columns[first]]])
         far = np.minimum(np.abs(own.frame.centre), np.einsum("jjn->jn", own.frame.root))[:, ours]
         ours, first = (each[(far < 1e6 * scale).all(0)] for each in (ours, first))
-        starts = joined_frames([frames_at(own.frame, ours), frames_at(batch.prior.frame, theirs)])
+        starts = Frame.joined([own.frame[ours], batch.prior.frame[theirs]])
 
         def rough(u: list[Array], members: Array) -> tuple[Array, Any]:
             return product(u, members)[0], self.roughness
@@ -158,8 +152,8 @@ class InnerIntegrals:
         anchors, place = self.anchors.of(pairs % self.p)
         peaks, inner = batch.prior.of(pairs[place] // self.p)
         ours, prior = (
-            frames_at(self.anchors.frame, anchors[inner]),
-            frames_at(batch.prior.frame, peaks),
+            self.anchors.frame[anchors[inner]],
+            batch.prior.frame[peaks],
         )
         reach = np.hypot(np.einsum("jjn->jn", ours.root), (prior.centre - ours.centre) / 3)
         fine = (self.rules[level][0] * reach < np.einsum("jjn->jn", prior.root)).all(0)
@@ -174,9 +168,8 @@ class InnerIntegrals:
             prior = self._log_prior(u, batch.hyper[:, columns[members]])
             return self._kept_likelihood(u, anchors[members], level) + prior, 0.0
 
-        integral = Integral(product, frames_at(self.anchors.frame, anchors))
-        members = np.arange(len(anchors))
-        trapezoid(integral, members, np.full(len(anchors), np.inf), *self.rules[level], 0)
+        integral = Integral(product, self.anchors.frame[anchors], np.inf)
+        Trapezoid(*self.rules[level], 0)(integral, np.arange(len(anchors)))
         return add_parts(integral.value, integral.error, place)
 
     def _kept_likelihood(self, u: list[Array], anchors: Array, level: int) -> Array:

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.runtime.base import EPS, Array, dot, inverse_root, log_det, solve, stack
-from symgbic.runtime.general.peaks import PeakSet, frames_at, joined_frames
-from symgbic.runtime.general.row_sums import RowSums, ragged_range
+from symgbic.runtime.base import EPS, Array, dot, inverse_root, log_det, ragged_range, solve, stack
+from symgbic.runtime.general.row_sums import RowSums
 from symgbic.runtime.numerics.region import Region
 from symgbic.runtime.quadrature.integral import Frame
 from symgbic.runtime.quadrature.mode import find_mode
+from symgbic.runtime.quadrature.peaks import PeakSet
 
 #: How many of a group's rows propose a start: at first, and once it has shown several peaks.
 _PROPOSALS = (24, 1024)
@@ -58,14 +58,14 @@ class Surface:
         for limit in _PROPOSALS:
             if not len(groups):
                 break
-            best = frames_at(peaks.frame, peaks.first[groups])
+            best = peaks.frame[peaks.first[groups]]
             proposed = [
                 self._proposals(part, best, groups, axis, limit)
                 for part in self.parts
                 for axis in range(d)
             ]
             frames, owners = zip((peaks.frame, peaks.owner), *proposed, strict=True)
-            peaks = PeakSet.search(self, joined_frames(list(frames)), np.concatenate(owners))
+            peaks = PeakSet.search(self, Frame.joined(list(frames)), np.concatenate(owners))
             groups = np.flatnonzero((peaks.counts > 1) & ((rows > limit) | (d > 1)))
         return peaks
 
@@ -109,7 +109,7 @@ class Surface:
             solved, volume, regular = self._newton(theta, owner)
             theta = np.where(regular, solved, theta)
         if len(rest := np.flatnonzero(~regular)):
-            further = self._sharpened(frames_at(frame, rest), owner[rest], 1e9)
+            further = self._sharpened(frame[rest], owner[rest], 1e9)
             ends = stack(self.region.from_line(self.region.resolved(further.centre))[0])
             higher = self.at(ends, owner[rest]) > self.at(theta[:, rest], owner[rest])
             theta[:, rest[higher]] = ends[:, higher]

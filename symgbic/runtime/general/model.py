@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -75,8 +75,4 @@ def domain_region(names: Sequence[str], domain: str) -> Region:
             f"The domain {domain} is not one piece with one bound on each side of each variable. "
             "Write the model in parameters that have such bounds."
         )
-    if not region.is_box:
-        return region
-    # Cubature slices across the first axis, and a funnel runs along a scale.
-    order = sorted(range(len(names)), key=lambda j: region.bounds[j] == (-math.inf, math.inf))
-    return replace(region, order=tuple(order))
+    return Region(region.bounds, tuple(range(len(names)))).scales_first if region.is_box else region

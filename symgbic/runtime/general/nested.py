@@ -10,13 +10,17 @@ from symgbic.runtime.evidence.approximations import Undefined
 from symgbic.runtime.general.inner import InnerIntegrals
 from symgbic.runtime.general.maxima import Surface
 from symgbic.runtime.general.model import GeneralModel
-from symgbic.runtime.general.peaks import PeakSet, integrate_apart, joined_frames
-from symgbic.runtime.quadrature.integral import Frame
+from symgbic.runtime.quadrature.cliffs import GAUSSIAN_ERROR
+from symgbic.runtime.quadrature.integral import LAPLACE_ERROR, Frame, Integral
+from symgbic.runtime.quadrature.peaks import PeakSet, combined, integrate
+from symgbic.runtime.quadrature.rules import outer_rules
 
 #: The most hyperparameters that can be afforded with one, two and three parameters in a group.
 _MOST_HYPERPARAMETERS = (4, 4, 2)
 #: How many inner integrals are in memory at once.
 _INNER_BATCH = 100_000
+#: This many nats below the peak, even Laplace's value on a plateau is good enough.
+_NEGLIGIBLE = 100.0
 
 #: (a model, its groups' likelihoods, how many times each group occurs)
 ModelStratum = tuple[GeneralModel, Surface, Array]
@@ -42,7 +46,7 @@ class NestedIntegrand:
         for inner in self.inner:
             inner.centre_on(stack(self.region.from_line(u[:, None])[0]))
 
-    def __call__(self, u: list[Array], _: Any = None) -> tuple[Array, Any]:
+    def __call__(self, u: list[Array], *_: Array) -> tuple[Array, Any]:
         nodes = stack(u)
         flat = nodes.reshape(len(u), -1)
         value, error = self.log_hyperprior(list(flat))[0], np.zeros(flat.shape[1])
@@ -56,7 +60,7 @@ class NestedIntegrand:
 
     def _with_groups(self, hyper: Array, log_hyperprior: Array) -> tuple[Array, Array]:
         batches = [inner.start(hyper) for inner in self.inner]
-        tolerance = np.full(len(log_hyperprior), 0.5)
+        tolerance = np.full(len(log_hyperprior), LAPLACE_ERROR)
         for _ in range(2):
             value, error, noise = log_hyperprior.copy(), *np.zeros((2, len(tolerance)))
             for inner, batch, copies in zip(self.inner, batches, self.copies, strict=True):
@@ -67,8 +71,9 @@ class NestedIntegrand:
             # Rounding far out in a tail must not pass for a peak.
             value = np.where((value < np.inf) & (noise < 0.5), value, -np.inf)
             self.highest = np.fmax.reduce(value - error, initial=self.highest)
-            slack = np.exp(np.maximum(self.highest - value - error - 4, 0))
-            tolerance = np.fmin(max(1e-7 / self.p, 1e-12) * slack, 0.5)
+            depth = np.maximum(self.highest - value - error - 4, 0)
+            tolerance = np.fmin(max(1e-7 / self.p, 1e-12) * np.exp(depth), GAUSSIAN_ERROR)
+            tolerance[depth > _NEGLIGIBLE] = LAPLACE_ERROR
         return value, error + noise
 
 
@@ -82,10 +87,13 @@ def nested_evidence(strata: Sequence[ModelStratum], guesses: Frame | None) -> tu
             f"and the model has {k} with {s}"
         )
     f = NestedIntegrand(strata)
-    peaks = _hyper_peaks(f, guesses)
-    step, reach = (0.5, 5.0) if f.p >= 200 else (0.4, 7.0)
-    tolerance = 2e-7 if s < 3 else 2e-6
-    value, error = integrate_apart(f, peaks, tolerance, step, reach, 4000, f.centre_on)
+
+    def centre_on_peak(integral: Integral, peak: Array) -> None:
+        f.centre_on(integral.frame.centre[:, peak[0]])
+
+    rules, tolerance = [centre_on_peak, *outer_rules(s, f.p, 4000)], 2e-7 if s < 3 else 2e-6
+    value, error, noise, _ = combined(integrate(f, _hyper_peaks(f, guesses), rules, tolerance))
+    error += noise
     if not (np.isfinite(value) and error < 0.01):
         raise Undefined(
             "the quadrature did not converge. Check that the densities are smooth, and that the "
@@ -94,12 +102,11 @@ def nested_evidence(strata: Sequence[ModelStratum], guesses: Frame | None) -> tu
     return float(value), float(error + 16 * EPS * abs(value))
 
 
-def _hyper_peaks(f: NestedIntegrand, guesses: Frame | None) -> PeakSet:
+def _hyper_peaks(f: NestedIntegrand, guesses: Frame | None) -> Frame:
     origin = Frame.around(np.tile([0.7, -0.6], (len(f.region.order), 1)))
     starts = PeakSet.search(f.log_hyperprior, origin, np.zeros(2, int)).frame
     if guesses is not None:
-        starts = joined_frames([starts, guesses])
+        starts = Frame.joined([starts, guesses])
     heights = f(list(starts.centre))[0]
     f.centre_on(starts.centre[:, heights.argmax()])
-    peaks = PeakSet.search(f, starts, np.zeros(len(heights), int), 40)
-    return PeakSet.search(f, peaks.frame, peaks.owner, 10)
+    return PeakSet.search(f, starts, np.zeros(len(heights), int), 40).frame

@@ -14,7 +14,6 @@ from symgbic.runtime.general.groups import GeneralGroups, ModelRows, require_sha
 from symgbic.runtime.general.maxima import Maximum, Surface
 from symgbic.runtime.general.model import GeneralModel
 from symgbic.runtime.general.nested import ModelStratum, nested_evidence
-from symgbic.runtime.general.peaks import frames_at
 from symgbic.runtime.general.row_sums import RowSums
 from symgbic.runtime.notebook import html_fields
 from symgbic.runtime.quadrature.integral import Frame
@@ -120,7 +119,7 @@ class GeneralEvidence:
         frame = self._second_stage(chosen).peaks.frame
         # A scale that runs to 0 or ∞ is no place to start.
         scales = frame.centre[~self.model.hyperparameters.region.unbounded_axes]
-        return frames_at(frame, np.flatnonzero((np.abs(scales) < 20).all(0))[:8])
+        return frame[np.flatnonzero((np.abs(scales) < 20).all(0))[:8]]
 
     @cached_property
     def _fit(self) -> Maximum | None:

@@ -9,12 +9,6 @@ from symgbic.runtime.base import BLOCK, Array, Components, Formula
 from symgbic.runtime.general.model import LogLikelihood
 
 
-def ragged_range(counts: Array) -> tuple[Array, Array]:
-    """For runs of these lengths laid end to end: each item's run, and its place in the run."""
-    run = np.repeat(np.arange(len(counts)), counts)
-    return run, np.arange(len(run)) - (np.cumsum(counts) - counts)[run]
-
-
 @dataclass(frozen=True, eq=False)
 class RowSums:
     """Rows in order of their group, and then of their first column."""

@@ -7,6 +7,8 @@ from symgbic.runtime.base import Array
 
 #: From here on, five terms of Stirling's series are exact to rounding.
 _STIRLING_FROM = 16.0
+#: An argument below this comes from a step that has left the domain.
+_ZETA_LEAST = -1000.0
 
 
 def _stirling_series(x: Array) -> Array:
@@ -34,5 +36,10 @@ def log_rising(a: Array, x: Array | float) -> Array:
     return np.where(small, special.gammaln(end) - special.gammaln(a), value)
 
 
+def hurwitz_zeta(s: Array | float, x: Array) -> Array:
+    """SciPy's takes a step for each unit that x is below 0, which can outlast any patience."""
+    return special.zeta(s, np.where(x > _ZETA_LEAST, x, np.nan))
+
+
 def trigamma(x: Array) -> Array:
-    return special.zeta(2, x)
+    return hurwitz_zeta(2, x)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from symgbic.runtime.base import Array
-from symgbic.runtime.numerics.gamma import stirling_rest
+from symgbic.runtime.numerics.gamma import hurwitz_zeta, stirling_rest
 from symgbic.runtime.numerics.primitives import horner_sum
 
 _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510)
@@ -19,7 +19,7 @@ def polygamma(n: int, x: Array) -> Array:
         return special.digamma(x)
     factor = (-1) ** (n + 1) * math.factorial(n)
     if np.size(x) < 400 or not x.min() > 0:
-        return factor * special.zeta(n + 1, x)
+        return factor * hurwitz_zeta(n + 1, x)
     steps = 8 + 2 * n
     series = tuple(b * math.comb(2 * j + n + 1, n) / (2 * j + 2) for j, b in enumerate(_BERNOULLI))
     z = 1 / (x + steps)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
@@ -50,6 +51,14 @@ class Region:
     def unbounded_axes(self) -> Array:
         """Which components of u are a variable on the whole line."""
         return np.array([self.bounds[j] == (-math.inf, math.inf) for j in self.order])
+
+    @cached_property
+    def scales_first(self) -> "Region":
+        """The order for slicing across the first variable, since a funnel runs along a scale."""
+        if not self.is_box:
+            return self
+        order = sorted(self.order, key=lambda j: self.bounds[j] == (-math.inf, math.inf))
+        return Region(self.bounds, tuple(order))
 
     def from_line(self, u: Components) -> tuple[list[Any], Any]:
         """The point for u ∈ ℝᵈ, and the log Jacobian."""

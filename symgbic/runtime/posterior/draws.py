@@ -78,7 +78,7 @@ def draw_hyperparameters(exact: Exact, power: int, seed: int = 0) -> Draws:
 def _sampled(piece: Piece, cube: Array) -> tuple[Array, Array]:
     """Points and weights. Where the proposal misses the posterior, the nodes themselves serve."""
     nodes, shares = piece.integral.nodes()
-    u, log_proposal = _proposals(nodes, shares, piece.strip, cube)
+    u, log_proposal = _proposals(nodes, shares, cube)
     values = piece.log_density(list(u), np.arange(u.shape[1]))[0] - log_proposal
     weights = special.softmax(np.fmax(values, -np.inf))
     if weights @ weights <= max(1 / (_LEAST_EFFICIENCY * len(weights)), shares @ shares):
@@ -87,9 +87,7 @@ def _sampled(piece: Piece, cube: Array) -> tuple[Array, Array]:
     return nodes[:, picked], np.full(len(picked), 1 / len(picked))
 
 
-def _proposals(
-    nodes: Array, shares: Array, strip: tuple[float, float], cube: Array
-) -> tuple[Array, Array]:
+def _proposals(nodes: Array, shares: Array, cube: Array) -> tuple[Array, Array]:
     """The first variable from its smoothed marginal; the rest from their moments there.
 
     The moments are local, because the spread can change by orders of magnitude along a funnel.
@@ -106,7 +104,7 @@ def _proposals(
     widths = 0.7 * np.gradient(places) if len(places) > 1 else np.sqrt(covariance[0, :1])
     knots = np.concatenate([places[:1] - 8 * widths[0], places, places[-1:] + 8 * widths[-1]])
     steps = np.linspace(0, len(knots) - 1, 8 * len(knots))
-    grid = np.unique(np.clip(np.interp(steps, np.arange(len(knots)), knots), *strip))
+    grid = np.unique(np.interp(steps, np.arange(len(knots)), knots))
     middles = (grid[1:] + grid[:-1]) / 2
     density = np.cosh((middles[:, None] - places) / widths) ** -2.0 @ (mass[held] / widths)
     cumulative = np.append(0, np.cumsum(density * np.diff(grid)))

@@ -1,5 +1,6 @@
 """Gauss–Hermite rules, which need few nodes where the integrand is nearly Gaussian."""
 
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -12,34 +13,40 @@ from symgbic.runtime.quadrature.integral import Integral, tensor_grid
 _ORDERS = (5, 6, 8, 11, 15, 20)
 
 
-def gauss_hermite(
-    integral: Integral, members: Array, tolerance: Array, highest: int, last_resort: bool
-) -> None:
-    """Raise each member's order until it meets its tolerance.
+@dataclass(frozen=True)
+class Hermite:
+    """It raises each member's order until that meets its tolerance.
 
-    A member that looks sure to need more than `highest` is left, unless no other rule follows.
+    A member that looks sure to need more than `highest` is left, unless this is the last resort.
     """
-    orders = [order for order in _ORDERS if order < highest] + [min(highest, _ORDERS[-1])]
-    d = len(integral.frame.centre)
-    wanted = np.where(tolerance[members] > 1e-4, 5.0, min(8, highest))
-    for order in orders:
-        due = wanted <= (np.inf if last_resort and order == orders[-1] else order)
-        if not due.any():
-            continue
-        part, axis = members[due], _hermite_axis(order)
-        for block, weights in integral.apply(part, *tensor_grid([axis] * d)):
-            others = [tuple(i for i in range(d) if i != j) for j in range(d)]
-            tails = [np.square(axis[2] @ weights.sum(rest)).sum(0) for rest in others]
-            # Fitted to skewed and heavy-tailed densities, over 99% of whose errors it covers.
-            factor = max(0.5 * 10 ** ((5 - order) / 4), 0.01)
-            integral.error[part[block]] = factor * np.nan_to_num(np.power(tails, 0.875)).sum(0)
-        integral.error[part] += _mass_beyond(integral, part, axis[0][-1])
-        # The digits grow a little faster than the order.
-        digits = np.log(tolerance[part]) / np.log(np.minimum(integral.error[part], 0.5))
-        wanted[due] = np.maximum(order + 1, 0.95 * order * digits)
-        going = ~due
-        going[due] = integral.failing(part, tolerance)
-        members, wanted = members[going], wanted[going]
+
+    highest: int
+    last_resort: bool = False
+
+    def __call__(self, integral: Integral, members: Array) -> None:
+        orders = [n for n in _ORDERS if n < self.highest] + [min(self.highest, _ORDERS[-1])]
+        d, tolerance = len(integral.frame.centre), integral.tolerance
+        wanted = np.where(tolerance[members] > 1e-4, 5.0, min(8, self.highest))
+        for order in orders:
+            due = wanted <= (np.inf if self.last_resort and order == orders[-1] else order)
+            if not due.any():
+                continue
+            part, axis = members[due], _hermite_axis(order)
+            for block, shares in integral.apply(part, *tensor_grid([axis] * d)):
+                others = [tuple(i for i in range(d) if i != j) for j in range(d)]
+                tails = [np.square(axis[2] @ shares.sum(rest)).sum(0) for rest in others]
+                # Fitted to skewed and heavy-tailed densities, over 99% of whose errors it covers.
+                factor = max(0.5 * 10 ** ((5 - order) / 4), 0.01)
+                integral.error[part[block]] = factor * np.nan_to_num(np.power(tails, 0.875)).sum(0)
+            integral.error[part] += _mass_beyond(integral, part, axis[0][-1])
+            # The digits grow a little faster than the order.
+            digits = np.log(tolerance[part]) / np.log(np.minimum(integral.error[part], 0.5))
+            wanted[due] = np.maximum(order + 1, 0.95 * order * digits)
+            going = ~due
+            going[due] = integral.failing(part)
+            members, wanted = members[going], wanted[going]
+        # The estimate is less sure for a rule that has not converged.
+        integral.error[members] *= 2
 
 
 def _mass_beyond(integral: Integral, members: Array, last_node: float) -> Array:
@@ -48,8 +55,8 @@ def _mass_beyond(integral: Integral, members: Array, last_node: float) -> Array:
     z = np.kron(np.eye(d), np.array([-1.7, -1, 1, 1.7]) * (last_node + 2.5))
     root, centre = integral.frame.root[:, :, members], integral.frame.centre[:, None, members]
     values = integral.f(list(centre + np.einsum("ijn,jm->imn", root, z)), members)[0]
-    shares = np.exp(np.fmax(values + (integral.log_volume - integral.value)[members], -np.inf))
-    return shares.sum(0) * (2 * np.pi) ** (d / 2)
+    log_shares = values + (integral.frame.log_volume - integral.value)[members]
+    return np.exp(np.fmax(log_shares, -np.inf)).sum(0) * (2 * np.pi) ** (d / 2)
 
 
 @lru_cache

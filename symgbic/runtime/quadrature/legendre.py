@@ -13,8 +13,8 @@ from scipy import special
 
 from symgbic.runtime.base import Array, stack
 from symgbic.runtime.numerics.chebyshev import chebyshev_points, interpolate
-from symgbic.runtime.quadrature.cubature import Cubature
 from symgbic.runtime.quadrature.integral import Integrand
+from symgbic.runtime.quadrature.peaks import Cubature
 
 _MOST_NODES = 20_000
 _ONE_MEMBER = np.zeros(1, int)
@@ -75,7 +75,7 @@ def legendre(
             carried = float(np.vdot(weights, noise)) / total
             nodes = partial(_grid_nodes, u, v, weights / total)
             # The estimate can pass a grid, but is too rough to claim much better.
-            return Cubature(peak + math.log(total), tolerance, carried, nodes)
+            return Cubature(peak + math.log(total), tolerance, carried, nodes, f)
         for axis, (points, signs) in enumerate(((x, outer), (y, inner))):
             start, end = _peak_ends(points, values.max(1 - axis), signs.tails, tolerance / 8)
             last, window[axis] = window[axis], window[axis].part(start, end)

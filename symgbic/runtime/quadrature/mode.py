@@ -1,74 +1,82 @@
 """The peaks of many log densities on ℝᵈ at once."""
 
 import itertools
-import math
 from functools import lru_cache
 
 import numpy as np
 
-from symgbic.runtime.base import Array
+from symgbic.runtime.base import EPS, Array
 from symgbic.runtime.quadrature.integral import Frame, Integrand
 
+#: The line search tries these multiples of Newton's step.
 _MULTIPLES = np.array([0, 1 / 256, 1 / 32, 1 / 8, 1 / 3, 2 / 3, 1, 1.6, 3, 8, 32])[:, None]
+#: The spacing of the differences, in units of the frame, where f has no error to speak of.
+_SPACING = 0.03
+#: Otherwise it widens until a second difference is this many times f's error.
+_SIGNAL = 1e3
+#: In units of the frame. One step widens or narrows the frame no further than these allow,
+_FLATTEST, _SHARPEST = 3e-3, 1e6
+#: and a frame is near enough to the peak's own if the curvature is between the first and this.
+_SETTLED_CURVATURE = 1e3
+#: The squared length of Newton's step, in standard deviations, at which the search stops.
+_SETTLED_RISE = 2.0
+#: f is taken to rise by at most this many times what Newton's step promises.
+_MOST_GAIN = 10.0
 
 
 def find_mode(
-    f: Integrand, start: Frame, steps: int = 80, floor: float | None = None, longest: float = 32
+    f: Integrand, start: Frame, steps: int = 80, floor: Array | None = None, longest: float = 32
 ) -> Frame:
     """Newton's method on differences taken at the scale of the peak, with a line search.
 
     It stops within about a standard deviation of the mode, which is all that the rule needs.
-    It abandons a member whose peak is sure to be below `floor`. The line search goes no further
-    than `longest` times Newton's step.
+    It abandons a member whose log mass is sure to be below its `floor`. The line search goes no
+    further than `longest` times Newton's step.
     """
-    found = Frame(start.centre.copy(), start.root.copy())
-    found.height = heights = np.empty(start.centre.shape[1])
-    members = np.arange(start.centre.shape[1])
-    centre, root = start.centre, start.root
-    stencil, differences = _stencil(len(centre))
-    d, spacing, trust = len(centre), 0.03, np.ones(len(members))
+    centre, root, (d, count) = start.centre, start.root, start.centre.shape
+    found = Frame(centre.copy(), root.copy(), np.empty(count))
+    members, trust, spacing = np.arange(count), np.ones(count), np.full(count, _SPACING)
+    stencil, differences = _stencil(d)
     multiples = _MULTIPLES[: np.searchsorted(_MULTIPLES[:, 0], longest, "right")]
     for attempt in range(steps):
-        points = centre[:, None] + np.einsum("ijn,jm->imn", root, spacing * stencil)
+        points = centre[:, None] + np.einsum("ijn,jm->imn", root * spacing, stencil)
         values, noise = f(list(points), members)
+        found.height[members] = height = np.fmax(values[0], -np.inf)
         derivatives = differences @ (values - values[0]) / spacing
         usable = np.isfinite(derivatives.sum(0))
-        if not usable.all():
-            derivatives[:, ~usable] = 0
+        derivatives[:, ~usable] = 0
         curvature, axes = _eigen(derivatives[d:].reshape(d, d, -1) / -spacing)
-        settled = usable & ((curvature > 3e-3) & (curvature < 1e3)).all(0)
-        axes = axes / np.sqrt(np.minimum(np.maximum(np.abs(curvature), 3e-3), 1e6))
+        settled = usable & ((curvature > _FLATTEST) & (curvature < _SETTLED_CURVATURE)).all(0)
+        curvature = np.maximum(np.abs(curvature), _FLATTEST)
         score = np.einsum("ijn,in->jn", axes, derivatives[:d])
         moved = np.einsum("ijn,jkn->ikn", root, axes)
-        step = np.einsum("ijn,jn->in", moved, score)
-        rise = (score * score).sum(0)
-        heights[members] = np.fmax(values[0], -np.inf)
+        step = np.einsum("ijn,jn->in", moved, score / curvature)
+        moved /= np.sqrt(np.minimum(curvature, _SHARPEST))
+        rise = (score * score / curvature).sum(0)
+        done = settled & (rise < _SETTLED_RISE)
         if floor is not None:
-            hopeless = heights[members] + 10 * rise * usable < floor
-            hopeless &= settled | (attempt > 2)
-            step[:, hopeless] = 0
-            settled = (settled & (rise < 2)) | hopeless
-        else:
-            settled &= rise < 2
+            mass = height + np.linalg.slogdet(moved.transpose(2, 0, 1))[1]
+            hopeless = (mass + _MOST_GAIN * rise < floor[members]) & (settled | (attempt > 2))
+            step[:, hopeless], done = 0, done | hopeless
         if not usable.all():
             # Off the function's support look further afield; beside its edge look closer.
             values = np.fmax(values, -np.inf)
             best = points[:, values.argmax(0), np.arange(len(members))]
             moved = np.where(usable, moved, root * np.where(values.max(0) > -np.inf, 0.1, 5.0))
             step = np.where(usable, step, best - centre)
-        found.root[:, :, members] = moved
-        if settled.all():
-            found.centre[:, members] = centre + step
+        found.root[:, :, members], found.centre[:, members] = moved, centre + step
+        if done.all():
             break
-        found.centre[:, members[settled]] = (centre + step)[:, settled]
-        going = ~settled
-        members, root = members[going], moved[:, :, going]
-        trials = centre[:, None, going] + multiples * (trust[members] * step[:, going])[:, None]
-        highest = np.fmax(f(list(trials), members)[0], -np.inf).argmax(0)
+        members, root = members[~done], moved[:, :, ~done]
+        trials = centre[:, None, ~done] + multiples * (trust[members] * step[:, ~done])[:, None]
+        values = np.fmax(f(list(trials), members)[0], -np.inf)
+        highest = values.argmax(0)
         # From a plateau, even the shortest trial can leap right over the peak.
         trust[members] = np.where((highest == 0) & (trust[members] > 1e-6), trust[members] / 256, 1)
         found.centre[:, members] = centre = trials[:, highest, np.arange(len(members))]
-        spacing = min(max(math.sqrt(1e3 * np.fmin.reduce(noise, axis=None, initial=1)), 0.03), 1)
+        error = min(np.fmin.reduce(noise, axis=None, initial=1), 1 / _SIGNAL)
+        error += EPS * np.abs(np.nan_to_num(values.max(0), neginf=0))
+        spacing = np.maximum(np.sqrt(_SIGNAL * error), _SPACING)
     return found
 
 

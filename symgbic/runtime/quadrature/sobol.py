@@ -1,5 +1,6 @@
 """Importance sampling on scrambled Sobol points, for dimensions beyond a tensor rule."""
 
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -11,17 +12,24 @@ from symgbic.runtime.quadrature.integral import Integral
 _SCRAMBLES = 8
 
 
-def sobol(integral: Integral, members: Array, tolerance: Array, max_nodes: int) -> None:
+@dataclass(frozen=True)
+class Sobol:
     """The error is three standard errors over independent scrambles, whose seeds are fixed."""
-    top = max(int(np.log2(max_nodes / _SCRAMBLES / 2)), 3)
-    for power in range(top, 2, -3)[:3][::-1]:
-        if not len(members):
-            return
-        z, log_weight = _sobol_nodes(len(integral.frame.centre), power)
-        for block, weights in integral.apply(members, list(z), log_weight):
-            spread = np.nan_to_num(weights.sum(1).std(0, ddof=1))
-            integral.error[members[block]] = 3 * np.sqrt(_SCRAMBLES) * spread
-        members = members[integral.failing(members, tolerance)]
+
+    max_nodes: int
+
+    def __call__(self, integral: Integral, members: Array) -> None:
+        # Sampling does better than an earlier rule only where that was far from converging.
+        members = members[integral.error[members] > 60 / self.max_nodes**0.9]
+        top = max(int(np.log2(self.max_nodes / _SCRAMBLES / 2)), 3)
+        for power in range(top, 2, -3)[:3][::-1]:
+            if not len(members):
+                return
+            z, log_weight = _sobol_nodes(len(integral.frame.centre), power)
+            for block, shares in integral.apply(members, list(z), log_weight):
+                spread = np.nan_to_num(shares.sum(1).std(0, ddof=1))
+                integral.error[members[block]] = 3 * np.sqrt(_SCRAMBLES) * spread
+            members = members[integral.failing(members)]
 
 
 @lru_cache(maxsize=8)

@@ -4,6 +4,7 @@ It converges geometrically for a smooth integrand, whether its tails are Gaussia
 """
 
 import math
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -11,44 +12,49 @@ import numpy as np
 from symgbic.runtime.base import Array
 from symgbic.runtime.quadrature.integral import Integral, tensor_grid
 
+#: c: the nodes are nearly even within this many standard deviations.
 _STRETCH = 3.0
+#: A rule that needs fewer digits than this starts from a longer step.
+_FULL_DIGITS = 6
+#: z² is still finite at this t.
+_FURTHEST = 200 * _STRETCH
 
 
-def trapezoid(
-    integral: Integral,
-    members: Array,
-    tolerance: Array,
-    step: float,
-    reach: float,
-    max_nodes: int,
-    nested: bool = False,
-) -> None:
-    """Widen and refine the rule until each member meets its tolerance, or the nodes run out.
+@dataclass(frozen=True)
+class Trapezoid:
+    """It widens and refines until each member meets its tolerance, or the nodes run out."""
 
-    A `nested` rule keeps all the nodes of the one before.
-    """
-    d = len(integral.frame.centre)
-    steps, reaches = np.full(d, step), np.full((2, d), reach)
-    while True:
-        counts = np.ceil(reaches / steps - 1e-9).astype(int)
-        axes = [_axis(h, *ends) for h, ends in zip(steps.tolist(), counts.T.tolist(), strict=True)]
-        signs = np.empty((5, d, len(members)))
-        for block, weights in integral.apply(members, *tensor_grid(axes)):
-            signs[:, :, block] = _error_signs(weights, axes)
-        # Each tail is summed as a geometric series from the last two nodes.
-        decay = np.fmin(signs[1:3] / signs[3:], 0.999)
-        errors = np.fmax(np.concatenate([signs[:1], 1.5 * signs[1:3] / (1 - decay)]), 0)
-        integral.error[members] = errors.sum((0, 1))
-        failing = integral.failing(members, tolerance)
-        if not failing.any():
-            return
-        members = members[failing]
-        finer, reaches = _improve(
-            steps, reaches, errors[:, :, failing], decay[:, :, failing], tolerance[members].min()
-        )
-        steps = np.where(finer < steps, steps / 2, steps) if nested else finer
-        if (reaches.sum(0) / steps + 1).prod() > max_nodes or reaches.max() > 200 * _STRETCH:
-            return
+    #: The first rule's spacing and half-width, in t.
+    step: float
+    reach: float
+    max_nodes: int
+
+    def __call__(self, integral: Integral, members: Array) -> None:
+        d = len(integral.frame.centre)
+        # The digits grow in proportion to 1 / step.
+        digits = -math.log10(integral.tolerance[members].min())
+        coarser = min(_FULL_DIGITS / digits, 2) if 0 < digits < _FULL_DIGITS else 1
+        steps, reaches = np.full(d, self.step * coarser), np.full((2, d), self.reach)
+        while True:
+            counts = np.ceil(reaches / steps - 1e-9).astype(int).T.tolist()
+            axes = [_axis(h, *ends) for h, ends in zip(steps.tolist(), counts, strict=True)]
+            signs = np.empty((5, d, len(members)))
+            for block, shares in integral.apply(members, *tensor_grid(axes)):
+                signs[:, :, block] = _error_signs(shares, axes)
+            # Each tail is summed as a geometric series from the last two nodes.
+            decay = np.fmin(signs[1:3] / signs[3:], 0.999)
+            errors = np.fmax(np.concatenate([signs[:1], 1.5 * signs[1:3] / (1 - decay)]), 0)
+            integral.error[members] = errors.sum((0, 1))
+            if not (failing := integral.failing(members)).any():
+                return
+            members, errors, decay = members[failing], errors[:, :, failing], decay[:, :, failing]
+            tolerance = integral.tolerance[members].min()
+            finer, reaches = _improve(steps, reaches, errors, decay, tolerance)
+            # Halving keeps the old nodes, whose values a costly integrand on the line remembers.
+            halves = integral.costly and d == 1
+            steps = np.where(finer < steps, steps / 2, steps) if halves else finer
+            if (reaches.sum(0) / steps + 1).prod() > self.max_nodes or reaches.max() > _FURTHEST:
+                return
 
 
 def _improve(

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.runtime.base import BLOCK, EPS, Array, ConvergenceError
+from symgbic.runtime.base import BLOCK, EPS, Array, unconverged
 from symgbic.runtime.data.groups import Groups
 from symgbic.runtime.evidence.hyperpriors import JZS, Shrinkage
-from symgbic.runtime.quadrature.separate import integrate_peaks
+from symgbic.runtime.quadrature.peaks import combined, integrate, starts_along
+from symgbic.runtime.quadrature.rules import outer_rules
 from symgbic.runtime.shared.statistics import GaussianMoments, sum_by_code
 
 
@@ -55,15 +56,12 @@ class GaussianEvidence:
         total = self.moments.within + float(self.weight @ between)
         share = (self.moments.within if precision is None else 1 / precision) / total
         path = np.arange(math.log(min(share, 1)) - math.log(self.moments.rows) - 6, 16.0)
-        peaks = integrate_peaks(log_posterior, path[None], int(self.count.sum()), 0)
-        values, errors, noises = np.array([(i.value, i.error, i.noise) for i, _ in peaks]).T
-        value = np.logaddexp.reduce(values)
-        shares = np.exp(values - value)
-        if not shares @ errors <= max(1e-6, shares @ noises):
-            raise ConvergenceError(
-                "The integral over beta did not converge. Check the data for absurd values."
-            )
-        return float(value), float(shares @ (errors + noises))
+        p = int(self.count.sum())
+        starts = starts_along(log_posterior, path[None], min(1.0, 2 / math.sqrt(p)))
+        value, error, noise, _ = combined(integrate(log_posterior, starts, outer_rules(1, p), 1e-7))
+        if not error <= max(1e-6, noise):
+            raise unconverged("beta", error)
+        return value, error + noise
 
     def pooled(self, precision: float | None) -> float:
         strength = self.prior.size if isinstance(self.prior, Shrinkage) else 0.0

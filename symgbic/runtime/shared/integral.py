@@ -13,7 +13,8 @@ from symgbic.runtime.family.model import KnownQuantity
 from symgbic.runtime.numerics.region import Region
 from symgbic.runtime.quadrature.integral import Frame, Integral, Integrand
 from symgbic.runtime.quadrature.mode import find_mode
-from symgbic.runtime.quadrature.trapezoid import trapezoid
+from symgbic.runtime.quadrature.rules import line_rules
+from symgbic.runtime.quadrature.trapezoid import Trapezoid
 from symgbic.runtime.shared.groups import how_to_set, unknown_names
 
 #: The unknowns' values → (a log likelihood, its error)
@@ -61,6 +62,8 @@ def integrate_unknowns(
     region = Region(tuple(prior.bounds for prior in priors), tuple(range(d)))
     failures: dict[tuple[float, ...], Exception] = {}
 
+    gaps: list[Array] = []
+
     def posterior(likelihood: Conditional) -> Integrand:
         known: dict[tuple[float, ...], tuple[float, float]] = {}
 
@@ -73,13 +76,15 @@ def integrate_unknowns(
                     known[point], failures[point] = (-math.inf, 0.0), error
             return known[point]
 
-        def log_posterior(u: list[Array], _: Array) -> tuple[Array, Any]:
+        def log_posterior(u: list[Array], *_: Array) -> tuple[Array, Any]:
             x, weight = region.from_line(u)
             weight = weight + sum(prior.log_density(v) for prior, v in zip(priors, x, strict=True))
             points = stack(x)
             pairs = np.array([at(tuple(point)) for point in points.reshape(d, -1).T.tolist()])
             value, error = pairs.T.reshape(2, *points.shape[1:])
             trusted = (value + weight < np.inf) & (error < 0.5 + 1e-12 * np.abs(value))
+            if likelihood is exact:
+                gaps.extend(stack(u)[:, ~trusted].T)
             return np.where(trusted, value + weight, -np.inf), error
 
         return log_posterior
@@ -91,28 +96,15 @@ def integrate_unknowns(
     frame = find_mode(f, frame, steps=25, longest=3)
     # A grid along the axes gives each unknown's own posterior by summing.
     spread = np.sqrt(np.square(frame.root).sum(1))
-    frame = Frame.around(frame.centre, spread)
-    integral = Integral(f, _zoomed(f, frame) if d == 1 and spread[0, 0] > 3 else frame, True)
-    only, tolerance = np.zeros(1, int), np.full(1, 3e-7)
-    trapezoid(
-        integral,
-        only,
-        tolerance,
-        0.45,
-        6.3,
-        12_000 if d > 1 else 2500 if cheap else 600,
-        nested=True,
-    )
+    integral = Integral(f, Frame.around(frame.centre, spread), 3e-7, costly=True, keep_nodes=True)
+    on_line = line_rules(0.45, 6.3, 2500 if cheap else 600)
+    integral.settle(on_line if d == 1 else [Trapezoid(0.45, 6.3, 12_000)])
     value, (nodes, shares) = float(integral.value[0]), integral.nodes()
-    assert integral.batches is not None
-    grid = stack(integral.batches[-1][1])
-    lost = _beside_gaps(integral.batches[-1][2][..., 0], f(list(grid), only)[0][..., 0])
-    error = integral.error[0] + lost
+    error = integral.error[0] + _beside_gaps(nodes, shares, gaps)
     if math.isfinite(value) and error <= max(1e-6, 1e-13 * abs(value), integral.noise[0]) < 0.05:
         return SharedIntegral(value, float(error + integral.noise[0]), region, nodes, shares)
-    points = stack(region.from_line(grid)[0]).reshape(d, -1).T.tolist()
-    if all(tuple(point) in failures for point in points):
-        raise failures[tuple(points[len(points) // 2])]
+    if not math.isfinite(value) and failures:
+        raise next(iter(failures.values()))
     raise InputError(
         f"The data do not identify {unknown_names(unknowns)}: its posterior does not die away "
         f"within the reach of floating point. Rescale y if its values are extreme, or set it. "
@@ -127,24 +119,9 @@ def _best_of_scan(f: Integrand, region: Region) -> Array:
     return grid[:, np.argmax(f(list(grid), np.zeros(1, int))[0])]
 
 
-def _zoomed(f: Integrand, frame: Frame) -> Frame:
-    """Newton's method can stop on a straight slope, short of a peak that a cliff hides."""
-    centre, spacing = frame.centre[0, 0], frame.root[0, 0, 0] / 4
-    for _ in range(10):
-        line = centre + spacing * np.arange(-6, 7)
-        values = f([line], np.zeros(1, int))[0]
-        best = int(values.argmax())
-        centre = line[best]
-        if values[max(best - 1, 0) : best + 2].min() > values[best] - 1:
-            break
-        spacing /= 4
-    return Frame.around(np.array([[centre]]), spacing)
-
-
-def _beside_gaps(shares: Array, values: Array) -> float:
-    """The share of the nodes next to one that has no value: a measure of the mass unseen."""
-    gaps, total = np.isneginf(values), 0.0
-    for axis in range(shares.ndim):
-        weight, missing = np.moveaxis(shares, axis, 0), np.moveaxis(gaps, axis, 0)
-        total += (weight[1:] * missing[:-1] + weight[:-1] * missing[1:]).sum()
-    return float(total)
+def _beside_gaps(nodes: Array, shares: Array, gaps: list[Array]) -> float:
+    """The share of the nodes nearest to points that have no value: a measure of the mass unseen."""
+    if not len(shares):
+        return math.inf
+    nearest = {int(np.square(nodes - gap[:, None]).sum(0).argmin()) for gap in gaps}
+    return float(shares[list(nearest)].sum())

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 
-from symgbic.runtime.base import BLOCK, EPS, Array, ConvergenceError, cholesky
+from symgbic.runtime.base import BLOCK, EPS, Array, cholesky, unconverged
 from symgbic.runtime.numerics.chebyshev import chebyshev_points, to_coefficients
-from symgbic.runtime.quadrature.separate import integrate_peaks
+from symgbic.runtime.quadrature.peaks import combined, integrate, starts_along
+from symgbic.runtime.quadrature.rules import outer_rules
 from symgbic.selection.regression.design import Design
 
 #: This many Chebyshev points carry 1 / (1 + gλ) to rounding error across a unit of log λ.
@@ -93,13 +94,9 @@ def regression_evidence(design: Design, spectrum: Spectrum, terms: int) -> tuple
 
     best_h = log_posterior([_SCAN[0][:, None], _SCAN[1]])[0].argmax(1)
     # However many groups there are, h is informed by a few coefficients and has long tails.
-    peaks = integrate_peaks(log_posterior, np.array([_SCAN[0], _SCAN[1][best_h]]), 1, 0)
-    values, errors = np.array([[peak.value, peak.error + peak.noise] for peak, _ in peaks]).T
-    value = float(np.logaddexp.reduce(values))
-    error = float(np.exp(values - value) @ errors)
+    starts = starts_along(log_posterior, np.array([_SCAN[0], _SCAN[1][best_h]]), 1.0)
+    value, error, noise, _ = combined(integrate(log_posterior, starts, outer_rules(2, 1), 1e-7))
+    error += noise
     if not (math.isfinite(value) and error < max(0.05, 1e-10 * abs(value))):
-        raise ConvergenceError(
-            f"The integral for the model with {terms} terms did not converge (error about "
-            f"{error:.2g}). Check the data for absurdly large values."
-        )
+        raise unconverged(f"the variances of the model with {terms} terms", error)
     return value, error
