@@ -108,7 +108,9 @@ class Study:
         from symgbic.tables.summary import summarize_files
 
         roles = replace(self.roles, together=together, counted=counted)
-        return summarize_files(self.module, self.data, roles, self._complete)
+        groups = summarize_files(self.module, self.data, roles, self._complete)
+        counts_parts = "total" in self.source.table() and self.module.MODEL.discrete
+        return replace(groups, categories=self.columns) if counts_parts else groups
 
     @cached_property
     def groups(self) -> Any:

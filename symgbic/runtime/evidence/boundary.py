@@ -35,9 +35,7 @@ def why_no_centre(groups: Groups) -> str:
         )
     else:
         example = "every y is at one end of the support" if model.k == 1 else "y hardly varies"
-        cause = (
-            f"The overall mean is on the boundary of what {model.name} allows, as when {example}"
-        )
+        cause = f"The overall mean is on the boundary of what {model.name} allows ({example}, say)"
     return (
         f"{cause}. So there is no MLE on which to centre the default hyperprior. Give an explicit "
         f"one, {_example_region(model)}."

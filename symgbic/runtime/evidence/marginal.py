@@ -135,9 +135,8 @@ class NumericMarginal:
         """Values and errors, with a row for each column of `hyper` and a column for each group."""
         values, errors = np.empty((2, hyper.shape[1], totals.shape[1]))
         widest = hyper + totals[:, [largest := totals[-1].argmax()]]
-        start = _between(self.model, widest, mode, anchors[:, [largest]], totals[-1, largest])
-        centre, has_mode = prior_mode(self.model, widest, start)
-        size = _term_size(self.model, widest, np.where(has_mode, centre, anchors[:, [largest]]))
+        near = _between(self.model, widest, mode, anchors[:, [largest]], totals[-1, largest])
+        size = _term_size(self.model, widest, anchor(self.model, widest) if near is None else near)
         delicate = self.careful | ~(EPS * self.p * size < 1e-4)
         for careful in (False, True):
             if (nodes := delicate == careful).any():

@@ -26,7 +26,7 @@ LOOSEST = 0.01
 #: Refined values shift the shares, which decide what else to refine.
 _REFINEMENTS = 3
 #: The relative error of any value of log f, whether or not f reports it.
-_ROUNDING = 4 * EPS
+_LEAST_NOISE = 4 * EPS
 
 
 @dataclass
@@ -119,7 +119,7 @@ class Integral:
 
     def failing(self, members: Array) -> Array:
         """Which of these members a better rule could help."""
-        noise = np.fmax(self.noise[members], _ROUNDING * np.abs(self.value[members]))
+        noise = np.fmax(self.noise[members], _LEAST_NOISE * np.abs(self.value[members]))
         return self.error[members] > np.fmax(self.tolerance[members], noise)
 
     def apply(

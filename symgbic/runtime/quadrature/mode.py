@@ -1,11 +1,12 @@
 """The peaks of many log densities on ℝᵈ at once."""
 
 import itertools
+import math
 from functools import lru_cache
 
 import numpy as np
 
-from symgbic.runtime.base import EPS, Array
+from symgbic.runtime.base import Array
 from symgbic.runtime.quadrature.integral import Frame, Integrand
 
 #: The line search tries these multiples of Newton's step.
@@ -35,7 +36,7 @@ def find_mode(
     """
     centre, root, (d, count) = start.centre, start.root, start.centre.shape
     found = Frame(centre.copy(), root.copy(), np.empty(count))
-    members, trust, spacing = np.arange(count), np.ones(count), np.full(count, _SPACING)
+    members, trust, spacing = np.arange(count), np.ones(count), _SPACING
     stencil, differences = _stencil(d)
     multiples = _MULTIPLES[: np.searchsorted(_MULTIPLES[:, 0], longest, "right")]
     for attempt in range(steps):
@@ -51,8 +52,10 @@ def find_mode(
         score = np.einsum("ijn,in->jn", axes, derivatives[:d])
         moved = np.einsum("ijn,jkn->ikn", root, axes)
         step = np.einsum("ijn,jn->in", moved, score / curvature)
-        moved /= np.sqrt(np.minimum(curvature, _SHARPEST))
         rise = (score * score / curvature).sum(0)
+        # Far from a peak f is huge, and differences at the peak's own scale would be all rounding.
+        narrowest = np.clip(curvature * _SHARPEST / rise, 1, _SHARPEST)
+        moved /= np.sqrt(np.fmin(curvature, narrowest))
         done = settled & (rise < _SETTLED_RISE)
         if floor is not None:
             mass = height + np.linalg.slogdet(moved.transpose(2, 0, 1))[1]
@@ -69,14 +72,11 @@ def find_mode(
             break
         members, root = members[~done], moved[:, :, ~done]
         trials = centre[:, None, ~done] + multiples * (trust[members] * step[:, ~done])[:, None]
-        values = np.fmax(f(list(trials), members)[0], -np.inf)
-        highest = values.argmax(0)
+        highest = np.fmax(f(list(trials), members)[0], -np.inf).argmax(0)
         # From a plateau, even the shortest trial can leap right over the peak.
         trust[members] = np.where((highest == 0) & (trust[members] > 1e-6), trust[members] / 256, 1)
         found.centre[:, members] = centre = trials[:, highest, np.arange(len(members))]
-        error = min(np.fmin.reduce(noise, axis=None, initial=1), 1 / _SIGNAL)
-        error += EPS * np.abs(np.nan_to_num(values.max(0), neginf=0))
-        spacing = np.maximum(np.sqrt(_SIGNAL * error), _SPACING)
+        spacing = min(max(math.sqrt(_SIGNAL * np.fmin.reduce(noise, None, initial=1)), _SPACING), 1)
     return found
 
 
