@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, cast
 
@@ -58,7 +58,7 @@ class Region:
         if not self.is_box:
             return self
         order = sorted(self.order, key=lambda j: self.bounds[j] == (-math.inf, math.inf))
-        return Region(self.bounds, tuple(order))
+        return replace(self, order=tuple(order))
 
     def from_line(self, u: Components) -> tuple[list[Any], Any]:
         """The point for u ∈ ℝᵈ, and the log Jacobian."""
