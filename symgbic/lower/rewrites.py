@@ -195,10 +195,13 @@ def hyperbolic_ratio(node: sp.Basic) -> sp.Expr | None:
 
 
 def exp_minus_one(node: sp.Basic) -> sp.Expr | None:
-    """c eˣ − c as c expm1(x)."""
+    """c eˣ − c as c expm1(x). A power such as y^shape counts, since its base is positive."""
     if node.is_Add:
         for term in node.args:
             c, exponent = _split_exponential(term)
+            factor, power = term.as_coeff_Mul()
+            if power.is_Pow and not (power.exp.is_number or power.base.is_number):
+                c, exponent = factor, power.exp * sp.log(power.base)
             if exponent != 0 and -c in node.args:
                 return node - term + c + c * expm1(exponent)
     return None

@@ -24,11 +24,12 @@ class ConvergenceError(ArithmeticError):
     """A solver or a quadrature rule did not reach its tolerance."""
 
 
-def unconverged(what: str, error: float) -> ConvergenceError:
+def unconverged(what: str, error: float, cure: str = "") -> ConvergenceError:
     size = f"its error is about {error:.2g}" if error < np.inf else "it has no finite value"
+    cure = cure or "A simpler model, or a smooth hyperprior on a bounded region, may be within it."
     return ConvergenceError(
         f"The integral over {what} did not converge: {size}. That is a limit of the numerical "
-        "method. A smooth hyperprior on a bounded region, or a simpler model, may be within it."
+        f"method. {cure}"
     )
 
 

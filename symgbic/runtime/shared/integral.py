@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from symgbic.runtime.base import Array, ConvergenceError, InputError, stack
+from symgbic.runtime.base import Array, ConvergenceError, InputError, stack, unconverged
 from symgbic.runtime.family.model import KnownQuantity
 from symgbic.runtime.numerics.region import Region
 from symgbic.runtime.quadrature.integral import Frame, Integral, Integrand
@@ -105,10 +105,12 @@ def integrate_unknowns(
         return SharedIntegral(value, float(error + integral.noise[0]), region, nodes, shares)
     if not math.isfinite(value) and failures:
         raise next(iter(failures.values()))
+    names, cure = unknown_names(unknowns), how_to_set(unknowns)
+    if all(prior.proper for prior in priors):
+        raise unconverged(names, error, cure)
     raise InputError(
-        f"The data do not identify {unknown_names(unknowns)}: its posterior does not die away "
-        f"within the reach of floating point. Rescale y if its values are extreme, or set it. "
-        f"{how_to_set(unknowns)}"
+        f"The data do not identify {names}: under its improper prior, its posterior does not die "
+        f"away. {cure}"
     )
 
 

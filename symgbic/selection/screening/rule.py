@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from symgbic.runtime.base import Array, ConvergenceError
+from symgbic.runtime.base import Array, unconverged
 from symgbic.runtime.quadrature.integral import Frame, Integrand
 from symgbic.runtime.quadrature.mode import find_mode
-from symgbic.runtime.quadrature.separate import integrate_peaks
+from symgbic.runtime.quadrature.peaks import combined, starts_along
+from symgbic.runtime.quadrature.peaks import integrate as integrate_peaks
+from symgbic.runtime.quadrature.rules import outer_rules
 from symgbic.selection.screening.stratum import LogDensity, Stratum
 
 _TOLERANCE = 5e-7
@@ -49,12 +51,11 @@ def integrate(f: LogDensity, stratum: Stratum, over_share: bool = False) -> Rule
         if over_share:
             heights = integrand([*path, _SHARES[:, None]], path)[0]
             path = np.vstack([path, _SHARES[heights.argmax(0)]])
-        pieces = [piece for piece, _ in integrate_peaks(integrand, path, stratum.p, 0, _TOLERANCE)]
-    value = float(np.logaddexp.reduce([piece.value for piece in pieces]))
-    parts = np.exp([piece.value - value for piece in pieces])
-    error = float(parts @ [piece.error + piece.noise for piece in pieces])
-    if not error < _WORST + 10 * stratum.rounding:
-        raise ConvergenceError("The integral over a stratum's hyperparameters did not converge.")
+        starts = starts_along(integrand, path, min(1.0, 2 * stratum.p**-0.5))
+        pieces = integrate_peaks(integrand, starts, outer_rules(len(path), stratum.p), _TOLERANCE)
+    value, error, noise, parts = combined(pieces)
+    if not (error := error + noise) < _WORST + 10 * stratum.rounding:
+        raise unconverged("a stratum's hyperparameters", error)
     nodes, within = zip(*(piece.nodes() for piece in pieces), strict=True)
     weights = np.concatenate([part * each for part, each in zip(parts, within, strict=True)])
     kept = weights > _NEGLIGIBLE
