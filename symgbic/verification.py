@@ -34,7 +34,7 @@ _BETAS = (3.7, 29.3, 611.0)
 #: Where the total probability is found, on the line that the domain maps to.
 _PLACES = (0.43, -0.57, 2.3, -1.9)
 #: The trial data's group MLEs on that line, and the standard error of each. They differ enough
-#: that neither a very sharp prior nor a very flat one has any weight.
+#: that a prior too sharp for the grid has no weight.
 _GROUPS, _STANDARD_ERROR = np.linspace(-0.7, 0.9, 12), 0.15
 
 _Row = dict[str, Any]
@@ -209,7 +209,8 @@ def _evidence_on_grid(model: Any, totals: Array) -> float:
     log_likelihood = totals.T @ [theta, A]
     peaks = log_likelihood.max(1, keepdims=True)
     likelihood, overall = np.exp(log_likelihood - peaks).T, totals[:1].mean(1) / size
-    log_odds, odds_step = np.linspace(-9, 5, 57, retstep=True)
+    # Where β = 0 is proper, the integrand falls only as β does.
+    log_odds, odds_step = np.linspace(-23, 7, 101, retstep=True)
     terms = []
     for odds in np.exp(log_odds):
         marginal = np.log(np.exp(log_prior(mean, size * odds)) @ likelihood).sum(1)

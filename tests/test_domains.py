@@ -36,6 +36,11 @@ BOUNDED = {
     },
     "two logs": {"A": "log(theta) - log(exp(theta) - 1)", "h": "1", **UNIT},
     "two logs of negatives": {"A": "log(-theta) - log(1 - exp(theta))", "h": "1", **UNIT},
+    "a log of an even power": {
+        "A": "2*log(theta) - log(2*(cosh(theta) - 1))",
+        "h": "1 - abs(y)",
+        **SIGNED,
+    },
     "semicircle": {
         "A": "log(theta) - log(2*besseli(1, theta))",
         "h": "2*sqrt(1 - y^2)/pi",
@@ -57,6 +62,19 @@ def domain_of(**keys):
 @pytest.mark.parametrize("name", BOUNDED)
 def test_a_bounded_statistic_has_the_whole_line(name):
     assert domain_of(**BOUNDED[name]) == [LINE]
+
+
+def test_a_family_in_a_large_unit_is_not_tried_where_its_formula_cancels():
+    assert domain_of(
+        log_partition="(1e4*theta)^2/2 + log((1 + erf(1e4*theta/sqrt(2))) / 2)",
+        h="exp(-(y/1e4)^2/2) / (1e4*sqrt(2*pi))",
+        support="y > 0",
+    ) == [LINE]
+
+
+def test_a_long_run_of_counts_is_summed_to_its_end():
+    A = "-log((exp(401*theta) - 1)/(exp(theta) - 1))"
+    assert domain_of(A=A, h="1", support="0 <= y <= 400", discrete=True) == [LINE]
 
 
 def test_two_parameters_are_not_halved_either():
@@ -159,3 +177,13 @@ def hours(length, origin=0):
 def test_no_closed_form_has_no_unit_or_origin(length, origin):
     (expected, error), (found, other_error) = hours(1), hours(length, origin)
     assert abs(found - expected) <= error + other_error < 1e-6
+
+
+def test_each_of_two_parameters_has_its_own_unit():
+    A = "log(-theta2) - log((exp(365*theta1) - 1)/theta1)"
+    module = symgbic.build(Family(name="days", A=A, h="1", support="0 < y1 < 365, y2 > 0"))
+    group = np.arange(40) // 10
+    y = 365 * np.random.default_rng(0).beta(1 + group, 2, (2, 40)).T
+    result = module.evidence(module.summarize(y, group), hyperprior="shrinkage")
+    # As the family and the data give with 1 for 365.
+    assert result.log_bf_pooled == pytest.approx(-0.4585953, abs=3e-7)

@@ -72,7 +72,7 @@ def branches(family: Family) -> list[Branch]:
     ]
 
 
-def _unit(d2A: Function) -> float:
+def unit_of(d2A: Function) -> float:
     """The power of two at which A″ starts to change, going out from θ = 0."""
     for near, far in itertools.pairwise(_DISTANCES):
         pairs = [(side * near, side * far) for side in (1, -1)]
@@ -109,6 +109,7 @@ def _survey(
 ) -> Branch:
     """Centre the branch where one observation locates θ about as well as its landmark does."""
     signs, options = set(), []
+    unit = unit_of(d2A) if all(end.is_infinite for end in interval) else 1.0
     rungs = [(rung, hidden is not None) for rung in _ladder(interval)]
     if hidden is not None:
         around = [(hidden + side * d, d) for side in (1, -1) for d in _DISTANCES]
@@ -117,7 +118,7 @@ def _survey(
         bend = d2A(point) * distance**2
         if _FLAT < abs(bend) < 1 / _FLAT and is_stable(d2A, point):
             signs.add(int(mpmath.sign(bend)))
-            cost = abs(math.log(abs(bend))) + 0.1 * abs(math.log(distance))
+            cost = abs(math.log(abs(bend))) + 0.1 * abs(math.log(distance / unit))
             scale = float(distance / max(1, abs(bend) ** 0.5))
             options.append((coarse, cost, float(point), scale))
     *_, centre, scale = min(options, default=(False, 0.0, float(interval.samples()[0]), 0.0))
@@ -128,7 +129,6 @@ def _survey(
         return -u if numeric(u, theta)(centre) < 0 else u
 
     curvature = signs.pop() if len(signs) == 1 else 0
-    unit = _unit(d2A) if all(end.is_infinite for end in interval) else 1.0
     return Branch(interval, A.replace(sp.Abs, resolved), curvature, centre, scale, unit)
 
 

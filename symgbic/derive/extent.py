@@ -60,6 +60,8 @@ def respelled(family: _Family, *theta: float) -> _Family:
     if logs and all(weight.is_Rational and weight for weight in weights):
         common, pairs = sp.gcd_list(weights), list(zip(logs, weights, strict=True))
         product = sp.Mul(*(log.args[0] ** (weight / common) for log, weight in pairs))
+        if is_negative(product):
+            common, product = common / 2, product**2
         A = expanded - sp.Add(*(weight * log for log, weight in pairs)) + common * sp.log(product)
     changed = copy.copy(family)
     vars(changed).update(A=A)

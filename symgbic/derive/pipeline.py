@@ -61,7 +61,7 @@ def derive(family: Family, search: bool = True) -> Derivation:
             saturated=saturated,
             shift=find_shift(family, log_h) if search else None,
             checks=_checks(branch, rows, mle, normaliser),
-            unit=branch.unit,
+            units=(branch.unit,),
         )
 
 

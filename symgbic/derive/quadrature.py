@@ -124,7 +124,12 @@ def _log_tail(log_f: Function, term: _Curve, start: int, side: int, end: float) 
         return integral
     # A heavy tail has far more mass than its first terms, so these cannot overflow.
     first, before = (math.exp(min(term(n) - integral, 3)) for n in (start, start - side))
-    return integral + math.log1p((first - before) / 24)
+    slopes = first - before
+    if math.isfinite(end):
+        # The terms stop at the end, so the slope beyond it comes from the last three.
+        last, second, third = (math.exp(term(end - j * side) - integral) for j in range(3))
+        slopes -= 2 * last - 3 * second + third
+    return integral + math.log1p(slopes / 24)
 
 
 def _narrow(

@@ -76,8 +76,8 @@ class Derivation:
     checks: tuple[str, ...] = ()
     #: Without a `mean_space`: a formula in the mean, positive just inside the convex hull of ψ.
     hull: sp.Expr | None = None
-    #: The distance in θ over which A changes its shape, for one θ on the whole line.
-    unit: float = 1.0
+    #: The distance in θ over which A changes its shape, for each θ_j on the whole line.
+    units: tuple[float, ...] = ()
     #: The error rates. Generating a module does not need them, and leaves them None.
     rates: Rates | None = None
 

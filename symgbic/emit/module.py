@@ -109,7 +109,7 @@ def _slots(derivation: Derivation, kernels: Kernels) -> dict[str, Any]:
             "names": tuple(map(str, own.symbols)),
             "example": tuple(map(float, own.example)),
         },
-        "unit": derivation.unit,
+        "units": derivation.units if set(derivation.units) - {1.0} else (),
         "shifts_log": bool(derivation.shift and derivation.shift.of_log),
         "binary": is_binary(family),
         "psi_is_y": family.psi == family.y,

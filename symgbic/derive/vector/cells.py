@@ -7,6 +7,7 @@ import mpmath
 import numpy as np
 import sympy as sp
 
+from symgbic.derive.branches import unit_of
 from symgbic.derive.cancellation import is_removable
 from symgbic.derive.extent import STEP_BEYOND, respelled
 from symgbic.derive.records import Bounds
@@ -83,6 +84,17 @@ def cells(family: Family, cumulant: Cumulant) -> Iterator[Cell]:
         if bounds not in seen:
             seen.add(bounds)
             yield Cell(theta, margins, bounds, point, cumulant.curvature(point))
+
+
+def units_of(family: Family, cell: Cell) -> Iterator[float]:
+    """For each θ_j on the whole line, where A changes its shape along it; else 1."""
+    theta = family.theta
+    for x, ends in zip(theta, cell.bounds, strict=True):
+        if not all(end.is_infinite for end in ends):
+            yield 1.0
+            continue
+        others = {y: sp.Rational(c) for y, c in zip(theta, cell.centre, strict=True) if y != x}
+        yield unit_of(numeric(derivative(derivative(family.A.xreplace(others), x), x), x))
 
 
 def across_false_wall(family: Family, cell: Cell) -> tuple[Family, Floats] | None:

@@ -2,6 +2,7 @@
 
 from symgbic.derive.records import Derivation
 from symgbic.derive.shift import find_shift
+from symgbic.derive.vector.cells import units_of
 from symgbic.derive.vector.cumulant import Cumulant
 from symgbic.derive.vector.density import find_cell, widened
 from symgbic.derive.vector.hull import find_hull
@@ -39,5 +40,6 @@ def derive_vector(family: Family, search: bool) -> Derivation:
         saturated=None,
         shift=find_shift(family, log_h) if search else None,
         checks=checks,
+        units=tuple(units_of(family, cell)),
         hull=find_hull(family, cumulant, cell) if search and mean_space is None else None,
     )

@@ -35,8 +35,8 @@ class Region:
 
     bounds: tuple[tuple[Bound, Bound], ...]
     order: tuple[int, ...]
-    #: A variable on the whole line is measured in this, so that u has no unit.
-    unit: float = 1.0
+    #: If given, each variable on the whole line is measured in its own, so that u has no unit.
+    units: tuple[float, ...] = ()
 
     @property
     def is_box(self) -> bool:
@@ -67,8 +67,8 @@ class Region:
         for v, j in zip(u, self.order, strict=True):
             lower, upper = self._ends(j, x)
             if lower is None and upper is None:
-                x[j] = v if self.unit == 1 else self.unit * v
-                log_jacobian = log_jacobian + math.log(self.unit)
+                x[j] = self.units[j] * v if self.units else v
+                log_jacobian = log_jacobian + (math.log(self.units[j]) if self.units else 0.0)
             elif lower is None or upper is None:
                 x[j] = upper - np.exp(v) if lower is None else lower + np.exp(v)
                 log_jacobian = log_jacobian + v
@@ -86,7 +86,7 @@ class Region:
         for j in self.order:
             lower, upper = self._ends(j, x)
             if lower is None and upper is None:
-                u.append(x[j] if self.unit == 1 else x[j] / self.unit)
+                u.append(x[j] / self.units[j] if self.units else x[j])
                 continue
             if lower is None or upper is None:
                 end, sign = (upper, -1) if lower is None else (lower, 1)
