@@ -41,7 +41,7 @@ _LOST = "A group's posterior could not be located: it is narrower than floating 
 
 
 @dataclass(frozen=True)
-class Nodes:
+class GroupNodes:
     """Some groups' posteriors, with axes over the groups and their nodes last."""
 
     members: Array
@@ -62,7 +62,7 @@ class Mixture:
         count, block = self.totals.shape[1], max(2 * BLOCK // nodes, 1)
         return (np.arange(first, min(first + block, count)) for first in range(0, count, block))
 
-    def on_panels(self, levels: Array, with_mean: bool) -> Iterator[Nodes]:
+    def on_panels(self, levels: Array, with_mean: bool) -> Iterator[GroupNodes]:
         """For one parameter. `with_mean` makes the panels follow the tail of the mean too."""
         for part in self._blocks(GROUP_NODES):
             work = [(part, _GROUP_EDGES, self.pilot, _GROUP_ROUNDS)]
@@ -95,23 +95,25 @@ class Mixture:
                     work.append((part, edges, self.draws, rounds))
                 elif len(part):
                     ends = self._at(part, panel_quantiles(edges, masses, levels))[0]
-                    yield Nodes(part, theta, masses, ends)
+                    yield GroupNodes(part, theta, masses, ends)
 
     def _at(self, part: Array, t: Array) -> tuple[Array, Array]:
         line = self.frame.centre[0, part, None] + self.frame.root[0, 0, part, None] * np.sinh(t)
         theta, log_jacobian = self.model.domain.from_line([line])
         return theta[0][None], log_jacobian
 
-    def on_points(self, power: int, seed: int) -> Iterator[Nodes]:
+    def on_points(self, power: int, seed: int) -> Iterator[GroupNodes]:
         """For several parameters: 2^power Sobol points, in a frame that is fitted to each group."""
         z, log_weight = stretched_normal(sobol_cube(self.model.k, power, seed).T)
 
-        def at(part: Array, draws: Draws) -> Nodes:
+        def at(part: Array, draws: Draws) -> GroupNodes:
             centre, root = self.frame.centre[:, part], self.frame.root[:, :, part]
             line = centre[:, :, None] + np.einsum("ijn,jg->ing", root, z)
             points, log_jacobian = self.model.domain.from_line(line)
             theta = stack(points)
-            return Nodes(part, theta, self._masses(part, theta, log_jacobian + log_weight, draws))
+            return GroupNodes(
+                part, theta, self._masses(part, theta, log_jacobian + log_weight, draws)
+            )
 
         for part in self._blocks(len(log_weight)):
             pending = part
