@@ -12,6 +12,7 @@ import symgbic
 from symgbic import Family
 from symgbic.lower.rewrites import IN_LOGS
 from symgbic.lower.straight import straight_kernel
+from symgbic.runtime.posterior.terms import gbic_less_bic, laplace_terms
 from symgbic.spec import catalogue
 from symgbic.symbolic.evaluate import numeric
 from symgbic.symbolic.functions import log_of
@@ -120,6 +121,8 @@ def test_a_unit_for_psi_changes_nothing_that_floating_point_could_hold(maxima, m
         default, given = weibull.evidence(groups), weibull.evidence(groups, region, null=-3e-63)
         return groups.log_unit, [
             *(*groups.t, default.alpha_hat, default.ebic, default.estimates["pooled"]["theta"]),
+            *laplace_terms(default).values(),
+            *gbic_less_bic(default).values(),
             *(given.exact, given.laplace, given.null, given.ebic),
         ]
 
@@ -128,6 +131,15 @@ def test_a_unit_for_psi_changes_nothing_that_floating_point_could_hold(maxima, m
     no_unit, plain = results()
     assert log_unit > no_unit == 0
     assert scaled == pytest.approx(plain, rel=1e-9, abs=0)
+
+
+def test_a_shifted_gumbel_has_shifted_estimates(maxima):
+    gumbel = symgbic.build("gumbel")
+    near, far = (
+        gumbel.posterior(gumbel.summarize(maxima + origin, GROUP, scale=1)).groups["median_y"]
+        for origin in (0, 2000)
+    )
+    assert far - 2000 == pytest.approx(near, abs=1e-3)
 
 
 def test_a_density_keeps_its_own_parameter_when_theta_overflows(maxima):
@@ -140,7 +152,7 @@ def test_a_density_keeps_its_own_parameter_when_theta_overflows(maxima):
 
 
 @pytest.mark.parametrize("style", ["text", "json"])
-@pytest.mark.parametrize("command", ["evidence", "check"])
+@pytest.mark.parametrize("command", ["evidence", "posterior", "check"])
 def test_commands_serve_a_statistic_beyond_floating_point(maxima, tmp_path, command, style):
     path = data_file(
         tmp_path, "g,y", *(f"{g},{y + 2000}" for g, y in zip(GROUP, maxima, strict=True))

@@ -312,6 +312,8 @@ class Posterior:
     def summary(self) -> dict[str, Any]:
         """Every field but the groups."""
         fields = {name: getattr(self, name) for name in (*_POSTERIOR_FIELDS, "notes")}
+        if any(given.data.log_unit for _, _, given in self._conditionals):
+            fields = _without_overflow(fields)
         return {"family": self._likeliest.data.model.name, **fields}
 
     def _repr_html_(self) -> str:
@@ -329,6 +331,13 @@ _POSTERIOR_FIELDS = (
     "hyperprior", "level", "quantiles", "means", "maximum", "shared", "piled_on", "sensitivity",
     "scale_y", "p_D", "dic", "complexity", "terms",
 )  # fmt: skip
+
+
+def _without_overflow(value: Any) -> Any:
+    """None for each number that is beyond floating point, as α may be in y's own unit."""
+    if isinstance(value, dict):
+        return {name: _without_overflow(each) for name, each in value.items()}
+    return None if isinstance(value, float) and not np.isfinite(value) else value
 
 
 def _runs_away(piece: Piece) -> bool:

@@ -17,13 +17,18 @@ def laplace_terms(result: Evidence) -> dict[str, float] | None:
     kernel = data.sum(
         data.model.exponent(data.from_origin(data.totals), data.theta_from_origin(data.anchors))
     )
+    if data.model.scaling and data.log_unit:
+        # θ itself may be beyond floating point. Its unit moves these terms, but not their sum.
+        kernel = data.sum(data.model.exponent(data.totals, data.anchors))
+        kernel -= data.model.scaling.kappa * data.log_unit * data.sum(data.r)
+    each, once = fit.interior.p * data.log_unit, (s - 1) * data.log_unit
     return {
         "likelihood": float(kernel),
         "log_h": float(first_stage["likelihood"] - kernel),
-        "curvature": first_stage["curvature"],
-        "prior": first_stage["prior"] + first_stage["gaussian"],
-        "hyper_curvature": -float(log_det(fit.interior.p * fit.information)) / 2,
-        "hyperprior": s / 2 * math.log(2 * math.pi) + result.prior.log_density(fit.hyper),
+        "curvature": first_stage["curvature"] - each,
+        "prior": first_stage["prior"] + first_stage["gaussian"] + each,
+        "hyper_curvature": -float(log_det(fit.interior.p * fit.information)) / 2 + once,
+        "hyperprior": s / 2 * math.log(2 * math.pi) + result.prior.log_density(fit.hyper) - once,
         "boundary": first_stage["boundary"],
     }
 
@@ -34,9 +39,12 @@ def gbic_less_bic(result: Evidence) -> dict[str, float] | None:
         return None
     fit = result.approximations
     groups, first_stage = fit.interior, fit.first_stage_terms
+    unit = groups.p * groups.log_unit
     terms = {
-        "prior": first_stage["prior"],
-        "jeffreys": first_stage["curvature"] + groups.model.k / 2 * groups.sum(np.log(groups.n)),
+        "prior": first_stage["prior"] + unit,
+        "jeffreys": first_stage["curvature"]
+        - unit
+        + groups.model.k / 2 * groups.sum(np.log(groups.n)),
         "gaussian": first_stage["gaussian"],
         "hyperparameters": -len(fit.information) / 2 * math.log(groups.p),
     }
