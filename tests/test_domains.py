@@ -173,7 +173,7 @@ def hours(length, origin=0):
     return result.log_bf_pooled, result.exact_error
 
 
-@pytest.mark.parametrize(("length", "origin"), [(7, 0), (24, 1000), (1e6, 0)])
+@pytest.mark.parametrize(("length", "origin"), [(7, 0), (1e6, 3e7)])
 def test_no_closed_form_has_no_unit_or_origin(length, origin):
     (expected, error), (found, other_error) = hours(1), hours(length, origin)
     assert abs(found - expected) <= error + other_error < 1e-6

@@ -36,8 +36,11 @@ _CELL_GROWTH = 2e-3
 class Outcome:
     """y in a row with these known quantities. θ has shape (k, n)."""
 
-    def __init__(self, model: Model, known: Sequence[Array], ends: tuple[float, float]) -> None:
-        self.model, self.known, self.ends = model, known, ends
+    def __init__(
+        self, model: Model, known: Sequence[Array], ends: tuple[float, float], centre: float = 0.0
+    ) -> None:
+        """On the whole line, the nodes are closest around `centre`."""
+        self.model, self.known, self.ends, self.centre = model, known, ends, centre
         self._edges = _OUTCOME_EDGES
 
     @cached_property
@@ -137,7 +140,7 @@ class Outcome:
     def _from_line(self, line: Array) -> tuple[Array, Array]:
         """y, and the log of its slope."""
         if self.ends == (-math.inf, math.inf):
-            return np.sinh(line), np.log(np.cosh(line))
+            return self.centre + np.sinh(line), np.log(np.cosh(line))
         sign = -1 if self.ends[0] == -math.inf else 1
         (y,), log_slope = Region((self.ends,), (0,)).from_line([sign * line])
         return y, log_slope

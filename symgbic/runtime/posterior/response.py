@@ -86,7 +86,9 @@ class Response:
             seen = float(groups.fingerprint[1, 0] / groups.fingerprint[0, 0])
         known = list(self.known)
         ends = support_ends(self.model, known, seen) if self.model.columns == 1 else None
-        return None if ends is None else Outcome(self.model, known, ends)
+        # ψ has a unit where y is very far from 0 beside its spread.
+        centre = seen if groups.log_unit else 0.0
+        return None if ends is None else Outcome(self.model, known, ends, centre)
 
     @property
     def measure(self) -> str:
