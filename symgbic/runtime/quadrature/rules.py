@@ -59,5 +59,5 @@ def outer_rules(d: int, groups: float, budget: int = 0) -> list[Rule]:
         return [Sliced(line_rules(*_SKEWED), batch_rules(d - 1, 40_000 if d > 3 else 8000))]
     across = line_rules(step + 0.1, _GAUSSIAN[1], 400)
     sliced = Sliced(across, batch_rules(d - 1, budget) if d > 2 else line_rules(0.56, 6.7))
-    nearly_gaussian = (step, reach) == _GAUSSIAN and 8**d <= 20 * budget
+    nearly_gaussian = groups >= 100 and 8**d <= 20 * budget
     return [Hermite(11), sliced] if nearly_gaussian else [sliced]
