@@ -59,7 +59,9 @@ class TruncatedPoisson(Model):
     def log_kernel(self, alpha, beta):
         totals, times = np.unique([self.t, self.r], axis=1, return_counts=True)
         each = [self.log_mass(alpha + t, beta + r) for t, r in totals.T]
-        return times @ each - len(self.t) * self.log_mass(alpha, beta)
+        value = times @ each - len(self.t) * self.log_mass(alpha, beta)
+        # Beyond these, rounding error could pass for a peak.
+        return np.where((alpha < 1e10) & (alpha > beta * (1 + 1e-10)), value, -np.inf)
 
     def log_centre(self, m, s):
         theta, a = self.theta_at(m), s * self.mean

@@ -47,7 +47,7 @@ def shrinkage(posterior: Any, axes: "Axes | None" = None, *, component: int = 1)
         axes.plot(raw, estimate, "o", c=BLUE, ms=size, mew=0, alpha=alpha, rasterized=True)
     middle = float(np.median(estimate))
     axes.axline((middle, middle), slope=1, ls="--", color=GREY, lw=1, label="no shrinkage")
-    axes.set(xlabel=f"raw {name}", ylabel=f"shrunken {name}")
+    axes.set(xlabel=f"raw {name}", ylabel=f"{name}, posterior median")
     legend_above(axes)
     return axes
 
