@@ -104,15 +104,13 @@ def test_one_group_of_lifetimes(seed):
     assert result.log_bf_pooled == pytest.approx(in_other_units, abs=1e-6)
 
 
-def test_tight_angles_do_not_depend_on_where_they_are_measured_from():
+def test_tight_angles_are_nearly_normal():
     rng = np.random.default_rng(0)
-    samples = [rng.vonmises(centre, 500, 15) for centre in (0, 0.1)]
-    first, second = (
-        evidence_of("von_mises", [(y + turn) % (2 * np.pi) for y in samples], period=2 * np.pi)
-        for turn in (0, 1)
-    )
-    assert first.exact_error < 1e-6
-    assert first.exact == pytest.approx(second.exact, abs=1e-6)
+    samples = [rng.vonmises(centre, 500, 15) for centre in (0, 0.02, 0.05, 0.1)]
+    result = evidence_of("von_mises", [y + 1 for y in samples], period=2 * np.pi)
+    normal = evidence_of("normal_mean_variance", samples)
+    assert result.exact_error < 1e-6
+    assert result.log_bf_pooled == pytest.approx(normal.log_bf_pooled, abs=0.02)
 
 
 def test_a_step_far_outside_the_domain_does_not_stall():

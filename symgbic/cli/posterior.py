@@ -25,9 +25,10 @@ def posterior(study: Study, level: float, table: Path | None, details: bool, sty
     refuse_overwriting(table, study.data)
     theta_0 = study.theta_0
     result = study.module.posterior(study.groups, study.hyperprior, theta_0, level)
+    # First, so that a reader who closes the output early does not cost the file.
+    if table is not None:
+        write_atomically(table, as_csv({name: x.tolist() for name, x in result.groups.items()}))
     if style == "json":
         echo_json(result.as_dict())
     else:
         click.echo(report.as_text(result.summary(), result.groups, details))
-    if table is not None:
-        write_atomically(table, as_csv({name: x.tolist() for name, x in result.groups.items()}))
