@@ -10,7 +10,7 @@ import numpy as np
 
 import symgbic
 from benchmarks.timing import milliseconds, print_table, race
-from symgbic.runtime.base import Array
+from symgbic.engine.base import Array
 
 #: Prints the best time of anovaBF alone, with R started and the data loaded, and its answer.
 _RIVAL = """

@@ -8,7 +8,7 @@ import numpy as np
 
 import symgbic
 from benchmarks.timing import milliseconds, print_table
-from symgbic.runtime.base import Array
+from symgbic.engine.base import Array
 
 CASES = ("bernoulli", "binomial", "poisson", "exponential", "normal", "normal, sigma unknown")
 BOXES: dict[str, dict[str, tuple[float, float]]] = {

@@ -3,16 +3,12 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-# The subpackage must load first, or its first import would replace the function of that name.
-importlib.import_module("symgbic.derive")
-del globals()["derive"]
-
 if TYPE_CHECKING:
     from symgbic import plots
     from symgbic.api import build, derive, generate, plan, screen, verify
+    from symgbic.engine.base import ConvergenceError, InputError
     from symgbic.partitions import summarize_dask
     from symgbic.report.page.writing import write_report
-    from symgbic.runtime.base import ConvergenceError, InputError
     from symgbic.selection.comparison import compare
     from symgbic.selection.criterion import ebic, robust_prior
     from symgbic.selection.regression.choice import regress
@@ -45,7 +41,7 @@ __all__ = [
 #: command is ready for Ctrl-C before it imports NumPy.
 _LAZY = {
     **dict.fromkeys(["build", "derive", "generate", "plan", "screen", "verify"], "symgbic.api"),
-    **dict.fromkeys(["ConvergenceError", "InputError"], "symgbic.runtime.base"),
+    **dict.fromkeys(["ConvergenceError", "InputError"], "symgbic.engine.base"),
     "Family": "symgbic.spec.family",
     "Likelihood": "symgbic.spec.likelihood",
     "compare": "symgbic.selection.comparison",

@@ -9,9 +9,9 @@ from symgbic import cache
 from symgbic.source import Source
 
 if TYPE_CHECKING:
-    from symgbic.derive.general import GeneralDerivation
-    from symgbic.derive.likelihood import LikelihoodDerivation
-    from symgbic.derive.records import Derivation
+    from symgbic.derivation.general import GeneralDerivation
+    from symgbic.derivation.likelihood import LikelihoodDerivation
+    from symgbic.derivation.records import Derivation
     from symgbic.planning.plan import Plan
     from symgbic.selection.screening.posterior import Screen
     from symgbic.spec.family import Family

@@ -10,11 +10,11 @@ from pathlib import Path
 from types import ModuleType
 
 from symgbic.emit.stamp import stamped
+from symgbic.engine.base import InputError
 from symgbic.files import write_atomically
 from symgbic.interrupts import unwinding_on_signals
 from symgbic.loading import module_of
 from symgbic.paths import PACKAGE, cache_folder, data_folder
-from symgbic.runtime.base import InputError
 from symgbic.source import Source
 from symgbic.spec import catalogue
 

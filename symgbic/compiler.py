@@ -8,12 +8,12 @@ The functions that take a `Source` are the tasks that `limits.within_limits` run
 from dataclasses import replace
 from typing import Any
 
-from symgbic.derive.general import GeneralDerivation, derive_general
-from symgbic.derive.likelihood import LikelihoodDerivation, derive_likelihood
-from symgbic.derive.pipeline import derive
-from symgbic.derive.rates.pipeline import find_rates
-from symgbic.derive.rates.records import Rates
-from symgbic.derive.records import Derivation
+from symgbic.derivation.general import GeneralDerivation, derive_general
+from symgbic.derivation.likelihood import LikelihoodDerivation, derive_likelihood
+from symgbic.derivation.pipeline import derive
+from symgbic.derivation.rates.pipeline import find_rates
+from symgbic.derivation.rates.records import Rates
+from symgbic.derivation.records import Derivation
 from symgbic.emit.general import emit_general
 from symgbic.emit.likelihood import emit_likelihood
 from symgbic.emit.module import emit

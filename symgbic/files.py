@@ -5,8 +5,8 @@ import uuid
 from collections.abc import Iterable
 from pathlib import Path
 
+from symgbic.engine.base import InputError
 from symgbic.interrupts import unwinding_on_signals
-from symgbic.runtime.base import InputError
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:

@@ -20,8 +20,8 @@ import warnings
 from collections.abc import Iterator
 from typing import IO, Any
 
+from symgbic.engine.base import ConvergenceError, InputError
 from symgbic.interrupts import unwinding_on_signals
-from symgbic.runtime.base import ConvergenceError, InputError
 from symgbic.source import Source
 from symgbic.spec import catalogue
 

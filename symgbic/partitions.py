@@ -7,9 +7,9 @@ from typing import Any
 
 from symgbic import cache
 from symgbic.api import AnyFamily
+from symgbic.engine.base import InputError
+from symgbic.engine.formulas.parsing import argument_name, nearest, plain_name
 from symgbic.loading import Portable, portable
-from symgbic.runtime.base import InputError
-from symgbic.runtime.formulas.parsing import argument_name, nearest, plain_name
 from symgbic.source import Source
 
 #: How many summaries one task merges.

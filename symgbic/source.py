@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from symgbic.emit.stamp import embedded_spec
-from symgbic.runtime.base import InputError
-from symgbic.runtime.formulas.parsing import parse_formula, plain_name
+from symgbic.engine.base import InputError
+from symgbic.engine.formulas.parsing import parse_formula, plain_name
 from symgbic.spec import catalogue
 from symgbic.spec.table import read_table, read_text
 

@@ -14,14 +14,14 @@ from scipy import special
 
 from symgbic import cache
 from symgbic.compiler import derive_source
-from symgbic.derive.extent import STEP_BEYOND, is_allowed
-from symgbic.derive.quadrature import log_integral
-from symgbic.derive.records import Derivation
-from symgbic.derive.vector.trials import trials
+from symgbic.derivation.extent import STEP_BEYOND, is_allowed
+from symgbic.derivation.quadrature import log_integral
+from symgbic.derivation.records import Derivation
+from symgbic.derivation.vector.trials import trials
+from symgbic.engine.base import Array, stack
 from symgbic.lower.accuracy import worst_error
 from symgbic.lower.reference import Reference
 from symgbic.lower.tensors import Tensors, scattered, worst_entry
-from symgbic.runtime.base import Array, stack
 from symgbic.source import Source
 from symgbic.symbolic.evaluate import BITS, numeric
 from symgbic.symbolic.intervals import Interval

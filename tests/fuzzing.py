@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from symgbic import Family, InputError
 from symgbic.cli.options import constant, resolved
-from symgbic.runtime.evidence.hyperpriors import parse_hyperprior
+from symgbic.engine.priors.hyperpriors import parse_hyperprior
 from symgbic.source import Source
 from symgbic.spec import catalogue
 from symgbic.spec.expression import FUNCTIONS

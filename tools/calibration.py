@@ -19,7 +19,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import special
 
-from symgbic.runtime.base import Array
+from symgbic.engine.base import Array
 from symgbic.selection.screening.counts import Counts
 from symgbic.selection.screening.posterior import screen_counts
 

@@ -7,8 +7,8 @@ import numpy as np
 from benchmarks.timing import print_table
 from reproduce.gbic.printed import APPROXIMATIONS, ROWS, Row
 from reproduce.gbic.studies import STUDIES
+from symgbic.engine.base import Array
 from symgbic.report.plots.figures import new_axes, save
-from symgbic.runtime.base import Array
 
 REPLICATIONS = 39
 

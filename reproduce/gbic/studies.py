@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 import symgbic
-from symgbic.runtime.base import Array
+from symgbic.engine.base import Array
 
 _CAUCHY = Path(__file__).parents[2] / "examples" / "cauchy.toml"
 

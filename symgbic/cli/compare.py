@@ -7,8 +7,8 @@ import click
 
 from symgbic.cli.options import Settings, constant, echo_json, format_option
 from symgbic.cli.study import Study, repeated_study_options
-from symgbic.runtime.base import InputError
-from symgbic.runtime.formulas.parsing import nearest, plain_name
+from symgbic.engine.base import InputError
+from symgbic.engine.formulas.parsing import nearest, plain_name
 from symgbic.source import Source
 
 

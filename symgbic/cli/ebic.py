@@ -10,8 +10,8 @@ import click
 from symgbic import cache
 from symgbic.cli.options import Settings, echo_json, format_option, resolved, set_option
 from symgbic.cli.reading import reading_options
-from symgbic.runtime.base import InputError
-from symgbic.runtime.formulas.parsing import argument_name, nearest
+from symgbic.engine.base import InputError
+from symgbic.engine.formulas.parsing import argument_name, nearest
 from symgbic.source import Source
 
 if TYPE_CHECKING:

@@ -7,10 +7,10 @@ import click
 
 from symgbic.cli.options import echo_json, format_option
 from symgbic.cli.study import Study, study_options
+from symgbic.engine.base import InputError
 from symgbic.files import refuse_overwriting
 from symgbic.report import evidence as report
 from symgbic.report import general
-from symgbic.runtime.base import InputError
 
 
 @click.command()

@@ -9,8 +9,8 @@ import click
 
 from symgbic import cache
 from symgbic.cli.reading import reading_fields
-from symgbic.runtime.base import InputError
-from symgbic.runtime.formulas.parsing import parse_formula, plain_name
+from symgbic.engine.base import InputError
+from symgbic.engine.formulas.parsing import parse_formula, plain_name
 from symgbic.source import Source
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -49,7 +49,7 @@ def constant(text: str) -> float | None:
         return float(text)
     import numpy as np
 
-    from symgbic.runtime.formulas.evaluation import check_formula, evaluate
+    from symgbic.engine.formulas.evaluation import check_formula, evaluate
 
     with contextlib.suppress(InputError), np.errstate(all="ignore"):
         tree = parse_formula(text, text)

@@ -14,7 +14,7 @@ from symgbic.cli.options import (
     resolved,
     set_option,
 )
-from symgbic.runtime.base import InputError
+from symgbic.engine.base import InputError
 from symgbic.source import Source
 
 

@@ -8,7 +8,7 @@ import click
 from symgbic.cli.options import echo_json, format_option
 from symgbic.cli.reading import reading_options
 from symgbic.cli.study import column_list, group_columns, only_group
-from symgbic.runtime.base import InputError
+from symgbic.engine.base import InputError
 
 if TYPE_CHECKING:
     from symgbic.tables.reading import ReadOptions

@@ -8,8 +8,8 @@ import click
 from symgbic.cli.options import echo_json, format_option
 from symgbic.cli.reading import reading_options
 from symgbic.cli.study import column_list
+from symgbic.engine.base import InputError
 from symgbic.files import refuse_overwriting, write_atomically
-from symgbic.runtime.base import InputError
 
 if TYPE_CHECKING:
     from symgbic.tables.reading import ReadOptions

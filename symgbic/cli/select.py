@@ -10,7 +10,7 @@ import click
 from symgbic.cli.options import Command, echo_json, format_option
 from symgbic.cli.reading import reading_options
 from symgbic.cli.study import column_list
-from symgbic.runtime.base import InputError
+from symgbic.engine.base import InputError
 
 _LISTS = ("x", "ignore", "keep", "factors")
 _TICKS = 1000

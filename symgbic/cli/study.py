@@ -13,8 +13,8 @@ import click
 from symgbic import cache
 from symgbic.cli.options import Settings, constant, fix_constants, resolved, set_option
 from symgbic.cli.reading import listed, reading_options
-from symgbic.runtime.base import InputError
-from symgbic.runtime.formulas.parsing import plain_name
+from symgbic.engine.base import InputError
+from symgbic.engine.formulas.parsing import plain_name
 from symgbic.source import Source
 
 if TYPE_CHECKING:

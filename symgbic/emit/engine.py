@@ -9,7 +9,7 @@ from functools import cache
 
 from symgbic.paths import PACKAGE
 
-_OWN = "symgbic.runtime."
+_OWN = "symgbic.engine."
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def names_used(tree: ast.AST) -> frozenset[str]:
 @cache
 def _read_engine() -> tuple[list[_Definition], dict[str, tuple[str, str]]]:
     """The definitions in an order that runs, and each imported name's (module, clause)."""
-    folder = PACKAGE / "runtime"
+    folder = PACKAGE / "engine"
     sources = {
         ".".join(path.relative_to(folder).with_suffix("").parts): path.read_text("utf-8")
         for path in sorted(folder.rglob("[!_]*.py"), key=lambda path: path.parts)

@@ -1,9 +1,9 @@
 """A general model's standalone module, as text."""
 
-from symgbic.derive.general import GeneralDerivation, unknowns
+from symgbic.derivation.general import GeneralDerivation, unknowns
 from symgbic.emit.module import is_binary, known_slots, render_module, spec_lines
+from symgbic.engine.base import InputError
 from symgbic.lower.general import GeneralKernels
-from symgbic.runtime.base import InputError
 from symgbic.spec.expression import as_text
 
 _EXPORTS = (

@@ -1,6 +1,6 @@
 """A likelihood's standalone EBIC module, as text."""
 
-from symgbic.derive.likelihood import LikelihoodDerivation
+from symgbic.derivation.likelihood import LikelihoodDerivation
 from symgbic.emit.module import is_binary, known_slots, render_module, spec_lines
 from symgbic.lower.likelihood import LikelihoodKernels
 from symgbic.spec.expression import as_text

@@ -10,15 +10,15 @@ from typing import Any
 import jinja2
 import sympy as sp
 
-from symgbic.derive.records import Derivation
-from symgbic.derive.unknowns import Prior
+from symgbic.derivation.records import Derivation
+from symgbic.derivation.unknowns import Prior
 from symgbic.emit.engine import engine_for, names_used
 from symgbic.emit.stamp import stamped
+from symgbic.engine.base import InputError
+from symgbic.engine.formulas.parsing import argument_name
 from symgbic.lower.pipeline import Bound, Kernels
 from symgbic.lower.program import Kernel
 from symgbic.paths import data_folder
-from symgbic.runtime.base import InputError
-from symgbic.runtime.formulas.parsing import argument_name
 from symgbic.spec.expression import as_text
 from symgbic.spec.family import Family
 

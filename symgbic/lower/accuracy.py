@@ -7,9 +7,9 @@ from functools import lru_cache, partial
 import numpy as np
 import sympy as sp
 
+from symgbic.engine.base import Array, InputError
 from symgbic.lower import probes
 from symgbic.lower.reference import Reference
-from symgbic.runtime.base import Array, InputError
 
 #: Densest where formulas change their behaviour. The probes are short decimals; these are not.
 _DISTANCES = [

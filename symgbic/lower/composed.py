@@ -5,7 +5,7 @@ from functools import cache
 
 import sympy as sp
 
-from symgbic.derive.records import Bounds
+from symgbic.derivation.records import Bounds
 from symgbic.lower.parts import Entry, Index, Part, by_chain_rule, split_constant
 from symgbic.lower.program import Kernel
 from symgbic.lower.reference import derivative

@@ -15,13 +15,13 @@ import numpy as np
 import sympy as sp
 from numpy.polynomial import chebyshev
 
+from symgbic.engine.base import Array
+from symgbic.engine.numerics.chebyshev import chebyshev_points
 from symgbic.lower.functions import Held, Horner
 from symgbic.lower.growth import Growth, growth_at_infinity, growth_at_origin
 from symgbic.lower.probes import Ray
 from symgbic.lower.stretches import Form
 from symgbic.lower.target import Target
-from symgbic.runtime.base import Array
-from symgbic.runtime.numerics.chebyshev import chebyshev_points
 from symgbic.symbolic.evaluate import Real
 
 #: (nearest distance, form)

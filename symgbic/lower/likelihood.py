@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from symgbic.derive.likelihood import LikelihoodDerivation
+from symgbic.derivation.likelihood import LikelihoodDerivation
 from symgbic.lower.pipeline import admits_kernels
 from symgbic.lower.program import Kernel
 from symgbic.lower.rewrites import CANONICAL, SMOOTH, rewrite

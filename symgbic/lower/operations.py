@@ -7,8 +7,8 @@ from functools import cache, reduce
 
 import sympy as sp
 
+from symgbic.engine.base import InputError
 from symgbic.lower import functions as fn
-from symgbic.runtime.base import InputError
 
 # Python's operators, from the loosest.
 COMPARISON, LOGICAL, SUM, PRODUCT, NEGATION, POWER, ATOM = range(7)

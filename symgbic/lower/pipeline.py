@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from symgbic.derive.records import Derivation
+from symgbic.derivation.records import Derivation
 from symgbic.lower.marginal import SplitTerm, split_marginal
 from symgbic.lower.program import Kernel
 from symgbic.lower.response import response_kernel

@@ -10,9 +10,9 @@ import mpmath
 import numpy as np
 import sympy as sp
 
+from symgbic.engine.base import Array
 from symgbic.lower.functions import Held
 from symgbic.lower.reference import Reference
-from symgbic.runtime.base import Array
 from symgbic.symbolic.evaluate import Real
 
 Domain = tuple[sp.Expr, sp.Expr]

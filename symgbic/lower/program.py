@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from symgbic.runtime.numerics import gamma, primitives
+from symgbic.engine.numerics import gamma, primitives
 
 LINE_LENGTH = 100
 INDENT = "    "
 
-#: Every global that a kernel may use: np, special, Array and the runtime's functions.
+#: Every global that a kernel may use: np, special, Array and the engine's functions.
 GLOBALS = {
     name: value
     for module in (gamma, primitives)

@@ -2,7 +2,7 @@
 
 import sympy as sp
 
-from symgbic.derive.response import linear_forms
+from symgbic.derivation.response import linear_forms
 from symgbic.lower.program import Kernel
 from symgbic.lower.straight import straight_kernel
 from symgbic.spec.family import Family

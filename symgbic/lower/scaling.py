@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from symgbic.derive.records import Derivation
+from symgbic.derivation.records import Derivation
 from symgbic.lower.program import Kernel
 from symgbic.lower.straight import straight_kernel
 from symgbic.symbolic.algebra import factored

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import sympy as sp
 
-from symgbic.derive.scores import Scores, derive_scores
+from symgbic.derivation.scores import Scores, derive_scores
 from symgbic.lower.program import Kernel
 from symgbic.lower.rewrites import CANONICAL, SMOOTH, rewrite
 from symgbic.lower.straight import straight_kernel

@@ -28,7 +28,7 @@ class Steps:
         return self._named[formula]
 
     def call(self, function: str | Kernel, *operands: sp.Expr | int) -> sp.Symbol:
-        """A name for the result of a function of the runtime, or of a kernel."""
+        """A name for the result of a function of the engine, or of a kernel."""
         values = [each if isinstance(each, int) else self.let(each) for each in operands]
         key = (function, *values)
         if key not in self._named:

@@ -7,9 +7,9 @@ from collections.abc import Callable
 import numpy as np
 import sympy as sp
 
+from symgbic.engine.base import Array
 from symgbic.lower.probes import Domain, Ray, error_scale, errors, is_promised, spread, true_values
 from symgbic.lower.stretches import Form
-from symgbic.runtime.base import Array
 from symgbic.symbolic.evaluate import Real
 
 #: Well under the promise of 1e-12, because rounding error between the probes can be larger.

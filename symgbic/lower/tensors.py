@@ -8,10 +8,10 @@ import mpmath
 import numpy as np
 import sympy as sp
 
+from symgbic.engine.base import Array, stack
+from symgbic.engine.numerics.region import Region
 from symgbic.lower import probes, reference
 from symgbic.lower.rewrites import CANONICAL, rewrite
-from symgbic.runtime.base import Array, stack
-from symgbic.runtime.numerics.region import Region
 from symgbic.symbolic.evaluate import Real
 
 #: Of a larger tensor, this many entries are measured, evenly spread.

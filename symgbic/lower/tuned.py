@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 import sympy as sp
 
+from symgbic.engine.base import Array, InputError
 from symgbic.lower.fits import Fitter
 from symgbic.lower.forms import closed_forms
 from symgbic.lower.probes import Domain, rays
@@ -19,7 +20,6 @@ from symgbic.lower.rewrites import CANONICAL, SAFE, rewrite
 from symgbic.lower.straight import python_names
 from symgbic.lower.stretches import LOCALS, Form, Stretch, piecewise_kernel
 from symgbic.lower.target import Target
-from symgbic.runtime.base import Array, InputError
 
 _X = sp.Symbol("x", real=True)
 _DOCS = ("A(θ).", "A′(θ).", "A″(θ).", "A‴(θ).", "The fourth derivative of A.")

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from symgbic.derive.records import Derivation
-from symgbic.derive.unknowns import GaussianScale, Prior, Separation, find_sharing, is_gaussian
+from symgbic.derivation.records import Derivation
+from symgbic.derivation.unknowns import GaussianScale, Prior, Separation, find_sharing, is_gaussian
 from symgbic.lower.program import Kernel
 from symgbic.lower.straight import magnitude, straight_kernel
 

@@ -6,7 +6,7 @@ from functools import cache, partial
 
 import sympy as sp
 
-from symgbic.derive.records import Bounds
+from symgbic.derivation.records import Bounds
 from symgbic.lower import composed, parts
 from symgbic.lower.functions import Held
 from symgbic.lower.program import Kernel

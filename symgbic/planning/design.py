@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.runtime.base import EPS, Array, InputError
-from symgbic.runtime.data.groups import Groups
-from symgbic.runtime.data.rows import checked_known
-from symgbic.runtime.evidence.approximations import Approximations
-from symgbic.runtime.family.functions import log_C_at
-from symgbic.runtime.family.model import Model
-from symgbic.runtime.formulas.parsing import argument_name, nearest
+from symgbic.engine.base import EPS, Array, InputError
+from symgbic.engine.data.groups import Groups
+from symgbic.engine.data.rows import checked_known
+from symgbic.engine.evidence.approximations import Approximations
+from symgbic.engine.family.functions import log_C_at
+from symgbic.engine.family.model import Model
+from symgbic.engine.formulas.parsing import argument_name, nearest
 from symgbic.simulation.prior import draw_prior
 from symgbic.simulation.rows import Sampler
 

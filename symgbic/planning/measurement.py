@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from symgbic.engine.base import ConvergenceError
+from symgbic.engine.evidence.approximations import Undefined
 from symgbic.planning.design import Design
-from symgbic.runtime.base import ConvergenceError
-from symgbic.runtime.evidence.approximations import Undefined
 from symgbic.simulation.rows import CannotSimulate
 
 #: Groups times studies.

@@ -7,10 +7,10 @@ from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from symgbic import cache
+from symgbic.engine.formulas.parsing import plain_name
 from symgbic.planning.design import Design, checked_hyper, sampler_of
 from symgbic.planning.measurement import Measurement, measure
 from symgbic.planning.prediction import Prediction
-from symgbic.runtime.formulas.parsing import plain_name
 from symgbic.simulation.rows import CannotSimulate
 from symgbic.source import Source
 

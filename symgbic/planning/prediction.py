@@ -7,12 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
+from symgbic.engine.base import Array, ConvergenceError
+from symgbic.engine.evidence.approximations import Undefined
+from symgbic.engine.family.conjugate import log_normaliser
+from symgbic.engine.family.correction import signed_correction
+from symgbic.engine.family.likelihood import group_mle
 from symgbic.planning.design import Design
-from symgbic.runtime.base import Array, ConvergenceError
-from symgbic.runtime.evidence.approximations import Undefined
-from symgbic.runtime.family.conjugate import log_normaliser
-from symgbic.runtime.family.correction import signed_correction
-from symgbic.runtime.family.likelihood import group_mle
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import sympy as sp
 
-from symgbic.derive.rates.sizes import L, delta, r
+from symgbic.derivation.rates.sizes import L, delta, r
 from symgbic.report.document import Entry, Math, Section, Value
 from symgbic.report.notation import MLE, prose
 from symgbic.spec.family import Family

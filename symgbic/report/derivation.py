@@ -6,8 +6,8 @@ from typing import Any
 
 import sympy as sp
 
-from symgbic.derive.mean import derivatives
-from symgbic.derive.records import Derivation
+from symgbic.derivation.mean import derivatives
+from symgbic.derivation.records import Derivation
 from symgbic.report import rates
 from symgbic.report.document import Document, Entry, Math, Phrase, Section, Value
 from symgbic.report.notation import MLE

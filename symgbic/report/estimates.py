@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.runtime.base import Array
+from symgbic.engine.base import Array
 
 _ENDS = ("raw", "median", "lower", "upper")
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from symgbic.derive.general import GeneralDerivation
-from symgbic.derive.scores import Scores
+from symgbic.derivation.general import GeneralDerivation
+from symgbic.derivation.scores import Scores
 from symgbic.report.document import Document, Entry, Phrase, Section
 from symgbic.report.render import html, latex, markdown, text
 from symgbic.spec.family import Family

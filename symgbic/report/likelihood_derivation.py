@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from symgbic.derive.likelihood import LikelihoodDerivation
+from symgbic.derivation.likelihood import LikelihoodDerivation
 from symgbic.report.document import Entry, Phrase, Section
 from symgbic.report.general_derivation import in_style, scores_section
 

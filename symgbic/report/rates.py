@@ -4,9 +4,9 @@ from typing import Any
 
 import sympy as sp
 
-from symgbic.derive.rates.orders import LINEAR, Order, x
-from symgbic.derive.rates.records import End, Rates
-from symgbic.derive.rates.sizes import K, L, delta, delta_prime, epsilon, p, r
+from symgbic.derivation.rates.orders import LINEAR, Order, x
+from symgbic.derivation.rates.records import End, Rates
+from symgbic.derivation.rates.sizes import K, L, delta, delta_prime, epsilon, p, r
 from symgbic.report.assumptions import assumptions, error_terms
 from symgbic.report.document import Entry, Math, Phrase, Section, Table, Value, plain
 from symgbic.report.notation import MLE, prose

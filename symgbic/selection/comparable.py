@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.runtime.base import InputError
+from symgbic.engine.base import InputError
 
 #: Sums taken in another order differ by less than this share of their terms' size.
 _ROUNDING = 1e-12

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.runtime.base import Array, InputError
-from symgbic.runtime.data.rows import numeric_column
-from symgbic.runtime.notebook import html_table
+from symgbic.engine.base import Array, InputError
+from symgbic.engine.data.rows import numeric_column
+from symgbic.engine.notebook import html_table
 from symgbic.selection.comparable import improper_priors, require_comparable
 from symgbic.selection.fits.ranking import rank_fits
 from symgbic.selection.fits.reading import is_fit

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import integrate
 
-from symgbic.runtime.base import InputError
-from symgbic.runtime.ebic.criterion import EBIC, ebic_of
+from symgbic.engine.base import InputError
+from symgbic.engine.ebic.criterion import EBIC, ebic_of
 from symgbic.selection.fits.scoring import ebic_of_fit
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from symgbic.runtime.base import Array
+from symgbic.engine.base import Array
 
 
 def model_probabilities(log_weights: ArrayLike, errors: ArrayLike = 0.0) -> tuple[Array, Array]:

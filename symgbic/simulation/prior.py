@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from symgbic.runtime.base import Array, ConvergenceError, stack
-from symgbic.runtime.family.conjugate import prior_mode, prior_moments
-from symgbic.runtime.family.model import Model
-from symgbic.runtime.quadrature.integral import Frame
-from symgbic.runtime.quadrature.mode import find_mode
+from symgbic.engine.base import Array, ConvergenceError, stack
+from symgbic.engine.family.conjugate import prior_mode, prior_moments
+from symgbic.engine.family.model import Model
+from symgbic.engine.integrate.integral import Frame
+from symgbic.engine.integrate.mode import find_mode
 
 _PILOT = 2000
 _DEGREES = 3

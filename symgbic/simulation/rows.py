@@ -12,10 +12,10 @@ from functools import cached_property
 
 import numpy as np
 
-from symgbic.runtime.base import Array, InputError, stack
-from symgbic.runtime.family.model import Model
-from symgbic.runtime.family.support import support_ends
-from symgbic.runtime.numerics.region import Region
+from symgbic.engine.base import Array, InputError, stack
+from symgbic.engine.family.model import Model
+from symgbic.engine.family.support import support_ends
+from symgbic.engine.numerics.region import Region
 
 MAX_OUTCOMES = 2000
 _CELLS = 192

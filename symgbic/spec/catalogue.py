@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from symgbic.runtime.base import InputError
-from symgbic.runtime.formulas.parsing import nearest
+from symgbic.engine.base import InputError
+from symgbic.engine.formulas.parsing import nearest
 from symgbic.spec.table import read_table, read_text
 
 FOLDER = Path(__file__).parent.parent / "families"

@@ -9,8 +9,8 @@ import mpmath
 import sympy as sp
 from sympy.printing.str import StrPrinter
 
-from symgbic.runtime.base import InputError
-from symgbic.runtime.formulas.parsing import check_names, comparisons, parse_formula
+from symgbic.engine.base import InputError
+from symgbic.engine.formulas.parsing import check_names, comparisons, parse_formula
 from symgbic.spec.indexed import written_out
 
 #: Text, a number or a SymPy expression.

@@ -8,8 +8,8 @@ from typing import Any, Self
 
 import sympy as sp
 
-from symgbic.runtime.base import InputError
-from symgbic.runtime.formulas.parsing import nearest, plain_name
+from symgbic.engine.base import InputError
+from symgbic.engine.formulas.parsing import nearest, plain_name
 from symgbic.spec.catalogue import LIKELIHOOD_KEYS
 from symgbic.spec.expression import (
     Formula,

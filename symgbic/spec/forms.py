@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
-from symgbic.runtime.base import InputError
+from symgbic.engine.base import InputError
 from symgbic.spec.density.natural import natural_form
 from symgbic.spec.density.points import Density
 from symgbic.spec.expression import Formula, Scope, as_text, expression, inequalities, trees

@@ -6,8 +6,8 @@ from typing import Any
 
 import sympy as sp
 
-from symgbic.runtime.base import InputError
-from symgbic.runtime.formulas.parsing import nearest
+from symgbic.engine.base import InputError
+from symgbic.engine.formulas.parsing import nearest
 from symgbic.spec.expression import as_text, exact, expression, inequalities, trees
 from symgbic.spec.family import Family
 from symgbic.spec.keys import HIERARCHY_KEYS, as_written, check_plain_keys

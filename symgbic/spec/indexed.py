@@ -5,7 +5,7 @@ import functools
 import operator
 from collections.abc import Callable, Mapping
 
-from symgbic.runtime.base import InputError
+from symgbic.engine.base import InputError
 
 MAX_PARAMETERS = 32
 #: A simplex has one more coordinate than it has parameters.

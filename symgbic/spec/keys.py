@@ -5,7 +5,7 @@ from typing import Any
 
 import sympy as sp
 
-from symgbic.runtime.base import InputError
+from symgbic.engine.base import InputError
 from symgbic.spec.expression import as_text
 from symgbic.spec.observation import symbols
 

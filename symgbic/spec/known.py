@@ -10,8 +10,8 @@ from typing import Any
 
 import sympy as sp
 
-from symgbic.runtime.base import InputError
-from symgbic.runtime.formulas.parsing import nearest, parse_formula, plain_name
+from symgbic.engine.base import InputError
+from symgbic.engine.formulas.parsing import nearest, parse_formula, plain_name
 from symgbic.spec.expression import (
     CONSTANTS,
     FUNCTIONS,

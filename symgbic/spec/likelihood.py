@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import sympy as sp
 
-from symgbic.runtime.base import InputError
-from symgbic.runtime.formulas.parsing import nearest, plain_name
+from symgbic.engine.base import InputError
+from symgbic.engine.formulas.parsing import nearest, plain_name
 from symgbic.spec.expression import expression, inequalities
 from symgbic.spec.family import Family
 from symgbic.spec.keys import as_written, check_plain_keys

@@ -9,7 +9,7 @@ from typing import Any
 
 import sympy as sp
 
-from symgbic.runtime.base import InputError
+from symgbic.engine.base import InputError
 from symgbic.spec.expression import Formula, Scope, as_text, expression
 from symgbic.spec.indexed import MAX_DIMENSION
 

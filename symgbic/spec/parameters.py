@@ -8,7 +8,7 @@ from typing import Any
 
 import sympy as sp
 
-from symgbic.runtime.base import InputError
+from symgbic.engine.base import InputError
 from symgbic.spec.expression import trees
 from symgbic.spec.indexed import MAX_PARAMETERS
 

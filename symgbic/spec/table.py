@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from symgbic.runtime.base import InputError
+from symgbic.engine.base import InputError
 
 MAX_FILE_LENGTH = 50_000
 MAX_FILE_DEPTH = 8

@@ -11,7 +11,7 @@ import mpmath
 import sympy as sp
 from mpmath import inf, mp, mpf, nan
 
-from symgbic.runtime.base import InputError
+from symgbic.engine.base import InputError
 from symgbic.symbolic import precise
 
 Real = precise.Real

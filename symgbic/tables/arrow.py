@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from symgbic.runtime.base import Array
+from symgbic.engine.base import Array
 
 Cells: TypeAlias = pa.StringArray
 

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from symgbic.runtime.base import Array, InputError
+from symgbic.engine.base import Array, InputError
 from symgbic.tables.arrow import (
     Cells,
     characters,

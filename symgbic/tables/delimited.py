@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 import pyarrow as pa
 import pyarrow.csv
 
-from symgbic.runtime.base import Array, InputError
+from symgbic.engine.base import Array, InputError
 from symgbic.tables.arrow import (
     Cells,
     holds,

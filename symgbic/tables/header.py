@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
-from symgbic.runtime.base import InputError
+from symgbic.engine.base import InputError
 from symgbic.tables.missing import is_mark
 from symgbic.tables.table import Block, Table
 

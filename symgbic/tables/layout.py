@@ -17,7 +17,7 @@ from typing import TextIO
 
 import pyarrow as pa
 
-from symgbic.runtime.base import InputError
+from symgbic.engine.base import InputError
 from symgbic.tables.arrow import BLANKS
 from symgbic.tables.dialect import MAX_CELL, RULE, Dialect
 from symgbic.tables.header import HEADER_ROWS, find_header

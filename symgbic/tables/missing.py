@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from symgbic.runtime.base import Array
+from symgbic.engine.base import Array
 from symgbic.tables.arrow import by_cell, is_empty, is_text, to_cells, to_numpy
 from symgbic.tables.table import ReadOptions
 

@@ -6,7 +6,7 @@ from decimal import Decimal
 import numpy as np
 import pyarrow.compute as pc
 
-from symgbic.runtime.base import InputError
+from symgbic.engine.base import InputError
 from symgbic.tables.arrow import Cells, holds, matching, to_mask, to_numpy
 from symgbic.tables.doubts import MAX_TYPED_LABELS
 from symgbic.tables.records import Labels, Rows

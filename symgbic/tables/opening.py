@@ -12,7 +12,7 @@ from typing import IO
 
 import pyarrow as pa
 
-from symgbic.runtime.base import InputError
+from symgbic.engine.base import InputError
 
 _COPIES: dict[Path, IO[bytes]] = {}
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow.parquet import ParquetFile
 
-from symgbic.runtime.base import InputError
+from symgbic.engine.base import InputError
 from symgbic.tables.arrow import filled, to_cells, to_indices, trimmed
 from symgbic.tables.opening import damaged, opened
 from symgbic.tables.table import CHUNK_BYTES, CHUNK_ROWS, Block, NoRows, ReadOptions, Table, tidy

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from symgbic.runtime.base import InputError
+from symgbic.engine.base import InputError
 from symgbic.tables.formats import is_blank, is_parquet, is_workbook
 from symgbic.tables.opening import copied, is_pipe, size_of
 from symgbic.tables.table import ReadOptions

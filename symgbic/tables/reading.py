@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from symgbic.runtime.base import Array, InputError
+from symgbic.engine.base import Array, InputError
 from symgbic.tables.arrow import Cells, by_cell, characters, is_text, matching, only, to_numpy
 from symgbic.tables.cells import ColumnReader
 from symgbic.tables.doubts import ColumnSums, Spellings

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from symgbic.runtime.base import Array
+from symgbic.engine.base import Array
 from symgbic.tables.arrow import Cells
 from symgbic.tables.table import Table
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.runtime.base import InputError
-from symgbic.runtime.formulas.parsing import argument_name, nearest
+from symgbic.engine.base import InputError
+from symgbic.engine.formulas.parsing import argument_name, nearest
 from symgbic.spec.indexed import MAX_DIMENSION
 from symgbic.tables.arrow import to_cells
 from symgbic.tables.crossing import crossed

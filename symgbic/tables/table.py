@@ -10,8 +10,8 @@ from typing import ClassVar, Literal
 
 import pyarrow as pa
 
-from symgbic.runtime.base import InputError
-from symgbic.runtime.formulas.parsing import nearest
+from symgbic.engine.base import InputError
+from symgbic.engine.formulas.parsing import nearest
 from symgbic.tables.arrow import BLANKS
 
 CHUNK_ROWS = 1 << 19

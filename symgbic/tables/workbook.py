@@ -8,8 +8,8 @@ from typing import Any
 
 import python_calamine as calamine
 
-from symgbic.runtime.base import InputError
-from symgbic.runtime.formulas.parsing import nearest
+from symgbic.engine.base import InputError
+from symgbic.engine.formulas.parsing import nearest
 from symgbic.tables.arrow import BLANKS, to_cells
 from symgbic.tables.header import HEADER_ROWS, find_header
 from symgbic.tables.missing import DROP

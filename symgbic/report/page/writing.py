@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from symgbic.engine.base import InputError
 from symgbic.files import write_atomically
 from symgbic.report import evidence as words
 from symgbic.report import general
@@ -18,7 +19,6 @@ from symgbic.report.page.methods import formulas, methods
 from symgbic.report.page.parts import Part, with_powers
 from symgbic.report.plots.figures import check_output
 from symgbic.report.render.pages import fill
-from symgbic.runtime.base import InputError
 
 
 def write_report(

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from symgbic.engine.base import InputError
 from symgbic.report.evidence import APPROXIMATIONS
 from symgbic.report.plots.style import BLUE, GREY, ORANGE, legend_above, prepared, require_result
-from symgbic.runtime.base import InputError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,8 +5,8 @@ import io
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from symgbic.engine.base import InputError
 from symgbic.files import write_atomically
-from symgbic.runtime.base import InputError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

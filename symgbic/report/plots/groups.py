@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from symgbic.engine.base import Array, InputError
 from symgbic.report.estimates import estimands
 from symgbic.report.plots.style import (
     BLUE,
@@ -14,7 +15,6 @@ from symgbic.report.plots.style import (
     prepared,
     require_result,
 )
-from symgbic.runtime.base import Array, InputError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from symgbic.engine.posterior.draws import weighted_quantiles
 from symgbic.report.plots.style import BLUE, ORANGE, PALE, legend_above, prepared, require_result
-from symgbic.runtime.posterior.draws import weighted_quantiles
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
+from symgbic.engine.base import InputError
 from symgbic.report.plots.figures import new_axes
-from symgbic.runtime.base import InputError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

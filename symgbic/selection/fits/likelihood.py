@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import optimize, special
 
-from symgbic.runtime.base import Array, InputError
+from symgbic.engine.base import Array, InputError
 from symgbic.selection.fits.reading import GLM
 
 #: Two sums of the same squares agree to this share of their value, or, where the residuals cancel,

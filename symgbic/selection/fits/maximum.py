@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import optimize
 
-from symgbic.runtime.base import Array, InputError
+from symgbic.engine.base import Array, InputError
 from symgbic.selection.fits.likelihood import derivatives, pearson_dispersion
 from symgbic.selection.fits.reading import COUNTS, GLM
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from symgbic.engine.base import Array, InputError
+from symgbic.engine.formulas.parsing import nearest
+from symgbic.engine.notebook import html_table
 from symgbic.report.columns import aligned, probability
-from symgbic.runtime.base import Array, InputError
-from symgbic.runtime.formulas.parsing import nearest
-from symgbic.runtime.notebook import html_table
 from symgbic.selection.fits.scoring import Footing, ebic_of_fit
 from symgbic.selection.likelihoods import likelihood_obstacle
 from symgbic.selection.probabilities import model_probabilities

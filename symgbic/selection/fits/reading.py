@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.runtime.base import Array, InputError
+from symgbic.engine.base import Array, InputError
 
 #: What each model's fit uses. statsmodels keeps any other keyword on the model, and ignores it.
 _MODELS = {

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from symgbic.runtime.base import Array, InputError
-from symgbic.runtime.data.grouping import Grouping, group_rows
-from symgbic.runtime.data.labels import label_column
-from symgbic.runtime.ebic.criterion import EBIC, common_mask, ebic_of
+from symgbic.engine.base import Array, InputError
+from symgbic.engine.data.grouping import Grouping, group_rows
+from symgbic.engine.data.labels import label_column
+from symgbic.engine.ebic.criterion import EBIC, common_mask, ebic_of
 from symgbic.selection.fits.likelihood import (
     derivatives,
     fitted_dispersion,

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.runtime.base import Array, InputError
-from symgbic.runtime.data.grouping import group_rows
-from symgbic.runtime.data.rows import numeric_column, require
-from symgbic.runtime.evidence.approximations import Undefined
-from symgbic.runtime.notebook import html_table
+from symgbic.engine.base import Array, InputError
+from symgbic.engine.data.grouping import group_rows
+from symgbic.engine.data.rows import numeric_column, require
+from symgbic.engine.evidence.approximations import Undefined
+from symgbic.engine.notebook import html_table
 from symgbic.selection.probabilities import model_probabilities
 from symgbic.selection.regression.design import Design, standardise
 from symgbic.selection.regression.exact import regression_evidence, spectrum_of

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from symgbic.runtime.base import EPS, Array, InputError
-from symgbic.runtime.data.grouping import Grouping
+from symgbic.engine.base import EPS, Array, InputError
+from symgbic.engine.data.grouping import Grouping
 
 #: A column is redundant when the earlier ones leave less than this share of its length.
 _REDUNDANT = 1e-8

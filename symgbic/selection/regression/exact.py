@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 
-from symgbic.runtime.base import BLOCK, EPS, Array, cholesky, unconverged
-from symgbic.runtime.numerics.chebyshev import chebyshev_points, to_coefficients
-from symgbic.runtime.quadrature.peaks import combined, integrate, starts_along
-from symgbic.runtime.quadrature.rules import outer_rules
+from symgbic.engine.base import BLOCK, EPS, Array, cholesky, unconverged
+from symgbic.engine.integrate.peaks import combined, integrate, starts_along
+from symgbic.engine.integrate.rules import outer_rules
+from symgbic.engine.numerics.chebyshev import chebyshev_points, to_coefficients
 from symgbic.selection.regression.design import Design
 
 #: This many Chebyshev points carry 1 / (1 + gλ) to rounding error across a unit of log λ.

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from symgbic.runtime.evidence.approximations import Undefined
+from symgbic.engine.evidence.approximations import Undefined
 from symgbic.selection.regression.design import Design
 
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from symgbic import cache
-from symgbic.runtime.base import Array, InputError
-from symgbic.runtime.data.labels import factorise, label_column
+from symgbic.engine.base import Array, InputError
+from symgbic.engine.data.labels import factorise, label_column
 from symgbic.source import Source
 
 MAX_VARIABLES = 50_000

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from symgbic.runtime.base import Array, InputError
-from symgbic.runtime.notebook import html_table
+from symgbic.engine.base import Array, InputError
+from symgbic.engine.notebook import html_table
 from symgbic.selection.screening.counts import Counts
 from symgbic.selection.screening.rule import Rule, integrate
 from symgbic.selection.screening.search import best_hypothesis

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from symgbic.runtime.base import InputError
+from symgbic.engine.base import InputError
 from symgbic.selection.screening.counts import Counts, Tally
 from symgbic.tables.reading import Column, Labels, ReadOptions, find_table, read_chunks
 

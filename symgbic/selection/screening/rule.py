@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from symgbic.runtime.base import Array, unconverged
-from symgbic.runtime.quadrature.integral import Frame, Integrand
-from symgbic.runtime.quadrature.mode import find_mode
-from symgbic.runtime.quadrature.peaks import combined, starts_along
-from symgbic.runtime.quadrature.peaks import integrate as integrate_peaks
-from symgbic.runtime.quadrature.rules import outer_rules
+from symgbic.engine.base import Array, unconverged
+from symgbic.engine.integrate.integral import Frame, Integrand
+from symgbic.engine.integrate.mode import find_mode
+from symgbic.engine.integrate.peaks import combined, starts_along
+from symgbic.engine.integrate.peaks import integrate as integrate_peaks
+from symgbic.engine.integrate.rules import outer_rules
 from symgbic.selection.screening.stratum import LogDensity, Stratum
 
 _TOLERANCE = 5e-7

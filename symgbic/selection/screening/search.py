@@ -8,7 +8,7 @@ plane never loses. Convexity allows several local maxima, so the climb has many 
 import numpy as np
 from scipy import special
 
-from symgbic.runtime.base import Array
+from symgbic.engine.base import Array
 from symgbic.selection.screening.rule import Rule, integrate, peaks
 from symgbic.selection.screening.stratum import Stratum
 

@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy import special
 
-from symgbic.runtime.base import EPS, Array
-from symgbic.runtime.numerics.gamma import log_rising
+from symgbic.engine.base import EPS, Array
+from symgbic.engine.numerics.gamma import log_rising
 
 #: As β grows, two draws become one, and no data could then show that a variable does not differ.
 #: βμ(1 − μ) is about the precision of a draw's log odds, so capping it treats rare and common

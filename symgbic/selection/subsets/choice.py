@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.runtime.base import Array, InputError
-from symgbic.runtime.formulas.parsing import nearest
-from symgbic.runtime.notebook import html_table
+from symgbic.engine.base import Array, InputError
+from symgbic.engine.formulas.parsing import nearest
+from symgbic.engine.notebook import html_table
 from symgbic.selection.subsets.columns import Factor, Roles, Where, read_column, row_number
 from symgbic.selection.subsets.design import Design, build_design, count_values
 from symgbic.selection.subsets.fitting import Fitter

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.runtime.base import Array, InputError
-from symgbic.runtime.formulas.parsing import nearest
+from symgbic.engine.base import Array, InputError
+from symgbic.engine.formulas.parsing import nearest
 
 Where = Callable[[int], str]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from symgbic.runtime.base import Array, InputError
+from symgbic.engine.base import Array, InputError
 from symgbic.selection.subsets.columns import Factor, Roles, Where, require_rows
 
 MAX_COLUMNS = 300

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from symgbic.runtime.base import Array
-from symgbic.runtime.ebic.criterion import robust_costs, whiten
+from symgbic.engine.base import Array
+from symgbic.engine.ebic.criterion import robust_costs, whiten
 from symgbic.selection.subsets.design import Design
 
 #: The most numbers in one working array.

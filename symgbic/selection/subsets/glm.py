@@ -5,8 +5,8 @@ import math
 import numpy as np
 from scipy.special import gammaln, logsumexp
 
-from symgbic.runtime.base import Array, ConvergenceError, InputError
-from symgbic.runtime.ebic.criterion import effective_sizes
+from symgbic.engine.base import Array, ConvergenceError, InputError
+from symgbic.engine.ebic.criterion import effective_sizes
 from symgbic.selection.subsets.design import COLLINEAR, Design
 from symgbic.selection.subsets.fitting import Fits, Fitter, submatrices
 

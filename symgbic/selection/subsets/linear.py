@@ -5,8 +5,8 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from symgbic.runtime.base import EPS, Array, InputError
-from symgbic.runtime.ebic.criterion import effective_sizes
+from symgbic.engine.base import EPS, Array, InputError
+from symgbic.engine.ebic.criterion import effective_sizes
 from symgbic.selection.subsets.design import Design, standardised
 from symgbic.selection.subsets.fitting import BATCH, Fits, Fitter, submatrices
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.runtime.base import Array, InputError
+from symgbic.engine.base import Array, InputError
 from symgbic.selection.subsets.columns import Factor, Roles, Where
 from symgbic.tables.reading import Column, Labels, ReadOptions, find_table, read_chunks
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logsumexp, softmax
 
-from symgbic.runtime.base import Array
+from symgbic.engine.base import Array
 
 #: The log of the unnormalised posterior, for each line of flags.
 Weigh = Callable[[Array], Array]

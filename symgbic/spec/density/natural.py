@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import mpmath
 import sympy as sp
 
-from symgbic.runtime.base import InputError
+from symgbic.engine.base import InputError
 from symgbic.spec.density.inverse import invert
 from symgbic.spec.density.points import Density, Point, at, exact_values, find_points, steady_sign
 from symgbic.spec.density.statistics import Factorisation, factorise_density, shortest

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import mpmath
 import sympy as sp
 
-from symgbic.runtime.base import InputError
+from symgbic.engine.base import InputError
 from symgbic.spec.expression import exact
 from symgbic.spec.known import Known
 from symgbic.symbolic.evaluate import Real, numeric

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from symgbic.runtime.base import InputError
+from symgbic.engine.base import InputError
 from symgbic.spec.density.points import Density, Point, at
 from symgbic.spec.density.terms import Inseparable, Separator, Terms
 from symgbic.spec.expression import as_text

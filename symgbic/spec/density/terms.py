@@ -5,7 +5,7 @@ from collections.abc import Collection
 import sympy as sp
 from sympy.simplify.fu import TR8
 
-from symgbic.runtime.base import InputError
+from symgbic.engine.base import InputError
 from symgbic.spec.density.points import Point, at
 from symgbic.symbolic.algebra import factored
 

@@ -1,0 +1,164 @@
+"""The check that each density of a general model has a total of 1."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from symgbic.derivation.quadrature import log_integral, log_sum, log_total
+from symgbic.derivation.rows import Row
+from symgbic.engine.base import Array, InputError, stack
+from symgbic.engine.general.model import Unknowns
+from symgbic.engine.integrate.integral import Frame
+from symgbic.engine.integrate.peaks import combined, integrate
+from symgbic.engine.integrate.rules import outer_rules
+from symgbic.engine.numerics.region import Region
+from symgbic.spec.density.points import Density, find_points
+from symgbic.spec.expression import as_text, exact
+from symgbic.spec.general import GeneralFamily
+from symgbic.symbolic.evaluate import numeric
+from symgbic.symbolic.intervals import Interval
+from symgbic.symbolic.zeros import singular_points
+
+TOLERANCE = 1e-6
+#: Trial points on the line. They fall on both sides of 0, and avoid it.
+_TRIALS = (0.4, -0.7, 1.2)
+
+Values = dict[sp.Symbol, sp.Expr]
+
+
+@np.errstate(all="ignore")
+def check_totals(
+    family: GeneralFamily,
+    domain: tuple[sp.Rel, ...],
+    own: Unknowns,
+    hyper: Unknowns,
+    logs: Sequence[sp.Expr],
+) -> tuple[str, ...]:
+    """Refuse a total that is not 1. Otherwise say what was checked."""
+    log_density, log_prior, log_hyperprior = logs
+    support = ", ".join(map(as_text, family.support)) or "all real y"
+    rows = [
+        point | known
+        for point, known in zip(_points(family.own, own), _known(family, domain), strict=True)
+    ]
+    priors = list(_points(family.hyper, hyper))
+    errors = [
+        _require("density", support, at, _density_total(family, log_density, at), 0) for at in rows
+    ]
+    for key, log_f, symbols, unknowns, points in (
+        ("prior", log_prior, family.own, own, priors),
+        ("hyperprior", log_hyperprior, family.hyper, hyper, [{}]),
+    ):
+        over = unknowns.domain or f"all real {', '.join(unknowns.names)}"
+        for at in points:
+            total = _prior_total(log_f.xreplace(at), symbols, unknowns.region)
+            errors.append(_require(key, over, at, *total))
+    return (
+        f"The density has a total of 1 at {'; '.join(map(_described, rows))}.",
+        f"The prior has a total of 1 at {'; '.join(map(_described, priors))}.",
+        f"So has the hyperprior. All of these hold to within {max(errors):.1g}.",
+    )
+
+
+def _described(values: Values) -> str:
+    return ", ".join(f"{x} = {float(value):g}" for x, value in values.items())
+
+
+def _require(key: str, over: str, at: Values, total: float, error: float) -> float:
+    allowed = min(max(TOLERANCE, 5 * error), 0.05)
+    if abs(total) <= allowed:
+        return allowed
+    where = f" at {_described(at)}" if at else ""
+    found = f"a total of {math.exp(total):.7g}" if abs(total) < 200 else "no positive, finite total"
+    bounds = 'support = "y > 0"' if key == "density" else 'domain = "tau > 0"'
+    raise InputError(
+        f"The {key} has {found} over {over}{where}, and must have a total of 1. Include its "
+        f"normalising constant, and state every bound, as in {bounds}."
+    )
+
+
+def _points(symbols: Sequence[sp.Symbol], unknowns: Unknowns) -> Iterator[Values]:
+    for first in range(len(_TRIALS)):
+        u = [_TRIALS[(first + j) % len(_TRIALS)] * 0.9**j for j in range(len(symbols))]
+        point = stack(unknowns.region.from_line(u)[0])
+        short = np.array([float(f"{x:.3g}") for x in point])
+        point = short if unknowns.region.contains(short) else point
+        yield dict(zip(symbols, map(exact, point.tolist()), strict=True))
+
+
+def _known(family: GeneralFamily, domain: tuple[sp.Rel, ...]) -> list[Values]:
+    """The defaults, and then other values, since a default of 1 hides mistakes."""
+    free = tuple(q for q in family.known if not q.fixed)
+    found = []
+    for known in (free, tuple(replace(q, default=None) for q in free)) if free else ():
+        density = Density(
+            family.density, family.own, family.y, known, family.support, family.discrete, domain
+        )
+        point = find_points(density)[0][0]
+        found.append({q.symbol: exact(point[q.symbol]) for q in free})
+    return [found[0], found[1], found[1]] if free else [{}] * len(_TRIALS)
+
+
+def _density_total(family: GeneralFamily, log_density: sp.Expr, at: Values) -> float:
+    (y,), log_f = family.y, log_density.xreplace(at)
+    support = tuple(
+        r.func(*(x.xreplace(at) for x in r.args), evaluate=False) for r in family.support
+    )
+    row, f = Row(at, y, log_f, y, sp.S.One, support, family.discrete), numeric(log_f, y)
+    if (place := row.undefined_at()) is not None:
+        raise InputError(
+            f"The density is negative or undefined at y = {float(place):g}, {_described(at)}. "
+            'State its support and domain, as in support = "y > 0" and domain = "sigma > 0".'
+        )
+    if family.discrete:
+        return log_total(log_sum(f, *run) for run in row.runs())
+    return log_total(log_integral(f, piece) for piece in row.intervals())
+
+
+def _prior_total(
+    log_f: sp.Expr, symbols: Sequence[sp.Symbol], region: Region
+) -> tuple[float, float]:
+    """The log total and its error. Variables that are independent are integrated one by one."""
+    terms = sp.Add.make_args(sp.expand_mul(log_f, deep=False))
+    total = error = 0.0
+    joint = []
+    for x, (lower, upper) in zip(symbols, region.bounds, strict=True):
+        alone = [term for term in terms if term.has(x)]
+        if not region.is_box or any(term.free_symbols != {x} for term in alone):
+            joint.append(x)
+            continue
+        assert not callable(lower) and not callable(upper)
+        part, terms = sp.Add(*alone), tuple(term for term in terms if not term.has(x))
+        low, high = (exact(end) if math.isfinite(end) else sp.S(end) for end in (lower, upper))
+        cuts = [low, *(cut for cut in singular_points(part, x) if low < cut < high), high]
+        pieces = map(Interval, cuts, cuts[1:])
+        total += log_total(log_integral(numeric(part, x), piece) for piece in pieces)
+    if not joint:
+        constant = sp.Add(*terms).evalf()
+        return total + (float(constant) if constant.is_extended_real else math.nan), error
+    if region.is_box:
+        region = Region(
+            tuple(region.bounds[symbols.index(x)] for x in joint), (*range(len(joint)),)
+        )
+    rest, error = _joint_total(sp.Add(*terms), joint, region)
+    return total + rest, error
+
+
+def _joint_total(
+    log_f: sp.Expr, symbols: Sequence[sp.Symbol], region: Region
+) -> tuple[float, float]:
+    formula = sp.lambdify(symbols, log_f, "scipy", dummify=True)
+
+    def on_line(u: list[Array], _: Array) -> tuple[Array, Any]:
+        x, log_jacobian = region.from_line(u)
+        value = np.real(formula(*x)) + log_jacobian + 0 * stack(u).sum(0)
+        return np.where(value < np.inf, value, -np.inf), 0.0
+
+    starts = Frame.around(np.tile([0.7, -0.6, 5.0, -5.0], (len(symbols), 1)))
+    parts = integrate(on_line, starts, outer_rules(len(symbols), 1), TOLERANCE / 10)
+    total, error, noise, _ = combined(parts)
+    return total, error + noise

@@ -1,0 +1,101 @@
+"""From a derivation to the admissible range S and the worst error over it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import sympy as sp
+
+from symgbic.derivation.mean import derivatives
+from symgbic.derivation.rates.behaviour import Approach, constant, orders_at
+from symgbic.derivation.rates.caps import Cap, caps_at, tightest
+from symgbic.derivation.rates.correction import find_correction
+from symgbic.derivation.rates.orders import LINEAR, Order, Undetermined
+from symgbic.derivation.rates.records import End, Rates
+from symgbic.derivation.rates.sizes import CORNERS, HALF, K, L, Size, largest, p
+from symgbic.derivation.records import Derivation
+from symgbic.symbolic.intervals import Interval
+
+#: Equations (24) and (25), where A‴ and A′ are bounded.
+_E3, _E4 = Size.of(-HALF, 3), Size.of(-HALF, 1)
+
+
+def find_rates(derivation: Derivation) -> Rates:
+    """Theorem 1 of Chakrabarti and Ghosh, worked out for a family."""
+    family, correction = derivation.family, find_correction(derivation)
+    if family.k > 1:
+        return Rates(correction=correction, undetermined="Theorem 1 is proved only for k = 1")
+    found = derivatives(derivation.mean[0], family.theta[0], Interval(*derivation.domain[0]), 3)
+    formulas = [family.A, *(formula for formula in found if formula != 0)]
+    (lower, low), (upper, high) = (_end(derivation, formulas, side) for side in (0, 1))
+    rates = Rates(lower, upper, tuple(found), correction=correction)
+    for name, end in ("lower", lower), ("upper", upper):
+        if end.undetermined:
+            return replace(rates, undetermined=f"at the {name} end, {end.undetermined}")
+    worst = [size.formula() for size in largest(low + high)]
+    J = sp.Max(1 / p, *(p * h for h in worst), evaluate=False)
+    return replace(rates, h=sp.Max(*worst, evaluate=False) if worst[1:] else worst[0], J=J)
+
+
+def _end(derivation: Derivation, formulas: Sequence[sp.Expr], side: int) -> tuple[End, list[Size]]:
+    """An end, and the greatest sizes of E3 and E4 from the interior out to it."""
+    (theta,), domain = derivation.family.theta, Interval(*derivation.domain[0])
+    at, sign, is_finite = domain[side], 2 * side - 1, not domain[side].is_infinite
+    end = End(at, 1 / (sign * (at - theta)) if is_finite else sign * theta)
+    approaches = [Approach(formula, theta, domain, side) for formula in formulas]
+    try:
+        orders = orders_at(approaches, is_finite)
+        end = replace(end, orders=tuple(orders))
+        caps = caps_at(orders, is_finite)
+        cap, *rivals = tightest(caps)
+        errors = [_E4 * cap.reach(orders[1]), *(_E3 * cap.reach(order) for order in orders[3:])]
+        if any(size.rank(CORNERS[0]) >= Size.of().rank({}) for size in errors):
+            raise Undetermined(f"the error does not vanish at the cap of ({cap.assumption})")
+    except Undetermined as reason:
+        return replace(end, undetermined=str(reason)), []
+    if is_finite:
+        edge = at - sign * _inverse(cap)
+        share = _share_at_finite(derivation, cap, orders, approaches[1])
+    else:
+        edge = sign * cap.formula()
+        share = _share_at_infinite(derivation, cap, orders, approaches[1], sign)
+    return replace(
+        end,
+        caps=tuple((each.assumption, each.formula()) for each in caps),
+        binding=cap.assumption,
+        rivals=tuple(rival.assumption for rival in rivals),
+        edge=edge,
+        E3=errors[1].formula() if errors[1:] else sp.S.Zero,
+        E4=errors[0].formula(),
+        share=share,
+    ), errors
+
+
+def _inverse(cap: Cap) -> sp.Expr:
+    return 1 / cap.formula() if cap.order.exponent else (cap.size() ** -1).formula()
+
+
+def _share_at_finite(
+    derivation: Derivation, cap: Cap, orders: Sequence[Order], slope: Approach
+) -> sp.Expr:
+    """The prior is like exp(β A), over a stretch of length 1 / x."""
+    beta = derivation.family.beta
+    if orders[1].rank() > LINEAR.rank():
+        return sp.exp(-K * beta * cap.reach(orders[0]).formula())
+    if orders[1] != LINEAR:
+        return _inverse(cap)
+    # A is like −κ log x.
+    kappa = constant([abs(slope.value(j)) / 2**j for j in slope.steps])
+    return sp.Pow(_inverse(cap), kappa * beta + 1, evaluate=False)
+
+
+def _share_at_infinite(
+    derivation: Derivation, cap: Cap, orders: Sequence[Order], slope: Approach, sign: int
+) -> sp.Expr:
+    """The prior falls at the rate |α + β A′| where A′ has a limit, and otherwise as exp(β A)."""
+    (alpha,), beta = derivation.family.alpha, derivation.family.beta
+    if orders[1].grows():
+        return sp.exp(-K * beta * cap.reach(orders[0]).formula())
+    limit = 0 if orders[1].vanishes() else constant([*map(slope.value, slope.steps)])
+    rate = sign * (alpha + beta * limit)
+    power, rest = cap.formula().as_independent(L, as_Add=False)
+    return L ** (rate * power) if rest == sp.log(L) else sp.exp(rate * cap.formula())

@@ -1,0 +1,88 @@
+"""What the derive stage hands over."""
+
+from dataclasses import dataclass
+
+import sympy as sp
+
+from symgbic.derivation.rates.records import Rates
+from symgbic.spec.family import Family
+
+Bounds = tuple[sp.Expr, sp.Expr]
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """1 / C as an integral over fewer variables than θ has."""
+
+    variables: tuple[sp.Symbol, ...]
+    #: Constant bounds of each variable.
+    bounds: tuple[Bounds, ...]
+    #: The log of the integrand, as a sum, in the variables, `family.alpha` and `family.beta`.
+    log_integrand: sp.Expr
+    #: The variables in terms of θ.
+    of_theta: tuple[sp.Expr, ...]
+
+
+@dataclass(frozen=True)
+class Normaliser:
+    """C(α, β), which makes exp(α·θ + β A(θ)) a density over θ."""
+
+    #: log C in `family.alpha` and `family.beta`, or None when it has no usable closed form.
+    #: A sum of rational functions, alone or times loggamma or log of a rational function.
+    log_C: sp.Expr | None
+    #: The prior is proper where all of these are positive and, if the derivation has no
+    #: `mean_space`, α / β has a finite MLE.
+    proper: tuple[sp.Expr, ...]
+    #: How it was found, in words: the substitution and the kernel.
+    method: str
+    reduction: Reduction | None = None
+
+
+@dataclass(frozen=True)
+class Shift:
+    """How the family moves with the origin of y, for a location family.
+
+    With s(y) = (ψ(y), size): s(y + c) = matrix · s(y) and log h(y + c) = log h(y) + tilt · s(y).
+    """
+
+    origin: tuple[sp.Symbol, ...]
+    matrix: sp.ImmutableMatrix
+    tilt: tuple[sp.Expr, ...]
+    #: All that holds of log y and its density instead, so the origin is the log of y's unit.
+    of_log: bool = False
+
+
+@dataclass(frozen=True)
+class Derivation:
+    """The exact mathematics of a family. Every closed form here has been checked by mpmath."""
+
+    family: Family
+    #: Open bounds of each θ_j, which may hold the earlier components.
+    domain: tuple[Bounds, ...]
+    #: The mean map −A′(θ), per unit of size.
+    mean: tuple[sp.Expr, ...]
+    #: The means that have a finite MLE are those where all of these, in `family.mean`, are
+    #: positive. None when only Newton's method can tell.
+    mean_space: tuple[sp.Expr, ...] | None
+    #: The inverse of the mean map in `family.mean`, or None when Newton's method must find it.
+    mle: tuple[sp.Expr, ...] | None
+    normaliser: Normaliser
+    #: log h as a sum, in y and the known quantities. A term y·log(x) is 0 where y = x = 0.
+    log_h: sp.Expr
+    #: One row's log density at its own MLE, with the large terms cancelled by hand, or None.
+    saturated: sp.Expr | None
+    shift: Shift | None
+    #: What was checked numerically, in words.
+    checks: tuple[str, ...] = ()
+    #: Without a `mean_space`: a formula in the mean, positive just inside the convex hull of ψ.
+    hull: sp.Expr | None = None
+    #: The distance in θ over which A changes its shape, for each θ_j on the whole line.
+    units: tuple[float, ...] = ()
+    #: The error rates. Generating a module does not need them, and leaves them None.
+    rates: Rates | None = None
+
+    def _repr_markdown_(self) -> str:
+        """For notebooks. The import waits until now because reports depend on this module."""
+        from symgbic.report.derivation import as_markdown
+
+        return as_markdown(self)

@@ -1,0 +1,201 @@
+"""A region where some margins are positive, as bounds on each variable given the earlier ones."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import sympy as sp
+from scipy.optimize import linprog
+
+from symgbic.derivation.records import Bounds
+from symgbic.derivation.vector.arrays import Floats, at_points
+from symgbic.symbolic.algebra import factored, linear
+
+#: Rays in random directions, beside those along the axes, that look for a region's walls.
+_RAYS = 400
+_REACH = 2.0 ** np.arange(-20, 41)
+_MAX_SYMBOLS = 8
+
+
+def scattered(count: int) -> Floats:
+    """Points of every sign and scale, one in each column, with the plainest first."""
+    random = np.random.default_rng(count)
+    index = np.arange(count)
+    halves = [index < 0, index % 2 == 0, *(index < j for j in range(1, count))]
+    plain = np.array([side * np.where(half, -1, 1) for half in halves for side in (1, -1)]).T
+    signs = np.hstack([plain, random.choice([-1, 1], (count, 30 * count))])
+    even = signs * random.uniform(0.6, 1.4, signs.shape)
+    uneven = signs * np.exp(random.normal(0, 1, signs.shape))
+    scales = (1, 3, 0.3, 10, 0.1, 0.02, 100, 1e-3, 1e4, 1e-6)
+    return np.hstack([scale * cloud for scale in scales for cloud in (even, uneven)])
+
+
+def as_product(expr: sp.Expr) -> sp.Expr:
+    """expr factored, unless it is too long for that to be quick."""
+    return factored(expr) if len(expr.free_symbols) <= _MAX_SYMBOLS else sp.factor_terms(expr)
+
+
+def factors(expr: sp.Expr) -> list[sp.Expr]:
+    """The factors, above the line or below it, that can change sign."""
+    if expr.is_Add:
+        expr = as_product(expr)
+    if expr.is_Mul:
+        return [each for part in expr.args for each in factors(part)]
+    if expr.is_Pow and expr.exp.is_number:
+        return factors(expr.base)
+    return [] if expr.is_number or expr.is_nonnegative or expr.is_nonpositive else [expr]
+
+
+def critical(expr: sp.Expr) -> list[sp.Expr]:
+    """The expressions at whose zeros `expr` may stop being real or smooth."""
+    found = [p.base for p in expr.atoms(sp.Pow) if not (p.exp.is_Integer and p.exp > 0)]
+    found += [u for f in expr.atoms(sp.log, sp.gamma, sp.loggamma, sp.beta) for u in f.args]
+    found += [f.args[0] + 1 for f in expr.atoms(sp.factorial)]
+    found += [f.args[0] - 1 for f in expr.atoms(sp.zeta)]
+    found += [f.args[1] for f in expr.atoms(sp.besselk)]
+    return list(sp.ordered({factor for each in found for factor in factors(each)}))
+
+
+def oriented(exprs: Iterable[sp.Expr], x: Sequence[sp.Symbol], point: Floats) -> list[sp.Expr]:
+    """Each expression or its negative, whichever is positive at the point."""
+    given = list(exprs)
+    signs = at_points(given, x, point)
+    return list(dict.fromkeys(-e if s < 0 else e for e, s in zip(given, signs, strict=True)))
+
+
+def walls(
+    some: Sequence[sp.Expr], margins: Sequence[sp.Expr], x: Sequence[sp.Symbol], point: Floats
+) -> list[sp.Expr]:
+    """Those of `some` margins that a ray from the point meets first. The others add nothing."""
+    if len(some) < 2:
+        return list(some)
+    if all(slope.is_number for slope in _slopes(margins)):
+        return [each for each in some if _is_facet(each, margins, x)]
+    random = np.random.default_rng(0)
+    shape = (len(x), _RAYS)
+    oblique = random.normal(size=shape) * np.exp(random.normal(0, 2, shape))
+    rays = np.hstack([np.eye(len(x)), -np.eye(len(x)), oblique])
+    values = at_points(margins, x, point[:, None, None] + rays[:, :, None] * _REACH)
+    outside = np.asarray((values < 0).any(axis=0))
+    rays = rays[:, outside.any(axis=1)]
+    near, far = np.zeros(rays.shape[1]), _REACH[outside[outside.any(axis=1)].argmax(axis=1)]
+    for _ in range(30):
+        middle = (near + far) / 2
+        crossed = (at_points(margins, x, point[:, None] + rays * middle) < 0).any(axis=0)
+        near, far = np.where(crossed, near, middle), np.where(crossed, middle, far)
+    met = at_points(margins, x, point[:, None] + rays * far) < 0
+    return [margins[j] for j in np.unique(met.argmax(axis=0)) if margins[j] in some]
+
+
+def _slopes(margins: Sequence[sp.Expr]) -> Iterable[sp.Expr]:
+    terms = (term for margin in margins for term in sp.Add.make_args(margin))
+    return (term / min(term.free_symbols, key=str, default=1) for term in terms)
+
+
+def _is_facet(margin: sp.Expr, margins: Sequence[sp.Expr], x: Sequence[sp.Symbol]) -> bool:
+    """For linear margins: whether this one can be negative while the others are not."""
+    earlier = margins[: margins.index(margin)]
+    # Of two that are multiples of each other, the first is kept.
+    others = [m for m in margins if m in earlier or m.primitive()[1] != margin.primitive()[1]]
+    values = at_points([margin, *others], x, np.eye(len(x), len(x) + 1))
+    slopes, offsets = values[:, :-1] - values[:, -1:], values[:, -1]
+    least = linprog(slopes[0], -slopes[1:], offsets[1:], bounds=(None, None))
+    return bool(not least.success or least.fun + offsets[0] < -1e-9)
+
+
+def roots(margin: sp.Expr, x: sp.Symbol) -> list[sp.Expr] | None:
+    """The zeros in x of a margin that is linear or quadratic in x, or linear in an exponential."""
+    if line := linear(margin, x):
+        return [-line[1] / line[0]]
+    if line := linear(margin.diff(x), x):
+        vertex = -line[1] / line[0]
+        half_width = sp.sqrt(factored(vertex**2 - 2 * margin.subs(x, 0) / line[0]))
+        return [vertex - half_width, vertex + half_width]
+    inner = [f for f in margin.atoms(sp.exp, sp.Abs) if f.has(x)]
+    z = sp.Dummy(real=True)
+    if len(inner) != 1 or (outer := margin.xreplace({inner[0]: z})).has(x):
+        return None
+    if not (line := linear(outer, z)) or not (argument := linear(inner[0].args[0], x)):
+        return None
+    value = -line[1] / line[0]
+    values = [sp.log(value)] if isinstance(inner[0], sp.exp) else [-value, value]
+    return [(each - argument[1]) / argument[0] for each in values]
+
+
+def eliminate(
+    margins: Sequence[sp.Expr], last: sp.Symbol, x: Sequence[sp.Symbol], point: Floats
+) -> tuple[Bounds, list[sp.Expr]]:
+    """One Fourier–Motzkin step: the bounds on `last`, and the margins left for the others.
+
+    The point is inside the region. A margin that has no `roots` is left out.
+    """
+    own = walls([m for m in margins if m.has(last)], margins, x, point)
+    ends = [end for m in own for end in roots(m, last) or ()]
+    offsets = list(zip(ends, at_points(ends, x, point) - point[x.index(last)], strict=True))
+    lows = [end for end, offset in offsets if offset < 0]
+    highs = [end for end, offset in offsets if offset > 0]
+    implied = [factor for low in lows for high in highs for factor in factors(high - low)]
+    implied += [factor for end in lows + highs for factor in critical(end)]
+    rest = oriented([*(m for m in margins if not m.has(last)), *implied], x, point)
+    return (_extreme(sp.Max, lows, -sp.oo), _extreme(sp.Min, highs, sp.oo)), rest
+
+
+def nested_bounds(
+    margins: Sequence[sp.Expr], x: Sequence[sp.Symbol], point: Floats
+) -> tuple[tuple[Bounds, ...], tuple[sp.Expr, ...]]:
+    """The bounds on each variable given those before it, and every margin that they rest on."""
+    bounds, every = [], list(margins)
+    for last in reversed(x):
+        ends, margins = eliminate(margins, last, x, point)
+        bounds.append(ends)
+        every += margins
+    return tuple(reversed(bounds)), tuple(dict.fromkeys(every))
+
+
+def unsolved(
+    margins: Iterable[sp.Expr], x: Sequence[sp.Symbol]
+) -> tuple[sp.Expr, sp.Symbol] | None:
+    """A margin that gives no bound on its last variable, and that variable."""
+    for margin in margins:
+        last = next((each for each in reversed(x) if margin.has(each)), None)
+        if last is not None and roots(margin, last) is None:
+            return margin, last
+    return None
+
+
+def corner(bounds: Sequence[Bounds]) -> list[tuple[sp.Expr, int]] | None:
+    """If the region is an orthant: each variable's one bound, and the side of it that is inside."""
+    ends = [(high, -1) if low.is_infinite else (low, 1) for low, high in bounds]
+    half_lines = all(bool(low.is_infinite) != bool(high.is_infinite) for low, high in bounds)
+    return ends if half_lines and all(end.is_number for end, _ in ends) else None
+
+
+def _extreme(kind: type, ends: Sequence[sp.Expr], default: sp.Expr) -> sp.Expr:
+    return kind(*ends) if len(ends) > 1 else next(iter(ends), default)
+
+
+def from_line(bounds: Sequence[Bounds], x: Sequence[sp.Symbol], u: Floats) -> tuple[Floats, Floats]:
+    """The points of the region for the columns of u, and the log of the map's Jacobian."""
+    points, log_jacobian = np.zeros_like(u), np.zeros(u.shape[1:])
+    with np.errstate(all="ignore"):
+        for j, ends in enumerate(bounds):
+            low, high = at_points(ends, x, points)
+            if ends[0].is_infinite and ends[1].is_infinite:
+                points[j] = u[j]
+            elif ends[0].is_infinite or ends[1].is_infinite:
+                points[j] = high - np.exp(u[j]) if ends[0].is_infinite else low + np.exp(u[j])
+                log_jacobian += u[j]
+            else:
+                points[j] = low + (high - low) / (1 + np.exp(-u[j]))
+                log_jacobian += np.log(high - low) + u[j] - 2 * np.logaddexp(0, u[j])
+    return points, log_jacobian
+
+
+def to_line(bounds: Sequence[Bounds], x: Sequence[sp.Symbol], point: Floats) -> Floats:
+    """The inverse of `from_line`, at one point."""
+    u = point.copy()
+    for j, ends in enumerate(bounds):
+        gaps = np.abs(at_points(ends, x, point) - point[j])
+        if np.isfinite(gaps).any():
+            logs = np.log(gaps[np.isfinite(gaps)])
+            u[j] = logs[0] - logs[1:].sum()
+    return u

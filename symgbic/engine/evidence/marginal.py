@@ -1,0 +1,261 @@
+"""log m(y | α, β), in which every θ_i has been integrated out.
+
+It is Σ log h + Σ_i log[C(α, β) / C(α + t_i, β + r_i)].
+"""
+
+import math
+from copy import copy
+from typing import Any
+
+import numpy as np
+
+from symgbic.engine.base import BLOCK, EPS, Array, Components, Formula, stack
+from symgbic.engine.data.groups import Groups
+from symgbic.engine.family.conjugate import Normalised, inner_nodes, is_proper, prior_mode
+from symgbic.engine.family.likelihood import anchor, change, group_mle
+from symgbic.engine.family.model import Model
+from symgbic.engine.family.widths import WidthTable
+from symgbic.engine.numerics.condense import condense, distinct_columns
+from symgbic.engine.numerics.histogram import Histogram
+
+#: Roughly how many evaluations of A one slice of the outer integral may cost.
+_WORK = 20_000_000
+_ROUGH_TOLERANCE = 1e-4
+
+
+class ClosedMarginal:
+    """By the closed form of C. A call gives the value less `constant`, and its rounding error."""
+
+    #: How many nodes one slice of the outer integral can afford; 0 if they cost next to nothing.
+    budget = 0
+
+    def __init__(self, groups: Groups) -> None:
+        self.constant, self.error = groups.log_h, groups.rounding
+        # A statistic that all groups share needs no histogram.
+        totals = [
+            row[0] if row[0] == row[-1] and (row == row[0]).all() else row for row in groups.totals
+        ]
+        self.parts: list[tuple[Any, Any]] = []
+        for term in groups.model.terms:
+            x, *weights = map(np.asarray, term.of_group(*totals))
+            if groups.copies is not None:
+                weights = [w * groups.copies for w in weights]
+            if term.phi == "one":
+                sums = [w.sum() if w.ndim else w * len(groups) for w in weights]
+                self.parts.append((term.of_prior, lambda a, sums=sums: sums))
+            else:
+                self.parts.append((term.of_prior, Histogram(term.phi, x, weights, len(groups))))
+
+    def __call__(self, hyper: Components, tolerance: Array | float = 0.0) -> tuple[Array, Any]:
+        value: Any = 0.0
+        size: Any = 0.0
+        for of_prior, histogram in self.parts:
+            a, *coefficients = of_prior(*hyper)
+            for coefficient, total in zip(coefficients, histogram(np.asarray(a)), strict=True):
+                part = coefficient * total
+                value, size = value + part, size + np.abs(part)
+        return value, (2 * EPS) * size
+
+
+class NumericMarginal:
+    """By quadrature over each θ_i, with the same call. Values are relative to the groups' peaks.
+
+    That serves a family with no closed form, and data so large that the closed form's terms
+    cancel. `typical` holds hyperparameters, as columns, at which shortcuts are checked. A `rough`
+    one has far fewer stand-ins for the groups, and the caller corrects it by `residual`.
+    """
+
+    def __init__(self, groups: Groups, typical: Array, careful: bool, rough: bool = False) -> None:
+        self.model, self.p = groups.model, groups.p
+        self.constant = groups.log_likelihood(groups.anchors)
+        model = self.model
+        region = model.domain if model.reduction is None else model.reduction.region
+        d = 0 if model.closed_width else len(region.order)
+        self.tolerance = max((5e-8 if d < 2 else 2e-7) / groups.p, 3e-14)
+        if d > 2:
+            # Over so many variables, only a lone integral can afford the usual tolerance.
+            self.tolerance = (
+                1e-13 if typical.shape[1] * len(groups) == 1 else max(5e-3 / groups.p, 1e-5)
+            )
+        # With one parameter, a rough value would cost as much as a good one.
+        self.loosest = max(self.tolerance, 0.02 / groups.p * (model.k > 1))
+        self.table = WidthTable(self.model, self.tolerance)
+        # Past this β the prior is a point mass to the data. Where the hyperprior thins out as
+        # 1 / β, the error and the mass beyond are both small, and only their product counts.
+        self.total = float(groups.sum(groups.r))
+        size = _term_size(self.model, typical, anchor(self.model, typical)).max()
+        self.careful = careful or EPS * self.p * size > 2e-7
+        self.largest = 1e10 * math.sqrt(groups.sum(groups.r**2)) if careful else 1e5 * self.total
+        self.totals, self.weights = distinct_columns(groups.totals, groups.copies)
+        self.error = groups.rounding
+        if groups.log_anchored is None:
+            self.error += EPS * float(
+                groups.sum(_term_size(self.model, groups.totals, groups.anchors))
+            )
+        self.distinct = self.totals, self.weights
+        if len(self.weights) > 64:
+            self._condense(typical, rough)
+        self.anchors = anchor(self.model, self.totals)
+        cost = (len(self.weights) + 2) * (inner_nodes(d)[0] + 2 * model.k**2) * model.k
+        # With up to two parameters the tolerance is met whatever it costs.
+        self.budget = 1500 if model.k <= 2 else min(max(_WORK // cost, 128), 40_000)
+
+    def __call__(self, hyper: Components, tolerance: Array | float = 0.0) -> tuple[Array, Any]:
+        points = stack(hyper)
+        flat = points.reshape(len(points), -1)
+        shrink = np.minimum(1, self.largest / np.abs(flat[-1]))
+        flat = flat * shrink
+        value, error = np.full((2, flat.shape[1]), -np.inf)
+        centre, has_mode = prior_mode(self.model, flat)
+        proper = np.flatnonzero(is_proper(self.model, flat, has_mode))
+        each = np.clip(np.ravel(tolerance) / (2 * self.p), self.tolerance, self.loosest)
+        each = np.broadcast_to(each, value.shape)
+        block = max(2 * BLOCK // len(self.weights), 1)
+        for first in range(0, len(proper), block):
+            nodes = proper[first : first + block]
+            values, errors = self.each(
+                flat[:, nodes], centre[:, nodes], each[nodes], self.totals, self.anchors
+            )
+            value[nodes], error[nodes] = values @ self.weights, errors @ np.abs(self.weights)
+        # The slope in 1 / β is of the size of Σ r_i (k + deviance_i) / 2.
+        slope = self.total * (self.model.k / 2 + np.abs(value) / self.p)
+        error[proper] += (slope * (1 - shrink))[proper] / self.largest
+        return value.reshape(points.shape[1:]), np.abs(error).reshape(points.shape[1:])
+
+    def residual(self, hyper: Array) -> Array:
+        """What the stand-ins miss of the sum over the groups themselves, at each column."""
+        whole = copy(self)
+        whole.totals, whole.weights = self.distinct
+        whole.anchors = anchor(self.model, whole.totals)
+        return whole(hyper)[0] - self(hyper)[0]
+
+    def each(
+        self, hyper: Array, mode: Array, tolerance: Array, totals: Array, anchors: Array
+    ) -> tuple[Array, Array]:
+        """Values and errors, with a row for each column of `hyper` and a column for each group."""
+        values, errors = np.empty((2, hyper.shape[1], totals.shape[1]))
+        widest = hyper + totals[:, [largest := totals[-1].argmax()]]
+        near = _between(self.model, widest, mode, anchors[:, [largest]], totals[-1, largest])
+        size = _term_size(self.model, widest, anchor(self.model, widest) if near is None else near)
+        delicate = self.careful | ~(EPS * self.p * size < 1e-4)
+        for careful in (False, True):
+            if (nodes := delicate == careful).any():
+                prior = self.table.normalise(
+                    hyper[:, nodes], tolerance[nodes], careful, mode[:, nodes]
+                )
+                values[nodes], errors[nodes] = self._each(
+                    hyper[:, nodes], prior, tolerance[nodes], totals, anchors, careful
+                )
+        return values, errors
+
+    def _each(
+        self,
+        hyper: Array,
+        prior: Normalised,
+        tolerance: Array,
+        totals: Array,
+        anchors: Array,
+        careful: bool,
+    ) -> tuple[Array, Array]:
+        model, shape = self.model, (totals.shape[1], hyper.shape[1])
+        updated = hyper[:, None] + totals[:, :, None]
+        guess = _between(
+            model, updated, prior.centre[:, None], anchors[:, :, None], totals[-1, :, None]
+        )
+        posterior = self.table.normalise(
+            updated.reshape(len(hyper), -1), np.tile(tolerance, shape[0]), careful, guess
+        )
+        centre = posterior.centre.reshape(-1, *shape)
+        # Bayes' theorem at the posterior's centre: m = likelihood × prior / posterior.
+        value = (
+            change(model, totals[:, :, None], anchors[:, :, None], centre, careful)
+            + change(model, hyper[:, None], prior.centre[:, None], centre, careful)
+            + (posterior.log_width.reshape(shape) - prior.log_width)
+        )
+        return value.T, (posterior.error.reshape(shape) + prior.error + EPS * np.abs(value)).T
+
+    def _condense(self, typical: Array, rough: bool) -> None:
+        """A group's value is smooth in (θ̂, log r); a boundary group's, in log r."""
+        model, totals, weights = self.model, self.totals, self.weights
+        theta = group_mle(model, totals)
+        means, interior = totals[:-1] / totals[-1], ~np.isnan(theta[0])
+        classes: list[tuple[Array, Array | None]] = [(interior, None)]
+        if model.k > 1 and len(sizes := np.unique(totals[-1, interior])) <= 6:
+            # A few sizes need fewer stand-ins apart than as an axis of the grid.
+            classes = [(interior & (totals[-1] == size), None) for size in sizes]
+        if model.k == 1:
+            edges = np.unique(means[0, ~interior & (totals[-1] > 0)])
+            classes += [(means[0] == edge, np.array([[edge]])) for edge in edges[:2]]
+        kept = np.ones(len(weights), bool)
+        stand_ins, masses = [], []
+        for members, edge in classes:
+            if not members.any():
+                continue
+
+            line = stack(model.domain.to_line(theta[:, members]) if edge is None else [])
+            # Estimates lie along ridges, so a box on their principal axes has fewer empty corners.
+            axes = np.eye(len(line))
+            if len(line) > 1 and members.sum() > 100:
+                axes = np.linalg.eigh(np.cov(line))[1]
+
+            def to_totals(points: Array, edge: Array | None = edge, axes: Array = axes) -> Array:
+                mean = edge
+                if mean is None:
+                    mean = model.mean(model.domain.from_line(axes @ points[:-1])[0])
+                return stack([*(mean * np.exp(points[-1])), np.exp(points[-1])])
+
+            def probe(points: Array, to_totals: Formula = to_totals) -> tuple[Array, Array]:
+                grid, finest = to_totals(points), np.full(typical.shape[1], self.tolerance)
+                mode = prior_mode(model, typical)[0]
+                return self.each(typical, mode, finest, grid, anchor(model, grid))
+
+            points = stack([*(axes.T @ line), np.log(totals[-1, members])])
+            tolerance = _ROUGH_TOLERANCE if rough else self.tolerance
+            raw, grid, mass, error = condense(points, weights[members], probe, tolerance)
+            kept[members] = False
+            kept[np.flatnonzero(members)[raw]] = True
+            stand_ins.append(to_totals(grid))
+            masses.append(mass)
+            self.error += 0 if rough else error
+        self.totals = np.hstack([totals[:, kept], *stand_ins])
+        self.weights = np.concatenate([weights[kept], *masses])
+
+
+def _between(model: Model, updated: Array, mode: Array, anchors: Array, r: Array) -> Array | None:
+    """Where Newton's method should start for each posterior's mode, if it needs a start."""
+    if model.k == 1 or model.closed_mle is not None:
+        return None
+    blend = mode + np.minimum(r / np.abs(updated[-1]), 1) * (anchors - mode)
+    # A boundary group's anchor is far out, and says little about where the posterior is.
+    better = model.exponent(updated, blend) > model.exponent(updated, mode)
+    return np.where(better, blend, mode).reshape(model.k, -1)
+
+
+def _term_size(model: Model, totals: Array, theta: Array) -> Array:
+    return np.abs(totals[:-1] * theta).sum(0) + np.abs(totals[-1] * model.A(theta))
+
+
+def closed_form_serves(groups: Groups) -> bool:
+    return bool(groups.model.terms) and groups.log_anchored is None
+
+
+def marginal_near(
+    groups: Groups, estimate: Array, careful: bool = False, rough: bool = False
+) -> ClosedMarginal | NumericMarginal:
+    """The closed form where it serves, and else quadrature that is checked around `estimate`."""
+    if closed_form_serves(groups) and not careful:
+        return ClosedMarginal(groups)
+    return NumericMarginal(groups, estimate[:, None] * np.array([0.1, 1, 10]), careful, rough)
+
+
+def log_marginal(groups: Groups, hyper: Array) -> tuple[float, float]:
+    """log m(y | α, β) and its error, at one (α, β) for y measured from the origin."""
+    column = hyper[:, None]
+    if closed_form_serves(groups):
+        closed = ClosedMarginal(groups)
+        value, error = closed(column)
+        if error[0] < 1e-7 + 2e-14 * abs(closed.constant + value[0]):
+            return float(closed.constant + value[0]), float(closed.error + error[0])
+    numeric = NumericMarginal(groups, column, careful=True)
+    value, error = numeric(column)
+    return float(numeric.constant + value[0]), float(numeric.error + error[0])

@@ -1,0 +1,202 @@
+"""The conjugate prior π(θ | α, β): its normaliser, its density and its moments."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from symgbic.engine.base import (
+    EPS,
+    Array,
+    Components,
+    ConvergenceError,
+    Formula,
+    cholesky,
+    dot,
+    inverse_root,
+    stack,
+)
+from symgbic.engine.family.likelihood import change, divergence
+from symgbic.engine.family.model import Model
+from symgbic.engine.family.newton import invert_mean
+from symgbic.engine.integrate.integral import Frame, Integral, Integrand
+from symgbic.engine.integrate.mode import find_mode
+from symgbic.engine.integrate.rules import batch_rules
+from symgbic.engine.numerics.region import Region
+
+
+@dataclass(frozen=True)
+class Normalised:
+    """−log C = α·θ* + β A(θ*) + log_width, held apart because the first part can be huge."""
+
+    centre: Array
+    log_width: Array
+    error: Array
+
+
+def normalise(
+    model: Model, hyper: Array, tolerance: Array | float, careful: bool, guess: Array | None = None
+) -> Normalised:
+    """The integral of exp(α·θ + β A(θ)), for hyperparameters of shape (k + 1, n)."""
+    centre, has_mode = prior_mode(model, hyper, guess)
+    if model.closed_width is None:
+        integral = _integrate_prior(model, hyper, centre, has_mode, tolerance, careful)
+        return Normalised(centre, integral.value, integral.error + integral.noise)
+    width = np.array(model.closed_width(*hyper))
+    error = 8 * EPS * (np.abs(width) + 1)
+    if not has_mode.all():
+        flat = hyper[:, ~has_mode]
+        log_C, error[~has_mode] = log_normaliser(model, flat)
+        width[~has_mode] = -log_C - model.exponent(flat, centre[:, ~has_mode])
+    return Normalised(centre, width, error)
+
+
+def prior_mode(model: Model, hyper: Array, guess: Array | None = None) -> tuple[Array, Array]:
+    """θ*, and where it is the mode. With β ≤ 0, or α / β no mean of the family, there is none."""
+    centre = invert_mean(model, hyper[:-1] / hyper[-1], guess)
+    has_mode = (hyper[-1] > 0) & model.domain.contains(centre)
+    centre[:, ~has_mode] = model.reference[:, None]
+    return centre, has_mode
+
+
+def _integrate_prior(
+    model: Model,
+    hyper: Array,
+    centre: Array,
+    has_mode: Array,
+    tolerance: Array | float,
+    careful: bool,
+    keep_nodes: bool = False,
+) -> Integral:
+    at_centre = model.A(centre)
+    peak = dot(hyper, centre) + hyper[-1] * at_centre
+    size = np.abs(hyper[:-1] * centre).sum(0) + np.abs(hyper[-1] * at_centre)
+    rounding = 2 * EPS * (np.sqrt(size) if careful else size)
+    reduction = None if careful else model.reduction
+    region = model.domain.scales_first if reduction is None else reduction.region
+
+    def log_density(u: list[Array], members: Array) -> tuple[Array, Any]:
+        x, log_jacobian = region.from_line(u)
+        if reduction is not None:
+            drop = reduction.log_integrand(*x, *hyper[:, members])[0] - peak[members]
+        elif careful:
+            drop = change(model, hyper[:, members], centre[:, members], x, careful)
+        else:
+            drop = model.exponent(hyper[:, members], x) - peak[members]
+        # Rounding can put θ on the boundary, where A is infinite.
+        return np.where(drop < np.inf, drop, -np.inf) + log_jacobian, rounding[members]
+
+    variables = None if reduction is None else reduction.of_theta
+    frame = _laplace_frame(model, hyper[-1], centre, region, variables)
+    return _integrate(log_density, frame, has_mode, tolerance, keep_nodes)
+
+
+def prior_frame(model: Model, hyper: Array) -> Frame:
+    """A first guess at where each prior lies, on the line of each component of θ."""
+    centre, has_mode = prior_mode(model, hyper)
+    frame = _laplace_frame(model, hyper[-1], centre, model.domain, None)
+    unusable = ~(has_mode & np.isfinite(frame.root).all((0, 1)))
+    frame.root[:, :, unusable] = np.eye(model.k)[:, :, None]
+    return frame.triangular()
+
+
+def _laplace_frame(
+    model: Model, beta: Array, centre: Array, region: Region, variables: Formula | None
+) -> Frame:
+    """The Gaussian with precision −β A″(θ*), carried onto the line of each variable."""
+
+    def on_line(theta: Array) -> Array:
+        return stack(region.to_line(theta if variables is None else variables(*theta)))
+
+    line, precision = on_line(centre), beta * model.variance(centre)
+    steps = 1e-3 * inverse_root(precision)
+    root = np.stack([on_line(centre + step) - line for step in steps.swapaxes(0, 1)], 1) * 1e3
+    if len(line) < model.k:
+        root = cholesky(np.einsum("ikn,jkn->ijn", root, root))
+    return Frame(line, root)
+
+
+def _integrate(
+    f: Integrand, frame: Frame, has_mode: Array, tolerance: Array | float, keep_nodes: bool
+) -> Integral:
+    d, count = frame.centre.shape
+    # Laplace's frame will do where the maps onto the line are nearly straight across the peak.
+    spread = np.sqrt(np.square(frame.root).sum(1))
+    usable = has_mode & ((spread > 0) & (spread < np.inf)).all(0) & np.isfinite(frame.centre[0])
+    frame.root[:, :, ~usable] = np.eye(d)[:, :, None]
+    frame.centre[~np.isfinite(frame.centre)] = 0
+    if len(far := np.flatnonzero(~usable | (spread > 0.6).any(0))):
+        start = Frame(frame.centre[:, far], frame.root[:, :, far])
+        found = find_mode(lambda u, members: f(u, far[members]), start, steps=30)
+        frame.centre[:, far], frame.root[:, :, far] = found.centre, found.root
+    # A few integrals can afford many more nodes than a batch can.
+    most = (1 << 21 if d < 4 else 1 << 18) // count if np.max(tolerance) < 1e-12 else 0
+    rules = batch_rules(d, max(most, inner_nodes(d)[1]))
+    return Integral(f, frame, tolerance, keep_nodes=keep_nodes).settle(rules)
+
+
+def inner_nodes(d: int) -> tuple[int, int]:
+    """How many nodes an integral over d variables has as a rule, and at most."""
+    return {0: (1, 1), 1: (30, 4000), 2: (500, 8000), 3: (1000, 40_000)}.get(d, (4000, 8200))
+
+
+def log_normaliser(model: Model, hyper: Components, tolerance: float = 1e-13) -> tuple[Array, Any]:
+    """log C(α, β) and its absolute error, for proper hyperparameters."""
+    if model.closed_log_C is not None:
+        value, size = model.closed_log_C(*hyper)
+        return value, EPS * size
+    points = stack(hyper)
+    flat = points.reshape(len(points), -1)
+    prior = normalise(model, flat, tolerance, careful=False)
+    value = -model.exponent(flat, prior.centre) - prior.log_width
+    return value.reshape(points.shape[1:]), prior.error.reshape(points.shape[1:])
+
+
+def log_prior(
+    model: Model, hyper: Components, theta: Components, careful: bool, tolerance: float = 1e-13
+) -> tuple[Array, Any]:
+    """log π(θ | α, β) and its absolute error."""
+    if not careful:
+        log_C, error = log_normaliser(model, hyper, tolerance)
+        return log_C + model.exponent(hyper, theta), error
+    points = stack(hyper)
+    prior = normalise(model, points.reshape(len(points), -1), tolerance, careful)
+    shape = points.shape[1:]
+    drop = change(model, points, prior.centre.reshape(-1, *shape), theta, careful)
+    return drop - prior.log_width.reshape(shape), prior.error.reshape(shape)
+
+
+def prior_moments(model: Model, hyper: Array, centre: Array) -> tuple[Array, Array]:
+    """The mean and the covariance of (θ − c, −KL(c, θ)), for a column c.
+
+    That is (θ, A(θ)) less its tangent at c, whose moments survive a very sharp prior. They are the
+    gradient and the Hessian of −log C in (α + β A′(c), β).
+    """
+    size, slope = len(hyper), model.mean(centre)[:, 0]
+    at_centre = np.append(centre, model.A(centre))
+    # The closed moments lose the digits that log C does.
+    if model.closed_moments and (model.k > 2 or log_normaliser(model, hyper)[1] < 1e-9):
+        entries, shear = np.array(model.closed_moments(*hyper), float), np.eye(size)
+        shear[-1, :-1] = slope
+        covariance = entries[size:].reshape(size, size)
+        return shear @ (entries[:size] - at_centre), shear @ covariance @ shear.T
+    mode = prior_mode(model, hyper[:, None])
+    integral = _integrate_prior(model, hyper[:, None], *mode, 1e-13, careful=True, keep_nodes=True)
+    if not integral.error[0] < (1e-8 if model.k < 3 else 1e-2):
+        raise ConvergenceError("The conjugate prior's moments did not converge.")
+    nodes, weights = integral.nodes()
+    theta = stack(model.domain.scales_first.from_line(nodes)[0])
+    values = np.vstack([theta - centre, -divergence(model, centre, theta)])
+    mean = values @ weights
+    centred = values - mean[:, None]
+    return mean, (centred * weights) @ centred.T
+
+
+def is_proper(model: Model, hyper: Array, has_mode: Array | None = None) -> Array:
+    """Whether the prior is known to be proper, for each column of (α, β)."""
+    proper = model.proper(*hyper) & np.isfinite(hyper.sum(0))
+    if model.interior is not None or model.closed_log_C is not None:
+        return proper
+    if has_mode is None:
+        has_mode = prior_mode(model, hyper.reshape(len(hyper), -1))[1].reshape(proper.shape)
+    return proper & has_mode

@@ -1,0 +1,128 @@
+"""The inverse of the mean map: in closed form, or by a safeguarded Newton's method."""
+
+import numpy as np
+
+from symgbic.engine.base import EPS, Array, ConvergenceError, dot, solve, stack
+from symgbic.engine.family.model import Model
+
+#: A mean is known to about this relative error, after the sums that gave it.
+_MEAN_ROUNDING = 1e-14
+#: The line search's trials, in rounds.
+_STEP_SHARES = (
+    np.ones(1),
+    0.5 ** np.arange(1, 5),
+    0.2 ** np.arange(2, 12),
+    0.1 ** np.arange(8, 60),
+)
+
+
+def invert_mean(model: Model, mean: Array, guess: Array | None = None) -> Array:
+    """θ with −A′(θ) = mean, for shape (k, n); NaN where the mean is not interior."""
+    interior = np.isfinite(mean.sum(0))
+    if model.interior is not None:
+        interior &= model.interior(*mean)
+    if model.closed_mle is not None:
+        theta = np.where(interior, stack(model.closed_mle(*mean)), np.nan)
+    else:
+        theta = np.full(mean.shape, np.nan)
+        if model.k == 1:
+            theta[:, interior] = _bracketed_newton(model, mean[:, interior])
+        elif guess is None:
+            theta[:, interior] = _from_neighbours(model, mean[:, interior])
+        else:
+            theta[:, interior] = _damped_newton(model, mean[:, interior], guess[:, interior])
+    if model.interior is None:
+        theta[:, ~_is_determined(model, mean, theta)] = np.nan
+    return theta
+
+
+def _is_determined(model: Model, mean: Array, theta: Array) -> Array:
+    """On the boundary of the means, rounding alone decides where a huge θ̂ lands."""
+    variance = model.variance(theta)
+    scale = np.abs(theta) + 1 / np.sqrt(np.einsum("jjn->jn", variance))
+    moves = sum(
+        np.abs(solve(variance, axis[:, None] * mean * _MEAN_ROUNDING)) for axis in np.eye(model.k)
+    )
+    return model.domain.contains(theta) & (moves < 0.01 * scale).all(0)
+
+
+def _from_neighbours(model: Model, mean: Array) -> Array:
+    """Solve every sixteenth first, and start the others from the nearest of those."""
+    count = mean.shape[1]
+    start = np.repeat(model.reference[:, None], count, 1)
+    if count > 500:
+        coarse = _from_neighbours(model, mean[:, ::16])
+        near = coarse[:, np.minimum((np.arange(count) + 8) // 16, coarse.shape[1] - 1)]
+        better = dot(mean, near) + model.A(near) > dot(mean, start) + model.A(start[:, :1])
+        start = np.where(better, near, start)
+    return _damped_newton(model, mean, start)
+
+
+def _damped_newton(model: Model, mean: Array, at: Array) -> Array:
+    """Climb the concave mean·θ + A(θ). It has no top if the mean is not interior."""
+    theta, pending = np.full(mean.shape, np.nan), np.arange(mean.shape[1])
+    previous = np.full(len(pending), np.inf)
+    for _ in range(300):
+        score = mean - model.mean(at)
+        step = solve(model.variance(at), score)
+        decrement = dot(step, score)
+        floor = np.square(8 * EPS * (np.abs(step * mean)).sum(0)) / decrement
+        done = (decrement <= np.fmax(1e-17, floor)) | ((decrement < 1e-6) & (decrement >= previous))
+        done &= (np.abs(step) <= 1e-3 * np.abs(at)).all(0) | (decrement < 1e-3 * previous)
+        theta[:, pending[done]] = (at + step)[:, done]
+        going = ~done & (decrement > 0) & (np.abs(at).max(0) < 1e100)
+        if not going.any():
+            break
+        pending, mean, at, step = pending[going], mean[:, going], at[:, going], step[:, going]
+        previous = decrement[going]
+        at = at + step * _step_length(model, mean, at, step, previous)
+    return theta
+
+
+def _step_length(model: Model, mean: Array, at: Array, step: Array, decrement: Array) -> Array:
+    """The longest share of each step that stays in the domain and gains enough; else NaN."""
+    length = np.ones(len(decrement))
+    pending = np.flatnonzero((decrement > 1e-3) | ~model.domain.contains(at + step))
+    for shares in _STEP_SHARES:
+        if not len(pending):
+            break
+        start, move = at[:, None, pending], step[:, None, pending] * shares[:, None]
+        base = model.A(start)
+        gain = dot(mean[:, pending], move) + (model.A(start + move) - base)
+        enough = gain > 0.2 * shares[:, None] * decrement[pending] - 8 * EPS * np.abs(base)
+        enough &= model.domain.contains(start + move)
+        length[pending] = shares[enough.argmax(0)]
+        pending = pending[~enough.any(0)]
+    length[pending] = np.nan
+    return length
+
+
+def _bracketed_newton(model: Model, mean: Array) -> Array:
+    """The mean map increases, so a table brackets each root, and Newton stays inside it."""
+    (mean,), (grid, means, slopes) = mean, model.mean_table
+    right = np.clip(np.searchsorted(means, mean), 1, len(grid) - 1)
+    lower, upper = grid[right - 1], grid[right]
+    run, rise = means[right] - means[right - 1], upper - lower
+    share = np.clip((mean - means[right - 1]) / run, 0, 1)
+    # Hermite's cubic is close enough that one step of Newton's usually ends the search.
+    bend = (1 - share) * (slopes[right - 1] * run - rise) - share * (slopes[right] * run - rise)
+    theta = lower + share * (rise + (1 - share) * np.where(np.abs(bend) < rise, bend, 0))
+    pending = np.arange(len(mean))
+    at, target = theta, mean
+    for attempt in range(200):
+        excess = model.mean([at])[0] - target
+        step = excess / model.variance([at])[0, 0]
+        lower, upper = np.where(excess < 0, at, lower), np.where(excess > 0, at, upper)
+        # Where θ has few digits left, Newton's steps can hop between the ends of the bracket.
+        inside = (lower <= at - step) & (at - step <= upper) & (attempt < 20)
+        theta[pending] = moved = np.where(inside, at - step, (lower + upper) / 2)
+        # Convergence is quadratic, so a step this small against the bracket was the last.
+        cell = grid[right[pending]] - grid[right[pending] - 1]
+        going = ~(inside & (np.abs(step) <= 1e-7 * cell)) & (upper - lower > 4 * EPS * np.abs(at))
+        # A tuned kernel may be rough in its last digits.
+        going &= np.abs(excess) > (2 * EPS if attempt < 10 else 1e-12) * np.abs(target)
+        if not going.any():
+            return theta
+        pending, at, target = pending[going], moved[going], target[going]
+        lower, upper = lower[going], upper[going]
+    raise ConvergenceError(f"The MLE for the mean {target[0]:g} did not converge.")

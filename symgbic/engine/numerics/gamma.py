@@ -1,0 +1,45 @@
+"""Differences of log Γ that keep their digits when the arguments are huge."""
+
+import numpy as np
+from scipy import special
+
+from symgbic.engine.base import Array
+
+#: From here on, five terms of Stirling's series are exact to rounding.
+_STIRLING_FROM = 16.0
+#: An argument below this comes from a step that has left the domain.
+_ZETA_LEAST = -1000.0
+
+
+def _stirling_series(x: Array) -> Array:
+    inverse = 1 / x
+    s = inverse * inverse
+    return inverse * (1 / 12 - s * (1 / 360 - s * (1 / 1260 - s * (1 / 1680 - s / 1188))))
+
+
+def stirling_rest(x: Array) -> Array:
+    """log Γ(x) − (x − ½) log x + x."""
+    direct = special.gammaln(x) - (x - 0.5) * np.log(x) + x
+    return np.where(x < _STIRLING_FROM, direct, 0.5 * np.log(2 * np.pi) + _stirling_series(x))
+
+
+def log_rising(a: Array, x: Array | float) -> Array:
+    """log Γ(a + x) − log Γ(a), for a > 0 and a + x > 0."""
+    end = a + x
+    if a.max() < 1e3:
+        return special.gammaln(end) - special.gammaln(a)
+    value = (a - 0.5) * np.log1p(x / a) + x * (np.log(end) - 1)
+    value += _stirling_series(end) - _stirling_series(a)
+    small = np.minimum(a, end) < _STIRLING_FROM
+    if not small.any():
+        return value
+    return np.where(small, special.gammaln(end) - special.gammaln(a), value)
+
+
+def hurwitz_zeta(s: Array | float, x: Array) -> Array:
+    """SciPy's takes a step for each unit that x is below 0, which can outlast any patience."""
+    return special.zeta(s, np.where(x > _ZETA_LEAST, x, np.nan))
+
+
+def trigamma(x: Array) -> Array:
+    return hurwitz_zeta(2, x)

@@ -1,0 +1,140 @@
+"""Sums Σ_i w_i φ(a, x_i) over many groups and many a, at a cost that follows neither count."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from symgbic.engine.base import BLOCK, Array
+from symgbic.engine.numerics.chebyshev import chebyshev_points, interpolate, interpolate_by_powers
+from symgbic.engine.numerics.gamma import log_rising
+
+_PHI: dict[str, Callable[[Array, Array], Array]] = {
+    "log_rising": log_rising,
+    "log1p": lambda a, x: np.log1p(x / a),
+    "reciprocal": lambda a, x: 1 / (a + x),
+}
+
+
+class Histogram:
+    """Values x with one or more sets of weights, reduced to as few points as will serve."""
+
+    def __init__(self, phi: str, x: Any, weights: list[Any], groups: int) -> None:
+        self.phi, self.vanishing = _PHI[phi], phi != "log_rising"
+        if x.ndim == 0:
+            self.x = np.array([x], float)
+            self.weights = np.array([[w.sum() if w.ndim else w * groups] for w in weights])
+        else:
+            self.x, self.weights = _reduce(x, weights)
+        low = self.x.min()
+        self.signed = low < 0
+        if phi != "reciprocal" and low <= 0:
+            # φ(a, 0) = 0, even where a has underflowed.
+            self.x, self.weights = self.x[self.x != 0], self.weights[:, self.x != 0]
+        #: The span of log a that was last interpolated, and the sums at its knots.
+        self.table: tuple[float, float, Array] = (math.inf, -math.inf, self.x)
+
+    def __call__(self, a: Array) -> Array:
+        """The sums, with a leading axis over the sets of weights."""
+        flat = a.ravel()
+        if len(self.x) > 2 and len(flat) * len(self.x) > 3000 and not self.signed:
+            sums = self._interpolated(flat)
+        else:
+            sums = self._direct(flat)
+        return sums.reshape(len(sums), *a.shape)
+
+    def _direct(self, a: Array) -> Array:
+        block = max(2 * BLOCK // max(len(self.x), 1), 1)
+        if len(a) <= block:
+            return self.weights @ self.phi(a[:, None], self.x).T
+        parts = [
+            self.weights @ self.phi(a[first : first + block, None], self.x).T
+            for first in range(0, len(a), block)
+        ]
+        return np.hstack(parts)
+
+    def _interpolated(self, a: Array) -> Array:
+        """The sum is analytic within π of the real line in log a, which fixes the degree."""
+        log_a = np.log(a)
+        low, high = float(log_a.min()), float(log_a.max())
+        if not high - low < 60:
+            # Far tails would raise the degree for all, and are few.
+            near = np.abs(log_a - np.median(np.nan_to_num(log_a))) < 25
+            sums = np.empty((len(self.weights), len(a)))
+            sums[:, ~near] = self._direct(a[~near])
+            if near.any():
+                sums[:, near] = self._interpolated(a[near])
+            return sums
+        scale = float(self.x.sum()) / len(self.x)
+        if not self.table[0] <= low <= high <= self.table[1]:
+            # Where knots are costly, a search for the mode should not need new ones at each step.
+            margin = 1e-9 if len(self.x) < 1000 else 0.3
+            low, high = low - margin, high + margin
+            size = float(np.abs(self.weights).sum()) * (1 + scale)
+            count = 2 + 2 * int(
+                min(math.log(1e10 * (1 + size)), 35) / math.asinh(6 / (high - low)) / 2
+            )
+            if count * (len(self.x) + len(a) / 8) > (len(a) + 30 * (margin > 0.1)) * len(self.x):
+                return self._direct(a)
+            knots = np.exp(low + (high - low) / 2 * (1 + chebyshev_points(count)[0]))
+            # A sum that falls as 1 / a is then multiplied by something as large as a.
+            self.table = low, high, self._direct(knots) * (knots + scale if self.vanishing else 1)
+        low, high, values = self.table
+        rule = (
+            interpolate_by_powers if len(a) > 1500 * len(values) and high - low < 5 else interpolate
+        )
+        sums = rule(values, (log_a - (low + high) / 2) * (2 / (high - low)))
+        return sums / (a + scale) if self.vanishing else sums
+
+
+def _reduce(x: Array, weights: list[Any]) -> tuple[Array, Array]:
+    if len(x) > 100:
+        low, high = x.min(), x.max()
+        if low >= 0 and high <= 8 * len(x) and x[0] % 1 == 0:
+            whole = x.astype(np.intp)
+            if (whole == x).all():
+                counts = np.bincount(whole)
+                values = np.flatnonzero(counts)
+                sums = [np.bincount(whole, w) if w.ndim else w * counts for w in weights]
+                if len(values) <= 20_000:
+                    return values.astype(float), np.array(sums, float)[:, values]
+        if len(x) <= 100_000 and len(set(x[:: len(x) // 100].tolist())) < 80:
+            # Counts times a shape, say, repeat without being whole.
+            values, index = np.unique(x, return_inverse=True)
+            x, weights = values, [np.bincount(index, np.broadcast_to(w, len(x))) for w in weights]
+        if len(x) > 3000 and low >= 0:
+            return _bin_moments(x, weights)
+    matrix = np.empty((len(weights), len(x)))
+    for row, w in zip(matrix, weights, strict=True):
+        row[:] = w
+    return x, matrix
+
+
+def _bin_moments(x: Array, weights: list[Any]) -> tuple[Array, Array]:
+    """Replace each narrow bin's values by a few points with the same weighted moments."""
+    # Either way they carry log(a + x) to 1e-13: 128 bins an octave with 5 moments, or 32 with 6.
+    shift, count = (52 - 7, 5) if len(x) > 100_000 else (52 - 5, 6)
+    # A float's leading bits are its bin on a log scale, and the rest its place in the bin.
+    bits = np.maximum(x, 1e-300).view(np.int64)
+    bins = bits >> shift
+    first = int(bins.min())
+    bins -= first
+    place = (bits & ((1 << shift) - 1)) * 2.0 ** (1 - shift) - 1
+
+    def moments(w: Array | None) -> Array:
+        rows, power = [np.bincount(bins, w)], place.copy() if w is None else place * w
+        for order in range(1, count):
+            rows.append(np.bincount(bins, power))
+            if order + 1 < count:
+                power *= place
+        return np.array(rows)
+
+    plain = moments(None)
+    filled = np.flatnonzero(plain[0])
+    sums = np.array([moments(w) if w.ndim else w * plain for w in weights])[:, :, filled]
+    points = chebyshev_points(count)[0]
+    matched = np.linalg.solve(np.vander(points, increasing=True).T, sums)
+    left, right = (((filled + first + end) << shift).view(float) for end in (0, 1))
+    values = left + (right - left) * (1 + points[:, None]) / 2
+    return values.ravel(), matched.reshape(len(weights), -1)
