@@ -3,9 +3,10 @@
 import os
 from collections.abc import Sequence
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from symgbic import cache
+from symgbic.link.verbs import verbs_of
 from symgbic.source import Source
 
 if TYPE_CHECKING:
@@ -16,25 +17,25 @@ if TYPE_CHECKING:
     from symgbic.selection.screening.posterior import Screen
     from symgbic.spec.family import Family
 
-AnyFamily: TypeAlias = "Family | str | os.PathLike[str]"
+type AnyFamily = "Family | str | os.PathLike[str]"
 
 
 def derive(
     family: AnyFamily, /, **fixed: float
-) -> "Derivation | GeneralDerivation | LikelihoodDerivation":
+) -> Derivation | GeneralDerivation | LikelihoodDerivation:
     """The family's mathematics. Keywords give values to known quantities that A holds."""
     from symgbic.limits import within_limits
 
     return within_limits("symgbic.compiler:derive_with_rates", Source.of(family).fixing(fixed))
 
 
-def generate(family: AnyFamily, /, **fixed: float) -> str:
-    """The text of the family's standalone module."""
-    return cache.module_text(Source.of(family).fixing(fixed))
+def generate(family: AnyFamily, /, only: str | Sequence[str] | None = None, **fixed: float) -> str:
+    """The text of the family's standalone module: "kernels" or some functions, if `only` those."""
+    return cache.module_text(Source.of(family).fixing(fixed), verbs_of(only))
 
 
 def build(family: AnyFamily, /, **fixed: float) -> ModuleType:
-    """That same text, loaded. It is derived on first use and then cached."""
+    """The module with all its functions, loaded. It is derived on first use and then cached."""
     return cache.load(Source.of(family).fixing(fixed))
 
 
@@ -47,7 +48,7 @@ def verify_source(source: Source) -> dict[str, Any]:
     from symgbic.limits import within_limits
 
     source.require_exponential("verify")
-    cache.module_text(source)  # Building has limits of its own.
+    cache.load(source)  # Building has limits of its own.
     return within_limits("symgbic.verification:measure", source)
 
 
@@ -63,7 +64,7 @@ def plan(
     studies: int | None = None,
     seed: int = 0,
     **known: float,
-) -> "Plan":
+) -> Plan:
     """How many rows each group needs for GBIC's first-stage error to stay within `tolerance`."""
     from symgbic.planning.plan import plan_source
 
@@ -78,7 +79,7 @@ def screen(
     names: Sequence[str] | None = None,
     prior: float | None = None,
     strata: bool = False,
-) -> "Screen":
+) -> Screen:
     """Which binary variables differ between the two treatments that `group` labels.
 
     `y` is a data frame, a mapping of columns, or a matrix with a column for each variable.

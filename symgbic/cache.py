@@ -1,42 +1,52 @@
 """Built modules, kept on disk under a key that changes with everything they depend on."""
 
 import contextlib
-import hashlib
 import importlib.util
 import py_compile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 from types import ModuleType
 
-from symgbic.emit.stamp import stamped
 from symgbic.engine.base import InputError
 from symgbic.files import write_atomically
 from symgbic.interrupts import unwinding_on_signals
+from symgbic.link.stamp import digest, embedded_spec, is_intact, stamped
+from symgbic.link.verbs import EVERYTHING
 from symgbic.loading import module_of
-from symgbic.paths import PACKAGE, cache_folder, data_folder
+from symgbic.paths import cache_folder, data_folder
 from symgbic.source import Source
 from symgbic.spec import catalogue
+from symgbic.version import engine_digest, source_digest
 
 _LOADED: dict[str, ModuleType] = {}
 #: Seconds to wait for another process, which may have been suspended, before building anyway.
 _PATIENCE = 150
+#: What a head depends on. Formulas are measured with some of the engine's functions.
+_COMPILER = (
+    "spec", "symbolic", "derivation", "lower", "emit", "engine/formulas", "engine/numerics",
+)  # fmt: skip
 #: Where each library states its version. Importing them, or their metadata, would be far slower.
 _VERSION_FILES = {
     "sympy": "release.py", "mpmath": "__init__.py", "numpy": "version.py", "scipy": "version.py",
 }  # fmt: skip
 
 
-def module_text(source: Source) -> str:
-    return _locate(source)[1]
+def module_text(source: Source, only: tuple[str, ...] = ()) -> str:
+    return _locate(source, only)[1]
 
 
 def load(source: Source) -> ModuleType:
     key = repr(source)
     if key not in _LOADED:
-        path, text = _locate(source)
+        path, text = _locate(source, EVERYTHING)
         _LOADED[key] = module_of(text, path)
     return _LOADED[key]
+
+
+def rebuilt(text: str) -> ModuleType:
+    """Today's module for the family in this module's text."""
+    return load(Source(embedded_spec(text) or text, "The pickled summary's family"))
 
 
 def constants(source: Source) -> set[str]:
@@ -64,35 +74,57 @@ def _constants_of_density(source: Source) -> set[str]:
     return set(names.split())
 
 
-def _locate(source: Source) -> tuple[Path | None, str]:
+def _locate(source: Source, only: tuple[str, ...]) -> tuple[Path | None, str]:
     """The module's file, or None where the cache cannot be written, and its text."""
-    if source.label in catalogue.names() and source == Source.of(source.label):
-        shipped = data_folder("generated") / f"{source.label}.py"
-        if text := _intact(shipped):
-            return shipped, text
-    path = cache_folder() / f"family_{_key(source)}.py"
-    if text := _intact(path):
-        return path, text
-    from symgbic.limits import within_limits
 
-    with _sole_builder(path):
-        if text := _intact(path):
-            return path, text
-        text = within_limits("symgbic.compiler:compile_source", source)
-        try:
-            write_atomically(path, text)
-        except (OSError, InputError):
-            return None, text
+    def linked() -> str:
+        from symgbic.link.module import link
+
+        return link(_head(source), only)
+
+    path = cache_folder() / f"family_{digest(repr((_key(source), only, engine_digest())))}.py"
+    text, is_kept = _kept(path, linked)
+    if (
+        is_kept
+        and only == EVERYTHING
+        and not Path(importlib.util.cache_from_source(str(path))).exists()
+    ):
         # As an installer does, so that later runs gain even where imports write no bytecode.
         with contextlib.suppress(OSError), unwinding_on_signals():
             py_compile.compile(str(path))
-    return path, text
+    return path if is_kept else None, text
+
+
+def _head(source: Source) -> str:
+    """All that needs SymPy. That of each of the paper's families comes with the package."""
+    shipped = data_folder("compiled") / f"{source.label}.txt"
+    if source.label in catalogue.names() and source == Source.of(source.label) and shipped.exists():
+        return shipped.read_text("utf-8")
+    from symgbic.limits import within_limits
+
+    def derived() -> str:
+        return stamped(within_limits("symgbic.compiler:compile_source", source))
+
+    return _kept(cache_folder() / "heads" / _key(source), derived)[0].partition("\n")[2]
+
+
+def _kept(path: Path, make: Callable[[], str]) -> tuple[str, bool]:
+    """The stamped text in this file, made if need be, and whether the file now holds it."""
+    if text := _intact(path):
+        return text, True
+    with _sole_builder(path):
+        if text := _intact(path):
+            return text, True
+        text = make()
+        with contextlib.suppress(OSError, InputError):
+            write_atomically(path, text)
+            return text, True
+    return text, False
 
 
 def _intact(path: Path) -> str | None:
     with contextlib.suppress(OSError, UnicodeDecodeError):
-        text = path.read_text("utf-8")
-        if stamped(text.partition("\n")[2]) == text:
+        if is_intact(text := path.read_text("utf-8")):
             return text
     return None
 
@@ -110,18 +142,14 @@ def _sole_builder(path: Path) -> Iterator[None]:
 
 
 def _key(source: Source) -> str:
-    inputs = repr((source.text, source.fixed, _fingerprint()))
-    return hashlib.sha256(inputs.encode()).hexdigest()[:24]
+    return digest(repr((source.text, source.fixed, _compiler_digest())))
 
 
 @cache
-def _fingerprint() -> str:
-    """The generator's source and its libraries' versions, so that no module is ever stale."""
-    files = sorted([*PACKAGE.rglob("*.py"), *data_folder("templates").rglob("*.jinja")], key=str)
+def _compiler_digest() -> str:
+    """Of the compiler's source and its libraries' versions, so that no head is ever stale."""
+    files = [*data_folder("templates").glob("*.jinja"), *data_folder("compiled").glob("*.txt")]
     for library, name in _VERSION_FILES.items():
         if (spec := importlib.util.find_spec(library)) and spec.origin:
             files += filter(Path.is_file, [Path(spec.origin).with_name(name)])
-    digest = hashlib.sha256()
-    for file in files:
-        digest.update(file.read_bytes())
-    return digest.hexdigest()
+    return source_digest(_COMPILER, files)

@@ -1,6 +1,8 @@
 """The stages, in order.
 
-Family ─ derive ─▶ Derivation ─ lower ─▶ Kernels ─ emit ─▶ module text
+Family ─ derive ─▶ Derivation ─ lower ─▶ Kernels ─ emit ─▶ head
+
+The linker then joins the head to the engine.
 
 The functions that take a `Source` are the tasks that `limits.within_limits` runs.
 """
@@ -17,6 +19,8 @@ from symgbic.derivation.records import Derivation
 from symgbic.emit.general import emit_general
 from symgbic.emit.likelihood import emit_likelihood
 from symgbic.emit.module import emit
+from symgbic.link.module import link
+from symgbic.link.verbs import EVERYTHING
 from symgbic.lower.general import lower_general
 from symgbic.lower.likelihood import lower_likelihood
 from symgbic.lower.pipeline import lower
@@ -30,6 +34,11 @@ from symgbic.spec.likelihood import Likelihood
 
 
 def compile_family(family: Family, search: bool = True) -> str:
+    """The whole module, with no cache and no limits."""
+    return link(compile_head(family, search), EVERYTHING)
+
+
+def compile_head(family: Family, search: bool = True) -> str:
     if isinstance(family, Likelihood):
         case = derive_likelihood(family, search)
         return emit_likelihood(case, lower_likelihood(case))
@@ -64,7 +73,7 @@ def derive_with_rates(
 
 
 def compile_source(source: Source, search: bool) -> str:
-    return compile_family(source.family(), search)
+    return compile_head(source.family(), search)
 
 
 def describe_source(source: Source, search: bool, style: str) -> Any:

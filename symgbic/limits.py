@@ -103,7 +103,7 @@ def _in_child(*request: Any) -> Any:
         return _result(answer)
 
 
-def _watch(child: "subprocess.Popen[bytes]", seconds: float, megabytes: float) -> None:
+def _watch(child: subprocess.Popen[bytes], seconds: float, megabytes: float) -> None:
     """Wait for the child. However this returns, the child has ended."""
     processes = []
     try:

@@ -1,12 +1,13 @@
 """Run a module's text, and let its objects be pickled with that text.
 
-The process that reads such a pickle needs neither SymPy nor the writer's cache.
+A process of the same release reads such a pickle without SymPy or the writer's cache.
 """
 
 import contextlib
 import copyreg
 import hashlib
 import importlib.util
+import pkgutil
 import py_compile
 import sys
 import threading
@@ -17,6 +18,8 @@ from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
+
+from symgbic.version import engine_digest
 
 _LOADING = threading.RLock()
 
@@ -33,7 +36,7 @@ class Portable:
         return zlib.compress(self.text.encode())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpack, (self._packed,)
+        return _unpack, (self._packed, engine_digest())
 
     def reduce_member(self, value: Any) -> tuple[Any, ...]:
         if value is self.module.MODEL:
@@ -83,7 +86,7 @@ def _code(name: str, path: Path | None, text: str) -> CodeType:
             # Through the import system, so that the bytecode is kept as well.
             if code := SourceFileLoader(name, str(path)).get_code(name):
                 return code
-        except (EOFError, ValueError, TypeError, ImportError):
+        except EOFError, ValueError, TypeError, ImportError:
             # Python checks only the bytecode's header, and a crash may have cut the rest short.
             with contextlib.suppress(OSError):
                 py_compile.compile(str(path))
@@ -91,8 +94,12 @@ def _code(name: str, path: Path | None, text: str) -> CodeType:
 
 
 @lru_cache(maxsize=16)
-def _unpack(packed: bytes) -> Portable:
-    return portable(module_of(zlib.decompress(packed).decode()))
+def _unpack(packed: bytes, engine: str = "") -> Portable:
+    """Another release's module is built afresh from its SPEC, so that today's verbs serve it."""
+    text = zlib.decompress(packed).decode()
+    if engine == engine_digest():
+        return portable(module_of(text))
+    return portable(pkgutil.resolve_name("symgbic.cache:rebuilt")(text))
 
 
 def _model(whole: Portable) -> Any:

@@ -18,7 +18,7 @@ FAN_IN = 8
 
 def summarize_dask(
     frame: Any,
-    family: "AnyFamily | ModuleType",
+    family: AnyFamily | ModuleType,
     /,
     *,
     y: str | Sequence[str],

@@ -7,7 +7,7 @@ PACKAGE = Path(__file__).parent
 
 
 def data_folder(name: str) -> Path:
-    """`templates` or `generated`: inside an installed package, or beside it in a checkout."""
+    """`templates` or `compiled`: inside an installed package, or beside it in a checkout."""
     installed = PACKAGE / "_data" / name
     return installed if installed.is_dir() else PACKAGE.parent / name
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from symgbic.emit.stamp import embedded_spec
 from symgbic.engine.base import InputError
 from symgbic.engine.formulas.parsing import parse_formula, plain_name
+from symgbic.link.stamp import embedded_spec
 from symgbic.spec import catalogue
 from symgbic.spec.table import read_table, read_text
 
@@ -25,7 +25,7 @@ class Source:
     fixed: tuple[tuple[str, float], ...] = ()
 
     @classmethod
-    def of(cls, family: "Family | str | os.PathLike[str]") -> "Source":
+    def of(cls, family: Family | str | os.PathLike[str]) -> Source:
         """From a Family, a catalogue name, a family file or a generated module."""
         if isinstance(family, str | os.PathLike):
             path = catalogue.locate(os.fspath(family))
@@ -36,14 +36,14 @@ class Source:
             raise InputError(f"{family!r} is no family. Give a Family, a catalogue name or a path.")
         return cls(family.to_toml(), family.name)
 
-    def fixing(self, values: Mapping[str, float]) -> "Source":
+    def fixing(self, values: Mapping[str, float]) -> Source:
         fixed = dict(self.fixed) | {plain_name(name): value for name, value in values.items()}
         # The file's own dimension needs no second module.
         if "d" in fixed and fixed["d"] == self.table().get("dimension"):
             del fixed["d"]
         return Source(self.text, self.label, tuple(sorted(fixed.items())))
 
-    def family(self) -> "Family":
+    def family(self) -> Family:
         from symgbic.spec.family import Family
 
         family = Family.from_toml(self.text, self.label)

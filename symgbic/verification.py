@@ -101,7 +101,7 @@ def _mle(module: ModuleType, truth: Tensors, means: Array) -> _Row:
     for mean in means:
         try:
             theta = np.ravel(module.mle(model.public(mean)))
-        except (module.InputError, module.ConvergenceError):
+        except module.InputError, module.ConvergenceError:
             errors.append(math.inf)
             continue
         residual = [float(truth(theta, (j,)) + mean[j]) for j in range(model.k)]
@@ -136,7 +136,7 @@ def _log_C(module: ModuleType, derivation: Derivation, means: Array) -> _Row:
             expected = float(truth(*point.tolist()))
         try:
             found = module.log_C(module.MODEL.public(point[:-1]), point[-1])
-        except (module.InputError, module.ConvergenceError):
+        except module.InputError, module.ConvergenceError:
             found = math.inf
         errors.append(abs(found - expected) / max(1, abs(expected)))
     return _worst("log_C", errors, points, target)
@@ -185,7 +185,7 @@ def _evidence(module: ModuleType) -> _Row:
     groups = module.Groups(model, np.arange(len(r)), totals, r, 0.0, 0.0)
     try:
         found = module.evidence(groups, hyperprior="shrinkage").exact
-    except (module.InputError, module.ConvergenceError):
+    except module.InputError, module.ConvergenceError:
         found = math.inf
     return _row("evidence", abs(found - _evidence_on_grid(model, totals)), [], 1, _WRONG)
 

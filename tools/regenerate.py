@@ -1,9 +1,24 @@
-"""Rewrite `generated/` from the current source."""
+"""Rewrite `compiled/` and `generated/` from the current source."""
 
 from pathlib import Path
 
-from symgbic.compiler import compile_family
+from symgbic.compiler import compile_head
+from symgbic.link.module import link
 from symgbic.source import Source
 
-for path in sorted((Path(__file__).parent.parent / "generated").glob("*.py")):
-    path.write_text(compile_family(Source.of(path.stem).family()), encoding="utf-8", newline="\n")
+ROOT = Path(__file__).parent.parent
+PAPERS_FAMILIES = ("bernoulli", "binomial", "exponential", "normal", "poisson")
+
+
+def shipped_files(name: str) -> dict[Path, str]:
+    head = compile_head(Source.of(name).family())
+    return {
+        ROOT / "compiled" / f"{name}.txt": head,
+        ROOT / "generated" / f"{name}.py": link(head, ("gbic", "laplace", "evidence")),
+    }
+
+
+if __name__ == "__main__":
+    for name in PAPERS_FAMILIES:
+        for path, text in shipped_files(name).items():
+            path.write_text(text, encoding="utf-8", newline="\n")

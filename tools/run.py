@@ -19,7 +19,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-OLDEST = (3, 11)
+OLDEST = (3, 15)
 LINTERS = (("ruff", "check", "."), ("ruff", "format", "--check", "."), ("mypy",))
 
 
@@ -59,7 +59,7 @@ def call(*arguments: str, cwd: Path | None = ROOT) -> int:
 
 def main(arguments: list[str]) -> int:
     if sys.version_info < OLDEST:
-        sys.exit(f"symgbic needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
+        sys.exit(f"symgbic needs Python 3.15 or later, and this is {sys.version.split()[0]}.")
     if arguments[:1] == ["test"]:
         install("test")
         # Each core already has a worker, so BLAS threads would only compete.

@@ -41,7 +41,7 @@ def run(folder: Path) -> None:
         [
             [
                 *row[:4],
-                *map(_cell, errors_of(row), errors, (3, 2, 1)),
+                *map(_cell, errors_of(row), errors, (3, 2, 1), strict=True),
                 np.isnan(errors[0]).sum(),
                 ", ".join(outside(row, errors)),
             ]

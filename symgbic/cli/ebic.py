@@ -40,7 +40,7 @@ def ebic(
     settings: Settings,
     cluster: str | None,
     style: str,
-    reading: "ReadOptions",
+    reading: ReadOptions,
 ) -> None:
     """Fit likelihoods with covariates to DATA, and give EBIC and EBIC*."""
     modules = [_module(file) for file in files]
@@ -79,7 +79,7 @@ def _fits(
     y: str,
     settings: Settings,
     cluster: str | None,
-    options: "ReadOptions",
+    options: ReadOptions,
 ) -> Iterator[Any]:
     from symgbic.tables.formats import has_column
     from symgbic.tables.reading import Column

@@ -6,7 +6,8 @@ import click
 
 from symgbic import cache
 from symgbic.cli.options import Settings, echo_json, fix_constants, format_option, set_option
-from symgbic.emit.stamp import check_destination, write_module
+from symgbic.link.stamp import check_destination, write_module
+from symgbic.link.verbs import verbs_of
 from symgbic.source import Source
 from symgbic.spec import catalogue
 
@@ -43,13 +44,18 @@ def derive(family: str, settings: Settings, style: str) -> None:
 @click.command()
 @click.argument("family")
 @click.option("-o", "--output", type=Path, help="The module to write; by default, standard output.")
+@click.option(
+    "--only",
+    metavar="VERB,...",
+    help="A smaller module, with only the kernels or only these functions, such as gbic,laplace.",
+)
 @fix_option
-def generate(family: str, output: Path | None, settings: Settings) -> None:
+def generate(family: str, output: Path | None, only: str | None, settings: Settings) -> None:
     """Write the standalone module of FAMILY, a catalogue name, a family file or such a module."""
     source = fix_constants(Source.of(family), settings, every=True)
     if output is None:
-        click.echo(cache.module_text(source).encode(), nl=False)
+        click.echo(cache.module_text(source, verbs_of(only)).encode(), nl=False)
         return
     check_destination(output)
-    write_module(output, cache.module_text(source))
+    write_module(output, cache.module_text(source, verbs_of(only)))
     click.echo(f"Wrote {output}. It needs only NumPy and SciPy.", err=True)

@@ -38,7 +38,7 @@ def regress(
     sigma: float | None,
     no_intercept: bool,
     style: str,
-    reading: "ReadOptions",
+    reading: ReadOptions,
 ) -> None:
     """Choose among nested regressions fitted in every group of DATA."""
     from symgbic.selection.regression import choice

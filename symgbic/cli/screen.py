@@ -38,7 +38,7 @@ def screen(
     strata: bool,
     table: Path | None,
     style: str,
-    reading: "ReadOptions",
+    reading: ReadOptions,
 ) -> None:
     """Find which binary variables differ between two treatments."""
     from symgbic.report import screen as report

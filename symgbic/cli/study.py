@@ -34,7 +34,7 @@ class Study:
     categories: str | None
     null: str | None
     hyperprior: str
-    reading: "ReadOptions"
+    reading: ReadOptions
 
     @cached_property
     def source(self) -> Source:
@@ -51,7 +51,7 @@ class Study:
         return resolved(self.settings, self._is_column)
 
     @cached_property
-    def besides_y(self) -> "tuple[Column, ...]":
+    def besides_y(self) -> tuple[Column, ...]:
         """The other columns that the study reads."""
         from symgbic.tables.reading import Column
 
@@ -64,7 +64,7 @@ class Study:
         return () if self.group is None else group_columns(self.group, self.data[0], self.reading)
 
     @cached_property
-    def _complete(self) -> "ReadOptions":
+    def _complete(self) -> ReadOptions:
         """The options under which each pass over the data drops the same rows."""
         return replace(self.reading, complete=(*self.reading.complete, *self.besides_y))
 
@@ -95,7 +95,7 @@ class Study:
         return cache.load(fix_constants(source, settings))
 
     @cached_property
-    def roles(self) -> "Roles":
+    def roles(self) -> Roles:
         from symgbic.tables.summary import Roles
 
         known = dict(self.known)
@@ -144,7 +144,7 @@ class Study:
 
 
 def column_list(
-    option: str, texts: tuple[str, ...], path: Path, reading: "ReadOptions"
+    option: str, texts: tuple[str, ...], path: Path, reading: ReadOptions
 ) -> tuple[str, ...]:
     """A comma parts names, unless a column's own name holds it."""
     from symgbic.tables.formats import has_column
@@ -157,7 +157,7 @@ def column_list(
     return tuple(names)
 
 
-def group_columns(text: str, path: Path, reading: "ReadOptions") -> tuple[str, ...]:
+def group_columns(text: str, path: Path, reading: ReadOptions) -> tuple[str, ...]:
     names = column_list("--group", (text,), path, reading)
     if not all(name.strip() for name in names):
         raise InputError(f"--group {text!r} lacks a column's name. Give one, or a,b to cross two.")

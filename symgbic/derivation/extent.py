@@ -1,7 +1,6 @@
 """Whether the density exists beyond a branch of A, and a spelling of A that reaches there."""
 
 import copy
-from typing import TypeVar
 
 import sympy as sp
 
@@ -10,8 +9,6 @@ from symgbic.derivation.rows import Row
 from symgbic.spec.family import Family
 from symgbic.symbolic.evaluate import numeric
 from symgbic.symbolic.intervals import margin
-
-_Family = TypeVar("_Family", bound=Family)
 
 #: How far past an end to look, as a share of its distance from the branch's centre.
 STEP_BEYOND = 0.047
@@ -40,7 +37,7 @@ def is_allowed(family: Family, *theta: float) -> bool:
     return returns and all(numeric(margin(r), *own.symbols)(*values) > 0 for r in own.domain)
 
 
-def respelled(family: _Family, *theta: float) -> _Family:
+def respelled[F: Family](family: F, *theta: float) -> F:
     """With A real at θ too, if signs that cancel were all that kept it from being so.
 
     log(exp(θ) − 1) − log(θ) becomes one log, and a root or a Bessel function takes |θ|.

@@ -135,7 +135,7 @@ def _prior_total(
         part, terms = sp.Add(*alone), tuple(term for term in terms if not term.has(x))
         low, high = (exact(end) if math.isfinite(end) else sp.S(end) for end in (lower, upper))
         cuts = [low, *(cut for cut in singular_points(part, x) if low < cut < high), high]
-        pieces = map(Interval, cuts, cuts[1:])
+        pieces = map(Interval, cuts, cuts[1:], strict=False)
         total += log_total(log_integral(numeric(part, x), piece) for piece in pieces)
     if not joint:
         constant = sp.Add(*terms).evalf()

@@ -1,7 +1,6 @@
 """From a family to its mathematics."""
 
 from collections.abc import Sequence
-from typing import TypeVar
 
 import mpmath
 import sympy as sp
@@ -21,8 +20,6 @@ from symgbic.engine.base import InputError
 from symgbic.spec.family import Family
 from symgbic.symbolic.evaluate import BITS, numeric
 from symgbic.symbolic.functions import derivative, log_of
-
-_Family = TypeVar("_Family", bound=Family)
 
 
 def derive(family: Family, search: bool = True) -> Derivation:
@@ -65,7 +62,7 @@ def derive(family: Family, search: bool = True) -> Derivation:
         )
 
 
-def with_constants_fixed(family: _Family) -> _Family:
+def with_constants_fixed[F: Family](family: F) -> F:
     values = {}
     for known in family.known:
         if known.name in family.constants:

@@ -30,7 +30,7 @@ class Substitution:
     #: z in terms of θ.
     inverse: sp.Expr
 
-    def then(self, w: sp.Symbol, new: sp.Expr, old: sp.Expr, mean: sp.Expr) -> "Substitution":
+    def then(self, w: sp.Symbol, new: sp.Expr, old: sp.Expr, mean: sp.Expr) -> Substitution:
         """Go on to the variable w = new(z), where z = old(w) and the mean is `mean`."""
         ends = [sp.expand(new.subs(self.z, end)) for end in self.interval]
         # Only a tangent reaches a pole, and it increases.

@@ -1,15 +1,10 @@
 """A general model's standalone module, as text."""
 
 from symgbic.derivation.general import GeneralDerivation, unknowns
-from symgbic.emit.module import is_binary, known_slots, render_module, spec_lines
+from symgbic.emit.module import is_binary, known_slots, render_head, spec_lines
 from symgbic.engine.base import InputError
 from symgbic.lower.general import GeneralKernels
 from symgbic.spec.expression import as_text
-
-_EXPORTS = (
-    "GeneralEvidence", "GeneralGroups", "InputError", "RowError", "evidence", "gbic", "laplace",
-    "merge_groups", "summarize",
-)  # fmt: skip
 
 
 def emit_general(derivation: GeneralDerivation, kernels: GeneralKernels) -> str:
@@ -21,7 +16,6 @@ def emit_general(derivation: GeneralDerivation, kernels: GeneralKernels) -> str:
     slots = {
         "family": family,
         "kernels": kernels,
-        "exports": _EXPORTS,
         "spec": spec_lines(family),
         "formulas": {
             key: as_text(getattr(family, key)) for key in ("density", "prior", "hyperprior")
@@ -33,6 +27,4 @@ def emit_general(derivation: GeneralDerivation, kernels: GeneralKernels) -> str:
         "support": support + (", whole numbers" if family.discrete else ""),
         "binary": is_binary(family),
     }
-    return render_module(
-        "general.py.jinja", slots | known_slots(family, kernels.admits), "merge_groups"
-    )
+    return render_head("general.py.jinja", slots | known_slots(family, kernels.admits))

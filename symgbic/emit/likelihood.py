@@ -1,11 +1,9 @@
 """A likelihood's standalone EBIC module, as text."""
 
 from symgbic.derivation.likelihood import LikelihoodDerivation
-from symgbic.emit.module import is_binary, known_slots, render_module, spec_lines
+from symgbic.emit.module import is_binary, known_slots, render_head, spec_lines
 from symgbic.lower.likelihood import LikelihoodKernels
 from symgbic.spec.expression import as_text
-
-_EXPORTS = ("ConvergenceError", "InputError", "LikelihoodEBIC", "RowError", "ebic")
 
 
 def emit_likelihood(derivation: LikelihoodDerivation, kernels: LikelihoodKernels) -> str:
@@ -14,7 +12,6 @@ def emit_likelihood(derivation: LikelihoodDerivation, kernels: LikelihoodKernels
     slots = {
         "family": model,
         "kernels": kernels,
-        "exports": _EXPORTS,
         "spec": spec_lines(model),
         "formula": as_text(model.formula),
         "parameters": [
@@ -32,4 +29,4 @@ def emit_likelihood(derivation: LikelihoodDerivation, kernels: LikelihoodKernels
         "bounded": tuple(not end.is_infinite for end in derivation.support),
         "binary": is_binary(model),
     }
-    return render_module("likelihood.py.jinja", slots | known_slots(model, kernels.admits))
+    return render_head("likelihood.py.jinja", slots | known_slots(model, kernels.admits))

@@ -1,6 +1,5 @@
-"""A family's standalone module, as text."""
+"""The head of a family's module: all that is particular to the family."""
 
-import ast
 import json
 import textwrap
 from collections.abc import Sequence
@@ -12,8 +11,6 @@ import sympy as sp
 
 from symgbic.derivation.records import Derivation
 from symgbic.derivation.unknowns import Prior
-from symgbic.emit.engine import engine_for, names_used
-from symgbic.emit.stamp import stamped
 from symgbic.engine.base import InputError
 from symgbic.engine.formulas.parsing import argument_name
 from symgbic.lower.pipeline import Bound, Kernels
@@ -39,16 +36,11 @@ def emit(derivation: Derivation, kernels: Kernels) -> str:
         )
         if known.name in taken:
             raise InputError(f"A generated module needs the name {known.name!r}. Rename it.")
-    return render_module("module.py.jinja", _slots(derivation, kernels))
+    return render_head("module.py.jinja", _slots(derivation, kernels))
 
 
-def render_module(name: str, slots: dict[str, Any], *own: str) -> str:
-    """A template, filled, with the parts of the engine that it reaches, less its `own` names."""
-    template = _environment().get_template(name)
-    head = ast.parse(template.render(slots, imports="", engine=""))
-    roots = names_used(head) | set(slots["exports"])
-    imports, engine = engine_for(roots, frozenset(["Array", *own]))
-    return stamped(template.render(slots, imports=imports, engine=engine))
+def render_head(name: str, slots: dict[str, Any]) -> str:
+    return _environment().get_template(name).render(slots)
 
 
 @cache
@@ -88,7 +80,6 @@ def _slots(derivation: Derivation, kernels: Kernels) -> dict[str, Any]:
     return {
         "family": family,
         "kernels": kernels,
-        "exports": _EXPORTS,
         "sharing": bool(kernels.shared.priors),
         "spec": spec_lines(family),
         "formulas": {
@@ -149,13 +140,6 @@ def _prior_slots(prior: Prior, log_density: Kernel) -> dict[str, Any]:
         "log_density": log_density,
         "proper": prior.proper,
     }
-
-
-_EXPORTS = (
-    "A", "Check", "ConvergenceError", "Density", "Evidence", "EvidenceEach", "Groups", "InputError",
-    "Posterior", "RowError", "Uniform", "check", "dA", "evidence", "evidence_each", "gbic",
-    "laplace", "log_C", "merge_groups", "mle", "posterior", "summarize",
-)  # fmt: skip
 
 
 def _bound(end: Bound) -> str:

@@ -78,7 +78,7 @@ class Operation:
     """One step. Equal steps are computed once."""
 
     template: str
-    operands: tuple["Operation", ...] = ()
+    operands: tuple[Operation, ...] = ()
     precedence: int = ATOM
     #: The loosest precedence that each operand may have without brackets.
     needs: tuple[int, ...] = ()
@@ -89,7 +89,7 @@ class Operation:
     #: Its rough time, in additions.
     cost: float = field(default=0, compare=False)
 
-    def walk(self) -> Iterator["Operation"]:
+    def walk(self) -> Iterator[Operation]:
         yield self
         for operand in self.operands:
             yield from operand.walk()

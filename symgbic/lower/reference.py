@@ -59,7 +59,7 @@ class Reference:
                     value, right = self._evaluate(root, known)
             except _TooFewBits:
                 continue
-            except (ArithmeticError, ValueError):
+            except ArithmeticError, ValueError:
                 break
             if right >= _ENOUGH:
                 return value

@@ -110,7 +110,7 @@ class Design:
 def checked_hyper(model: Model, alpha: Any, beta: Any) -> Array:
     try:
         hyper = np.append(np.array(alpha, float).reshape(model.k), float(beta))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         count = "one number" if model.k == 1 else f"{model.k} numbers"
         raise InputError(
             f"alpha is {alpha!r} and beta is {beta!r}, but {model.name} needs {count} for alpha "

@@ -55,7 +55,7 @@ class Plan:
             "notes": self.notes,
         }
 
-    def plot(self, axes: "Axes | None" = None) -> "Axes":
+    def plot(self, axes: Axes | None = None) -> Axes:
         """Predicted against measured error over r and p. It needs matplotlib."""
         from symgbic.report.plots.planning import plot_plan
 

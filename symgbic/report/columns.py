@@ -7,7 +7,7 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
     """Names to the left and figures to the right, in columns as wide as they need."""
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     return "\n".join(
-        "   ".join([name.ljust(first), *map(str.rjust, cells, widths)]).rstrip()
+        "   ".join([name.ljust(first), *map(str.rjust, cells, widths, strict=True)]).rstrip()
         for name, *cells in rows
     )
 

@@ -1,7 +1,7 @@
 """What a mathematical report says, apart from how it is set. `render` has the formats."""
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import sympy as sp
 
@@ -17,7 +17,7 @@ class Math:
 
 
 #: Words, which every format escapes, or a formula or a relation.
-Inline: TypeAlias = str | sp.Basic | Math
+type Inline = str | sp.Basic | Math
 
 
 @dataclass(frozen=True, init=False)
@@ -26,12 +26,12 @@ class Phrase:
 
     parts: tuple[Inline, ...]
 
-    def __init__(self, *parts: "Value") -> None:
+    def __init__(self, *parts: Value) -> None:
         object.__setattr__(self, "parts", tuple(x for part in parts for x in inlines(part)))
 
 
 #: A tuple is a list with commas, such as inequalities that all hold.
-Value: TypeAlias = Inline | Phrase | tuple["Value", ...]
+type Value = Inline | Phrase | tuple["Value", ...]
 
 
 @dataclass(frozen=True)

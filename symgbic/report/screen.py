@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 _SHOWN = 50
 
 
-def as_text(screen: "Screen") -> str:
+def as_text(screen: Screen) -> str:
     p, best = len(screen.variables), screen.best
     first, second = (_printable(label) for label in screen.treatments)
     log_chance = screen.best_log_probability
@@ -31,7 +31,10 @@ def as_text(screen: "Screen") -> str:
         name, stratum = _printable(v.name), v.stratum * stratified
         rows.append((mark, name, probability, next(shares), next(shares), stratum))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map("{:{}{}}".format, row, "<<>>><", widths)).rstrip() for row in rows]
+    lines = [
+        "  ".join(map("{:{}{}}".format, row, "<<>>><", widths, strict=True)).rstrip()
+        for row in rows
+    ]
     if p > _SHOWN:
         lines.append(f"... and {p - _SHOWN:,} more. --csv or --format json gives them all.")
     if screen.prior is None:
@@ -52,7 +55,7 @@ def as_text(screen: "Screen") -> str:
     return "\n\n".join(blocks)
 
 
-def as_csv(screen: "Screen") -> str:
+def as_csv(screen: Screen) -> str:
     columns: dict[str, list[Any]] = {
         field: [getattr(v, field) for v in screen.variables]
         for field in ("name", "probability", "error", "in_best", "stratum")

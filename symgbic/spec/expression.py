@@ -222,7 +222,7 @@ class _Reader:
             raise self._refusal(node, "is too large to work with")
         try:
             return function(*arguments)
-        except (ArithmeticError, TypeError, ValueError):
+        except ArithmeticError, TypeError, ValueError:
             # This is how SymPy and mpmath report a pole, or values that they cannot order.
             raise self._refusal(node, "is not a real number") from None
 
@@ -237,7 +237,7 @@ def _depth(expr: sp.Basic) -> int:
 def _size(constant: sp.Expr) -> float:
     try:
         return abs(complex(constant.evalf(5)))
-    except (TypeError, ValueError, OverflowError, mpmath.libmp.NoConvergence):
+    except TypeError, ValueError, OverflowError, mpmath.libmp.NoConvergence:
         return math.inf
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from symgbic.spec.family import Family
 
 
-def stated_form(family: "Family", given: dict[str, Any], row: Scope) -> dict[str, Any]:
+def stated_form(family: Family, given: dict[str, Any], row: Scope) -> dict[str, Any]:
     """The remaining fields of a family whose observation and known quantities have been read."""
     d, in_y = family.dimension, {**family.observation.scope, **row}
     psi = family.y
@@ -41,7 +41,7 @@ def stated_form(family: "Family", given: dict[str, Any], row: Scope) -> dict[str
 
 
 def derived_form(
-    family: "Family", density: Formula, own: tuple[sp.Symbol, ...], domain: Formula
+    family: Family, density: Formula, own: tuple[sp.Symbol, ...], domain: Formula
 ) -> dict[str, Any]:
     """The same fields, from a density in the parameters `own`."""
     names = {str(s): s for s in (*own, *(known.symbol for known in family.known))}

@@ -31,7 +31,7 @@ def numeric(expr: sp.Expr, *symbols: sp.Symbol) -> Function:
     def function(*values: Real) -> Real:
         try:
             return root([mpmath.mpmathify(value) for value in values])
-        except (ArithmeticError, ValueError, mpmath.libmp.NoConvergence):
+        except ArithmeticError, ValueError, mpmath.libmp.NoConvergence:
             return nan
 
     return function

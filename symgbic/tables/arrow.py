@@ -5,7 +5,6 @@ installed, which would triple the start-up time. These functions share buffers i
 """
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +12,7 @@ import pyarrow.compute as pc
 
 from symgbic.engine.base import Array
 
-Cells: TypeAlias = pa.StringArray
+type Cells = pa.StringArray
 
 #: White space, and what pasted text carries unseen: zero-width spaces and marks of direction.
 BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\u200b\u200e\u200f\u2060\ufeff"

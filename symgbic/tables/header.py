@@ -4,7 +4,6 @@ import re
 import statistics
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
 
 from symgbic.engine.base import InputError
 from symgbic.tables.missing import is_mark
@@ -19,10 +18,8 @@ SAMPLE_ROWS = 1000
 RARE = 0.25
 _NUMBER = re.compile(r"[+\-−]?[.,]?\d[\d.,]*(e[+-]?\d+)?", re.IGNORECASE)
 
-AnyTable = TypeVar("AnyTable", bound=Table)
 
-
-def find_header(rows: Iterable[AnyTable], names: Sequence[str]) -> AnyTable | None:
+def find_header[AnyTable: Table](rows: Iterable[AnyTable], names: Sequence[str]) -> AnyTable | None:
     """The first row that holds `names`; failing that, the likeliest. None if all are empty."""
     candidates = []
     for row in rows:

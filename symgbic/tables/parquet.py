@@ -60,7 +60,7 @@ def parquet_blocks(
                     column = pa.DictionaryArray.from_arrays(first, to_cells([keys[table.names[i]]]))
                 try:
                     columns[i] = (_as_labels if i in labels else _as_values)(column)
-                except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+                except pa.ArrowInvalid, pa.ArrowNotImplementedError:
                     raise _unreadable(table, i, schema.types[i]) from None
             done += batch.num_rows
             yield Block(columns, batch.num_rows, done / length)

@@ -167,6 +167,6 @@ def _refuse_errors_and_merges(sheet: Sheet, column: int, values: Sequence[Any]) 
 def _merged_rows(sheet: Sheet, column: int) -> set[int]:
     try:
         merges = sheet.cells.merged_cell_ranges
-    except (calamine.MergedCellsNotSupported, calamine.MergedCellsNotLoaded):
+    except calamine.MergedCellsNotSupported, calamine.MergedCellsNotLoaded:
         return set()
     return {row for a, b in merges if a[1] <= column <= b[1] for row in range(a[0], b[0] + 1)}

@@ -50,7 +50,7 @@ def test_bad_family(tmp_path, monkeypatch, changes, cause, cure):
         (",2", ("'g' is empty", "row 2", "Fill in")),
         ("b,NA", ("'NA'", "row 2", "--drop-missing")),
         ("b,inf", ("'inf'", "row 2", "Correct")),
-        ("b,0", ("boundary", "improper", "Give an explicit")),
+        ("b,0", ("boundary", "no MLE", "Give an explicit")),
     ],
 )
 def test_bad_row(tmp_path, row, phrases):

@@ -7,9 +7,10 @@ import pytest
 from tests.support import finish, start_python
 from tests.tables.test_streaming import counts, save
 
+#: SciPy loads scipy.linalg with scipy.special, so that cannot be among them.
 HEAVY = {
     "dask", "jinja2", "matplotlib", "mpmath", "pandas", "pyarrow.dataset", "scipy.integrate",
-    "scipy.linalg", "scipy.optimize", "scipy.sparse", "scipy.stats", "sympy",
+    "scipy.optimize", "scipy.sparse", "scipy.stats", "sympy",
 }  # fmt: skip
 SCRIPT = """
 import json, sys

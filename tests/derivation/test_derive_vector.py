@@ -15,6 +15,7 @@ from scipy import integrate, special, stats
 from symgbic.derivation.pipeline import derive
 from symgbic.emit.module import emit
 from symgbic.engine.base import InputError
+from symgbic.link.module import link
 from symgbic.lower.pipeline import lower
 from symgbic.paths import PACKAGE
 from symgbic.report.derivation import as_markdown, as_text, describe
@@ -406,7 +407,7 @@ def test_a_family_outside_the_catalogue_gives_a_working_module(name, monkeypatch
     derivation, (theta, y, density) = derived(name), LITERATURE[name]
     family, module = derivation.family, types.ModuleType(f"generated_{name}")
     monkeypatch.setitem(sys.modules, module.__name__, module)
-    exec(emit(derivation, lower(derivation)), vars(module))
+    exec(link(emit(derivation, lower(derivation))), vars(module))
     row = dict(zip(family.y, y, strict=True)) | {q.symbol: q.default for q in family.known}
     log_h, *psi = (float(each.subs(row)) for each in (derivation.log_h, *family.psi))
     assert np.exp(log_h + np.dot(psi, theta) + module.A(theta)) == pytest.approx(density, rel=1e-10)

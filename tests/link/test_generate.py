@@ -7,11 +7,9 @@ import numpy as np
 import pytest
 
 import symgbic
-from symgbic.compiler import compile_family
 from symgbic.source import Source
 from tests.oracle import log_evidence
 from tests.support import (
-    ROOT,
     data_file,
     family_file,
     finish,
@@ -20,6 +18,7 @@ from tests.support import (
     run_json,
     start_python,
 )
+from tools.regenerate import PAPERS_FAMILIES, shipped_files
 
 Y, HOURS = [1, 0, 9, 4], [2.0, 1.5, 3.0, 0.5]
 
@@ -29,12 +28,12 @@ def expected():
     return pytest.approx(log_evidence("poisson", Y, None, {"exposure": np.array(HOURS)}), abs=1e-6)
 
 
-@pytest.mark.parametrize("name", ["bernoulli", "binomial", "exponential", "normal", "poisson"])
-def test_shipped_module_has_not_drifted(name):
-    shipped = (ROOT / "generated" / f"{name}.py").read_text("utf-8").splitlines(keepends=True)
-    fresh = compile_family(Source.of(name).family()).splitlines(keepends=True)
-    if diff := "".join(difflib.unified_diff(shipped, fresh, f"generated/{name}.py", "fresh")):
-        pytest.fail(f"Run python tools/regenerate.py.\n{diff}", pytrace=False)
+@pytest.mark.parametrize("name", PAPERS_FAMILIES)
+def test_shipped_files_have_not_drifted(name):
+    for path, text in shipped_files(name).items():
+        shipped, fresh = path.read_text("utf-8").splitlines(True), text.splitlines(True)
+        if diff := "".join(difflib.unified_diff(shipped, fresh, path.name, "fresh")):
+            pytest.fail(f"Run python tools/regenerate.py.\n{diff}", pytrace=False)
 
 
 def test_bytes_do_not_depend_on_the_hash_seed(tmp_path):
@@ -158,7 +157,7 @@ def test_concurrent_first_use(tmp_path):
     values = [float(finish(process)) for process in processes]
     assert values == pytest.approx([log_evidence("poisson", Y, None, {})] * 2, abs=1e-6)
     (kept,) = (path for path in cache.iterdir() if path.is_file())
-    assert kept.read_text("utf-8") == symgbic.generate(family)
+    assert kept.read_text("utf-8") == symgbic.generate(family, only="all")
 
 
 def test_damaged_cache_is_rebuilt(tmp_path, monkeypatch):

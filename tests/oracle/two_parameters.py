@@ -77,7 +77,7 @@ def log_shrinkage_evidence(family, samples, nodes=45):
             hyper = beta * mean[0], beta * mean[1], beta
             value = prior[0] * theta[0] + prior[1] * theta[1] + prior[2] * A + log_jacobian
             value -= family.log_mass(*prior) + len(totals) * family.log_mass(*hyper)
-            value += sum(family.log_mass(*map(np.add, hyper, each)) for each in totals)
+            value += sum(family.log_mass(*map(np.add, hyper, each, strict=True)) for each in totals)
             return np.where(value < np.inf, value, -np.inf)
 
         return fitted_grid(log_f, [0, 0], nodes)

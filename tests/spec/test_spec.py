@@ -50,7 +50,7 @@ def test_a_formula_means_what_python_takes_it_to_mean(text: str) -> None:
     try:
         expected = eval(text, vars(math) | {"y": 0.7})
         read = family(h=text)
-    except (ArithmeticError, TypeError, ValueError):
+    except ArithmeticError, TypeError, ValueError:
         reject()
     assert complex(read.h.subs(read.y[0], 0.7)) == pytest.approx(expected, rel=1e-7, abs=1e-9)
     assert Family.from_toml(read.to_toml(), "text") == read

@@ -51,7 +51,7 @@ def _terms(
     """Each product of components of g in κ, with its coefficient. d(f, j) is ∂f / ∂θ_j."""
     k = len(mean)
 
-    def indices(count: int) -> "itertools.product[tuple[int, ...]]":
+    def indices(count: int) -> itertools.product[tuple[int, ...]]:
         return itertools.product(range(k), repeat=count)
 
     A: dict[tuple[int, ...], sp.Expr] = {(j,): -m for j, m in enumerate(mean)}

@@ -35,7 +35,7 @@ class Order(NamedTuple):
     def vanishes(self) -> bool:
         return self.rank() < BOUNDED.rank()
 
-    def over(self, other: "Order") -> "Order":
+    def over(self, other: Order) -> Order:
         terms = dict(self.exponent)
         for q, b in other.exponent:
             terms[q] = terms.get(q, 0) - b

@@ -31,16 +31,16 @@ class Size:
     powers: tuple[sp.Expr, ...]
 
     @staticmethod
-    def of(*powers: sp.Expr | int) -> "Size":
+    def of(*powers: sp.Expr | int) -> Size:
         return Size(tuple(map(sp.expand, (*powers, *[0] * (len(_SCALES) - len(powers))))))
 
-    def __mul__(self, other: "Size") -> "Size":
+    def __mul__(self, other: Size) -> Size:
         return Size.of(*(a + b for a, b in zip(self.powers, other.powers, strict=True)))
 
-    def __pow__(self, power: sp.Expr | int) -> "Size":
+    def __pow__(self, power: sp.Expr | int) -> Size:
         return Size.of(*(a * power for a in self.powers))
 
-    def log(self) -> "Size":
+    def log(self) -> Size:
         """The size of the logarithm, which the fastest factor decides."""
         first = next(n for n, power in enumerate(self.powers) if power != 0)
         return Size.of(*[0] * (first + 1), 1)

@@ -26,7 +26,7 @@ class SetSums:
     within: Array
     rows: Array
 
-    def select(self, chosen: Array) -> "SetSums":
+    def select(self, chosen: Array) -> SetSums:
         rest = (self.log_h, self.log_h_size, self.within, self.rows)
         return SetSums(self.totals[:, chosen], *(part[chosen] for part in rest))
 

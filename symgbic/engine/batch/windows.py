@@ -49,7 +49,7 @@ def _in_rounds(marginals: SetMarginals, chart: Chart) -> Array:
                 found[:, sets[block][settled]] = values[settled], noise[settled] + _CLAIMED
                 if not settled.all():
                     masses = lines[:, 0, ~settled], shares.sum(0)[:, ~settled]
-                    ends = map(_windows_around, masses, (x, y), window)
+                    ends = map(_windows_around, masses, (x, y), window, strict=True)
                     for index, *moved in zip(sets[block][~settled].tolist(), *ends, strict=True):
                         waiting[tuple(moved)].append(index)
     return found
@@ -67,4 +67,4 @@ def _windows_around(mass: Array, x: Array, span: Span) -> list[Span]:
     lower, upper = x[held.argmax(0)], x[-1 - held[::-1].argmax(0)]
     unit = 2 ** np.ceil(np.log2(upper - lower)) / 2
     lower, upper = np.floor(lower / unit) * unit, np.ceil(upper / unit) * unit
-    return list(map(Span, lower.tolist(), upper.tolist()))
+    return list(map(Span, lower.tolist(), upper.tolist(), strict=True))

@@ -28,7 +28,7 @@ def checked_theta(model: Model, null: Any) -> Array:
     theta = _named_theta(model, null) if isinstance(null, Mapping) else null
     try:
         point = np.array(theta, float).reshape(model.k)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         count = "one number" if model.k == 1 else f"{model.k} numbers"
         raise InputError(f"The null θ₀ is {theta!r}, but {model.name} needs {count}.") from None
     if not model.domain.contains(point):
@@ -53,7 +53,7 @@ def _named_theta(model: Model, null: Mapping[Any, Any]) -> Any:
         raise InputError(f"The null must fix every parameter. Give {', '.join(missing)} too.")
     try:
         point = np.array([values[name] for name in names], float).reshape(model.k)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"The null is {dict(null)!r}. Give one number for each name.") from None
     if model.parameters is None:
         return point

@@ -75,7 +75,7 @@ class Groups:
         """The sum over groups, along the last axis."""
         return values.sum(-1) if self.copies is None else values @ self.copies
 
-    def select(self, chosen: Array) -> "Groups":
+    def select(self, chosen: Array) -> Groups:
         """Some of the groups. The constants still refer to them all."""
         copies = None if self.copies is None else self.copies[chosen]
         # A mask is applied to one line far faster than to a table.
@@ -88,7 +88,7 @@ class Groups:
         return float(self.r.min()), float(self.r.max())
 
     @cached_property
-    def informative(self) -> "Groups":
+    def informative(self) -> Groups:
         """The groups without those that have no exposure and no events."""
         if self.size_range[0] > 0:
             return self
@@ -98,7 +98,7 @@ class Groups:
         return self.select(chosen)
 
     @cached_property
-    def pooled(self) -> "Groups":
+    def pooled(self) -> Groups:
         """All the rows as one group."""
         totals, n = self.sum(self.totals)[:, None], np.atleast_1d(self.sum(self.n))
         merged = replace(self, labels=np.array(["all"]), totals=totals, n=n, copies=None)
@@ -107,7 +107,7 @@ class Groups:
         return replace(merged, log_anchored=self.log_likelihood(merged.anchors))
 
     @cached_property
-    def tied(self) -> "Groups":
+    def tied(self) -> Groups:
         """Many groups with small whole totals, as copies of a few. Ties share their mean `n`."""
         if len(self) < 3000 or (self.totals[:, :20] % 1).any() or not self.totals.min() >= 0:
             return self
@@ -170,10 +170,10 @@ class Groups:
         matrix, tilt = self.model.moved(-self.origin)
         return matrix[:-1, :-1].T @ theta + tilt[:-1, None]
 
-    def __radd__(self, other: int) -> "Groups":
+    def __radd__(self, other: int) -> Groups:
         return self if other == 0 else NotImplemented
 
-    def __add__(self, other: "Groups") -> "Groups":
+    def __add__(self, other: Groups) -> Groups:
         if getattr(getattr(other, "model", None), "name", None) != self.model.name:
             raise InputError(f"Only another summary of {self.model.name} data adds to this one.")
         return merge_groups([self, other])

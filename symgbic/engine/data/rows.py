@@ -52,7 +52,7 @@ def _number(name: str, index: int, cell: Any) -> float:
     try:
         if not isinstance(cell, complex):
             return float(cell)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         if np.ndim(cell) == 0 and is_missing(cell):
             raise _missing_cell(name, index) from None
     raise RowError(

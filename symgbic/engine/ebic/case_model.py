@@ -59,10 +59,10 @@ class Cases:
     y: Array
     covariates: list[Array]
 
-    def at(self, rows: Any) -> "Cases":
+    def at(self, rows: Any) -> Cases:
         return Cases(self.model, self.y[rows], [x[rows] for x in self.covariates])
 
-    def blocks(self, size: int) -> Iterator["Cases"]:
+    def blocks(self, size: int) -> Iterator[Cases]:
         return (self.at(slice(first, first + size)) for first in range(0, len(self.y), size))
 
     def columns(self, outputs: Any) -> Array:

@@ -165,7 +165,7 @@ def _checked_fit(
     try:
         value, theta = float(loglik), np.array(estimate, float, ndmin=1)
         matrix = np.array(information, float, ndmin=1)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError("Give loglik, estimate and information, each as numbers.") from None
     p = len(theta)
     if matrix.shape == (p,):
@@ -233,7 +233,7 @@ def _checked_sizes(sample_sizes: Any, shared: Array) -> Array:
     try:
         sizes = np.array(1 if sample_sizes is None else sample_sizes, float)
         return sizes[~shared] if sizes.shape == shared.shape else np.broadcast_to(sizes, count)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(
             f"Give sample_sizes as one number, or one for each of the {count} tested parameters."
         ) from None

@@ -44,7 +44,7 @@ class Approximations:
         return self.groups.select(~self.is_interior)
 
     @cached_property
-    def _tied(self) -> "Approximations":
+    def _tied(self) -> Approximations:
         """The same sums from fewer terms, where groups have equal totals."""
         return Approximations(self.groups.tied, self.basis)
 

@@ -120,7 +120,7 @@ class Evidence:
         return self._separate[1]
 
     @cached_property
-    def conditionals(self) -> list[tuple[float, dict[str, float], "Evidence"]]:
+    def conditionals(self) -> list[tuple[float, dict[str, float], Evidence]]:
         """Nodes of the shared unknowns' posterior: a share, their values, the evidence there."""
         return [(1.0, {}, self)]
 

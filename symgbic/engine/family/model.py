@@ -99,7 +99,7 @@ class Scaling:
         return (abs(total) > 1e-60) & (abs(total) < 1e60)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Model:
     """f(y | θ) = h(y) exp(ψ(y)·θ + size · A(θ)), with the prior C(α, β) exp(α·θ + β A(θ)).
 
@@ -177,6 +177,11 @@ class Model:
     scaling: Scaling | None = None
     #: `shift` moves the origin of log y, and so changes the unit of y.
     shifts_log: bool = False
+    #: (t, r, α, β) → log C(α, β) − log C(α + t, β + r), and its gradient in (α, β)
+    closed_marginal: Formula | None = None
+    closed_gradient: Formula | None = None
+    #: (y, known quantities, θ) → log f(y | θ)
+    log_density: Formula | None = None
 
     @cached_property
     def parameter_names(self) -> tuple[str, ...]:
@@ -246,7 +251,7 @@ class Model:
         """Columns of y, less the origin."""
         return y * np.exp(-origin[:, None]) if self.shifts_log else y - origin[:, None]
 
-    def in_unit(self, log_unit: float) -> "Model":
+    def in_unit(self, log_unit: float) -> Model:
         """The same densities, with ψ divided by exp(log_unit) and θ multiplied by it."""
         if not log_unit or (scaling := self.scaling) is None:
             return self

@@ -36,7 +36,7 @@ def check_formula(tree: ast.expr, names: list[str], where: str) -> None:
     check_names(tree, [*names, *_NUMBERS], [*_UNARY, *_BINARY], where)
     try:
         evaluate(tree, dict.fromkeys(names, 1.0))
-    except (TypeError, OverflowError):
+    except TypeError, OverflowError:
         raise InputError(
             f"{where} cannot be evaluated: {ast.unparse(tree)!r}. Correct it."
         ) from None

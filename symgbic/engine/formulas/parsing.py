@@ -66,7 +66,7 @@ def parse_formula(text: str, where: str) -> ast.expr:
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(_spell_factorials(source).replace("#", "?"), mode="eval").body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, RecursionError, MemoryError:
         raise InputError(
             f"{where} is not a formula: {text!r}. Use numbers, names, + - * / ^, brackets and "
             "functions such as log(x), and write every product with *."

@@ -64,10 +64,10 @@ class GeneralGroups:
     def __repr__(self) -> str:
         return f"Groups({self.name}: {self.p} groups, {self.observations:.0f} observations)"
 
-    def __radd__(self, other: int) -> "GeneralGroups":
+    def __radd__(self, other: int) -> GeneralGroups:
         return self if other == 0 else NotImplemented
 
-    def __add__(self, other: "GeneralGroups") -> "GeneralGroups":
+    def __add__(self, other: GeneralGroups) -> GeneralGroups:
         return merge_general([self, other])
 
 

@@ -20,7 +20,7 @@ class RowSums:
     counts: Array
 
     @staticmethod
-    def of(term: LogLikelihood, columns: Array, weights: Array, codes: Array) -> "RowSums":
+    def of(term: LogLikelihood, columns: Array, weights: Array, codes: Array) -> RowSums:
         """Equal rows of a group become one, with a greater weight."""
         order = np.lexsort((*columns[::-1], codes))
         columns, codes = columns[:, order], codes[order]
@@ -33,7 +33,7 @@ class RowSums:
     def starts(self) -> Array:
         return np.cumsum(self.counts) - self.counts
 
-    def singly(self, rows: Array) -> "RowSums":
+    def singly(self, rows: Array) -> RowSums:
         """These rows, each as a group."""
         ones = np.ones(len(rows), int)
         return RowSums(self.term, self.columns[:, rows], ones, ones)

@@ -39,19 +39,19 @@ class Frame:
     height: Any = None
 
     @staticmethod
-    def around(centre: Array, scale: Any = 1.0) -> "Frame":
+    def around(centre: Array, scale: Any = 1.0) -> Frame:
         return Frame(centre, np.eye(len(centre))[:, :, None] * np.broadcast_to(scale, centre.shape))
 
     @staticmethod
-    def joined(frames: Sequence["Frame"]) -> "Frame":
+    def joined(frames: Sequence[Frame]) -> Frame:
         centres, roots = [f.centre for f in frames], [f.root for f in frames]
         return Frame(np.concatenate(centres, axis=-1), np.concatenate(roots, axis=-1))
 
-    def __getitem__(self, chosen: Array) -> "Frame":
+    def __getitem__(self, chosen: Array) -> Frame:
         height = None if self.height is None else self.height[chosen]
         return Frame(self.centre[:, chosen], self.root[:, :, chosen], height)
 
-    def triangular(self) -> "Frame":
+    def triangular(self) -> Frame:
         """The same covariance with a lower triangular root, by Gram–Schmidt on the rows."""
         if len(self.root) == 1:
             return Frame(self.centre.copy(), np.abs(self.root), self.height)
@@ -100,7 +100,7 @@ class Integral:
         #: For each member, what gives the nodes of its present value.
         self.sources = np.full(len(self.tolerance), None) if keep_nodes else None
 
-    def settle(self, rules: Sequence[Rule], members: Array | None = None) -> "Integral":
+    def settle(self, rules: Sequence[Rule], members: Array | None = None) -> Integral:
         """Try each rule on the members that still miss their tolerance, and keep the best."""
         members = np.arange(len(self.value)) if members is None else members
         state = [self.value, self.error, self.noise]

@@ -38,7 +38,7 @@ class Span:
         below, above = self.lower + width * x, (1 - self.upper) + width * x[::-1]
         return np.log(below / above), width / (below * above)
 
-    def part(self, start: float, end: float) -> "Span":
+    def part(self, start: float, end: float) -> Span:
         """Between these shares of its width, which may reach beyond it."""
         lower, upper = (self.lower + (self.upper - self.lower) * x for x in (start, end))
         if self.bounded:

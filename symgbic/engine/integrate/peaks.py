@@ -43,7 +43,7 @@ class PeakSet:
     owner: Array
 
     @staticmethod
-    def search(f: Integrand, starts: Frame, owner: Array, steps: int = 80) -> "PeakSet":
+    def search(f: Integrand, starts: Frame, owner: Array, steps: int = 80) -> PeakSet:
         """Climb from each start, and keep the distinct peaks."""
         found = find_mode(lambda u, members: f(u, owner[members]), starts, steps).triangular()
         if len(owner) == 1:

@@ -53,7 +53,7 @@ class Region:
         return np.array([self.bounds[j] == (-math.inf, math.inf) for j in self.order])
 
     @cached_property
-    def scales_first(self) -> "Region":
+    def scales_first(self) -> Region:
         """The order for slicing across the first variable, since a funnel runs along a scale."""
         if not self.is_box:
             return self

@@ -25,7 +25,7 @@ class Draws:
     hyper: Array
     weights: Array
 
-    def first(self, count: int) -> "Draws":
+    def first(self, count: int) -> Draws:
         weights = self.weights[:count]
         return Draws(self.hyper[:, :count][:, weights > 0], weights[weights > 0] / weights.sum())
 

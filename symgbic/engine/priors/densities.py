@@ -35,7 +35,7 @@ class Density:
     def __init__(self, log_density: Formula | None, **bounds: Limits) -> None:
         self.log_density, self.bounds = log_density, bounds
 
-    def resolve(self, names: Sequence[str]) -> "RegionDensity":
+    def resolve(self, names: Sequence[str]) -> RegionDensity:
         for name in self.bounds:
             if name not in names:
                 raise InputError(f"{name!r} is not a hyperparameter. {nearest(name, names)}")
@@ -59,7 +59,7 @@ class Density:
 
         try:
             lower, upper = map(bound, self.bounds[name])
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(f"Give the bounds of {name} as a pair (lower, upper).") from None
         if not (callable(lower) or callable(upper) or lower < upper):
             raise InputError(

@@ -84,16 +84,16 @@ class SharedGroups:
             typical=self.typical,
         )
 
-    def __radd__(self, other: int) -> "SharedGroups":
+    def __radd__(self, other: int) -> SharedGroups:
         return self if other == 0 else NotImplemented
 
-    def __add__(self, other: "SharedGroups") -> "SharedGroups":
+    def __add__(self, other: SharedGroups) -> SharedGroups:
         if getattr(getattr(other, "model", None), "name", None) != self.model.name:
             raise InputError(f"Only another summary of {self.model.name} data adds to this one.")
         return merge_groups([self, other])
 
     @np.errstate(all="ignore")
-    def merged(self, parts: list["SharedGroups"]) -> "SharedGroups":
+    def merged(self, parts: list[SharedGroups]) -> SharedGroups:
         """For `merge_groups`, which has checked that the parts are alike."""
         labels, place = merged_labels(parts)
         codes = np.split(place, np.cumsum([len(part) for part in parts[:-1]]))

@@ -28,12 +28,12 @@ class SeparatedSums:
     sums: Array
 
     @staticmethod
-    def of(model: Model, rows: Rows, given: list[Array]) -> "SeparatedSums":
+    def of(model: Model, rows: Rows, given: list[Array]) -> SeparatedSums:
         assert model.shared_row is not None
         return SeparatedSums(stack([*map(rows.sum, model.shared_row(*rows.y, *given))]))
 
     @staticmethod
-    def merged(parts: Sequence["SeparatedSums"], codes: list[Array]) -> "SeparatedSums":
+    def merged(parts: Sequence[SeparatedSums], codes: list[Array]) -> SeparatedSums:
         return SeparatedSums(sum_by_code(np.concatenate(codes), np.hstack([p.sums for p in parts])))
 
     def complete(self, blank: Groups, values: Mapping[str, float]) -> Groups:
@@ -58,7 +58,7 @@ class GaussianMoments:
     rest: float
 
     @staticmethod
-    def of(model: Model, rows: Rows, given: list[Array]) -> "GaussianMoments":
+    def of(model: Model, rows: Rows, given: list[Array]) -> GaussianMoments:
         assert model.shared_row is not None
         *x, w, rest = model.shared_row(*rows.y, *given)
         weight, codes = rows.sum(w), rows.codes
@@ -75,7 +75,7 @@ class GaussianMoments:
         )
 
     @staticmethod
-    def merged(parts: Sequence["GaussianMoments"], codes: list[Array]) -> "GaussianMoments":
+    def merged(parts: Sequence[GaussianMoments], codes: list[Array]) -> GaussianMoments:
         place, each = np.concatenate(codes), np.concatenate([part.weight for part in parts])
         bases, weight = np.hstack([part.base for part in parts]), np.bincount(place, each)
         base = np.empty((len(bases), len(weight)))
@@ -118,11 +118,11 @@ class DistinctRows:
     counts: Array
 
     @staticmethod
-    def of(model: Model, rows: Rows, given: list[Array]) -> "DistinctRows":
+    def of(model: Model, rows: Rows, given: list[Array]) -> DistinctRows:
         return DistinctRows(*distinct_columns(stack([*rows.y, *given, rows.codes]), rows.weights))
 
     @staticmethod
-    def merged(parts: Sequence["DistinctRows"], codes: list[Array]) -> "DistinctRows":
+    def merged(parts: Sequence[DistinctRows], codes: list[Array]) -> DistinctRows:
         table = np.hstack([part.table for part in parts])
         table[-1] = np.concatenate(
             [place[part.table[-1].astype(int)] for part, place in zip(parts, codes, strict=True)]

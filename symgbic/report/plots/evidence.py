@@ -18,7 +18,7 @@ _RIVALS = {
 }
 
 
-def sensitivity(posterior: Any, axes: "Axes | None" = None) -> "Axes":
+def sensitivity(posterior: Any, axes: Axes | None = None) -> Axes:
     """The log Bayes factors as the prior spread of the groups is scaled."""
     require_result(posterior, "sample", "posterior()")
     if (rows := posterior.sensitivity) is None:
@@ -44,7 +44,7 @@ def sensitivity(posterior: Any, axes: "Axes | None" = None) -> "Axes":
     return axes
 
 
-def errors(result: Any, axes: "Axes | None" = None) -> "Axes":
+def errors(result: Any, axes: Axes | None = None) -> Axes:
     """Each approximation less the exact log evidence, from `evidence` or `check`."""
     require_result(result, "gbic", "evidence() or check()")
     if not (found := approximation_errors(result)):

@@ -34,14 +34,14 @@ def check_output(path: Path) -> None:
         raise InputError(f"Cannot write {path}: its folder does not exist. Choose another place.")
 
 
-def new_axes() -> "Axes":
+def new_axes() -> Axes:
     require_matplotlib()
     from matplotlib import pyplot
 
     return pyplot.subplots(figsize=(7, 4.6), layout="constrained")[1]
 
 
-def save(axes: "Axes", path: Path) -> None:
+def save(axes: Axes, path: Path) -> None:
     from matplotlib import pyplot
 
     figure, image = axes.get_figure(root=True), io.BytesIO()

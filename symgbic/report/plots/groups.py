@@ -26,7 +26,7 @@ MAX_DRAWN = 2000
 _LONGEST_LABEL = 22
 
 
-def estimates(posterior: Any, axes: "Axes | None" = None, *, component: int = 1) -> "Axes":
+def estimates(posterior: Any, axes: Axes | None = None, *, component: int = 1) -> Axes:
     """The groups in order of their posterior medians, with intervals and raw estimates."""
     table, name = _ranked(posterior, component)
     axes, interval = prepared(axes), f"{100 * posterior.level:g}% interval"
@@ -35,7 +35,7 @@ def estimates(posterior: Any, axes: "Axes | None" = None, *, component: int = 1)
     return axes
 
 
-def shrinkage(posterior: Any, axes: "Axes | None" = None, *, component: int = 1) -> "Axes":
+def shrinkage(posterior: Any, axes: Axes | None = None, *, component: int = 1) -> Axes:
     """Posterior medians against raw estimates. A group on the diagonal is not shrunk."""
     table, name = _ranked(posterior, component)
     axes, raw, estimate = prepared(axes), table["raw"], table["median"]
@@ -63,7 +63,7 @@ def _ranked(posterior: Any, component: int) -> tuple[dict[str, Array], str]:
     return {key: column[order] for key, column in table.items()}, shown[component].name
 
 
-def _labelled(axes: "Axes", table: dict[str, Array], name: str, interval: str) -> None:
+def _labelled(axes: Axes, table: dict[str, Array], name: str, interval: str) -> None:
     rows = np.arange(len(table["group"]))
     axes.plot(table["raw"], rows, "o", color=ORANGE, fillstyle="none", markersize=6, label="raw")
     axes.plot(table["median"], rows, "o", color=BLUE, markersize=5, label="posterior median")
@@ -76,7 +76,7 @@ def _labelled(axes: "Axes", table: dict[str, Array], name: str, interval: str) -
     axes.set(xlabel=f"group's {name}", ylabel="group", ylim=(-0.7, len(rows) - 0.3))
 
 
-def _ranks(axes: "Axes", table: dict[str, Array], name: str, interval: str) -> None:
+def _ranks(axes: Axes, table: dict[str, Array], name: str, interval: str) -> None:
     count = len(table["group"])
     kept = np.linspace(0, count - 1, min(count, MAX_DRAWN)).round().astype(int)
     raw, estimate, lower, upper = (table[x][kept] for x in ("raw", "median", "lower", "upper"))
@@ -97,7 +97,7 @@ def _dot_size(count: int) -> float:
     return min(max(40 / count**0.5, 1.8), 4)
 
 
-def _zoom(axes: "Axes", raw: Array, low: float, high: float) -> str:
+def _zoom(axes: Axes, raw: Array, low: float, high: float) -> str:
     """Keep a few wild raw values from flattening the rest, and say how many are left off."""
     margin = high - low
     kept = raw[(raw >= low - margin) & (raw <= high + margin)]

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _BINS = 30
 
 
-def heterogeneity(posterior: Any, axes: "Axes | None" = None) -> "Axes":
+def heterogeneity(posterior: Any, axes: Axes | None = None) -> Axes:
     """The posterior density of the median group's shrinkage, β / (β + r̄)."""
     require_result(posterior, "sample", "posterior()")
     axes, found = prepared(axes), posterior.quantiles["shrinkage"]

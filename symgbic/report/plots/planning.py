@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def plot_plan(plan: Plan, axes: "Axes | None" = None) -> "Axes":
+def plot_plan(plan: Plan, axes: Axes | None = None) -> Axes:
     """For the planned p, a quarter of it and four times it."""
     axes = new_axes() if axes is None else axes
     design, middle = plan.prediction.design, plan.r or plan.predicted_r or 1000
@@ -47,7 +47,7 @@ def plot_plan(plan: Plan, axes: "Axes | None" = None) -> "Axes":
     return axes
 
 
-def _measured(axes: "Axes", design: Design, sizes: Array, colour: str) -> None:
+def _measured(axes: Axes, design: Design, sizes: Array, colour: str) -> None:
     for found in [measure(design, int(r)) for r in sizes]:
         if found.error is not None:
             void = found.boundary + found.unsolved > 1 - design.confidence

@@ -11,13 +11,13 @@ if TYPE_CHECKING:
 BLUE, PALE, ORANGE, GREY = "#1f5c99", "#b5cfe8", "#c8641b", "#6b7280"
 
 
-def prepared(axes: "Axes | None") -> "Axes":
+def prepared(axes: Axes | None) -> Axes:
     axes = new_axes() if axes is None else axes
     axes.spines[["top", "right"]].set_visible(False)
     return axes
 
 
-def legend_above(axes: "Axes", columns: int = 2) -> None:
+def legend_above(axes: Axes, columns: int = 2) -> None:
     """Outside the frame, where it can hide no data."""
     axes.legend(
         loc="lower right",

@@ -31,9 +31,9 @@ def _columns(rows: Sequence[Sequence[Value]]) -> list[str]:
     while sum(widths) > room and max(widths) > _NARROWEST:
         widths[widths.index(max(widths))] -= 1
     return [
-        ("  " + _GAP.join(map(str.ljust, line, widths))).rstrip()
+        ("  " + _GAP.join(map(str.ljust, line, widths, strict=True))).rstrip()
         for row in cells
-        for line in itertools.zip_longest(*map(_wrap, row, widths), fillvalue="")
+        for line in itertools.zip_longest(*map(_wrap, row, widths, strict=True), fillvalue="")
     ]
 
 

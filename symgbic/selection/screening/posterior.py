@@ -113,7 +113,7 @@ def screen_counts(counts: Counts, prior: float | None = None, strata: bool = Fal
         log_evidence_error=evidence_error,
         best_log_probability=min(0.0, best - evidence),
         best_log_probability_error=evidence_error + best_error,
-        variables=tuple(map(Variable, counts.names, levels.tolist(), ones, *results)),
+        variables=tuple(map(Variable, counts.names, levels.tolist(), ones, *results, strict=True)),
     )
 
 

@@ -1,0 +1,45 @@
+"""What is known of a family before it meets any data."""
+
+import ast
+from collections.abc import Iterator
+
+from symgbic.link.definitions import Definition
+from symgbic.link.folding import PRESENT, Facts
+from symgbic.link.pruning import MODEL_CLASSES
+
+#: A lean module has no use for these fields, and refuses the data that would need them.
+_ONLY_IF_COMPLETE = ("saturated", "scaling", "shared")
+#: A summary's field keeps its default unless the model has the field beside it.
+_FOLLOWS = {
+    ".origin": "shift", ".log_unit": "scaling", ".log_anchored": "saturated",
+    ".categories": "categorical", ".unknowns": "shared",
+}  # fmt: skip
+#: The engine makes copies of the model in which these are switched off.
+_SWITCHED_OFF = ("categorical", "psi_is_y", "scaling")
+
+
+def facts_of(wiring: Definition, engine: list[Definition], parts: dict[str, bool]) -> Facts:
+    """The values of the engine's optional parts, and of an exponential family's `Model`."""
+    call = getattr(wiring.node, "value", None)
+    if not (isinstance(call, ast.Call) and ast.unparse(call.func) == "Model"):
+        return parts
+    fields = dict(_defaults(engine)) | {str(each.arg): _value(each.value) for each in call.keywords}
+    if not parts["COMPLETE"]:
+        fields |= dict.fromkeys(_ONLY_IF_COMPLETE)
+    absent = {key: None for key, field in _FOLLOWS.items() if not fields.get(field, True)}
+    known = {name: x for name, x in fields.items() if not (x and name in _SWITCHED_OFF)}
+    return parts | absent | {f"model.{name}": value for name, value in known.items()}
+
+
+def _defaults(engine: list[Definition]) -> Iterator[tuple[str, object]]:
+    for each in engine:
+        if isinstance(each.node, ast.ClassDef) and each.node.name in MODEL_CLASSES:
+            for field in each.node.body:
+                if isinstance(field, ast.AnnAssign) and field.value is not None:
+                    yield ast.unparse(field.target), _value(field.value)
+
+
+def _value(node: ast.expr) -> object:
+    if isinstance(node, ast.Constant):
+        return node.value
+    return () if isinstance(node, ast.Tuple) and not node.elts else PRESENT

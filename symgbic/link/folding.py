@@ -1,0 +1,161 @@
+"""Removing the branches that a family never takes, while keeping the comments on the rest."""
+
+import ast
+import operator
+import re
+from collections.abc import Iterator, Mapping
+
+#: The value of a field that holds a formula or a record.
+PRESENT = object()
+_UNKNOWN = object()
+
+#: Values by the end of a dotted name: "FAST", "model.k" or ".origin".
+Facts = Mapping[str, object]
+#: Bytes from, bytes to, and what replaces them. The parser counts columns in bytes.
+_Edit = tuple[int, int, bytes]
+
+_COMPARISONS = {
+    ast.Is: operator.is_, ast.IsNot: operator.is_not, ast.Eq: operator.eq, ast.NotEq: operator.ne,
+    ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge,
+}  # fmt: skip
+_INDENT = 4
+
+
+def fold(text: str, facts: Facts) -> str:
+    """The same code with every test that the facts settle made in advance."""
+    source = original = text.encode() + b"\n"
+    while edit := next(_Folder(source, facts).edits(source is not original), None):
+        source = source[: edit[0]] + edit[2] + source[edit[1] :]
+    if source is original:
+        return text
+    return re.sub(r"(?<=:\n)\n+|(?<=\S\n\n)\n+", "", source.decode()).rstrip()
+
+
+class _Folder:
+    def __init__(self, source: bytes, facts: Facts) -> None:
+        self.facts, self.source, self.lines = facts, source, source.splitlines(keepends=True)
+
+    def edits(self, tidy: bool) -> Iterator[_Edit]:
+        """Only the first is valid. With `tidy`, they also remove what earlier ones left unused."""
+        nodes = list(ast.walk(ast.parse(self.source)))
+        for node in nodes:
+            if isinstance(node, ast.If | ast.IfExp | ast.Assert):
+                yield from self._settled(node)
+            elif isinstance(node, ast.BoolOp):
+                yield from self._shortened(node, is_test=False)
+        for node in nodes if tidy else ():
+            yield from self._unreachable(node)
+            if isinstance(node, ast.FunctionDef):
+                yield from self._unused(node)
+
+    def value(self, node: ast.expr) -> object:
+        match node:
+            case ast.Constant(value=constant):
+                return constant
+            case ast.Name(id=name):
+                return self.facts.get(name, _UNKNOWN)
+            case ast.Attribute(value=ast.Name(id=owner) | ast.Attribute(attr=owner), attr=name):
+                return self.facts.get(f"{owner}.{name}", self.facts.get(f".{name}", _UNKNOWN))
+        return _UNKNOWN
+
+    def truth(self, node: ast.expr) -> bool | None:
+        match node:
+            case ast.UnaryOp(op=ast.Not(), operand=operand):
+                return None if (inner := self.truth(operand)) is None else not inner
+            case ast.BoolOp(op=op, values=operands):
+                truths, decisive = set(map(self.truth, operands)), isinstance(op, ast.Or)
+                return decisive if decisive in truths else None if None in truths else not decisive
+            case ast.Compare(left=left, ops=[op], comparators=[right]) if type(op) in _COMPARISONS:
+                sides = self.value(left), self.value(right)
+                return None if _UNKNOWN in sides else _COMPARISONS[type(op)](*sides)
+        return None if (value := self.value(node)) is _UNKNOWN else bool(value)
+
+    def _settled(self, node: ast.If | ast.IfExp | ast.Assert) -> Iterator[_Edit]:
+        truth = self.truth(node.test)
+        if truth is None:
+            if isinstance(node.test, ast.BoolOp):
+                yield from self._shortened(node.test, is_test=True)
+        elif isinstance(node, ast.IfExp):
+            yield self._replacing(node, self._text(node.body if truth else node.orelse))
+        elif isinstance(node, ast.If):
+            yield self._branch(node, truth)
+        elif truth:
+            yield self._removing(node, node)
+
+    def _shortened(self, node: ast.BoolOp, is_test: bool) -> Iterator[_Edit]:
+        """Outside a test, the last operand is the value, whatever its truth."""
+        decisive, kept = isinstance(node.op, ast.Or), []
+        for operand in node.values:
+            truth = self.truth(operand)
+            if truth in (None, decisive) or (operand is node.values[-1] and not is_test):
+                kept.append(operand)
+            if truth is decisive:
+                break
+        if len(kept) < len(node.values):
+            parts = [self._text(each, enclosed=len(kept) > 1) for each in kept]
+            if isinstance(kept[-1], ast.Name | ast.Compare) and self.truth(kept[-1]) is not None:
+                parts[-1] = str(self.truth(kept[-1])).encode()
+            yield self._replacing(node, (b" or " if decisive else b" and ").join(parts))
+
+    def _branch(self, node: ast.If, taken: bool) -> _Edit:
+        first, last, margin = node.lineno - 1, _last_line(node), b" " * node.col_offset
+        is_elif = self.lines[first].lstrip().startswith(b"elif")
+        end_of_body = _last_line(node.body[-1])
+        if taken:
+            body = self.lines[self._first_line(node.body[0]) : end_of_body]
+            kept = [margin + b"else:\n", *body] if is_elif else _dedented(body)
+            return self._offset(first), self._offset(last), b"".join(kept)
+        kept = self.lines[end_of_body:last]
+        if kept and not is_elif:
+            chained = kept[0].lstrip().startswith(b"elif")
+            kept = [margin + kept[0].lstrip()[2:], *kept[1:]] if chained else _dedented(kept[1:])
+        return self._offset(self._first_line(node)), self._offset(last), b"".join(kept)
+
+    def _unreachable(self, node: ast.AST) -> Iterator[_Edit]:
+        for block in (getattr(node, "body", None), getattr(node, "orelse", None)):
+            for statement in block[:-1] if isinstance(block, list) else ():
+                if isinstance(statement, ast.Return | ast.Raise | ast.Continue):
+                    yield (
+                        self._offset(_last_line(statement)),
+                        self._offset(_last_line(block[-1])),
+                        b"",
+                    )
+
+    def _unused(self, function: ast.FunctionDef) -> Iterator[_Edit]:
+        nodes = list(ast.walk(function))[1:]
+        read = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
+        for node in nodes:
+            match node:
+                case ast.Assign(targets=[ast.Name(id=name)]) | ast.FunctionDef(name=name):
+                    if name not in read and name != "_":
+                        yield self._removing(node, node)
+
+    def _first_line(self, node: ast.stmt) -> int:
+        """The index of the first of the comments above it."""
+        index = node.lineno - 1
+        while self.lines[index - 1].lstrip().startswith(b"#"):
+            index -= 1
+        return index
+
+    def _offset(self, line: int) -> int:
+        return sum(map(len, self.lines[:line]))
+
+    def _removing(self, first: ast.stmt, last: ast.stmt) -> _Edit:
+        return self._offset(self._first_line(first)), self._offset(_last_line(last)), b""
+
+    def _replacing(self, node: ast.expr, text: bytes) -> _Edit:
+        end = self._offset(_last_line(node) - 1) + (node.end_col_offset or 0)
+        return self._offset(node.lineno - 1) + node.col_offset, end, text
+
+    def _text(self, node: ast.expr, enclosed: bool = False) -> bytes:
+        text = self.source[slice(*self._replacing(node, b"")[:2])]
+        loose = isinstance(node, ast.BoolOp | ast.IfExp | ast.NamedExpr | ast.Lambda)
+        return b"(" + text + b")" if loose and enclosed else text
+
+
+def _last_line(node: ast.stmt | ast.expr) -> int:
+    return node.end_lineno or node.lineno
+
+
+def _dedented(lines: list[bytes]) -> list[bytes]:
+    return [line[_INDENT:] if line.strip() else line for line in lines]

@@ -1,0 +1,100 @@
+"""Keeping only the definitions, and the members of classes, that a module's verbs reach."""
+
+import ast
+import re
+from collections.abc import Collection, Iterator
+from functools import lru_cache
+
+from symgbic.link.definitions import Definition, references, split
+from symgbic.link.folding import PRESENT, Facts, fold
+
+#: The classes in whose methods `self` is the model.
+MODEL_CLASSES = ("Cumulant", "Conjugate", "RowFormat", "Model")
+#: Enough for the engine as several families fold it.
+_REMEMBERED = 8192
+
+
+class Pruner:
+    """A member is known only by its name, so a read of `.sum` keeps every `sum`.
+
+    The classes in `whole` keep all their members; with None, every class does.
+    """
+
+    def __init__(
+        self, definitions: list[Definition], facts: Facts, whole: Collection[str] | None
+    ) -> None:
+        self.facts, self.whole = facts, whole
+        self.owner = {name: each for each in definitions for name in each.names}
+        assert len(self.owner) == sum(len(each.names) for each in definitions), "a name is reused"
+        self.members: set[str] = set()
+
+    def reach(
+        self, roots: Collection[str], members: Collection[str]
+    ) -> tuple[dict[Definition, str], set[str]]:
+        """The text of each definition that is needed, and every global that they read."""
+        names, self.members, size = set(roots), set(members), 0
+        while size < (size := len(names) + len(self.members)):
+            reached = {self.owner[name] for name in names & self.owner.keys()}
+            texts = {each: self._text(each) for each in reached}
+            for each, text in texts.items():
+                read, attributes = references(text)
+                names |= read
+                # Handing a formula to the engine is no use of it.
+                self.members |= set() if each.names == ["MODEL"] else attributes
+        return texts, names
+
+    def _text(self, definition: Definition) -> str:
+        if definition.names == ["MODEL"]:
+            return self._wiring(definition.text)
+        facts, node = self.facts, definition.node
+        if (name := getattr(node, "name", "")) in MODEL_CLASSES:
+            own = {key.replace("model.", "self."): value for key, value in facts.items()}
+            facts = {**facts, **own}
+        read, attributes = references(definition.text)
+        used = (pair for pair in facts.items() if pair[0].split(".")[-1] in read | attributes)
+        text = _folded(definition.text, tuple(used))
+        if not isinstance(node, ast.ClassDef):
+            return text
+        head, members = _members(text)
+        return "\n".join([head, *self._kept(name, head, members)])
+
+    def _kept(self, owner: str, head: str, members: list[Definition]) -> Iterator[str]:
+        for member in members:
+            is_field = isinstance(member.node, ast.AnnAssign)
+            (name, *_), text = member.names or [""], member.text
+            if is_field and owner in MODEL_CLASSES:
+                text = _narrowed(text, self.facts.get(f"model.{name}", ...))
+            essential = not name or name.startswith("__") or (is_field and "kw_only" not in head)
+            if self.whole is None or owner in self.whole or essential or name in self.members:
+                yield text
+
+    def _wiring(self, text: str) -> str:
+        """Without the keywords for fields that nothing reads."""
+        lines, dropped = text.split("\n"), set[int]()
+        for call in ast.walk(ast.parse(text)) if self.whole is not None else ():
+            if isinstance(call, ast.Call) and (kind := self.owner.get(ast.unparse(call.func))):
+                for field in call.keywords if "kw_only" in kind.text else ():
+                    if field.arg not in self.members and kind.names[0] not in self.whole:
+                        dropped |= set(range(field.lineno - 1, field.end_lineno or 0))
+        return "\n".join(line for index, line in enumerate(lines) if index not in dropped)
+
+
+@lru_cache(_REMEMBERED)
+def _folded(text: str, facts: tuple[tuple[str, object], ...]) -> str:
+    code = text.lstrip("\n")
+    return text.removesuffix(code) + fold(code, dict(facts)) if facts else text
+
+
+@lru_cache(_REMEMBERED)
+def _members(text: str) -> tuple[str, list[Definition]]:
+    (node,) = ast.parse(text).body
+    assert isinstance(node, ast.ClassDef)
+    start = (node.bases[-1].end_lineno if node.bases else None) or node.lineno
+    return "\n".join(text.split("\n")[:start]), split(text, node.body, start)
+
+
+def _narrowed(field: str, value: object) -> str:
+    """Its type as it is in this module, since the tests that narrowed it are gone."""
+    if value is None:
+        return re.sub(r"(?m)^(    \w+: ).*$", r"\1None = None", field)
+    return field.replace(" | None = None", "").replace(" | None", "") if value is PRESENT else field

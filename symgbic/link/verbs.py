@@ -1,0 +1,72 @@
+"""What a module holds when only some of its functions are asked for."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from symgbic.engine.base import InputError
+from symgbic.engine.formulas.parsing import nearest
+
+EVERYTHING = ("all",)
+_KERNELS = ("A", "dA", "mle", "log_C", "logpdf", "log_marginal", "log_marginal_gradient")
+#: A module of these alone leaves out the engine's optional parts.
+_LEAN = {*_KERNELS, "summarize", "summarize_totals", "gbic", "laplace", "evidence"}
+
+#: The engine's names that a module exports, if it has them.
+EXPORTED = (
+    "Check", "ConvergenceError", "Density", "Evidence", "EvidenceEach", "GeneralGroups", "Groups",
+    "InputError", "LikelihoodEBIC", "Posterior", "RowError", "Uniform", "merge_groups",
+)  # fmt: skip
+#: The members that the manual names, but that no code in a lean module reads.
+_DOCUMENTED = {
+    "summarize": ("labels", "t", "r", "n", "p"),
+    "evidence": ("as_dict", "estimates", "_repr_html_"),
+}
+#: What the rest of symgbic reads of a module that it is handed.
+_READ_BY_PACKAGE = ("any_dimension", "binary", "categorical", "known", "parameters", "total")
+
+
+@dataclass(frozen=True)
+class Choice:
+    functions: tuple[str, ...]
+    #: The values of the engine's `parts`.
+    parts: dict[str, bool]
+    #: The engine's names to keep, and members' names.
+    roots: tuple[str, ...]
+    members: tuple[str, ...]
+    #: The classes that keep every member; None for all.
+    whole: tuple[str, ...] | None
+
+
+def verbs_of(only: str | Sequence[str] | None) -> tuple[str, ...]:
+    """In one order, so that the same choice gives the same bytes."""
+    names = only.split(",") if isinstance(only, str) else only or ()
+    return tuple(sorted({name.strip() for name in names}, key=_rank))
+
+
+def _rank(name: str) -> tuple[int, str]:
+    first = ("kernels", "gbic", "laplace", "evidence")
+    return (first.index(name) if name in first else len(first)), name
+
+
+def choose(only: tuple[str, ...], offered: Mapping[str, Sequence[str]]) -> Choice:
+    """`offered` has the arguments of each of the head's public functions."""
+    kernels = [name for name in offered if name in _KERNELS]
+    forms = [*["kernels"] * bool(kernels), *offered, *EVERYTHING]
+    for name in only:
+        if name not in forms:
+            raise InputError(
+                f"--only has {name!r}, which this module lacks. {nearest(name, forms)}"
+            )
+    every = not only or EVERYTHING[0] in only
+    wanted = set(offered) if every else {*only, *kernels * ("kernels" in only)}
+    arguments = {argument for name in wanted for argument in offered.get(name, ())}
+    wanted |= {"summarize"} if "groups" in arguments else set()
+    functions = tuple(name for name in offered if name in wanted)
+    complete = every or not kernels or not _LEAN.issuperset(functions)
+    roots = ("Uniform", *["Density"] * complete) if "hyperprior" in arguments else ()
+    members = [member for name in functions for member in _DOCUMENTED.get(name, ())]
+    if not complete:
+        return Choice(functions, {"COMPLETE": False, "FAST": False}, roots, tuple(members), ())
+    roots += ("merge_groups", "outcome_column") * ("summarize" in functions)
+    whole = EXPORTED if kernels and EVERYTHING[0] not in only else None
+    return Choice(functions, {"COMPLETE": True, "FAST": True}, roots, _READ_BY_PACKAGE, whole)
