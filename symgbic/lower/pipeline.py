@@ -69,6 +69,13 @@ def lower(derivation: Derivation) -> Kernels:
     )
     log_C = derivation.normaliser.log_C
     terms, coupled = ((), sp.S.Zero) if log_C is None else split_marginal(log_C, hyper, totals)
+    marginal = _optional(
+        "_marginal",
+        [*totals, *hyper],
+        None if log_C is None else sp.Add(*(term.formula() for term in terms), coupled),
+        "log C(α, β) − log C(α + t, β + r), in a form that does not cancel.",
+    )
+    fields = _mean_kernels(derivation) | _prior_kernels(derivation) | _row_kernels(derivation)
     return Kernels(
         derivatives=derivative_kernels(family.A, family.theta[0], derivation.domain[0])
         if family.k == 1
@@ -81,7 +88,7 @@ def lower(derivation: Derivation) -> Kernels:
             for j, (lower, upper) in enumerate(derivation.domain)
         ),
         reduction=_reduction_kernels(derivation),
-        fields=_mean_kernels(derivation) | _prior_kernels(derivation) | _row_kernels(derivation),
+        fields=fields | {"closed_marginal": marginal},
         parameters=_parameter_kernels(derivation),
         shared=shared_kernels(derivation),
         scaling=scaling_kernels(derivation),

@@ -11,7 +11,7 @@ import numpy as np
 
 from symgbic.engine.base import EPS, Array, log_det, solve
 from symgbic.engine.data.groups import Groups
-from symgbic.engine.evidence.marginal import log_marginal
+from symgbic.engine.evidence.marginal import log_evidence_given
 from symgbic.engine.family.conjugate import is_proper, log_normaliser, log_prior, prior_moments
 from symgbic.engine.family.likelihood import divergence, group_mle, supremum_gap
 from symgbic.engine.priors.hyperpriors import Hyperprior
@@ -69,7 +69,7 @@ class Approximations:
 
     def first_stage_error(self) -> float:
         """Σ log(Î_i / I_i) at (α̂, β̂)."""
-        return self.first_stage() - log_marginal(self.groups, self.hyper)[0]
+        return self.first_stage() - log_evidence_given(self.groups, self.hyper)[0]
 
     @cached_property
     def first_stage_terms(self) -> dict[str, float]:
@@ -184,4 +184,4 @@ class Approximations:
         if self.interior is self.groups:
             return 0.0
         alone = replace(self.boundary, log_h=0.0, log_h_size=0.0, log_anchored=None)
-        return log_marginal(alone, hyper)[0] - alone.log_likelihood(alone.anchors)
+        return log_evidence_given(alone, hyper)[0] - alone.log_likelihood(alone.anchors)

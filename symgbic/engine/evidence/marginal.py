@@ -248,7 +248,7 @@ def marginal_near(
     return NumericMarginal(groups, estimate[:, None] * np.array([0.1, 1, 10]), careful, rough)
 
 
-def log_marginal(groups: Groups, hyper: Array) -> tuple[float, float]:
+def log_evidence_given(groups: Groups, hyper: Array) -> tuple[float, float]:
     """log m(y | α, β) and its error, at one (α, β) for y measured from the origin."""
     column = hyper[:, None]
     if closed_form_serves(groups):

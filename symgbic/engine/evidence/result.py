@@ -12,7 +12,7 @@ from symgbic.engine.data.groups import Groups
 from symgbic.engine.evidence.approximations import Approximations, Undefined
 from symgbic.engine.evidence.exact import Exact, exact_evidence
 from symgbic.engine.evidence.grouped_ebic import grouped_ebic
-from symgbic.engine.evidence.marginal import log_marginal
+from symgbic.engine.evidence.marginal import log_evidence_given
 from symgbic.engine.family.model import Model
 from symgbic.engine.notebook import html_fields
 from symgbic.engine.priors.hyperpriors import Hyperprior, choose_hyperprior
@@ -217,7 +217,7 @@ class Evidence:
     def _pooled(self) -> float:
         with np.errstate(all="ignore"):
             if self.prior.pooled is not None:
-                return log_marginal(self.data.pooled, self.prior.pooled)[0]
+                return log_evidence_given(self.data.pooled, self.prior.pooled)[0]
             return exact_evidence(self.data.pooled, self.prior).value
 
     @cached_property
