@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from symgbic import InputError
-from symgbic.report.plots.figures import require_matplotlib
+from symgbic.document.canvas import require_matplotlib
 
 NAMES = ("gbic", "ebic")
 

@@ -16,6 +16,7 @@ from symgbic.derivation.pipeline import derive
 from symgbic.derivation.rates.pipeline import find_rates
 from symgbic.derivation.rates.records import Rates
 from symgbic.derivation.records import Derivation
+from symgbic.document.display import render
 from symgbic.emit.general import emit_general
 from symgbic.emit.likelihood import emit_likelihood
 from symgbic.emit.module import emit
@@ -24,9 +25,6 @@ from symgbic.link.verbs import EVERYTHING
 from symgbic.lower.general import lower_general
 from symgbic.lower.likelihood import lower_likelihood
 from symgbic.lower.pipeline import lower
-from symgbic.report import derivation as report
-from symgbic.report.general_derivation import described
-from symgbic.report.likelihood_derivation import described_likelihood
 from symgbic.source import Source
 from symgbic.spec.family import Family
 from symgbic.spec.general import GeneralFamily
@@ -78,16 +76,5 @@ def compile_source(source: Source, search: bool) -> str:
 
 def describe_source(source: Source, search: bool, style: str) -> Any:
     """Printing a formula sorts and evaluates its terms, so it too needs the limits."""
-    derivation = derive_with_rates(source, search)
-    if isinstance(derivation, GeneralDerivation):
-        return described(derivation, style)
-    if isinstance(derivation, LikelihoodDerivation):
-        return described_likelihood(derivation, style)
-    styles = {
-        "text": report.as_text,
-        "markdown": report.as_markdown,
-        "latex": report.as_latex_document,
-        "html": report.as_html,
-        "json": report.describe,
-    }
-    return styles[style](derivation)
+    document = derive_with_rates(source, search).document()
+    return document.as_data() if style == "json" else render(document, style)

@@ -12,6 +12,7 @@ from unittest import mock
 import pytest
 
 from symgbic.cli.main import main
+from symgbic.document.display import render
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
@@ -87,3 +88,11 @@ def finish(process):
     out, errors = process.communicate(timeout=120)
     assert process.returncode == 0, errors
     return out
+
+
+def as_text(derivation):
+    return render(derivation.document())
+
+
+def describe(derivation):
+    return derivation.document().as_data()

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.timing import print_table
+from symgbic.document.canvas import new_axes, save
 from symgbic.engine.base import Array
 from symgbic.engine.ebic.criterion import robust_costs
-from symgbic.report.plots.figures import new_axes, save
 
 R = 2
 REPLICATIONS = 10_000

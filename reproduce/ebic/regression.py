@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.timing import print_table
+from symgbic.document.canvas import new_axes, save
 from symgbic.engine.base import Array
 from symgbic.engine.ebic.criterion import effective_sizes, robust_costs, whiten
-from symgbic.report.plots.figures import new_axes, save
 
 BETA = np.array([3, 1.5, 0, 0, 2, 0, 0, 0])
 SUBSETS = np.array(list(itertools.product([False, True], repeat=len(BETA))))

@@ -7,8 +7,8 @@ import numpy as np
 from benchmarks.timing import print_table
 from reproduce.gbic.printed import APPROXIMATIONS, ROWS, Row
 from reproduce.gbic.studies import STUDIES
+from symgbic.document.canvas import new_axes, save
 from symgbic.engine.base import Array
-from symgbic.report.plots.figures import new_axes, save
 
 REPLICATIONS = 39
 

@@ -27,8 +27,8 @@ def compare(
     **options: Any,
 ) -> None:
     """Rank families and groupings of DATA by their posterior probabilities."""
-    from symgbic.report.comparison import as_text
-    from symgbic.selection import comparison
+    from symgbic.document.display import render
+    from symgbic.selection import comparison, words
 
     weights = None if prior is None else [constant(part.strip()) for part in prior.split(",")]
     if weights is not None and None in weights:
@@ -64,7 +64,7 @@ def compare(
     if style == "json":
         echo_json(fields)
     else:
-        click.echo(as_text(fields))
+        click.echo(render(words.comparison_document(ranking, *notes)))
 
 
 def _evidence(study: Study, together: bool) -> Any:

@@ -39,7 +39,7 @@ def evidence(study: Study, page: Path | None, style: str) -> None:
 
 
 def _check_page(study: Study, page: Path) -> None:
-    from symgbic.report.plots.figures import check_output
+    from symgbic.document.canvas import check_output
 
     refuse_overwriting(page, study.data)
     check_output(page)

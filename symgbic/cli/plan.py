@@ -36,20 +36,19 @@ def plan(
     family: str, alpha: str, settings: Settings, plot: Path | None, style: str, **choices: Any
 ) -> None:
     """Say how many rows each group of FAMILY needs for GBIC to be accurate."""
+    from symgbic.document import canvas
     from symgbic.planning.plan import plan_source
-    from symgbic.report import plan as report
-    from symgbic.report.plots import figures
 
     if plot is not None:
-        figures.check_plot_path(plot)
+        canvas.check_plot_path(plot)
     components = [constant(part.strip()) for part in alpha.split(",")]
     if None in components:
         raise InputError(f"--alpha is {alpha!r}. Give a number, or numbers with commas.")
     known = resolved(settings)
     result = plan_source(fix_constants(Source.of(family), known), known, components, **choices)
     if plot is not None:
-        figures.save(result.plot(), plot)
+        canvas.save(result.plot(), plot)
     if style == "json":
         echo_json(result.as_dict())
     else:
-        click.echo(report.as_text(result.as_dict()))
+        click.echo(result)

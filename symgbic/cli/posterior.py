@@ -6,9 +6,9 @@ import click
 
 from symgbic.cli.options import echo_json, format_option
 from symgbic.cli.study import Study, study_options
+from symgbic.document.spreadsheet import as_csv
 from symgbic.files import refuse_overwriting, write_atomically
 from symgbic.report import posterior as report
-from symgbic.report.spreadsheet import as_csv
 
 
 @click.command()

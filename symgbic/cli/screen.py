@@ -41,7 +41,7 @@ def screen(
     reading: ReadOptions,
 ) -> None:
     """Find which binary variables differ between two treatments."""
-    from symgbic.report import screen as report
+    from symgbic.selection.screening import words
     from symgbic.selection.screening.posterior import check_prior, screen_counts
     from symgbic.selection.screening.reading import count_files
 
@@ -53,8 +53,8 @@ def screen(
         raise InputError("--y names no column. Give names with commas, or leave it out.")
     result = screen_counts(count_files(data, group, chosen, ignored, reading), prior, strata)
     if table is not None:
-        write_atomically(table, report.as_csv(result))
+        write_atomically(table, words.as_csv(result))
     if style == "json":
         echo_json(result.as_dict())
     else:
-        click.echo(report.as_text(result))
+        click.echo(result)

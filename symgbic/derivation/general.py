@@ -9,6 +9,8 @@ import sympy as sp
 from symgbic.derivation.general_totals import check_totals
 from symgbic.derivation.pipeline import with_constants_fixed
 from symgbic.derivation.scores import Scores, derive_scores
+from symgbic.document.display import render
+from symgbic.document.parts import Document
 from symgbic.engine.general.model import Unknowns
 from symgbic.spec.expression import as_text
 from symgbic.spec.family import Family
@@ -33,11 +35,13 @@ class GeneralDerivation:
     #: What was checked numerically, in words.
     checks: tuple[str, ...]
 
-    def _repr_markdown_(self) -> str:
-        """For notebooks. The import waits until now because reports depend on this module."""
-        from symgbic.report.general_derivation import described
+    def document(self) -> Document:
+        from symgbic.derivation.words.general import general_document
 
-        return described(self, "markdown")
+        return general_document(self)
+
+    def _repr_markdown_(self) -> str:
+        return render(self.document(), "markdown")
 
 
 def derive_general(family: GeneralFamily) -> GeneralDerivation:

@@ -8,6 +8,8 @@ import sympy as sp
 from symgbic.derivation.expectation import expected_information
 from symgbic.derivation.general import implied_domain
 from symgbic.derivation.scores import Scores, derive_scores
+from symgbic.document.display import render
+from symgbic.document.parts import Document
 from symgbic.engine.base import InputError
 from symgbic.spec.expression import as_text, exact
 from symgbic.spec.likelihood import Likelihood
@@ -42,11 +44,13 @@ class LikelihoodDerivation:
     #: None where it must be summed or integrated over y.
     expected: tuple[tuple[sp.Expr, ...], ...] | None
 
-    def _repr_markdown_(self) -> str:
-        """For notebooks. The import waits until now because reports depend on this module."""
-        from symgbic.report.likelihood_derivation import described_likelihood
+    def document(self) -> Document:
+        from symgbic.derivation.words.general import likelihood_document
 
-        return described_likelihood(self, "markdown")
+        return likelihood_document(self)
+
+    def _repr_markdown_(self) -> str:
+        return render(self.document(), "markdown")
 
 
 def derive_likelihood(model: Likelihood, search: bool = True) -> LikelihoodDerivation:

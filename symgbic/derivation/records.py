@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import sympy as sp
 
 from symgbic.derivation.rates.records import Rates
+from symgbic.document.display import render
+from symgbic.document.parts import Document
 from symgbic.spec.family import Family
 
 Bounds = tuple[sp.Expr, sp.Expr]
@@ -81,8 +83,10 @@ class Derivation:
     #: The error rates. Generating a module does not need them, and leaves them None.
     rates: Rates | None = None
 
-    def _repr_markdown_(self) -> str:
-        """For notebooks. The import waits until now because reports depend on this module."""
-        from symgbic.report.derivation import as_markdown
+    def document(self) -> Document:
+        from symgbic.derivation.words.family import document
 
-        return as_markdown(self)
+        return document(self)
+
+    def _repr_markdown_(self) -> str:
+        return render(self.document(), "markdown")

@@ -22,6 +22,7 @@ from symgbic.simulation.prior import draw_prior
 from symgbic.simulation.rows import Sampler
 
 MAX_GROUPS = 100_000
+MAX_R = 10**9
 MAX_STUDIES = 10_000
 #: Studies share their θ once they need more than this many.
 _MAX_DRAWS = 400_000

@@ -7,8 +7,11 @@ from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from symgbic import cache
+from symgbic.document.display import Displayed
+from symgbic.document.parts import Document
 from symgbic.engine.formulas.parsing import plain_name
-from symgbic.planning.design import Design, checked_hyper, sampler_of
+from symgbic.planning import words
+from symgbic.planning.design import MAX_R, Design, checked_hyper, sampler_of
 from symgbic.planning.measurement import Measurement, measure
 from symgbic.planning.prediction import Prediction
 from symgbic.simulation.rows import CannotSimulate
@@ -17,13 +20,12 @@ from symgbic.source import Source
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MAX_R = 10**9
 #: Simulation cannot tell r more finely than this ratio.
 _RESOLUTION = 1.1
 
 
 @dataclass(frozen=True)
-class Plan:
+class Plan(Displayed):
     """r counts the rows of one group. It is None if no r up to `MAX_R` will do."""
 
     #: By simulation, or `predicted_r` where the family cannot be simulated.
@@ -55,9 +57,12 @@ class Plan:
             "notes": self.notes,
         }
 
-    def plot(self, axes: Axes | None = None) -> Axes:
+    def document(self) -> Document:
+        return words.document(self.as_dict())
+
+    def plot(self, axes: "Axes | None" = None) -> "Axes":
         """Predicted against measured error over r and p. It needs matplotlib."""
-        from symgbic.report.plots.planning import plot_plan
+        from symgbic.planning.plot import plot_plan
 
         return plot_plan(self, axes)
 

@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from symgbic.document.display import Displayed
+from symgbic.document.parts import Document
 from symgbic.engine.base import Array, InputError
 from symgbic.engine.data.rows import numeric_column
-from symgbic.engine.notebook import html_table
 from symgbic.selection.comparable import improper_priors, require_comparable
 from symgbic.selection.fits.ranking import rank_fits
 from symgbic.selection.fits.reading import is_fit
 from symgbic.selection.probabilities import model_probabilities
+from symgbic.selection.words import comparison_document
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class RankedModel:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Displayed):
     #: The name of the most probable model, which is the first of `models`.
     best: str
     models: list[RankedModel]
@@ -45,13 +47,8 @@ class Comparison:
         """Every field, ready for JSON."""
         return asdict(self)
 
-    def _repr_html_(self) -> str:
-        return html_table(f"The most probable model is {self.best}", self.as_dict()["models"])
-
-    def __str__(self) -> str:
-        from symgbic.report.comparison import as_text
-
-        return as_text(self.as_dict())
+    def document(self) -> Document:
+        return comparison_document(self)
 
 
 def compare(

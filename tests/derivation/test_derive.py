@@ -18,13 +18,12 @@ from symgbic.derivation.pipeline import derive
 from symgbic.derivation.quadrature import log_integral, log_sum
 from symgbic.derivation.records import Derivation
 from symgbic.engine.base import InputError
-from symgbic.report.derivation import as_text, describe
 from symgbic.spec import catalogue
 from symgbic.spec.family import Family
 from symgbic.symbolic.evaluate import numeric
 from symgbic.symbolic.functions import StirlingRest, log_of
 from symgbic.symbolic.intervals import Interval
-from tests.support import FAMILIES
+from tests.support import FAMILIES, as_text, describe
 
 OO = sp.oo
 BINARY: dict[str, Any] = {"support": "0 <= y <= 1", "discrete": True}

@@ -18,8 +18,8 @@ from symgbic.engine.base import InputError
 from symgbic.link.module import link
 from symgbic.lower.pipeline import lower
 from symgbic.paths import PACKAGE
-from symgbic.report.derivation import as_markdown, as_text, describe
 from symgbic.spec.family import Family
+from tests.support import as_text, describe
 
 oo = sp.oo
 t1, t2, t3 = sp.symbols("theta1:4", real=True)
@@ -365,7 +365,7 @@ def test_the_report_says_what_is_symbolic_and_where_the_prior_is_proper():
     assert dirichlet["prior"]["method"].startswith("numeric")
     assert "finite MLE" in describe(derived("truncated_normal"))["prior"]["proper_also"]
     assert "(7) average theta2_hat" in as_text(derived("normal"))
-    assert r"\theta_{2}" in as_markdown(derived("gamma"))
+    assert r"\theta_{2}" in derived("gamma")._repr_markdown_()
 
 
 def inflated(y):

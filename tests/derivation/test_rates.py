@@ -15,10 +15,9 @@ from symgbic.derivation.rates.behaviour import Approach, orders_at
 from symgbic.derivation.rates.caps import caps_at, tightest
 from symgbic.derivation.rates.orders import Order, Undetermined, x
 from symgbic.derivation.rates.sizes import L, delta, delta_prime, epsilon, p, r
-from symgbic.report.derivation import as_text, describe
 from symgbic.source import Source
 from symgbic.symbolic.intervals import Interval
-from tests.support import FAMILIES, run_json
+from tests.support import FAMILIES, as_text, describe, run_json
 
 R = sp.Rational
 THETA = sp.Symbol("theta", real=True)

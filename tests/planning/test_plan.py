@@ -114,7 +114,7 @@ def test_bad_input(options, message):
 
 
 def test_the_plot_sets_measured_points_near_the_predicted_lines(tmp_path):
-    from symgbic.report.plots.figures import save
+    from symgbic.document.canvas import save
 
     axes = symgbic.plan("poisson", alpha=4, beta=2, groups=12, tolerance=0.05, studies=50).plot()
     curve = next(line for line in axes.lines if line.get_label() == "predicted, p = 48")

@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from symgbic.document.parts import Table
 from symgbic.report import check
 from symgbic.report.evidence import APPROXIMATIONS, Fields, fixed, footnotes
-from symgbic.report.page.parts import Grid, Part, picture, signed
+from symgbic.report.page.parts import Part, picture, signed
 from symgbic.report.plots.evidence import approximation_errors, errors
 
 _MODELS = {"exact": "A θ for each group", "pooled": "One common θ", "null": "The null"}
@@ -17,10 +18,10 @@ def evidence_part(fields: Fields, null: str | None) -> Part:
         if name == "exact" or value is not None or log_bf is not None:
             against = "" if name == "exact" else _nats(log_bf)
             rows.append((label, _nats(value), against))
-    tables = [Grid(("Model", "log evidence", "log Bayes factor"), rows)]
+    tables = [Table(("Model", "log evidence", "log Bayes factor"), rows)]
     if fields["exact"] is None and fields["log_bf_pooled"] is not None:
         factors = [(label.lower(), against) for label, _, against in rows[1:]]
-        tables = [Grid((f"{_MODELS['exact']}, against", "log Bayes factor"), factors)]
+        tables = [Table((f"{_MODELS['exact']}, against", "log Bayes factor"), factors)]
     if fields["exact_error"] is None:
         notes = [f"There is no exact value{fields['notes']['exact'].removeprefix('None')}"]
     else:
@@ -53,7 +54,7 @@ def approximation_part(result: Any, checked: Any) -> Part:
         title,
         lead,
         [picture(errors, result, "How far each approximation is from the exact value.", 2.1)],
-        [Grid(("Approximation", "log evidence", "error"), rows)],
+        [Table(("Approximation", "log evidence", "error"), rows)],
         notes,
     )
 

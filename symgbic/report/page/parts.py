@@ -8,24 +8,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from symgbic.document.parts import Picture, Table
+
 _WIDTH = 4.4
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-
-
-@dataclass(frozen=True)
-class Picture:
-    #: A data: address, so that the page needs no other file.
-    address: str
-    caption: str
-
-
-@dataclass(frozen=True)
-class Grid:
-    """A table whose first column names its rows."""
-
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    caption: str = ""
 
 
 @dataclass(frozen=True)
@@ -35,7 +21,7 @@ class Part:
     title: str
     lead: Sequence[str] = ()
     pictures: Sequence[Picture] = ()
-    tables: Sequence[Grid] = ()
+    tables: Sequence[Table] = ()
     notes: Sequence[str] = ()
 
 

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from symgbic.document.parts import Table
 from symgbic.report.estimates import Estimand, estimands, meaning
 from symgbic.report.evidence import Fields, fixed, verdict
-from symgbic.report.page.parts import Grid, Part, picture, signed
+from symgbic.report.page.parts import Part, picture, signed
 from symgbic.report.plots.evidence import sensitivity
 from symgbic.report.plots.groups import MAX_LABELLED, estimates, shrinkage
 from symgbic.report.plots.hyperparameters import heterogeneity
@@ -65,7 +66,7 @@ def maxima_part(fields: Fields) -> Part:
     ]
     which = "each group" if len(shown) == len(each) else f"the first {len(shown)} groups"
     caption = f"Maximum likelihood estimates for {which}."
-    return Part(ESTIMATES, [lead], tables=[Grid(("Group", *names), rows, caption)])
+    return Part(ESTIMATES, [lead], tables=[Table(("Group", *names), rows, caption)])
 
 
 def heterogeneity_part(posterior: Any) -> Part:
@@ -80,13 +81,13 @@ def heterogeneity_part(posterior: Any) -> Part:
     for name, each in reversed(found.items()):
         stem = name.rstrip("0123456789")
         rows.append(_interval(f"{_NAMES[stem]} {name.removeprefix(stem)}", [*each.values()]))
-    tables = [Grid(("Quantity", "median", f"{level} interval"), rows)]
+    tables = [Table(("Quantity", "median", f"{level} interval"), rows)]
     if posterior.shared:
         rows = [
             _interval(name, [each["quantiles"][x] for x in ("0.025", "0.5", "0.975")])
             for name, each in posterior.shared.items()
         ]
-        tables.append(Grid(("Shared by all groups", "median", "95% interval"), rows))
+        tables.append(Table(("Shared by all groups", "median", "95% interval"), rows))
     note = (
         "The prior of a group's θ acts like earlier data of size β whose mean, the centre, is "
         "α / β. The shrinkage is β / (β + m), where m is the median group's size."
@@ -134,7 +135,7 @@ def sensitivity_part(posterior: Any, fields: Fields) -> Part:
         SENSITIVITY,
         [lead],
         [picture(sensitivity, posterior, caption)],
-        [Grid(("Prior spread", *rivals.values()), cells, "Log Bayes factors.")],
+        [Table(("Prior spread", *rivals.values()), cells, "Log Bayes factors.")],
         notes,
     )
 
@@ -151,7 +152,7 @@ def _opening(estimand: Estimand, fields: Fields, spec: Fields) -> str:
     return f"The {name}. "
 
 
-def _groups(groups: Fields, estimand: Estimand, caption: str, level: str) -> Grid:
+def _groups(groups: Fields, estimand: Estimand, caption: str, level: str) -> Table:
     order = np.argsort(-estimand.columns["median"], kind="stable")
     if cut := len(order) > MAX_LABELLED:
         caption += f"The {_EXTREMES} highest and lowest of {len(order):,} groups."
@@ -165,7 +166,7 @@ def _groups(groups: Fields, estimand: Estimand, caption: str, level: str) -> Gri
         rows.append((_label(groups["group"][i]), size, raw, estimate, f"{lower} to {upper}"))
     if cut:
         rows.insert(_EXTREMES, ("⋮", "", "", "", ""))
-    return Grid(("Group", "n", "raw", "median", f"{level} interval"), rows, caption)
+    return Table(("Group", "n", "raw", "median", f"{level} interval"), rows, caption)
 
 
 def _interval(name: str, quantiles: Sequence[float]) -> tuple[str, str, str]:

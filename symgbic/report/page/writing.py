@@ -9,6 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from symgbic.document.canvas import check_output
+from symgbic.document.html import fill
+from symgbic.document.parts import Document, Section
 from symgbic.engine.base import InputError
 from symgbic.files import write_atomically
 from symgbic.report import evidence as words
@@ -17,8 +20,6 @@ from symgbic.report.page import posterior as sections
 from symgbic.report.page.evidence import approximation_part, evidence_part
 from symgbic.report.page.methods import formulas, methods
 from symgbic.report.page.parts import Part, with_powers
-from symgbic.report.plots.figures import check_output
-from symgbic.report.render.pages import fill
 
 
 def write_report(
@@ -64,14 +65,22 @@ def write_report(
         verdict = [f"There is no verdict{fields['notes']['log_bf_pooled'].removeprefix('None')}"]
     else:
         verdict = words.conclusions(fields, binary)
+    lines = [with_powers(line.removeprefix("Verdict:").strip()) for line in verdict]
+    counts = [words.counted(fields[f"{noun}s"], noun) for noun in ("group", "observation")]
+    parts = [evidence_part(fields, stated), *others, approximation_part(result, checked)]
+    document = Document(
+        "Do the groups differ?",
+        f"{fields['family']}: {', '.join(counts)}",
+        [Section(**vars(part)) for part in parts],
+        [lines[i : i + 2] for i in range(0, len(lines), 2)],
+    )
     page = fill(
         "evidence",
+        document,
         family=fields["family"],
-        counts=[words.counted(fields[f"{noun}s"], noun) for noun in ("group", "observation")],
+        groups=counts[0],
         description=spec.get("description", ""),
         about=about or {},
-        verdict=[with_powers(line.removeprefix("Verdict:").strip()) for line in verdict],
-        parts=[evidence_part(fields, stated), *others, approximation_part(result, checked)],
         methods=methods(fields, spec, stated, level),
         formulas=formulas(spec),
     )

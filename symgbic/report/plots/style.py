@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
+from symgbic.document.canvas import new_axes
 from symgbic.engine.base import InputError
-from symgbic.report.plots.figures import new_axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from symgbic.document.display import Displayed
+from symgbic.document.parts import Document
 from symgbic.engine.base import Array, InputError
 from symgbic.engine.formulas.parsing import nearest
-from symgbic.engine.notebook import html_table
-from symgbic.report.columns import aligned, probability
 from symgbic.selection.fits.scoring import Footing, ebic_of_fit
 from symgbic.selection.likelihoods import likelihood_obstacle
 from symgbic.selection.probabilities import model_probabilities
+from symgbic.selection.words import ranking_document
 
 _TITLES = {"ebic": "EBIC", "ebic_star": "EBIC*"}
 
@@ -29,7 +30,7 @@ class RankedFit:
 
 
 @dataclass(frozen=True)
-class Ranking:
+class Ranking(Displayed):
     #: The name of the most probable model, which is the first of `models`.
     best: str
     models: list[RankedFit]
@@ -41,23 +42,8 @@ class Ranking:
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
 
-    def _repr_html_(self) -> str:
-        caption = f"By {_TITLES[self.criterion]}, the most probable model is {self.best}"
-        return html_table(caption, self.as_dict()["models"])
-
-    def __str__(self) -> str:
-        rows = [("Model", _TITLES[self.criterion], "log Bayes factor", "prior", "probability")]
-        rows += [
-            (
-                model.name,
-                f"{getattr(model, self.criterion):z.4f}",
-                f"{model.log_bf:z.4f}",
-                f"{model.prior:.3g}",
-                probability(model.probability),
-            )
-            for model in self.models
-        ]
-        return f"{aligned(rows)}\n\n{rows[0][1]} approximates 2 log m, so larger is better."
+    def document(self) -> Document:
+        return ranking_document(self, _TITLES[self.criterion])
 
 
 def rank_fits(named: Mapping[str, Any], prior: Array, criterion: str) -> Ranking:

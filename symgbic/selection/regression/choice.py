@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from symgbic.document.display import Displayed
+from symgbic.document.parts import Document
 from symgbic.engine.base import Array, InputError
 from symgbic.engine.data.grouping import group_rows
 from symgbic.engine.data.rows import numeric_column, require
 from symgbic.engine.evidence.approximations import Undefined
-from symgbic.engine.notebook import html_table
 from symgbic.selection.probabilities import model_probabilities
+from symgbic.selection.regression import words
 from symgbic.selection.regression.design import Design, standardise
 from symgbic.selection.regression.exact import regression_evidence, spectrum_of
 from symgbic.selection.regression.gbic import regression_gbic
@@ -40,7 +42,7 @@ class NestedModel:
 
 
 @dataclass(frozen=True)
-class Regressions:
+class Regressions(Displayed):
     groups: int
     observations: int
     sigma: float | None
@@ -53,16 +55,8 @@ class Regressions:
         """Every field, ready for JSON."""
         return asdict(self)
 
-    def _repr_html_(self) -> str:
-        names = ("terms", "exact", "probability", "exact_all_vary", "gbic", "gbic_probability")
-        rows = [{name: getattr(model, name) for name in names} for model in self.models]
-        best = " + ".join(self.models[self.best - 1].terms)
-        return html_table(f"The most probable regression is {best}", rows)
-
-    def __str__(self) -> str:
-        from symgbic.report.regression import as_text
-
-        return as_text(self.as_dict())
+    def document(self) -> Document:
+        return words.document(self)
 
 
 @np.errstate(all="ignore")

@@ -13,8 +13,10 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from symgbic.document.display import Displayed
+from symgbic.document.parts import Document
 from symgbic.engine.base import Array, InputError
-from symgbic.engine.notebook import html_table
+from symgbic.selection.screening import words
 from symgbic.selection.screening.counts import Counts
 from symgbic.selection.screening.rule import Rule, integrate
 from symgbic.selection.screening.search import best_hypothesis
@@ -41,7 +43,7 @@ class Variable:
 
 
 @dataclass(frozen=True)
-class Screen:
+class Screen(Displayed):
     """Which variables differ. `log_evidence` averages over all hypotheses."""
 
     treatments: tuple[str, ...]
@@ -66,10 +68,8 @@ class Screen:
     def probabilities(self) -> dict[str, float]:
         return {variable.name: variable.probability for variable in self.variables}
 
-    def _repr_html_(self) -> str:
-        ranked = sorted(self.variables, key=lambda variable: -variable.probability)
-        caption = f"The probability that {' and '.join(self.treatments)} differ in each variable"
-        return html_table(caption, [vars(variable) for variable in ranked])
+    def document(self) -> Document:
+        return words.document(self)
 
     def as_dict(self) -> dict[str, Any]:
         return {"best": self.best, **asdict(self)}

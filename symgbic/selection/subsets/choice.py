@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from symgbic.document.display import Displayed
+from symgbic.document.parts import Document
 from symgbic.engine.base import Array, InputError
 from symgbic.engine.formulas.parsing import nearest
-from symgbic.engine.notebook import html_table
+from symgbic.selection.subsets import words
 from symgbic.selection.subsets.columns import Factor, Roles, Where, read_column, row_number
 from symgbic.selection.subsets.design import Design, build_design, count_values
 from symgbic.selection.subsets.fitting import Fitter
@@ -56,7 +58,7 @@ class Subset:
 
 
 @dataclass(frozen=True)
-class Selection:
+class Selection(Displayed):
     response: str
     model: str
     exposure: str | None
@@ -85,23 +87,8 @@ class Selection:
         """Every field, ready for JSON."""
         return asdict(self)
 
-    def _repr_html_(self) -> str:
-        models = [
-            {
-                "terms": m.terms or "intercept only",
-                self.criterion: m.value,
-                "probability": m.probability,
-            }
-            for m in self.models
-        ]
-        ranked = sorted(self.inclusion.items(), key=lambda item: -item[1])
-        chances = [{"regressor": name, "probability": chance} for name, chance in ranked]
-        return html_table(f"Models of {self.response}", models) + html_table("Inclusion", chances)
-
-    def __str__(self) -> str:
-        from symgbic.report.subsets import as_text
-
-        return as_text(self.as_dict())
+    def document(self) -> Document:
+        return words.document(self)
 
 
 def select(

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import sympy as sp
 
 from symgbic.derivation.rates.sizes import L, delta, r
-from symgbic.report.document import Entry, Math, Section, Value
-from symgbic.report.notation import MLE, prose
+from symgbic.document.parts import Entry, Math, Section, Value, prose
 from symgbic.spec.family import Family
 
 #: A derivative with more operations than this is named, since it is printed in full above.
 _LONG = 14
+MLE = Math("theta_hat", r"\hat\theta")
 _SUP = Math("sup", r"\sup\nolimits_W")
 _VANISHES = prose(r"$-> 0|\to 0$")
 

@@ -1,18 +1,16 @@
-"""A derivation for people and for programs. Every format is rendered from `sections`."""
+"""A derivation for people and for programs."""
 
 import itertools
 from collections.abc import Sequence
-from typing import Any
 
 import sympy as sp
 
 from symgbic.derivation.mean import derivatives
 from symgbic.derivation.records import Derivation
-from symgbic.report import rates
-from symgbic.report.document import Document, Entry, Math, Phrase, Section, Value
-from symgbic.report.notation import MLE
-from symgbic.report.render import html, latex, markdown, text
-from symgbic.report.render.formulas import as_latex
+from symgbic.derivation.words import rates
+from symgbic.derivation.words.assumptions import MLE
+from symgbic.document.formulas import as_latex
+from symgbic.document.parts import Document, Entry, Math, Phrase, Section, Value
 from symgbic.spec.known import Known
 from symgbic.symbolic.functions import derivative
 from symgbic.symbolic.intervals import Interval
@@ -24,44 +22,13 @@ _NO_HESSIAN = f"The Hessian is not printed for more than {MAX_K_FOR_HESSIANS} pa
 _A = Math("A", "A")
 
 
-def sections(derivation: Derivation) -> list[Section]:
+def document(derivation: Derivation) -> Document:
     """Everything that was derived, in reading order."""
     parts = (_model, _cumulants, _mean_map, _normaliser, _equations, _checks)
     found = [part(derivation) for part in parts]
     if derivation.rates is not None:
         found += rates.sections(derivation.family, derivation.rates)
-    return found
-
-
-def describe(derivation: Derivation) -> dict[str, Any]:
-    """The derivation as plain data for JSON, with formulas as text."""
-    family = derivation.family
-    data: dict[str, Any] = {"name": family.name, "description": family.description}
-    data |= {section.key: section.as_data() for section in sections(derivation)}
-    if derivation.rates is not None:
-        data["rates"] |= rates.as_data(derivation.rates)
-    return data
-
-
-def document(derivation: Derivation) -> Document:
-    family = derivation.family
-    return Document(family.name, family.description, tuple(sections(derivation)))
-
-
-def as_text(derivation: Derivation) -> str:
-    return text.render(document(derivation))
-
-
-def as_markdown(derivation: Derivation) -> str:
-    return markdown.render(document(derivation))
-
-
-def as_latex_document(derivation: Derivation) -> str:
-    return latex.render(document(derivation))
-
-
-def as_html(derivation: Derivation) -> str:
-    return html.render(document(derivation))
+    return Document(derivation.family.name, derivation.family.description, found)
 
 
 def _model(derivation: Derivation) -> Section:

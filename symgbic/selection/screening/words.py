@@ -1,10 +1,10 @@
 """A screen of binary variables, in words and as CSV."""
 
 import math
-import textwrap
 from typing import TYPE_CHECKING, Any
 
-from symgbic.report import spreadsheet
+from symgbic.document import spreadsheet
+from symgbic.document.parts import Document, Section, Table
 
 if TYPE_CHECKING:
     from symgbic.selection.screening.posterior import Screen
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 _SHOWN = 50
 
 
-def as_text(screen: Screen) -> str:
+def document(screen: "Screen") -> Document:
     p, best = len(screen.variables), screen.best
     first, second = (_printable(label) for label in screen.treatments)
     log_chance = screen.best_log_probability
@@ -24,19 +24,14 @@ def as_text(screen: Screen) -> str:
         f"{100 * screen.share:.3g}%, with a standard deviation of {100 * screen.share_sd:.2g}%."
     )
     stratified = screen.variables[0].stratum != "all"
-    rows = [("", "variable", "P(differs)", first, second, "stratum" * stratified)]
+    header, rows = ("", "variable", "P(differs)", first, second, "stratum" * stratified), []
     for v in sorted(screen.variables, key=lambda v: -v.probability)[:_SHOWN]:
         shares = (f"{ones}/{size}" for ones, size in zip(v.ones, screen.sizes, strict=True))
         mark, probability = "*" * v.in_best, f"{v.probability:.4f}"
         name, stratum = _printable(v.name), v.stratum * stratified
         rows.append((mark, name, probability, next(shares), next(shares), stratum))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = [
-        "  ".join(map("{:{}{}}".format, row, "<<>>><", widths, strict=True)).rstrip()
-        for row in rows
-    ]
-    if p > _SHOWN:
-        lines.append(f"... and {p - _SHOWN:,} more. --csv or --format json gives them all.")
+    more = f"... and {p - _SHOWN:,} more. --csv or --format json gives them all." * (p > _SHOWN)
+    ranking = Section(lead=[verdict], tables=[Table(header, rows, footer=more, align="<<>>><")])
     if screen.prior is None:
         notes = ["The share is learnt from the data, which allows for the number screened."]
     else:
@@ -51,8 +46,7 @@ def as_text(screen: Screen) -> str:
         notes.append(f"Expect {false:.1f} of the marked not to differ.")
     error = max(v.error for v in screen.variables)
     notes.append(f"The probabilities' numerical error is about {error:.0e} at most.")
-    blocks = textwrap.fill(verdict, 100), "\n".join(lines), textwrap.fill(" ".join(notes), 100)
-    return "\n\n".join(blocks)
+    return Document(sections=[ranking, Section(lead=[" ".join(notes)])])
 
 
 def as_csv(screen: Screen) -> str:

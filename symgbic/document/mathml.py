@@ -9,7 +9,7 @@ import sympy as sp
 from latex2mathml.converter import convert
 from sympy.printing.mathml import MathMLPresentationPrinter
 
-from symgbic.report.document import Math
+from symgbic.document.parts import Math
 
 _TIMES = "\N{INVISIBLE TIMES}"
 _RENAMED = {"-": "−", "ⅇ": "e", "loggamma": "log\N{THIN SPACE}Γ"}

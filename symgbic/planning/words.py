@@ -1,13 +1,13 @@
 """A plan in words."""
 
-import textwrap
 from collections.abc import Mapping
 from typing import Any
 
-from symgbic.planning.plan import MAX_R
+from symgbic.document.parts import Document, Entry, Section
+from symgbic.planning.design import MAX_R
 
 
-def as_text(plan: Mapping[str, Any]) -> str:
+def document(plan: Mapping[str, Any]) -> Document:
     share, r = f"{100 * plan['confidence']:g}%", plan["r"]
     amount = f"r = {r:,} row{'s' * (r > 1)} a group" if r else f"No r up to {MAX_R:,}"
     verdict = (
@@ -29,7 +29,5 @@ def as_text(plan: Mapping[str, Any]) -> str:
             rows["with (7) and (8) unsolved"] = f"{measured['unsolved']:.1%}"
     if plan["boundary_chance"] is not None:
         rows["chance of a boundary group"] = f"{plan['boundary_chance']:.1%}"
-    width = max(map(len, rows), default=0)
-    table = "\n".join(f"  {label:<{width}}   {value}" for label, value in rows.items())
-    blocks = [textwrap.fill(verdict, 100), table, *(textwrap.fill(x, 100) for x in plan["notes"])]
-    return "\n\n".join(filter(None, blocks))
+    figures = Section(lead=[verdict], entries=[Entry("", *row) for row in rows.items()])
+    return Document(sections=[figures, Section(lead=plan["notes"])])

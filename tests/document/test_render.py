@@ -7,15 +7,16 @@ import pytest
 import sympy as sp
 
 import symgbic
-from symgbic.report import derivation
-from symgbic.report.document import Document, Entry, Math, Phrase, Section, Table
-from symgbic.report.render import latex, markdown, text
-from symgbic.report.render.formulas import as_latex, pieces
+from symgbic.document import latex, markdown, text
+from symgbic.document.formulas import as_latex, pieces
+from symgbic.document.parts import Document, Entry, Math, Phrase, Section, Table
 
 HOSTILE = r"\input{x} 100% $a_b$ & #1 ^~ [c](d) <b> *e* -- é θ 中"
 x = sp.Symbol("x")
 LONG = sp.Add(*(sp.log(x + n) / n for n in range(1, 30)))
-TABLE = Table(("end", Math("A'", "A'")), (("[lower]", abs(x)), ("upper", "many words " * 20)))
+TABLE = Table(
+    ("end", Math("A'", "A'")), (("[lower]", abs(x)), ("upper", "many words " * 20)), align=None
+)
 SECTION = Section(
     "s",
     "Results",
@@ -62,7 +63,7 @@ def test_a_long_sum_breaks_at_each_term_and_keeps_its_signs():
     not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs pdflatex, pdftotext"
 )
 def test_latex_compiles_within_the_margins_and_words_stay_words(tmp_path):
-    sections = (SECTION, *derivation.sections(symgbic.derive("poisson")))
+    sections = (SECTION, *symgbic.derive("poisson").document().sections)
     (tmp_path / "a.tex").write_text(latex.render(Document("a_b", HOSTILE, sections)), "utf-8")
     for command in ("pdflatex -halt-on-error -interaction=batchmode a.tex", "pdftotext a.pdf"):
         subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)

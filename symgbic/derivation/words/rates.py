@@ -7,9 +7,8 @@ import sympy as sp
 from symgbic.derivation.rates.orders import LINEAR, Order, x
 from symgbic.derivation.rates.records import End, Rates
 from symgbic.derivation.rates.sizes import K, L, delta, delta_prime, epsilon, p, r
-from symgbic.report.assumptions import assumptions, error_terms
-from symgbic.report.document import Entry, Math, Phrase, Section, Table, Value, plain
-from symgbic.report.notation import MLE, prose
+from symgbic.derivation.words.assumptions import MLE, assumptions, error_terms
+from symgbic.document.parts import Entry, Math, Phrase, Section, Table, Value, plain, prose
 from symgbic.spec.family import Family
 
 _NAMES = ["A" + "'" * n for n in range(4)]
@@ -21,10 +20,7 @@ def sections(family: Family, rates: Rates) -> list[Section]:
     """The assumptions, what follows from them, and the signed correction."""
     correction = _correction(family, rates)
     if rates.lower is None or rates.upper is None:
-        notes: tuple[Value, ...] = (f"Undetermined: {rates.undetermined}.",)
-        if family.k > 1:
-            notes += (_UNPROVED,)
-        return [Section("rates", "Error rate", (Entry("J", "J", None),), notes), correction]
+        return [_undetermined(rates, *[_UNPROVED] * (family.k > 1)), correction]
     ends = rates.lower, rates.upper
     return [
         assumptions(family, rates.derivatives),
@@ -37,7 +33,12 @@ def sections(family: Family, rates: Rates) -> list[Section]:
     ]
 
 
-def as_data(rates: Rates) -> dict[str, Any]:
+def _undetermined(rates: Rates, *others: Value) -> Section:
+    notes = (f"Undetermined: {rates.undetermined}.", *others)
+    return Section("rates", "Error rate", (Entry("J", "J", None),), notes, data=_as_data(rates))
+
+
+def _as_data(rates: Rates) -> dict[str, Any]:
     """What programs find under `rates`, beside that section's own entries."""
     ends = zip(_SIDES, (rates.lower, rates.upper), strict=True)
     return {side: end and _end_as_data(end) for side, end in ends} | {
@@ -74,7 +75,9 @@ def _behaviour(ends: tuple[End, End]) -> Section:
         "It was read from values at 128 bits or more, far out toward the end, and agrees with the "
         "integral of the next derivative's order. This is a numerical check, not a proof."
     )
-    return Section("ends", "Behaviour at the ends", notes=(note,), tables=(Table(header, rows),))
+    return Section(
+        "ends", "Behaviour at the ends", notes=(note,), tables=(Table(header, rows, align=None),)
+    )
 
 
 def _range(ends: tuple[End, End]) -> Section:
@@ -99,15 +102,14 @@ def _range(ends: tuple[End, End]) -> Section:
         "The tightest cap at each end binds, and bounds the range $S$. Caps are orders: each "
         "holds up to a constant in the assumption behind it."
     )
-    tables = (Table(header, rows),) if rows else ()
+    tables = (Table(header, rows, align=None),) if rows else ()
     return Section("range", "Admissible range", tuple(entries), (note, *notes), tables)
 
 
 def _rate(rates: Rates, ends: tuple[End, End]) -> Section:
     h = rates.h
     if h is None:
-        notes = (f"Undetermined: {rates.undetermined}.",)
-        return Section("rates", "Error rate", (Entry("J", "J", None),), notes)
+        return _undetermined(rates)
     free = prose(r"$0 < delta < delta' < 1|0 < \delta < \delta' < 1$")
     if traded := [end for end in ends if end.binding == "D.2"]:
         free = prose(r"{}, $0 < epsilon < 1/2|0 < \epsilon < 1/2$", free)
@@ -124,7 +126,8 @@ def _rate(rates: Rates, ends: tuple[End, End]) -> Section:
         MLE,
     )
     trade = (_trade(traded[0]),) if traded else ()
-    return Section("rates", "Error rate", entries, (meaning, *trade, *_published(h, ends)))
+    notes = (meaning, *trade, *_published(h, ends))
+    return Section("rates", "Error rate", entries, notes, data=_as_data(rates))
 
 
 def _trade(end: End) -> Phrase:

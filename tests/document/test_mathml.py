@@ -8,9 +8,9 @@ import sympy as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from symgbic.report.document import Document, Entry, Math, Section
-from symgbic.report.render import html
-from symgbic.report.render.mathml import as_mathml
+from symgbic.document import html
+from symgbic.document.mathml import as_mathml
+from symgbic.document.parts import Document, Entry, Math, Section
 from tests.support import ROOT, run
 
 x, y = sp.symbols("x y")

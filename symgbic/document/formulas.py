@@ -6,7 +6,7 @@ from typing import Any
 import sympy as sp
 from sympy.printing.latex import LatexPrinter, greek_letters_set
 
-from symgbic.report.document import Math
+from symgbic.document.parts import Math
 
 #: A formula with more operations than this is unlikely to fit on a line.
 _LONG = 16

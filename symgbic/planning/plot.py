@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from symgbic.document.canvas import new_axes
 from symgbic.engine.base import Array
-from symgbic.planning.design import MAX_GROUPS, Design
+from symgbic.planning.design import MAX_GROUPS, MAX_R, Design
 from symgbic.planning.measurement import measure
-from symgbic.planning.plan import MAX_R, Plan
+from symgbic.planning.plan import Plan
 from symgbic.planning.prediction import Prediction
-from symgbic.report.plots.figures import new_axes
 from symgbic.simulation.rows import CannotSimulate
 
 if TYPE_CHECKING:

@@ -3,22 +3,25 @@
 import re
 from collections.abc import Sequence
 
-from symgbic.report.document import Document, Value, inlines
-from symgbic.report.render.formulas import pieces
+from symgbic.document.formulas import pieces
+from symgbic.document.parts import Document, Value, inlines
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>&|~#$]|^[-+=]|(?<=^\d)[.)]")
 
 
 def render(document: Document) -> str:
-    blocks = [f"### {_escape(document.heading)}"]
+    blocks = [f"### {_escape(document.heading)}"] if document.heading else []
+    blocks += (_escape(" ".join(finding)) for finding in document.verdict)
     for section in document.sections:
         entries = [
             f"- {_set(label)} &emsp; {_set(value, display=True)}" for label, value in section.shown
         ]
-        blocks += [f"#### {_escape(section.title)}", "\n".join(entries)]
+        blocks += [section.title and f"#### {_escape(section.title)}", *map(_escape, section.lead)]
+        blocks.append("\n".join(entries))
         for table in section.tables:
             rule = "|---" * len(table.header) + "|"
-            blocks.append("\n".join([_row(table.header), rule, *map(_row, table.rows)]))
+            grid = "\n".join([_row(table.header), rule, *map(_row, table.rows)])
+            blocks += [_escape(table.caption), grid, _escape(table.footer)]
         blocks += map(_set, section.notes)
     return "\n\n".join(filter(None, blocks))
 

@@ -3,8 +3,8 @@
 import re
 import unicodedata
 
-from symgbic.report.document import Document, Section, Table, Value, inlines, plain
-from symgbic.report.render.formulas import pieces
+from symgbic.document.formulas import pieces
+from symgbic.document.parts import Document, Section, Table, Value, inlines, plain
 
 _PREAMBLE = r"""\documentclass[10pt]{article}
 \usepackage[T1]{fontenc}
@@ -62,17 +62,21 @@ _WIDE = 40
 def render(document: Document) -> str:
     title = rf"{{\LARGE\bfseries {_escape(document.title)}\par}}\medskip"
     blocks = [rf"\begin{{center}}{title} {_escape(document.subtitle)}\end{{center}}"]
+    blocks += (_escape(" ".join(finding)) for finding in document.verdict)
     blocks += [block for section in document.sections for block in _section(section)]
     return "\n\n".join([_PREAMBLE + r"\begin{document}", *blocks, r"\end{document}"])
 
 
 def _section(section: Section) -> list[str]:
-    blocks = [rf"\section{{{_escape(section.title)}}}"]
+    blocks = [rf"\section{{{_escape(section.title)}}}"] if section.title else []
+    blocks += map(_escape, section.lead)
     if shown := [(_set(label), _set(value, display=True)) for label, value in section.shown]:
         widths = "".join(f"%\n  \\widen{{{label}}}" for label, _ in shown)
         items = [rf"\item[{{{label}}}] {value}" for label, value in shown]
         blocks.append("\n".join([rf"\begin{{results}}{{{widths}}}", *items, r"\end{results}"]))
-    return [*blocks, *map(_table, section.tables), *map(_set, section.notes)]
+    for table in section.tables:
+        blocks += filter(None, [_escape(table.caption), _table(table), _escape(table.footer)])
+    return [*blocks, *map(_set, section.notes)]
 
 
 def _table(table: Table) -> str:

@@ -1,0 +1,1 @@
+"""Each kind of derivation as a document."""

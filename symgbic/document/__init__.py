@@ -1,0 +1,1 @@
+"""What a report says, and the formats that it is set in."""

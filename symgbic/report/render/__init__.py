@@ -1,1 +1,0 @@
-"""A module for each format, whose `render` turns a Document into text."""
