@@ -1,14 +1,21 @@
 """How a result that has a document shows itself. A format's libraries load when it is used."""
 
-import importlib
 from abc import ABC, abstractmethod
 
 from symgbic.document.parts import Document
+lazy from symgbic.document import html, latex, markdown, text
 
 
 def render(document: Document, style: str = "text") -> str:
     """`style` is text, markdown, latex or html."""
-    return str(importlib.import_module(f"{__package__}.{style}").render(document))
+    match style:
+        case "markdown":
+            return markdown.render(document)
+        case "latex":
+            return latex.render(document)
+        case "html":
+            return html.render(document)
+    return text.render(document)
 
 
 class Displayed(ABC):
@@ -21,6 +28,4 @@ class Displayed(ABC):
         return render(self.document())
 
     def _repr_html_(self) -> str:
-        from symgbic.document.html import fill
-
-        return fill("notebook", self.document())
+        return html.fill("notebook", self.document())

@@ -7,6 +7,7 @@ from markupsafe import Markup
 
 from symgbic.document.parts import Document, Value, inlines
 from symgbic.paths import data_folder
+lazy from symgbic.document.mathml import as_mathml
 
 
 def render(document: Document) -> str:
@@ -20,10 +21,6 @@ def fill(template: str, document: Document, **slots: object) -> str:
 
 
 def _set(value: Value) -> str:
-    if isinstance(value, str):
-        return value
-    from symgbic.document.mathml import as_mathml
-
     return Markup().join(x if isinstance(x, str) else Markup(as_mathml(x)) for x in inlines(value))
 
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
-if TYPE_CHECKING:
-    import sympy as sp
+lazy import sympy as sp
+
+lazy from symgbic.spec.expression import as_text
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,7 @@ class Math:
 
 
 #: Words, which every format escapes, or a formula or a relation.
-Inline: TypeAlias = "str | sp.Basic | Math"
+type Inline = str | sp.Basic | Math
 
 
 @dataclass(frozen=True, init=False)
@@ -26,12 +27,12 @@ class Phrase:
 
     parts: tuple[Inline, ...]
 
-    def __init__(self, *parts: "Value") -> None:
+    def __init__(self, *parts: Value) -> None:
         object.__setattr__(self, "parts", tuple(x for part in parts for x in inlines(part)))
 
 
 #: A tuple is a list with commas, such as inequalities that all hold.
-Value: TypeAlias = "Inline | Phrase | tuple[Value, ...]"
+type Value = Inline | Phrase | tuple[Value, ...]
 
 
 @dataclass(frozen=True)
@@ -123,10 +124,6 @@ def inlines(value: Value) -> tuple[Inline, ...]:
 
 def plain(value: Value) -> str:
     """A value as plain text. Words alone do not load SymPy."""
-    if isinstance(value, str):
-        return value
-    from symgbic.spec.expression import as_text
-
     return "".join(
         x if isinstance(x, str) else x.text if isinstance(x, Math) else as_text(x)
         for x in inlines(value)

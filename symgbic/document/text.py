@@ -52,7 +52,7 @@ def _columns(rows: Sequence[Sequence[Value]]) -> list[str]:
     return [
         _INDENT + _line(line, widths, "<" * len(widths))
         for row in cells
-        for line in itertools.zip_longest(*map(_wrap, row, widths), fillvalue="")
+        for line in itertools.zip_longest(*map(_wrap, row, widths, strict=False), fillvalue="")
     ]
 
 

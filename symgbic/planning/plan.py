@@ -60,7 +60,7 @@ class Plan(Displayed):
     def document(self) -> Document:
         return words.document(self.as_dict())
 
-    def plot(self, axes: "Axes | None" = None) -> "Axes":
+    def plot(self, axes: Axes | None = None) -> Axes:
         """Predicted against measured error over r and p. It needs matplotlib."""
         from symgbic.planning.plot import plot_plan
 

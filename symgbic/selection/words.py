@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _HEADER = ("log Bayes factor", "prior", "probability")
 
 
-def comparison_document(result: "Comparison", *remarks: str) -> Document:
+def comparison_document(result: Comparison, *remarks: str) -> Document:
     best, second, *_ = result.models
     verdict = (
         f"{best.name} is the most probable model, at {probability(best.probability)}.",
@@ -36,13 +36,13 @@ def comparison_document(result: "Comparison", *remarks: str) -> Document:
     return Document(findings=[verdict], sections=[Section(tables=[table], notes=notes)])
 
 
-def ranking_document(result: "Ranking", criterion: str) -> Document:
+def ranking_document(result: Ranking, criterion: str) -> Document:
     rows = [_row(model, getattr(model, result.criterion)) for model in result.models]
     table = Table(("Model", criterion, *_HEADER), rows)
     note = f"{criterion} approximates 2 log m, so larger is better."
     return Document(sections=[Section(tables=[table], notes=[note])])
 
 
-def _row(model: "RankedModel | RankedFit", value: float | None) -> tuple[str, ...]:
+def _row(model: RankedModel | RankedFit, value: float | None) -> tuple[str, ...]:
     chances = f"{model.prior:.3g}", probability(model.probability)
     return model.name, fixed(value), fixed(model.log_bf), *chances

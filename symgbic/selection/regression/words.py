@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from symgbic.selection.regression.choice import Regressions
 
 
-def document(result: "Regressions") -> Document:
+def document(result: Regressions) -> Document:
     models = result.models
     best = models[result.best - 1]
     noise = "integrated out" if result.sigma is None else f"= {result.sigma:g}"

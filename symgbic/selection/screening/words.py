@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 _SHOWN = 50
 
 
-def document(screen: "Screen") -> Document:
+def document(screen: Screen) -> Document:
     p, best = len(screen.variables), screen.best
     first, second = (_printable(label) for label in screen.treatments)
     log_chance = screen.best_log_probability

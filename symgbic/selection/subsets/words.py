@@ -16,7 +16,7 @@ _PRIORS = {
 }
 
 
-def document(result: "Selection") -> Document:
+def document(result: Selection) -> Document:
     criterion, models = _CRITERIA[result.criterion], result.models
     exposure = "" if result.exposure is None else f", with exposure {result.exposure}"
     heading = (
@@ -48,7 +48,7 @@ def document(result: "Selection") -> Document:
     return Document(heading, findings=[[verdict]], sections=[Section(tables=tables, notes=notes)])
 
 
-def _search(result: "Selection") -> str:
+def _search(result: Selection) -> str:
     if result.search == "exhaustive":
         return f"All {result.fitted:,} were fitted."
     return (
