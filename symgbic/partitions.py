@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
-from symgbic import cache
+lazy import dask
+
 from symgbic.api import AnyFamily
 from symgbic.engine.base import InputError
 from symgbic.engine.formulas.parsing import argument_name, nearest, plain_name
 from symgbic.loading import Portable, portable
 from symgbic.source import Source
+from symgbic.study.settings import module_for
 
 #: How many summaries one task merges.
 FAN_IN = 8
@@ -37,7 +39,6 @@ def summarize_dask(
             f"Expected a Dask dataframe, not {type(frame).__name__}. For data in memory, pass the "
             "columns to the module's summarize()."
         )
-    import dask
 
     outcome = list(y) if isinstance(y, list | tuple) else [y]
     known = {plain_name(name): value for name, value in known.items()}
@@ -63,7 +64,9 @@ def summarize_dask(
         categories = _categories(frame, outcome[0], weights)
     if not labelled and categories is not None:
         raise InputError("This family has no categories. Leave out `categories`.")
-    module: Any = _built(source, known, outcome, categories) if source else family
+    if source:
+        source.refuse_likelihood()
+    module: Any = module_for(source, known, outcome, categories) if source else family
     names = [quantity.name for quantity in module.MODEL.known]
     if source and "dimension" in source.table():
         known.pop("d", None)
@@ -100,19 +103,6 @@ def _model(module: Any) -> Any:
     if not hasattr(module, "summarize"):
         raise InputError(f"{module.__name__} has no summarize(). Give a family or its module.")
     return module.MODEL
-
-
-def _built(source: Source, known: Mapping[str, Any], y: list[Any], categories: Any) -> ModuleType:
-    source.refuse_likelihood()
-    fixed = {name: known[name] for name in known and cache.constants(source) & known.keys()}
-    for name, value in fixed.items():
-        if isinstance(value, str):
-            raise InputError(f"{name} is built into the module, so give one number for all rows.")
-    if categories is not None and "dimension" in source.table():
-        fixed.setdefault("d", len(categories))
-    elif source.counts_columns():
-        fixed.setdefault("d", len(y))
-    return cache.load(source.fixing(fixed))
 
 
 def _categories(frame: Any, y: Any, weights: str | None) -> list[Any]:

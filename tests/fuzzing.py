@@ -9,11 +9,11 @@ import numpy as np
 from hypothesis import strategies as st
 
 from symgbic import Family, InputError
-from symgbic.cli.options import constant, resolved
 from symgbic.engine.priors.hyperpriors import parse_hyperprior
 from symgbic.source import Source
 from symgbic.spec import catalogue
 from symgbic.spec.expression import FUNCTIONS
+from symgbic.study.settings import constant, resolved
 from tests.support import FAMILIES, ROOT
 
 FILES = [

@@ -5,11 +5,13 @@ from pathlib import Path
 import click
 
 from symgbic import cache
-from symgbic.cli.options import Settings, echo_json, fix_constants, format_option, set_option
+from symgbic.cli.options import echo_json, format_option, set_option
 from symgbic.link.stamp import check_destination, write_module
 from symgbic.link.verbs import verbs_of
 from symgbic.source import Source
 from symgbic.spec import catalogue
+from symgbic.study.settings import Settings, fix_constants
+lazy from symgbic.limits import within_limits
 
 fix_option = set_option("NAME=NUMBER", "Build a known quantity's value into the family.")
 
@@ -34,8 +36,6 @@ def families(style: str) -> None:
 @format_option("markdown", "latex", "html")
 def derive(family: str, settings: Settings, style: str) -> None:
     """Show the mathematics of FAMILY, a catalogue name or a family file."""
-    from symgbic.limits import within_limits
-
     source = fix_constants(Source.of(family), settings, every=True)
     report = within_limits("symgbic.compiler:describe_source", source, style)
     (echo_json if style == "json" else click.echo)(report)

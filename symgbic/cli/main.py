@@ -7,42 +7,24 @@ import warnings
 
 import click
 
-from symgbic.cli.check import check
-from symgbic.cli.compare import compare
-from symgbic.cli.ebic import ebic
-from symgbic.cli.evidence import evidence
+from symgbic.cli.accuracy import plan, verify
 from symgbic.cli.family import derive, families, generate
-from symgbic.cli.plan import plan
-from symgbic.cli.posterior import posterior
-from symgbic.cli.regress import regress
-from symgbic.cli.screen import screen
-from symgbic.cli.select import select
-from symgbic.cli.verify import verify
+from symgbic.cli.grouped import check, compare, evidence, posterior
+from symgbic.cli.regressors import ebic, regress, screen, select
 from symgbic.interrupts import ending_on_signals
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    commands=[
+        *(families, derive, generate, verify, plan),
+        *(evidence, posterior, check, compare),
+        *(ebic, regress, screen, select),
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(package_name="symgbic")
 def cli() -> None:
     """Exact Bayesian evidence for grouped data from any exponential family."""
-
-
-for command in (
-    families,
-    derive,
-    generate,
-    verify,
-    evidence,
-    posterior,
-    check,
-    plan,
-    compare,
-    ebic,
-    regress,
-    screen,
-    select,
-):
-    cli.add_command(command)
 
 
 def main() -> None:

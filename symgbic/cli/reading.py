@@ -1,6 +1,5 @@
 """The options of every command that reads data."""
 
-import csv
 import functools
 from collections.abc import Callable
 from pathlib import Path
@@ -8,16 +7,10 @@ from typing import Any
 
 import click
 
-_READING = "symgbic.reading"
-
-
-def listed(text: str) -> list[str]:
-    """Names between commas. One that holds a comma is in double quotes."""
-    return [
-        name.strip()
-        for name in next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])
-    ]
-
+from symgbic.cli.options import show, stacked
+lazy from symgbic.tables.naming import listed
+lazy from symgbic.tables.parts import data_files
+lazy from symgbic.tables.table import ReadOptions
 
 #: Each is a field of `ReadOptions`.
 _OPTIONS = (
@@ -45,32 +38,21 @@ _OPTIONS = (
 )
 
 
-def reading_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the options, and pass them to the command as one `ReadOptions`, named `reading`.
+def reading_options(command: Callable[..., Any]) -> Callable[..., None]:
+    """Add DATA and the options, and print the command's result with what reading did to the data.
 
-    The command gets its `data` as plain files. What reading did to them is added to its output.
+    The command gets `data` as plain files, and the options as one `ReadOptions`, named `reading`.
     """
 
     @functools.wraps(command)
-    def with_reading(data: tuple[Path, ...], **given: Any) -> None:
-        from symgbic.tables.parts import data_files
-        from symgbic.tables.table import ReadOptions
-
+    def with_reading(data: tuple[Path, ...], style: str, **given: Any) -> None:
         chosen = {name: given.pop(name) for name in vars(ReadOptions()) if name in given}
-        reading = click.get_current_context().meta[_READING] = ReadOptions(**chosen)
+        reading = ReadOptions(**chosen)
         with data_files(data, reading) as files:
-            command(data=files, reading=reading, **given)
-        if given["style"] == "text" and reading.log.notes:
-            click.echo("\n".join(["", *reading.log.notes]))
+            result, log = command(data=files, reading=reading, **given), reading.log
+            show(result, style, dropped_rows=log.dropped, reading_notes=log.notes)
+        if style == "text" and log.notes:
+            click.echo("\n".join(["", *log.notes]))
 
-    for option in reversed(_OPTIONS):
-        with_reading = option(with_reading)
-    return with_reading
-
-
-def reading_fields() -> dict[str, int | list[str]]:
-    """The keys that the running command's JSON gains, if it reads data."""
-    context = click.get_current_context(silent=True)
-    if context is None or (reading := context.meta.get(_READING)) is None:
-        return {}
-    return {"dropped_rows": reading.log.dropped, "reading_notes": reading.log.notes}
+    argument = click.argument("data", nargs=-1, required=True, type=Path)
+    return stacked(argument, *_OPTIONS)(with_reading)

@@ -3,13 +3,12 @@
 import importlib.util
 import io
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy from matplotlib import pyplot
+lazy from matplotlib.axes import Axes
 
 from symgbic.engine.base import InputError
 from symgbic.files import write_atomically
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _SUFFIXES = (".png", ".pdf", ".svg")
 
@@ -36,14 +35,10 @@ def check_output(path: Path) -> None:
 
 def new_axes() -> Axes:
     require_matplotlib()
-    from matplotlib import pyplot
-
     return pyplot.subplots(figsize=(7, 4.6), layout="constrained")[1]
 
 
 def save(axes: Axes, path: Path) -> None:
-    from matplotlib import pyplot
-
     figure, image = axes.get_figure(root=True), io.BytesIO()
     assert figure is not None
     figure.savefig(image, format=path.suffix[1:].lower(), dpi=150)

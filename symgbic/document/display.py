@@ -1,6 +1,7 @@
 """How a result that has a document shows itself. A format's libraries load when it is used."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 from symgbic.document.parts import Document
 lazy from symgbic.document import html, latex, markdown, text
@@ -23,6 +24,9 @@ class Displayed(ABC):
 
     @abstractmethod
     def document(self) -> Document: ...
+
+    @abstractmethod
+    def as_dict(self) -> dict[str, Any]: ...
 
     def __str__(self) -> str:
         return render(self.document())

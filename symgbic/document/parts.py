@@ -1,6 +1,6 @@
 """What a report says, apart from how it is set."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -113,6 +113,11 @@ class Document:
     @property
     def heading(self) -> str:
         return ": ".join(filter(None, [self.title, self.subtitle]))
+
+
+def entries(rows: Iterable[tuple[Value, Value]]) -> list[Entry]:
+    """Labels and values that are only for people."""
+    return [Entry("", label, value) for label, value in rows]
 
 
 def inlines(value: Value) -> tuple[Inline, ...]:

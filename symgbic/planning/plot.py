@@ -2,9 +2,9 @@
 
 import contextlib
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from symgbic.document.canvas import new_axes
 from symgbic.engine.base import Array
@@ -13,9 +13,6 @@ from symgbic.planning.measurement import measure
 from symgbic.planning.plan import Plan
 from symgbic.planning.prediction import Prediction
 from symgbic.simulation.rows import CannotSimulate
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 def plot_plan(plan: Plan, axes: Axes | None = None) -> Axes:

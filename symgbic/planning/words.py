@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from symgbic.document.parts import Document, Entry, Section
+from symgbic.document.parts import Document, Section, entries
 from symgbic.planning.design import MAX_R
 
 
@@ -29,5 +29,5 @@ def document(plan: Mapping[str, Any]) -> Document:
             rows["with (7) and (8) unsolved"] = f"{measured['unsolved']:.1%}"
     if plan["boundary_chance"] is not None:
         rows["chance of a boundary group"] = f"{plan['boundary_chance']:.1%}"
-    figures = Section(lead=[verdict], entries=[Entry("", *row) for row in rows.items()])
+    figures = Section(lead=[verdict], entries=entries(rows.items()))
     return Document(sections=[figures, Section(lead=plan["notes"])])

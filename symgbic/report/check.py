@@ -1,38 +1,51 @@
-"""The check of GBIC on a data set, for a terminal."""
+"""The check of GBIC on a data set, in words and tables."""
 
-import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from symgbic.report.evidence import WIDTH
+from symgbic.document.display import Displayed
+from symgbic.document.figures import counted, fixed
+from symgbic.document.parts import Document, Section, Table, entries
+from symgbic.report.evidence import Fields, error_rows
 
-Fields = Mapping[str, Any]
 _SHOWN = 6
-
-
-def verdict(fields: Fields) -> str:
-    if fields["trusted"]:
-        return "GBIC can be trusted on these data."
-    return "GBIC cannot be trusted on these data. Use the exact value."
-
-
-def as_text(fields: Fields) -> str:
-    blocks = (
-        [f"Verdict: {verdict(fields)}", *(_wrapped(reason) for reason in fields["reasons"])],
-        ["What the verdict rests on", *_grounds(fields)],
-        _values(fields),
-        ["Assumptions (A)–(G), with c = 1", _wrapped(_CAVEAT), *_assumptions(fields)],
-    )
-    return "\n\n".join("\n".join(lines) for lines in blocks)
-
-
+_APPROXIMATIONS = {"gbic": "GBIC", "laplace": "Laplace", "corrected_laplace": "Corrected Laplace"}
 _CAVEAT = (
     "They describe r → ∞, so they say where the strain is and not how large the error is. Each "
     "figure is the worst group's, and each sup is over the window θ̂ ± log r / √r."
 )
 
 
-def _grounds(fields: Fields) -> list[str]:
+@dataclass(frozen=True)
+class CheckReport(Displayed):
+    #: The `as_dict()` of a module's `check`.
+    fields: Fields
+
+    @property
+    def finding(self) -> list[str]:
+        if self.fields["trusted"]:
+            return ["GBIC can be trusted on these data.", *self.fields["reasons"]]
+        return [
+            "GBIC cannot be trusted on these data. Use the exact value.",
+            *self.fields["reasons"],
+        ]
+
+    def as_dict(self) -> dict[str, Any]:
+        return {**self.fields, "verdict": self.finding[0]}
+
+    def document(self) -> Document:
+        fields, title = self.fields, "Assumptions (A)–(G), with c = 1"
+        values = [("Exact", fixed(fields["exact"], 6), ""), *error_rows(fields, _APPROXIMATIONS)]
+        sections = [
+            Section(title="What the verdict rests on", entries=entries(_grounds(fields).items())),
+            Section(tables=[Table(("", "log evidence", "error"), values)]),
+            Section(title=title, lead=[_CAVEAT], entries=entries(_assumptions(fields))),
+        ]
+        return Document(sections=sections, findings=[self.finding])
+
+
+def _grounds(fields: Fields) -> dict[str, str]:
     rows = {"Boundary groups": _named(fields["boundary_labels"], fields["boundary_groups"])}
     if fields["beta_hat"] is None:
         rows["(α̂, β̂)"] = "does not exist"
@@ -53,34 +66,19 @@ def _grounds(fields: Fields) -> list[str]:
         )
         shares = (f"{e['group']} ({_figure(e['error'], '+')})" for e in fields["largest_errors"])
         rows["Largest shares"] = ", ".join(shares)
-    return [
-        _wrapped(text, f"  {label}".ljust(22 + label.count("̂"))) for label, text in rows.items()
-    ]
+    return rows
 
 
-def _values(fields: Fields) -> list[str]:
-    lines = [f"{'':<21} {'log evidence':>19} {'error':>13}"]
-    labels = {"exact": "Exact", "gbic": "GBIC", "laplace": "Laplace"}
-    for name, label in (labels | {"corrected_laplace": "Corrected Laplace"}).items():
-        value = fields[name]
-        shown = "undefined" if value is None else f"{value:z.6f}"
-        gap = "" if value is None or name == "exact" else f"{value - fields['exact']:+z.4f}"
-        lines.append(f"  {label:<19} {shown:>19} {gap:>13}".rstrip())
-    return lines
-
-
-def _assumptions(fields: Fields) -> list[str]:
-    lines = []
+def _assumptions(fields: Fields) -> Iterator[tuple[str, str]]:
     for name, entry in fields["assumptions"].items():
-        head = f"  ({name})".ljust(8)
         if entry["strained"] is None:
-            lines.append(_wrapped(f"Not evaluated. {entry['note']}", head))
+            yield f"({name})", f"Not evaluated. {entry['note']}"
             continue
         side = "under" if name == "F" else "over"
         figure = _figure(entry["value"])
         if name == "F" and not fields["inside"]:
             figure = "not inside"
-        lines.append(_wrapped(f"{entry['quantity']}: {figure}", head))
+        yield f"({name})", f"{entry['quantity']}: {figure}"
         words = [entry["note"]] if entry["note"] else []
         if entry["strained"]:
             by = f" by {_named(entry['groups'], entry['count'])}" if entry["count"] else ""
@@ -88,21 +86,15 @@ def _assumptions(fields: Fields) -> list[str]:
         if name == "G":
             words += [", ".join(f"{E} = {_figure(x)}" for E, x in fields["orders"].items()) + "."]
         if words:
-            lines.append(_wrapped(" ".join(words), " " * 8))
-    return lines
+            yield "", " ".join(words)
 
 
 def _named(labels: Sequence[Any], count: int) -> str:
     if not count:
         return "none"
     more = f" and {count - _SHOWN:,} more" if count > _SHOWN else ""
-    return f"{count:,} group{'s' * (count > 1)}: {', '.join(map(str, labels[:_SHOWN]))}{more}"
+    return f"{counted(count, 'group')}: {', '.join(map(str, labels[:_SHOWN]))}{more}"
 
 
 def _figure(value: float | None, sign: str = "") -> str:
     return "infinite" if value is None else f"{value:{sign},.4g}"
-
-
-def _wrapped(text: str, head: str = "  ") -> str:
-    indent = " " * (len(head) - head.count("̂"))
-    return textwrap.fill(text, WIDTH, initial_indent=head, subsequent_indent=indent)

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from symgbic.document.figures import assigned
 from symgbic.engine.base import Array
+from symgbic.report.evidence import why
 
 _ENDS = ("raw", "median", "lower", "upper")
 
@@ -35,17 +37,19 @@ def estimands(groups: Mapping[str, Array], scale: Mapping[str, Any] | None) -> l
     return found
 
 
-def meaning(scale: Mapping[str, Any] | None, shown: list[Estimand], reason: str) -> str:
-    """What the estimates are of. `reason` is the note on a `scale` of None."""
-    sentences = []
+def meaning(posterior: Any, shown: list[Estimand]) -> str:
+    """What the estimates are of."""
+    sentences, scale = [], posterior.scale_y
     if scale is None:
-        sentences.append(f"There is no estimate on the scale of y{reason.removeprefix('None')}")
+        sentences.append(
+            f"There is no estimate on the scale of y, {why(posterior.notes, 'scale_y')}"
+        )
     elif not scale["varies"]:
         sentences.append("The mean of y is the same in every group.")
     else:
         if scale["measure"] == "median":
             sentences.append("y may have no mean in some group, so its median is estimated.")
-        at = " and ".join(f"{name} = {value:.6g}" for name, value in scale["at"].items())
+        at = assigned(scale["at"], " and ")
         terms = [f"for one unit of {name}" for name in scale["per"]] + [f"at {at}"] * bool(at)
         if terms:
             sentences.append(f"The {scale['measure']} of y is {' and '.join(terms)}.")

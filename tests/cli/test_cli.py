@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from symgbic.report.evidence import factor, verdict
+from symgbic.document.figures import factor
+from symgbic.report.evidence import verdict
 from tests.oracle import log_evidence, log_pooled
 from tests.support import FAMILIES, data_file, finish, refusal, run, run_json, start_python
 

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from importlib import metadata
 from typing import Any
 
-from symgbic.report.evidence import Fields, counted
+from symgbic.document.figures import counted
+from symgbic.report.evidence import Fields
 from symgbic.report.page.parts import with_powers
 
 _CONJUGATE = (

@@ -1,37 +1,25 @@
-"""What a page is made of."""
+"""Pictures and numbers, as a page sets them."""
 
 import base64
 import io
 import re
 import warnings
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Any
 
-from symgbic.document.parts import Picture, Table
+lazy from matplotlib import style
+lazy from matplotlib.figure import Figure
+
+from symgbic.document.parts import Picture
 
 _WIDTH = 4.4
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-
-
-@dataclass(frozen=True)
-class Part:
-    """One section. Its pictures and tables come between the lead and the notes."""
-
-    title: str
-    lead: Sequence[str] = ()
-    pictures: Sequence[Picture] = ()
-    tables: Sequence[Table] = ()
-    notes: Sequence[str] = ()
 
 
 def picture(
     plot: Callable[..., Any], result: Any, caption: str, height: float = 3.3, **options: Any
 ) -> Picture:
     """Narrow enough for a phone. It touches neither pyplot's figures nor the user's style."""
-    from matplotlib import style
-    from matplotlib.figure import Figure
-
     image = io.BytesIO()
     settings = {"svg.fonttype": "none", "svg.hashsalt": "symgbic", "font.size": 9.5}
     with style.context(["default", settings]), warnings.catch_warnings():

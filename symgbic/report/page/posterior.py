@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.document.parts import Table
+from symgbic.document.figures import fixed
+from symgbic.document.parts import Section, Table
 from symgbic.report.estimates import Estimand, estimands, meaning
-from symgbic.report.evidence import Fields, fixed, verdict
-from symgbic.report.page.parts import Part, picture, signed
+from symgbic.report.evidence import Fields, central_95, verdict
+from symgbic.report.page.parts import picture, signed
 from symgbic.report.plots.evidence import sensitivity
 from symgbic.report.plots.groups import MAX_LABELLED, estimates, shrinkage
 from symgbic.report.plots.hyperparameters import heterogeneity
@@ -23,7 +24,7 @@ _MAX_COMPONENTS, _EXTREMES, _LONGEST_LABEL = 4, 10, 200
 _NAMES = {"shrinkage": "shrinkage", "alpha": "α", "beta": "β", "centre": "centre"}
 
 
-def estimates_part(posterior: Any, fields: Fields, spec: Fields) -> Part:
+def estimates_section(posterior: Any, fields: Fields, spec: Fields) -> Section:
     groups, scale = posterior.groups, posterior.scale_y
     count, shown = len(groups["group"]), estimands(groups, scale)
     level = f"{100 * posterior.level:g}%"
@@ -41,8 +42,7 @@ def estimates_part(posterior: Any, fields: Fields, spec: Fields) -> Part:
         "A group's raw estimate uses its own data alone. Beside it is the posterior median if "
         "the groups differ: the less data a group has, the more it is drawn toward the others."
     )
-    words = meaning(scale, shown, "" if scale else posterior.notes["scale_y"])
-    notes = [f"{words} n counts the group's observations.".strip()]
+    notes = [f"{meaning(posterior, shown)} n counts the group's observations.".strip()]
     if count != fields["groups"]:
         notes.append("A row that stands for several equal groups is shown once.")
     if len(shown) > _MAX_COMPONENTS:
@@ -50,26 +50,26 @@ def estimates_part(posterior: Any, fields: Fields, spec: Fields) -> Part:
     if count > MAX_LABELLED or len(shown) > _MAX_COMPONENTS:
         notes.append("The command symgbic posterior can write the whole table.")
     tables = [_groups(groups, *pair, level) for pair in zip(shown, names, strict=False)]
-    return Part(ESTIMATES, [lead], pictures, tables, notes)
+    return Section(title=ESTIMATES, lead=[lead], pictures=pictures, tables=tables, notes=notes)
 
 
-def maxima_part(fields: Fields) -> Part:
+def maxima_section(fields: Fields) -> Section:
     """In place of the estimates, for a general model."""
     lead = "Shrunken estimates need a conjugate prior, and this model states its own."
     each = fields.get("estimates", {"groups": {}})["groups"]
     shown = dict(itertools.islice(each.items(), MAX_LABELLED))
     if not (names := next(filter(None, shown.values()), None)):
-        return Part(ESTIMATES, [lead])
+        return Section(title=ESTIMATES, lead=[lead])
     rows = [
         (_label(label), *(_figures([found[x]])[0] if found else "none" for x in names))
         for label, found in shown.items()
     ]
     which = "each group" if len(shown) == len(each) else f"the first {len(shown)} groups"
     caption = f"Maximum likelihood estimates for {which}."
-    return Part(ESTIMATES, [lead], tables=[Table(("Group", *names), rows, caption)])
+    return Section(title=ESTIMATES, lead=[lead], tables=[Table(("Group", *names), rows, caption)])
 
 
-def heterogeneity_part(posterior: Any) -> Part:
+def heterogeneity_section(posterior: Any) -> Section:
     found, level = posterior.quantiles, f"{100 * posterior.level:g}%"
     lower, median, upper = _figures([100 * x for x in found["shrinkage"].values()], 2)
     lead = (
@@ -83,32 +83,25 @@ def heterogeneity_part(posterior: Any) -> Part:
         rows.append(_interval(f"{_NAMES[stem]} {name.removeprefix(stem)}", [*each.values()]))
     tables = [Table(("Quantity", "median", f"{level} interval"), rows)]
     if posterior.shared:
-        rows = [
-            _interval(name, [each["quantiles"][x] for x in ("0.025", "0.5", "0.975")])
-            for name, each in posterior.shared.items()
-        ]
+        rows = [_interval(name, central_95(each)) for name, each in posterior.shared.items()]
         tables.append(Table(("Shared by all groups", "median", "95% interval"), rows))
     note = (
         "The prior of a group's θ acts like earlier data of size β whose mean, the centre, is "
         "α / β. The shrinkage is β / (β + m), where m is the median group's size."
     )
-    return Part(
-        HETEROGENEITY,
-        [lead, *filter(None, [piling({"piled_on": posterior.piled_on})])],
-        [picture(heterogeneity, posterior, "The posterior of the heterogeneity.")],
-        tables,
-        [note],
-    )
+    plot = picture(heterogeneity, posterior, "The posterior of the heterogeneity.")
+    leads = [lead, *piling(posterior)]
+    return Section(title=HETEROGENEITY, lead=leads, pictures=[plot], tables=tables, notes=[note])
 
 
-def sensitivity_part(posterior: Any, fields: Fields) -> Part:
+def sensitivity_section(posterior: Any, fields: Fields) -> Section:
     rows = posterior.sensitivity
     rivals = {"log_bf_pooled": "against one θ", "log_bf_null": "against the null"}
     rivals = {name: label for name, label in rivals.items() if fields[name] is not None}
     cells = [
         (
             f"× {row['spread']:g}" + " (as used)" * (row["spread"] == 1),
-            *("undefined" if row[x] is None else signed(fixed(row[x], 2)) for x in rivals),
+            *(signed(fixed(row[x], 2)) for x in rivals),
         )
         for row in rows
     ]
@@ -131,13 +124,9 @@ def sensitivity_part(posterior: Any, fields: Fields) -> Part:
     if len(defined) < len(rows):
         notes.append(posterior.notes["sensitivity"].replace("None", "undefined"))
     caption = "Above 1 is evidence that the groups differ, and below −1 that they are alike."
-    return Part(
-        SENSITIVITY,
-        [lead],
-        [picture(sensitivity, posterior, caption)],
-        [Table(("Prior spread", *rivals.values()), cells, "Log Bayes factors.")],
-        notes,
-    )
+    plot = picture(sensitivity, posterior, caption)
+    table = Table(("Prior spread", *rivals.values()), cells, "Log Bayes factors.")
+    return Section(title=SENSITIVITY, lead=[lead], pictures=[plot], tables=[table], notes=notes)
 
 
 def _opening(estimand: Estimand, fields: Fields, spec: Fields) -> str:

@@ -10,16 +10,17 @@ from typing import Any
 import numpy as np
 
 from symgbic.document.canvas import check_output
+from symgbic.document.figures import assigned, counted
 from symgbic.document.html import fill
 from symgbic.document.parts import Document, Section
 from symgbic.engine.base import InputError
 from symgbic.files import write_atomically
 from symgbic.report import evidence as words
-from symgbic.report import general
+from symgbic.report.check import CheckReport
 from symgbic.report.page import posterior as sections
-from symgbic.report.page.evidence import approximation_part, evidence_part
+from symgbic.report.page.evidence import approximation_section, evidence_section
 from symgbic.report.page.methods import formulas, methods
-from symgbic.report.page.parts import Part, with_powers
+from symgbic.report.page.parts import with_powers
 
 
 def write_report(
@@ -48,37 +49,33 @@ def write_report(
     else:
         result = module.evidence(groups, hyperprior, null)
     fields, stated = result.as_dict(), _null_in_words(null)
-    binary = (general if is_general else words).is_binary(module.MODEL)
+    binary = words.is_binary(module.MODEL, is_general)
     if is_general:
         reason = "This needs a conjugate prior, and is left out."
-        others = [sections.maxima_part(fields), *_left_out(reason)]
+        others = [sections.maxima_section(fields), *_left_out(reason)]
     else:
         try:
             posterior = module.posterior(groups, hyperprior, null, level)
-            others = _posterior_parts(posterior, fields, spec, binary)
+            others = _posterior_sections(posterior, fields, spec, binary)
         except module.ConvergenceError as error:
             reason = f"This is left out, because the posterior did not converge. {error}"
-            others = [Part(sections.ESTIMATES, [reason]), *_left_out(reason)]
+            others = _left_out(reason, sections.ESTIMATES)
     can_check = not is_general and result.exact is not None and not result.shared
-    checked = module.check(groups, hyperprior, null) if can_check else None
+    check = CheckReport(module.check(groups, hyperprior, null).as_dict()) if can_check else None
+    findings = words.findings(fields, binary)
     if fields["log_bf_pooled"] is None:
-        verdict = [f"There is no verdict{fields['notes']['log_bf_pooled'].removeprefix('None')}"]
-    else:
-        verdict = words.conclusions(fields, binary)
-    lines = [with_powers(line.removeprefix("Verdict:").strip()) for line in verdict]
-    counts = [words.counted(fields[f"{noun}s"], noun) for noun in ("group", "observation")]
-    parts = [evidence_part(fields, stated), *others, approximation_part(result, checked)]
+        findings = [[f"There is no verdict, {words.why(fields['notes'], 'log_bf_pooled')}"]]
     document = Document(
         "Do the groups differ?",
-        f"{fields['family']}: {', '.join(counts)}",
-        [Section(**vars(part)) for part in parts],
-        [lines[i : i + 2] for i in range(0, len(lines), 2)],
+        f"{fields['family']}: {words.sample_size(fields)}",
+        [evidence_section(fields, stated), *others, approximation_section(result, check)],
+        [[*map(with_powers, finding)] for finding in findings],
     )
     page = fill(
         "evidence",
         document,
         family=fields["family"],
-        groups=counts[0],
+        groups=counted(fields["groups"], "group"),
         description=spec.get("description", ""),
         about=about or {},
         methods=methods(fields, spec, stated, level),
@@ -88,24 +85,25 @@ def write_report(
     return result
 
 
-def _posterior_parts(
+def _posterior_sections(
     posterior: Any, fields: words.Fields, spec: words.Fields, binary: bool
-) -> list[Part]:
-    estimates = sections.estimates_part(posterior, fields, spec)
+) -> list[Section]:
+    estimates = sections.estimates_section(posterior, fields, spec)
     if words.obstacle_to_verdict(fields, binary):
         return [estimates, *_left_out("These data cannot show a difference, so this is left out.")]
-    spread = sections.heterogeneity_part(posterior)
-    return [estimates, spread, sections.sensitivity_part(posterior, fields)]
+    spread = sections.heterogeneity_section(posterior)
+    return [estimates, spread, sections.sensitivity_section(posterior, fields)]
 
 
-def _left_out(reason: str) -> list[Part]:
-    return [Part(title, [reason]) for title in (sections.HETEROGENEITY, sections.SENSITIVITY)]
+def _left_out(reason: str, *also: str) -> list[Section]:
+    titles = (*also, sections.HETEROGENEITY, sections.SENSITIVITY)
+    return [Section(title=title, lead=[reason]) for title in titles]
 
 
 def _null_in_words(null: Any) -> str | None:
     if null is None:
         return None
     if isinstance(null, Mapping):
-        return ", ".join(f"{name} = {float(value):g}" for name, value in null.items())
+        return assigned(null)
     listed = ", ".join(f"{value:g}" for value in np.ravel(null).astype(float))
     return f"θ = ({listed})" if np.size(null) > 1 else f"θ = {listed}"

@@ -1,15 +1,13 @@
 """How the evidence moves with the prior, and how far its approximations are from it."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from symgbic.engine.base import InputError
 from symgbic.report.evidence import APPROXIMATIONS
 from symgbic.report.plots.style import BLUE, GREY, ORANGE, legend_above, prepared, require_result
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _NEAR = 20
 _RIVALS = {

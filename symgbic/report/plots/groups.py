@@ -1,8 +1,9 @@
 """Each group's raw and shrunken estimate."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from symgbic.engine.base import Array, InputError
 from symgbic.report.estimates import estimands
@@ -15,9 +16,6 @@ from symgbic.report.plots.style import (
     prepared,
     require_result,
 )
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 #: Up to this many groups get a labelled row each.
 MAX_LABELLED = 40

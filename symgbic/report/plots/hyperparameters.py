@@ -1,14 +1,12 @@
 """The posterior of how much the groups differ."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from symgbic.engine.posterior.draws import weighted_quantiles
 from symgbic.report.plots.style import BLUE, ORANGE, PALE, legend_above, prepared, require_result
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _BINS = 30
 

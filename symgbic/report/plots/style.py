@@ -1,12 +1,11 @@
 """What the plots of results have in common."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from matplotlib.axes import Axes
 
 from symgbic.document.canvas import new_axes
 from symgbic.engine.base import InputError
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 BLUE, PALE, ORANGE, GREY = "#1f5c99", "#b5cfe8", "#c8641b", "#6b7280"
 

@@ -1,38 +1,41 @@
-"""`symgbic compare`."""
+"""Rank families and groupings of one data set."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-import click
-
-from symgbic.cli.options import Settings, constant, echo_json, format_option
-from symgbic.cli.study import Study, repeated_study_options
+from symgbic.document.display import Displayed
+from symgbic.document.parts import Document
 from symgbic.engine.base import InputError
 from symgbic.engine.formulas.parsing import nearest, plain_name
+from symgbic.selection.comparison import Comparison, compare
+from symgbic.selection.words import comparison_document
 from symgbic.source import Source
+from symgbic.study.grouped import Study
+from symgbic.study.settings import Settings, constants
 
 
-@click.command()
-@repeated_study_options
-@click.option(
-    "--prior", metavar="A,B,C", help="The models' prior weights; by default they are equal."
-)
-@format_option()
-def compare(
+@dataclass(frozen=True)
+class RankedStudies(Displayed):
+    ranking: Comparison
+    notes: list[str]
+
+    def as_dict(self) -> dict[str, Any]:
+        return self.ranking.as_dict() | {"notes": self.notes}
+
+    def document(self) -> Document:
+        return comparison_document(self.ranking, *self.notes)
+
+
+def compare_studies(
     family: tuple[str, ...],
     group: tuple[str, ...],
     settings: Settings,
     prior: str | None,
-    style: str,
     **options: Any,
-) -> None:
-    """Rank families and groupings of DATA by their posterior probabilities."""
-    from symgbic.document.display import render
-    from symgbic.selection import comparison, words
-
-    weights = None if prior is None else [constant(part.strip()) for part in prior.split(",")]
-    if weights is not None and None in weights:
-        raise InputError(f"--prior is {prior!r}. Give a number for each model, with commas.")
+) -> RankedStudies:
+    """Each family under each grouping. The `options` are the other fields of a `Study`."""
+    cure = "Give a number for each model, with commas."
+    weights = None if prior is None else constants(prior, "--prior", cure)
     if len(set(group)) < len(group):
         raise InputError("--group names a column twice. Give each once.")
     shares, notes = _share_out(settings, family)
@@ -58,20 +61,8 @@ def compare(
     results = {}
     for study in studies:
         name = names[study.family] + ("" if together else f" by {study.group or 'row'}")
-        results[name] = _evidence(study, together)
-    ranking = comparison.compare(results, prior=weights, pooled=not together)
-    fields = ranking.as_dict() | {"notes": notes}
-    if style == "json":
-        echo_json(fields)
-    else:
-        click.echo(render(words.comparison_document(ranking, *notes)))
-
-
-def _evidence(study: Study, together: bool) -> Any:
-    theta_0, groups = study.theta_0, study.summary(together, counted=True)
-    if study.source.is_general:
-        return study.module.evidence(groups, null=theta_0)
-    return study.module.evidence(groups, study.hyperprior, theta_0)
+        results[name] = study.evidence(together, counted=True)
+    return RankedStudies(compare(results, prior=weights, pooled=not together), notes)
 
 
 def _has_unknowns(study: Study) -> bool:

@@ -1,21 +1,33 @@
-"""`symgbic plan`."""
+"""Commands that measure how accurate a family's module is, and how accurate GBIC will be."""
 
 from pathlib import Path
 from typing import Any
 
 import click
 
-from symgbic.cli.options import (
-    Settings,
-    constant,
-    echo_json,
-    fix_constants,
-    format_option,
-    resolved,
-    set_option,
-)
-from symgbic.engine.base import InputError
+from symgbic.api import verify_source
+from symgbic.cli.family import fix_option
+from symgbic.cli.options import format_option, set_option, show
+from symgbic.document import canvas
 from symgbic.source import Source
+from symgbic.study.settings import Settings, constants, fix_constants, resolved
+lazy from symgbic.planning.plan import plan_source
+lazy from symgbic.report.verification import VerificationReport
+
+
+@click.command()
+@click.argument("family")
+@fix_option
+@format_option()
+def verify(family: str, settings: Settings, style: str) -> None:
+    """Measure the module of FAMILY against mpmath and quadrature, and show the worst errors."""
+    result = verify_source(fix_constants(Source.of(family), settings, every=True))
+    show(VerificationReport(result), style)
+    if wrong := [row["kernel"] for row in result["kernels"] if row["status"] == "wrong"]:
+        raise click.ClickException(
+            f"Do not rely on {', '.join(wrong)} near the points shown. "
+            "Writing A in a form that does not cancel, or stating the domain, may cure it."
+        )
 
 
 @click.command()
@@ -36,19 +48,11 @@ def plan(
     family: str, alpha: str, settings: Settings, plot: Path | None, style: str, **choices: Any
 ) -> None:
     """Say how many rows each group of FAMILY needs for GBIC to be accurate."""
-    from symgbic.document import canvas
-    from symgbic.planning.plan import plan_source
-
     if plot is not None:
         canvas.check_plot_path(plot)
-    components = [constant(part.strip()) for part in alpha.split(",")]
-    if None in components:
-        raise InputError(f"--alpha is {alpha!r}. Give a number, or numbers with commas.")
+    components = constants(alpha, "--alpha", "Give a number, or numbers with commas.")
     known = resolved(settings)
     result = plan_source(fix_constants(Source.of(family), known), known, components, **choices)
     if plot is not None:
         canvas.save(result.plot(), plot)
-    if style == "json":
-        echo_json(result.as_dict())
-    else:
-        click.echo(result)
+    show(result, style)

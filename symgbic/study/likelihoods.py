@@ -1,66 +1,45 @@
-"""`symgbic ebic`."""
+"""Fit likelihoods with covariates to data in files."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
-
-import click
+from typing import Any
 
 from symgbic import cache
-from symgbic.cli.options import Settings, echo_json, format_option, resolved, set_option
-from symgbic.cli.reading import reading_options
 from symgbic.engine.base import InputError
 from symgbic.engine.formulas.parsing import argument_name, nearest
 from symgbic.source import Source
+from symgbic.study.settings import Settings, resolved
+from symgbic.tables.formats import has_column
+from symgbic.tables.table import Column, ReadOptions
+from symgbic.tables.whole import read_whole
+lazy from symgbic.selection.comparison import compare
 
-if TYPE_CHECKING:
-    from symgbic.tables.reading import ReadOptions
+
+@dataclass(frozen=True)
+class RankedFits:
+    """The ranking, and then the best fit as its module prints it."""
+
+    ranking: Any
+    fits: dict[str, Any]
+
+    def as_dict(self) -> dict[str, Any]:
+        table: dict[str, Any] = self.ranking.as_dict()
+        return table | {"models": [x | self.fits[x["name"]].as_dict() for x in table["models"]]}
+
+    def __str__(self) -> str:
+        return f"{self.ranking}\n\n{self.fits[self.ranking.best]}"
 
 
-@click.command()
-@click.argument("data", nargs=-1, required=True, type=Path)
-@click.option(
-    "--model",
-    "files",
-    required=True,
-    multiple=True,
-    metavar="FILE",
-    help="A likelihood file. Repeat it to rank.",
-)
-@click.option("--y", required=True, metavar="COLUMN", help="The observations.")
-@set_option("NAME=COLUMN", "A covariate's column or number; by default, the column of its name.")
-@click.option("--cluster", metavar="COLUMN", help="Rows with one label count as one case.")
-@reading_options
-@format_option()
-def ebic(
-    data: tuple[Path, ...],
-    files: tuple[str, ...],
-    y: str,
-    settings: Settings,
-    cluster: str | None,
-    style: str,
-    reading: ReadOptions,
-) -> None:
-    """Fit likelihoods with covariates to DATA, and give EBIC and EBIC*."""
+def fit_likelihoods(files: tuple[str, ...], **options: Any) -> Any:
+    """One file's fit, or the `RankedFits` of several."""
     modules = [_module(file) for file in files]
     names = [module.MODEL.name for module in modules]
     if len(set(names)) < len(names):
         raise InputError(f"Two models have one name: {', '.join(names)}. Give each its own.")
-    results = _fits(modules, data, y, settings, cluster, reading)
-    fits = dict(zip(names, results, strict=True))
-    if len(fits) == 1:
-        shown, table = repr(fits[names[0]]), fits[names[0]].as_dict()
-    else:
-        from symgbic.selection.comparison import compare
-
-        ranking: Any = compare(fits)
-        shown, table = f"{ranking}\n\n{fits[ranking.best]}", ranking.as_dict()
-        table["models"] = [row | fits[row["name"]].as_dict() for row in table["models"]]
-    if style == "json":
-        echo_json(table)
-    else:
-        click.echo(shown)
+    fits = dict(zip(names, _fits(modules, **options), strict=True))
+    return RankedFits(compare(fits), fits) if names[1:] else fits[names[0]]
 
 
 def _module(file: str) -> ModuleType:
@@ -79,14 +58,10 @@ def _fits(
     y: str,
     settings: Settings,
     cluster: str | None,
-    options: ReadOptions,
+    reading: ReadOptions,
 ) -> Iterator[Any]:
-    from symgbic.tables.formats import has_column
-    from symgbic.tables.reading import Column
-    from symgbic.tables.whole import read_whole
-
     def is_column(name: str) -> bool:
-        return has_column(data[0], name, options)
+        return has_column(data[0], name, reading)
 
     given = dict(resolved(settings, is_column))
     names = [quantity.name for module in modules for quantity in module.MODEL.known]
@@ -104,7 +79,7 @@ def _fits(
     wanted["y"] = Column(y, "outcome" if binary else "number")
     if cluster is not None:
         wanted["clusters"] = Column(cluster, "label")
-    columns, where = read_whole(data, list(wanted.values()), options)
+    columns, where = read_whole(data, list(wanted.values()), reading)
     values = given | dict(zip(wanted, columns, strict=True))
     for module in modules:
         keys = ["y", "clusters", *(quantity.name for quantity in module.MODEL.known)]

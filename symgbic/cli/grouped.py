@@ -1,0 +1,100 @@
+"""Commands that fit a family to grouped data."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from symgbic.cli.options import Decorator, format_option, only_group, set_option, stacked
+from symgbic.cli.reading import reading_options
+from symgbic.document.display import Displayed
+lazy from symgbic.study import answers
+lazy from symgbic.study.comparison import compare_studies
+lazy from symgbic.study.grouped import Study
+
+
+def _study_options(several: bool = False) -> Decorator:
+    """The fields of a `Study`, or with `several` any number of families and groupings."""
+    again = " Repeat it to compare." * several
+    return stacked(
+        click.option(
+            "--family",
+            required=True,
+            multiple=several,
+            help=f"A catalogue name or a family file.{again}",
+        ),
+        click.option(
+            "--y",
+            required=True,
+            multiple=True,
+            metavar="COLUMN",
+            help="The observations; a,b,c for a vector.",
+        ),
+        click.option(
+            "--group",
+            metavar="COLUMN",
+            multiple=True,
+            callback=None if several else only_group,
+            help=f"Group labels, or a,b to cross two; without it each row is a group.{again}",
+        ),
+        set_option("NAME=NUMBER|COLUMN", "A known quantity, such as trials, exposure or sigma."),
+        click.option("--weights", metavar="COLUMN", help="How many times each row occurs."),
+        click.option("--success", metavar="LABEL", help="The outcome that counts as 1, of two."),
+        click.option(
+            "--categories", metavar="A,B,C", help="The labels in order; by default, sorted."
+        ),
+        click.option(
+            "--null",
+            metavar="THETA0",
+            help="Also compare with θ₀, or with named values: mu=0,sigma=1.",
+        ),
+        click.option(
+            "--hyperprior",
+            default="shrinkage",
+            help="shrinkage (the default), zellner-siow, jzs(SCALE), 'uniform on REGION' or "
+            "'DENSITY on REGION'.",
+        ),
+        reading_options,
+    )
+
+
+@click.command()
+@_study_options()
+@click.option("--report", "page", type=Path, help="Also write a report, as one HTML file.")
+@format_option()
+def evidence(page: Path | None, **study: Any) -> Displayed:
+    """Say whether the groups in DATA differ, from the exact Bayesian evidence."""
+    answer = answers.evidence(Study(**study), page)
+    if page is not None:
+        click.echo(f"Wrote {page}.", err=True)
+    return answer
+
+
+@click.command()
+@_study_options()
+@click.option("--level", default=0.9, help="The intervals' probability; 0.9 by default.")
+@click.option("--csv", "table", type=Path, help="Write each group's estimate to this file.")
+@click.option("--details", is_flag=True, help="Add DIC, stochastic complexity and GBIC's terms.")
+@format_option()
+def posterior(level: float, table: Path | None, details: bool, **study: Any) -> Displayed:
+    """Estimate each group in DATA, and how much the groups differ."""
+    return answers.posterior(Study(**study), level, table, details)
+
+
+@click.command()
+@_study_options()
+@format_option()
+def check(**study: Any) -> Displayed:
+    """Say whether GBIC can be trusted on DATA, and show assumptions (A)–(G) there."""
+    return answers.check(Study(**study))
+
+
+@click.command()
+@_study_options(several=True)
+@click.option(
+    "--prior", metavar="A,B,C", help="The models' prior weights; by default they are equal."
+)
+@format_option()
+def compare(**studies: Any) -> Displayed:
+    """Rank families and groupings of DATA by their posterior probabilities."""
+    return compare_studies(**studies)

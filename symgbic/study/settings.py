@@ -1,0 +1,70 @@
+"""The values that a user gives to known quantities, and the module that they lead to."""
+
+import contextlib
+from collections.abc import Callable, Mapping, Sized
+from types import ModuleType
+
+import numpy as np
+
+from symgbic import cache
+from symgbic.engine.base import InputError
+from symgbic.engine.formulas.parsing import parse_formula
+from symgbic.source import Source
+lazy from symgbic.engine.formulas.evaluation import check_formula, evaluate
+
+#: Each known quantity's number, or the name of its column.
+type Settings = Mapping[str, float | str]
+
+
+def constant(text: str) -> float | None:
+    """The value of a formula without names, such as 2*pi; None for any other text."""
+    with contextlib.suppress(ValueError):
+        return float(text)
+    with contextlib.suppress(InputError), np.errstate(all="ignore"):
+        tree = parse_formula(text, text)
+        check_formula(tree, [], text)
+        return float(evaluate(tree, {}))
+    return None
+
+
+def constants(text: str, option: str, cure: str) -> list[float]:
+    """Numbers or formulas, between commas."""
+    values = [constant(part.strip()) for part in text.split(",")]
+    if None in values:
+        raise InputError(f"{option} is {text!r}. {cure}")
+    return [value for value in values if value is not None]
+
+
+def resolved(settings: Settings, is_column: Callable[[str], bool] = lambda _: False) -> Settings:
+    """Text is a column's name, unless no column has it and it is a constant formula."""
+
+    def read(value: float | str) -> float | str:
+        if not isinstance(value, str):
+            return value
+        # A lone e is far more likely a mistyped column than Euler's number.
+        number = None if value == "e" else constant(value)
+        return value.removeprefix("column:") if number is None or is_column(value) else number
+
+    return {name: read(value) for name, value in settings.items()}
+
+
+def fix_constants(source: Source, settings: Settings, every: bool = False) -> Source:
+    """Build in the settings that A holds, or `every` one."""
+    settings = resolved(settings) if every else settings
+    fixed = set(settings) if every or not settings else cache.constants(source) & set(settings)
+    for name in sorted(fixed):
+        if isinstance(settings[name], str):
+            raise InputError(
+                f"{name} is built into the module, so it must be one number for all rows, "
+                f"not {settings[name]!r}."
+            )
+    return source.fixing({name: float(settings[name]) for name in fixed})
+
+
+def module_for(source: Source, known: Settings, y: Sized, categories: Sized | None) -> ModuleType:
+    """Unless it is set, the dimension is the number of categories, or of y's columns."""
+    if categories is not None and "dimension" in source.table():
+        known = {"d": len(categories), **known}
+    elif source.counts_columns():
+        known = {"d": len(y), **known}
+    return cache.load(fix_constants(source, known))
