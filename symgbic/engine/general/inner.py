@@ -20,6 +20,8 @@ _KEPT_RULES = (
     ((0.55, 6.0), (0.36, 7.5), (0.22, 9.0)),
     ((0.6, 5.4), (0.4, 7.2)),
 )
+#: The most nodes in a rule of one integral's own. On the plane, slices cost less beyond this.
+_MOST_NODES = (40_000, 5000, 40_000)
 #: A prior this much narrower than the likelihood is a point mass.
 _POINT_MASS = 1e-6
 #: Floating point cannot measure the mass of a prior whose width is this share of its place.
@@ -95,15 +97,24 @@ class InnerIntegrals:
                 batch.value[pairs[trusted]] = value[trusted]
                 batch.error[pairs[trusted]] = error[trusted]
         if len(pairs := np.flatnonzero(batch.error > tolerance)):
-            product, peaks = self._search(batch, pairs)
-            integral, d = peaks.integral(product, tolerance[pairs]), len(self.region.order)
-            if (tolerance[pairs] >= GAUSSIAN_ERROR).any():
-                integral.error[looks_gaussian(integral)] = GAUSSIAN_ERROR
-            asked = tolerance[pairs][peaks.owner]
-            integral.tolerance = np.where(asked < GAUSSIAN_ERROR, integral.tolerance, asked)
-            integral.settle(batch_rules(d, 5000 if d == 2 else 40_000))
-            found = add_parts(integral.value, integral.error + integral.noise, peaks.owner)
+            found = self._on_own_nodes(*self._search(batch, pairs), tolerance[pairs])
             batch.value[pairs], batch.error[pairs] = found
+
+    def _on_own_nodes(self, f: Integrand, peaks: PeakSet, tolerance: Array) -> tuple[Array, Array]:
+        integral, asked = peaks.integral(f, tolerance), tolerance[peaks.owner]
+        if (rough := asked >= GAUSSIAN_ERROR).any():
+            integral.error[looks_gaussian(integral)] = GAUSSIAN_ERROR
+            integral.tolerance[rough] = asked[rough]
+        d = len(self.region.order)
+        integral.settle(rules := batch_rules(d, _MOST_NODES[d - 1]))
+        # A search that stops on a long slope passes for a minor peak, since Laplace's value there
+        # is tiny. The part that it answers for can be large, and then needs more digits.
+        total = np.logaddexp.reduceat(integral.value, peaks.first)[peaks.owner]
+        needed = asked * np.exp(total - integral.value)
+        if len(underrated := np.flatnonzero(needed < integral.tolerance)):
+            integral.tolerance[underrated] = (needed / peaks.counts[peaks.owner])[underrated]
+            integral.settle(rules, underrated)
+        return add_parts(integral.value, integral.error + integral.noise, peaks.owner)
 
     def _log_prior(self, u: Components, hyper: Array) -> Array:
         theta, log_jacobian = self.region.from_line(u)
