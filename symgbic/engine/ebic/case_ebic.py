@@ -10,10 +10,11 @@ from symgbic.engine.base import Array
 from symgbic.engine.data.grouping import group_rows
 from symgbic.engine.data.rows import check_support, checked_known, outcome_column
 from symgbic.engine.data.summary import fingerprint_rows
-from symgbic.engine.ebic.case_fit import finite_start, highest_summit, summit_error
+from symgbic.engine.ebic.case_fit import ascent_error, best_ascent, finite_start
 from symgbic.engine.ebic.case_information import check_total, expected_along
 from symgbic.engine.ebic.case_model import CaseModel, Cases
 from symgbic.engine.ebic.criterion import EBIC, ebic_of
+from symgbic.engine.solve.ascent import Ending
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,28 +56,29 @@ def likelihood_ebic(
     check_support(checks, y[None], known)
     grouping = group_rows(clusters, len(y))
     cases = Cases(model, y, [np.broadcast_to(x, y.shape) for x in known])
-    summit, parameters = highest_summit(cases), model.parameters
-    if summit.ending != "maximum":
+    found, parameters = best_ascent(cases), model.parameters
+    u = found.point[0]
+    if found.ending != Ending.MAXIMUM:
         # A missing term of the normalising constant is the likelier fault.
-        check_total(cases, finite_start(cases) + [0.1 * (x.scale != x.name) for x in parameters])
-        raise summit_error(cases, summit)
+        check_total(cases, finite_start(cases) + 0.1 * model.mapped)
+        raise ascent_error(cases, found)
 
     def by_case(directions: Array) -> Array:
-        along = expected_along(cases, summit.u, directions)
+        along = expected_along(cases, u, directions)
         sums = [grouping.sum(column) for column in along.T]
         return np.reshape(sums, (len(sums), len(grouping.rows))).T
 
     names = [x.name for x in parameters]
     result = ebic_of(
-        float(np.sum(model.value(y, *cases.covariates, *summit.u))),
-        summit.u - [x.centre for x in parameters],
-        summit.information,
+        float(np.sum(model.value(y, *cases.covariates, *u))),
+        u - [x.centre for x in parameters],
+        found.information[0],
         common=[x.name for x in parameters if x.common],
         case_information=by_case,
         names=names,
         whitening=whitening,
     )
-    estimates = dict(zip(names, map(float, model.from_line(*summit.u)), strict=True))
+    estimates = dict(zip(names, map(float, model.from_line(*u)), strict=True))
     for row in result.table:
         row["estimate"] = estimates.get(row["name"], row["estimate"])
     return LikelihoodEBIC(

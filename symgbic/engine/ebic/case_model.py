@@ -50,6 +50,11 @@ class CaseModel:
     #: u → the parameters
     from_line: Formula
 
+    @property
+    def mapped(self) -> Array:
+        """Which parameters reach the line through a log or a logit."""
+        return np.array([x.scale != x.name for x in self.parameters])
+
 
 @dataclass(frozen=True, eq=False)
 class Cases:

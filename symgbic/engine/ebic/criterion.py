@@ -13,11 +13,10 @@ import numpy as np
 from symgbic.engine.base import Array, InputError
 from symgbic.engine.formulas.parsing import nearest
 from symgbic.engine.notebook import html_fields, html_table
+from symgbic.engine.solve.ascent import SINGULAR_BELOW
 
 #: The root of eʷ = 1 + 2w: the v at which a parameter's marginal peaks in the prior's scale.
 _PEAK_V = 1.2564312086261697
-#: A correlation matrix with a smaller eigenvalue has lost the digits that EBIC needs.
-SINGULAR_BELOW = 1e-12
 WHITENINGS = ("symmetric", "eigenvectors")
 
 

@@ -21,7 +21,7 @@ _KEPT_RULES = (
     ((0.6, 5.4), (0.4, 7.2)),
 )
 #: The most nodes in a rule of one integral's own. On the plane, slices cost less beyond this.
-_MOST_NODES = (40_000, 5000, 40_000)
+_OWN_NODES = (40_000, 5000, 40_000)
 #: A prior this much narrower than the likelihood is a point mass.
 _POINT_MASS = 1e-6
 #: Floating point cannot measure the mass of a prior whose width is this share of its place.
@@ -106,7 +106,7 @@ class InnerIntegrals:
             integral.error[looks_gaussian(integral)] = GAUSSIAN_ERROR
             integral.tolerance[rough] = asked[rough]
         d = len(self.region.order)
-        integral.settle(rules := batch_rules(d, _MOST_NODES[d - 1]))
+        integral.settle(rules := batch_rules(d, _OWN_NODES[d - 1]))
         # A search that stops on a long slope passes for a minor peak, since Laplace's value there
         # is tiny. The part that it answers for can be large, and then needs more digits.
         total = np.logaddexp.reduceat(integral.value, peaks.first)[peaks.owner]

@@ -55,7 +55,7 @@ def require_reproduced(glm: GLM, fit: Any) -> None:
     That is `llf` for the discrete models. For the others, `llf` may rest on an offset that was
     never fitted, or on a family that a later model changed, so their weighted squares serve.
     """
-    mean = glm.family.link.inverse(glm.x @ glm.estimate + glm.offset)
+    mean = glm.mean(glm.estimate)
     if type(fit.model).__name__ in ("Logit", "Probit", "Poisson"):
         name, ours = "llf", log_likelihood(glm, mean, 1.0)
         slack = _LOGLIK_SLACK + _ROUNDING * glm.y.sum()

@@ -48,6 +48,9 @@ class GLM:
     def kind(self) -> str:
         return type(self.family).__name__
 
+    def mean(self, estimate: Array) -> Array:
+        return self.family.link.inverse(self.x @ estimate + self.offset)
+
 
 def is_fit(thing: Any) -> bool:
     return any(cls.__module__.startswith("statsmodels.") for cls in type(thing).__mro__)
