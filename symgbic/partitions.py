@@ -12,7 +12,7 @@ from symgbic.engine.base import InputError
 from symgbic.engine.formulas.parsing import argument_name, nearest, plain_name
 from symgbic.loading import Portable, portable
 from symgbic.source import Source
-from symgbic.study.settings import module_for
+from symgbic.study.settings import module_for, row_settings
 
 #: How many summaries one task merges.
 FAN_IN = 8
@@ -67,14 +67,8 @@ def summarize_dask(
     if source:
         source.refuse_likelihood()
     module: Any = module_for(source, known, outcome, categories) if source else family
-    names = [quantity.name for quantity in module.MODEL.known]
-    if source and "dimension" in source.table():
-        known.pop("d", None)
-    for name in known.keys() - names:
-        raise InputError(
-            f"{module.MODEL.name} has no known quantity {name!r}. {nearest(name, names)}"
-        )
-    values: dict[str, Any] = {k: v for k, v in known.items() if k not in columns}
+    settings = row_settings(source, module, known)
+    values: dict[str, Any] = {k: v for k, v in settings.items() if k not in columns}
     if labelled:
         values["categories"] = categories
 

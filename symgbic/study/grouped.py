@@ -9,7 +9,7 @@ from typing import Any
 from symgbic.engine.base import InputError
 from symgbic.engine.formulas.parsing import plain_name
 from symgbic.source import Source
-from symgbic.study.settings import Settings, constant, module_for, resolved
+from symgbic.study.settings import Settings, constant, module_for, resolved, row_settings
 from symgbic.tables.formats import has_column
 from symgbic.tables.naming import column_list, group_columns, listed
 from symgbic.tables.summary import Roles, find_categories, summarize_files
@@ -88,13 +88,11 @@ class Study:
 
     def summary(self, together: bool = False, counted: bool = False) -> Any:
         """One pass over the data. The options are those of `Roles`."""
-        table, known = self.source.table(), dict(self.known)
-        if "dimension" in table:
-            known.pop("d", None)
+        known = row_settings(self.source, self.module, self.known)
         columns = self.columns, self._factors, self.weights, known
         roles = Roles(*columns, self.success, self.levels, together, counted)
         groups = summarize_files(self.module, self.data, roles, self._complete)
-        counts_parts = "total" in table and self.module.MODEL.discrete
+        counts_parts = "total" in self.source.table() and self.module.MODEL.discrete
         return replace(groups, categories=self.columns) if counts_parts else groups
 
     def evidence(self, together: bool = False, counted: bool = False) -> Any:

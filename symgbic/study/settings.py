@@ -8,7 +8,7 @@ import numpy as np
 
 from symgbic import cache
 from symgbic.engine.base import InputError
-from symgbic.engine.formulas.parsing import parse_formula
+from symgbic.engine.formulas.parsing import nearest, parse_formula
 from symgbic.source import Source
 lazy from symgbic.engine.formulas.evaluation import check_formula, evaluate
 
@@ -68,3 +68,15 @@ def module_for(source: Source, known: Settings, y: Sized, categories: Sized | No
     elif source.counts_columns():
         known = {"d": len(y), **known}
     return cache.load(fix_constants(source, known))
+
+
+def row_settings(source: Source | None, module: ModuleType, known: Settings) -> Settings:
+    """Those that `summarize` takes, which the dimension is not. Any other name is refused."""
+    names = [quantity.name for quantity in module.MODEL.known]
+    if source and "dimension" in source.table():
+        known = {name: value for name, value in known.items() if name != "d"}
+    for name in known:
+        if name not in names:
+            hint = nearest(name, names)
+            raise InputError(f"{module.MODEL.name} has no known quantity {name!r}. {hint}")
+    return known

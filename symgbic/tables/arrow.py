@@ -24,15 +24,18 @@ def to_numpy(column: pa.Array) -> Array:
     return np.from_dlpack(column)
 
 
+def to_codes(cells: pa.DictionaryArray) -> Array:
+    return to_numpy(cells.indices).astype(np.intp)
+
+
 def to_mask(keep: Array) -> pa.Array:
     bits = pa.py_buffer(np.packbits(keep, bitorder="little"))
     return pa.Array.from_buffers(pa.bool_(), len(keep), [None, bits])
 
 
 def to_indices(values: Array) -> pa.Array:
-    return pa.Array.from_buffers(
-        pa.int64(), len(values), [None, pa.py_buffer(values.astype(np.int64))]
-    )
+    buffer = pa.py_buffer(values.astype(np.int64))
+    return pa.Array.from_buffers(pa.int64(), len(values), [None, buffer])
 
 
 def to_cells(texts: Sequence[str]) -> Cells:
@@ -43,21 +46,17 @@ def to_cells(texts: Sequence[str]) -> Cells:
     )
 
 
-def filled(cells: Cells) -> Cells:
-    """Empty text in place of each null."""
-    return pc.coalesce(cells, to_cells([""])[0]) if cells.null_count else cells
-
-
 def is_text(column: pa.Array) -> bool:
     return column.type == pa.string() or pa.types.is_dictionary(column.type)
 
 
 def trimmed(cells: Cells) -> Cells:
-    return (
-        cells
-        if characters(cells).view(np.int8).min(initial=127) > ord(" ")
-        else pc.utf8_trim(cells, BLANKS)
-    )
+    return cells if is_plain(cells) else pc.utf8_trim(cells, BLANKS)
+
+
+def is_plain(cells: Cells) -> bool:
+    """Whether all is ASCII with no space, so that nothing needs trimming or tidying."""
+    return bool(characters(cells).view(np.int8).min(initial=127) > ord(" "))
 
 
 def by_cell(test: Callable[[Cells], Array], cells: pa.Array) -> Array:
@@ -84,10 +83,14 @@ def is_empty(cells: pa.Array) -> Array:
 def only(cells: pa.Array, keep: Array) -> pa.Array:
     """The cells that are kept. A dictionary loses the labels that no longer occur."""
     cells = cells.filter(to_mask(keep))
-    if not pa.types.is_dictionary(cells.type):
-        return cells
+    return compacted(cells) if pa.types.is_dictionary(cells.type) else cells
+
+
+def compacted(cells: pa.DictionaryArray) -> pa.DictionaryArray:
+    """With only the labels that occur, in the order in which they first do."""
     used = cells.indices.dictionary_encode()
-    return pa.DictionaryArray.from_arrays(used.indices, cells.dictionary.take(used.dictionary))
+    labels = cells.dictionary.take(used.dictionary)
+    return pa.DictionaryArray.from_arrays(used.indices, labels, safe=False)
 
 
 def characters(cells: Cells) -> Array:

@@ -7,18 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from symgbic.engine.base import Array, InputError
-from symgbic.tables.arrow import (
-    Cells,
-    characters,
-    holds,
-    is_empty,
-    is_text,
-    matching,
-    only,
-    to_cells,
-    to_mask,
-    to_numpy,
-)
+from symgbic.tables import arrow
+from symgbic.tables.arrow import Cells, holds, is_text, matching
 from symgbic.tables.missing import DROP, is_missing
 from symgbic.tables.numerals import Numerals
 from symgbic.tables.records import Labels, Rows
@@ -36,7 +26,7 @@ _COMMA = "For a decimal comma, give --decimal ','; if the comma groups thousands
 _POINT = "For a decimal point, give --decimal '.'; if the point groups thousands, --decimal ','."
 _BOTH = "but its decimal mark is the comma. Use one decimal mark."
 _BY_POINTS = " If the point groups thousands, give --decimal ','."
-# An outcome is numeric if most of its first cells are, so that the odd one out gets the blame.
+# An outcome is numeric if most of its first cells are, so that a message names the odd one.
 _SAMPLE = 1000
 
 
@@ -55,7 +45,7 @@ class ColumnReader:
         return is_missing(cells, self._is_numeric(cells), self.options)
 
     def read(self, cells: pa.Array, rows: Rows) -> Array | Labels:
-        if (empty := is_empty(cells)).any():
+        if (empty := arrow.is_empty(cells)).any():
             raise InputError(
                 f"Column {self.column.name!r} is empty in {rows.where(int(empty.argmax()))}. "
                 f"Fill in the cell, or {DROP}.{rows.table.if_empty}"
@@ -82,7 +72,7 @@ class ColumnReader:
                 first = cells
                 if is_missing(first, False, self.options).all():
                     return True
-            first = only(first, ~is_missing(first, True, self.options))
+            first = arrow.only(first, ~is_missing(first, True, self.options))
             numbers = matching(first, _NUMBER_LIKE).sum() if is_text(first) else len(first)
             self.numeric = bool(numbers and 2 * numbers >= len(first))
         return self.numeric
@@ -97,7 +87,7 @@ class ColumnReader:
 
     def _parsed(self, cells: Cells, rows: Rows) -> Array:
         text = self._with_decimal_point(self._ungrouped(cells), rows)
-        if characters(text).max() > 127:
+        if arrow.characters(text).max() > 127:
             text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
         try:
             numbers = text.cast(pa.float64())
@@ -111,7 +101,7 @@ class ColumnReader:
         return self._finite(numbers, cells, rows)
 
     def _finite(self, numbers: pa.Array, cells: pa.Array, rows: Rows) -> Array:
-        values = to_numpy(numbers).astype(float)  # A copy, since Arrow's memory is read-only.
+        values = arrow.to_numpy(numbers).astype(float)  # A copy, since Arrow's memory is read-only.
         if not np.isfinite(values).all():
             self._refuse(np.isnan(values), cells, rows, _GAP)
             self._refuse(np.isinf(values), cells, rows, f"which is not a finite number. {_FIX}")
@@ -125,7 +115,9 @@ class ColumnReader:
         grouped = matching(cells, _GROUPED.replace("GROUP", group).replace("MARK", f"[{mark}]"))
         if not grouped.any():
             return cells
-        return pc.if_else(to_mask(grouped), pc.replace_substring_regex(cells, group, ""), cells)
+        return pc.if_else(
+            arrow.to_mask(grouped), pc.replace_substring_regex(cells, group, ""), cells
+        )
 
     def _with_decimal_point(self, cells: Cells, rows: Rows) -> Cells:
         if self.decimal is None and rows.table.decimal_mark_is_open:
@@ -161,9 +153,7 @@ def _cure(cell: str, decimal: str | None) -> str:
 
 
 def _labels(cells: pa.DictionaryArray) -> Labels:
-    codes, text = to_numpy(cells.indices).astype(np.intp), cells.dictionary
-    plain = characters(text).view(np.int8).min() > ord(" ")
-    if plain or not matching(text, "[^ -~]|  ").any():
-        return Labels(codes, text)
-    tidied = to_cells([tidy(level) for level in text.to_pylist()]).dictionary_encode()
-    return Labels(to_numpy(tidied.indices).astype(np.intp)[codes], tidied.dictionary)
+    labels = Labels(arrow.to_codes(cells), text := cells.dictionary)
+    if arrow.is_plain(text) or not matching(text, "[^ -~]|  ").any():
+        return labels
+    return labels.respelt(arrow.to_cells([tidy(level) for level in text.to_pylist()]))

@@ -8,15 +8,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from symgbic.engine.base import Array, InputError
-from symgbic.tables.arrow import (
-    Cells,
-    holds,
-    is_empty,
-    matching,
-    to_cells,
-    to_mask,
-    trimmed,
-)
+from symgbic.tables.arrow import Cells, holds, is_empty, matching, to_cells, to_mask, trimmed
 from symgbic.tables.layout import Layout, is_utf8, open_text, unpacked
 from symgbic.tables.missing import DROP
 from symgbic.tables.opening import opened, reopened

@@ -2,7 +2,7 @@
 
 import unicodedata
 import warnings
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 
 import numpy as np
 
@@ -15,6 +15,10 @@ MAX_TYPED_LABELS = 1000
 MIN_TERMS = 4
 
 
+def may_be_typed(labels: Labels, seen: Sized) -> bool:
+    return max(len(seen), len(labels.text)) <= MAX_TYPED_LABELS
+
+
 class Spellings:
     """Labels such as North and north, which may be one group, or two as the genotypes Aa and aa."""
 
@@ -25,16 +29,13 @@ class Spellings:
     def check(self, chunk: Chunk) -> None:
         for i, seen in list(self._seen.items()):
             labels = chunk.values[i]
-            if (
-                not isinstance(labels, Labels)
-                or max(len(seen), len(labels.text)) > MAX_TYPED_LABELS
-            ):
+            if not isinstance(labels, Labels) or not may_be_typed(labels, seen):
                 del self._seen[i]
                 continue
             for code, label in enumerate(labels.text.to_pylist()):
                 folded = unicodedata.normalize("NFKC", label).casefold().rstrip(".").strip('"')
                 if (first := seen.setdefault(folded, label)) != label:
-                    place = chunk.where(int(np.argmax(labels.codes == code)))
+                    place = chunk.where(labels.first_row(code))
                     warnings.warn(
                         f"Column {self._columns[i].name!r} has {first!r}, and {label!r} in "
                         f"{place}. They count as two labels. If they are one, spell them alike.",

@@ -8,6 +8,7 @@ from symgbic.tables.delimited import delimited_blocks
 from symgbic.tables.layout import Layout, find_layout, first_lines
 from symgbic.tables.opening import opened, size_of
 from symgbic.tables.table import Block, ReadOptions, Table
+lazy from symgbic.tables import parquet, workbook
 
 _PARQUET = (".parquet", ".parq", ".pq", ".parquet.gzip")
 _WORKBOOK = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -20,22 +21,16 @@ def is_workbook(path: Path) -> bool:
 def find_table(path: Path, holding: Sequence[str], options: ReadOptions) -> Table:
     """The file's header. Where that must be searched for, it is the row `holding` these names."""
     if is_parquet(path):
-        from symgbic.tables.parquet import parquet_table
-
-        return parquet_table(path, options)
+        return parquet.parquet_table(path, options)
     if is_workbook(path):
-        from symgbic.tables.workbook import find_sheets, only_sheet
-
-        return only_sheet(find_sheets(path, holding, options))
+        return workbook.only_sheet(workbook.find_sheets(path, holding, options))
     return find_layout(path, holding, options)
 
 
 def has_column(path: Path, name: str, options: ReadOptions) -> bool:
     """Whether the file has such a column, in any of its sheets."""
     if is_workbook(path):
-        from symgbic.tables.workbook import find_sheets
-
-        return bool(find_sheets(path, [name], options)[0].matches(name))
+        return bool(workbook.find_sheets(path, [name], options)[0].matches(name))
     return bool(find_table(path, [name], options).matches(name))
 
 
@@ -44,13 +39,9 @@ def read_blocks(table: Table, wanted: Collection[int], labels: Collection[int]) 
     if isinstance(table, Layout):
         return delimited_blocks(table, labels)
     if is_parquet(table.path):
-        from symgbic.tables.parquet import parquet_blocks
-
-        return parquet_blocks(table, wanted, labels)
-    from symgbic.tables.workbook import Sheet, sheet_blocks
-
-    assert isinstance(table, Sheet)
-    return sheet_blocks(table, wanted, labels)
+        return parquet.parquet_blocks(table, wanted, labels)
+    assert isinstance(table, workbook.Sheet)
+    return workbook.sheet_blocks(table, wanted, labels)
 
 
 def is_parquet(path: Path) -> bool:
@@ -66,8 +57,6 @@ def is_blank(path: Path, options: ReadOptions) -> bool:
     if not size_of(path):
         return True
     if is_parquet(path):
-        from symgbic.tables.parquet import count_rows
-
-        return not count_rows(path)
+        return not parquet.count_rows(path)
     # pandas saves a frame that has no columns as two quotes.
     return not is_workbook(path) and not "".join(first_lines(path, options)).strip(BLANKS + '"')

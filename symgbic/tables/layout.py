@@ -22,13 +22,14 @@ from symgbic.tables.arrow import BLANKS
 from symgbic.tables.dialect import MAX_CELL, RULE, Dialect
 from symgbic.tables.header import HEADER_ROWS, find_header
 from symgbic.tables.opening import opened
-from symgbic.tables.table import SPACES, ReadOptions, Table, tidy
+from symgbic.tables.table import SPACES, ReadOptions, Table, folded, tidy
 
 # Finding a row's line takes about a second for each million rows before it.
 MAX_ROW_WITH_LINE = 1_000_000
 # The comma is last because it also turns up inside names.
 SEPARATORS = "\t;|,"
-SNIFFED_LINES = 5
+#: Enough to show a separator, and little enough for the sniffer, which is slow on long text.
+SNIFFED_LINES, SNIFFED_CHARACTERS = 5, 1000
 #: The lines under a header that show whether spaces part its columns.
 ALIGNED_LINES = 30
 #: A header further down than this is split at its spaces only if it has a word that is sought.
@@ -134,7 +135,12 @@ def first_lines(path: Path, options: ReadOptions) -> list[str]:
 
 def find_layout(path: Path, names: Sequence[str], options: ReadOptions) -> Layout:
     lines = first_lines(path, options)
-    layout = (_without_header if options.columns else _with_header)(path, lines, names, options)
+    layout = None
+    if not options.columns:
+        layout = _with_header(path, lines, names, options)
+    elif filled := [i for i, line in enumerate(lines) if line.strip(BLANKS)]:
+        dialect = _dialect_at(lines, filled[0], SNIFFED_LINES, (), options)
+        layout = Layout(path, tuple(map(tidy, options.columns)), options, dialect, filled[0])
     if layout is None:
         raise InputError(f"{path} is empty. Give a file with a header and rows of data.")
     for _, last, _ in list(islice(layout._rows(), options.skip or 0)):
@@ -165,16 +171,6 @@ def _with_header(
     return next((row for row in candidates(SNIFFED_LINES) if row.holds(names)), layout)
 
 
-def _without_header(
-    path: Path, lines: list[str], _: Sequence[str], options: ReadOptions
-) -> Layout | None:
-    start = next((i for i, line in enumerate(lines) if line.strip(BLANKS)), None)
-    if start is None:
-        return None
-    dialect = _dialect_at(lines, start, SNIFFED_LINES, (), options)
-    return Layout(path, tuple(map(tidy, options.columns)), options, dialect, start)
-
-
 def _dialect_at(
     lines: list[str], start: int, sample: int, names: Sequence[str], options: ReadOptions
 ) -> Dialect:
@@ -193,7 +189,7 @@ def _dialect_at(
         if not options.columns and (vector := _VECTOR.match("".join(below[:2]))):
             return Dialect(SPACES if vector[1] == " " else vector[1], quotes)
         # A lone column's name, or its labels, may hold spaces.
-        if any(tidy(cells[0]).casefold() == tidy(name).casefold() for name in names):
+        if folded(cells[0]) in map(folded, names):
             return parted
     # Splitting the rows under every line would be slow in a wide table.
     if names and start >= TITLE_LINES and not _words(*names) & _words(lines[start]):
@@ -207,7 +203,7 @@ def _dialect_at(
 
 
 def _words(*texts: str) -> set[str]:
-    return set(tidy(" ".join(texts)).casefold().replace('"', " ").split())
+    return set(folded(" ".join(texts)).replace('"', " ").split())
 
 
 def _agreement(rows: list[list[str]]) -> float:
@@ -253,7 +249,7 @@ def _sniff(lines: list[str]) -> str:
     sniffer = csv.Sniffer()
     sniffer.preferred = list(SEPARATORS)
     try:
-        return sniffer.sniff("".join(lines)[:1000], SEPARATORS).delimiter
+        return sniffer.sniff("".join(lines)[:SNIFFED_CHARACTERS], SEPARATORS).delimiter
     except csv.Error:  # A single column shows no separator.
         return ","
 

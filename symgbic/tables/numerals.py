@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from symgbic.engine.base import InputError
 from symgbic.tables.arrow import Cells, holds, matching, to_mask, to_numpy
-from symgbic.tables.doubts import MAX_TYPED_LABELS
+from symgbic.tables.doubts import may_be_typed
 from symgbic.tables.records import Labels, Rows
 
 _WHOLE = r"^(?:-(0)|(0|-?[1-9]\d*))(?:\.0)?$"
@@ -35,10 +35,8 @@ class Numerals:
                 f"{text[i].as_py()!r}. To take them as written, give --keep-labels.",
                 topic=name,
             )
-            distinct = text.dictionary_encode()
-            codes = to_numpy(distinct.indices).astype(np.intp)
-            labels = Labels(codes[labels.codes], distinct.dictionary)
-        if max(len(self._seen), len(labels.text)) <= MAX_TYPED_LABELS:
+            labels = labels.respelt(text)
+        if may_be_typed(labels, self._seen):
             self._refuse_equal(labels, name, rows)
         return labels
 
@@ -63,7 +61,7 @@ class Numerals:
         for code in np.flatnonzero(matching(labels.text, _NUMERAL)):
             label = labels.text[int(code)].as_py()
             if (first := self._seen.setdefault(Decimal(label), label)) != label:
-                place = rows.where(int(np.argmax(labels.codes == code)))
+                place = rows.where(labels.first_row(int(code)))
                 raise InputError(
                     f"Column {name!r} has {first!r}, and {label!r} in {place}, which are one "
                     "number. If they are one label, spell them alike; if two, give --keep-labels."

@@ -6,7 +6,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO
 
@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from symgbic.engine.base import InputError
 
+_STANDARD = ("-", "/dev/stdin")
 _COPIES: dict[Path, IO[bytes]] = {}
 
 
@@ -44,13 +45,13 @@ def size_of(path: Path) -> int:
 
 
 def is_pipe(path: Path) -> bool:
-    return path.is_fifo() or str(path) in ("-", "/dev/stdin")
+    return path.is_fifo() or str(path) in _STANDARD
 
 
 @contextmanager
 def copied(pipe: Path) -> Iterator[Path]:
     """A name under which the pipe's bytes can be `opened`, any number of times."""
-    standard = str(pipe) in ("-", "/dev/stdin")
+    standard = str(pipe) in _STANDARD
     name = Path("standard input") if standard else pipe
     if name in _COPIES:
         raise InputError(f"The data name {name} twice, but it can be read only once. Give it once.")
@@ -58,11 +59,8 @@ def copied(pipe: Path) -> Iterator[Path]:
         raise InputError("Standard input is closed. Pipe the table in, or give its file's path.")
     # The copy has no name in any folder, so it is gone however the process ends.
     with tempfile.TemporaryFile() as copy:
-        if standard:
-            shutil.copyfileobj(sys.stdin.buffer, copy)
-        else:
-            with pipe.open("rb") as source:
-                shutil.copyfileobj(source, copy)
+        with nullcontext(sys.stdin.buffer) if standard else pipe.open("rb") as source:
+            shutil.copyfileobj(source, copy)
         _COPIES[name] = copy
         try:
             yield name

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from pyarrow.parquet import ParquetFile
 
 from symgbic.engine.base import InputError
-from symgbic.tables.arrow import filled, to_cells, to_indices, trimmed
+from symgbic.tables.arrow import compacted, to_cells, to_indices, trimmed
 from symgbic.tables.opening import damaged, opened
 from symgbic.tables.table import CHUNK_BYTES, CHUNK_ROWS, Block, NoRows, ReadOptions, Table, tidy
 
@@ -39,10 +39,8 @@ def parquet_blocks(
     if not length:
         raise NoRows(f"{table.path} has columns but no rows. Give a file with data.")
     positions = sorted(set(wanted))
-    stored, keys = (
-        {i: schema.names[i] for i in positions if i < len(schema)},
-        _partition(table.path),
-    )
+    stored = {i: schema.names[i] for i in positions if i < len(schema)}
+    keys = _partition(table.path)
     for i in stored:
         if pa.types.is_nested(schema.types[i]):
             raise _unreadable(table, i, schema.types[i])
@@ -115,8 +113,8 @@ def _as_labels(column: pa.Array) -> pa.Array:
     if column.null_count:
         return _as_text(column).dictionary_encode()
     if pa.types.is_dictionary(column.type):
-        used = column.indices.dictionary_encode()
-        values = column.dictionary.take(used.dictionary)
+        used = compacted(column)
+        values = used.dictionary
     else:
         used = getattr(column, "storage", column).dictionary_encode()
         values = used.dictionary.cast(column.type)
@@ -130,7 +128,9 @@ def _as_labels(column: pa.Array) -> pa.Array:
 def _as_text(column: pa.Array) -> pa.Array:
     if column.type == pa.uuid():
         return to_cells([str(UUID(bytes=x)) if x else "" for x in column.storage.to_pylist()])
-    text = filled(getattr(column, "storage", column).cast(pa.string()))
+    text = getattr(column, "storage", column).cast(pa.string())
+    if text.null_count:
+        text = pc.coalesce(text, to_cells([""])[0])
     text.validate(full=True)
     return trimmed(text)
 

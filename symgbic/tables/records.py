@@ -1,12 +1,13 @@
 """What a caller asks of a table, and what comes back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from symgbic.engine.base import Array
-from symgbic.tables.arrow import Cells
+from symgbic.tables.arrow import Cells, to_cells, to_codes, to_indices
 from symgbic.tables.table import Table
 
 
@@ -20,6 +21,36 @@ class Labels:
     @cached_property
     def levels(self) -> Array:
         return np.array(self.text.to_pylist(), dtype=str)
+
+    def respelt(self, text: Cells) -> Labels:
+        """With a new text for each level. Levels that are now spelt alike become one."""
+        distinct = text.dictionary_encode()
+        return Labels(to_codes(distinct)[self.codes], distinct.dictionary)
+
+    def first_row(self, code: int) -> int:
+        return int(np.argmax(self.codes == code))
+
+
+def crossed(factors: Sequence[Labels]) -> Labels:
+    """Labels such as VC:0.5, for the combinations that occur, in the order of their first rows."""
+    if len(factors) == 1:
+        return factors[0]
+    codes, names = factors[0].codes, _parts(factors[0])
+    for factor in factors[1:]:
+        parts = _parts(factor)
+        pairs = to_indices(codes * len(parts) + factor.codes).dictionary_encode()
+        codes = to_codes(pairs)
+        used = (divmod(pair, len(parts)) for pair in pairs.dictionary.to_pylist())
+        names = [f"{names[i]}:{parts[j]}" for i, j in used]
+    return Labels(codes, to_cells(names))
+
+
+def _parts(factor: Labels) -> list[str]:
+    """Quotes keep a:b with c apart from a with b:c."""
+    return [
+        '"' + label.replace('"', '""') + '"' if ":" in label or '"' in label else label
+        for label in factor.text.to_pylist()
+    ]
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,15 +13,8 @@ from symgbic.engine.base import InputError
 from symgbic.engine.formulas.parsing import argument_name, nearest
 from symgbic.spec.indexed import MAX_DIMENSION
 from symgbic.tables.arrow import to_cells
-from symgbic.tables.crossing import crossed
-from symgbic.tables.reading import (
-    Chunk,
-    Column,
-    Labels,
-    ReadOptions,
-    find_table,
-    read_chunks,
-)
+from symgbic.tables.reading import Column, Labels, ReadOptions, find_table, read_chunks
+from symgbic.tables.records import crossed
 from symgbic.tables.total import RunningTotal
 
 
@@ -69,7 +62,6 @@ def summarize_files(
     module: ModuleType, paths: Sequence[Path], roles: Roles, options: ReadOptions
 ) -> Any:
     """Memory follows the number of groups, not of rows."""
-    _check_known(module, roles)
     named = {**roles.known, "weights": roles.weights}
     numbers = {name: Column(v, "number") for name, v in named.items() if isinstance(v, str)}
     _check_header(paths[0], roles, [column.name for column in numbers.values()], options)
@@ -79,27 +71,35 @@ def summarize_files(
     outcomes: set[str] = set()
     for chunk in read_chunks(paths, [*outcome, *labels, *numbers.values()], options):
         values: Iterator[Any] = iter(chunk.values)
-        y, factors = list(islice(values, len(outcome))), list(islice(values, len(labels)))
+        ys, factors = list(islice(values, len(outcome))), list(islice(values, len(labels)))
         given = {**roles.known, **dict(zip(numbers, values, strict=True))}
         arguments: dict[str, Any] = {argument_name(name): value for name, value in given.items()}
-        arguments["y"] = y[0] if len(y) == 1 else np.array(y).T
-        if factors:
-            arguments["group"] = crossed(factors)
+        y: Any = ys[0] if len(ys) == 1 else np.array(ys).T
+        group = crossed(factors) if factors else None
         if roles.together:
-            arguments["group"] = Labels(np.zeros(len(chunk.rows), int), to_cells(["all"]))
+            group = Labels(np.zeros(len(chunk.rows), int), to_cells(["all"]))
         if roles.categories is not None:
-            arguments |= {"y": y[0].levels[y[0].codes], "categories": roles.categories}
+            y, arguments["categories"] = y.levels[y.codes], roles.categories
         if roles.success is not None:
-            outcomes |= set(arguments["y"].levels.tolist())
-            _check_outcomes(outcomes, roles, complete=False)
+            outcomes |= set(y.levels.tolist())
+            if len(outcomes) > 2:
+                shown = ", ".join(map(repr, sorted(outcomes)[:5]))
+                raise InputError(
+                    f"--success needs two outcomes, but {roles.y[0]!r} has {shown}. Recode it."
+                )
         # Rows of weight 0 are not in the data, and a whole chunk may be of them.
-        if roles.weights is None or arguments["weights"].any():
-            group = arguments.get("group")
-            total.add(_summarize_chunk(module, chunk, arguments, roles.success), group)
+        if roles.weights is not None and not arguments["weights"].any():
+            continue
+        try:
+            y = _outcome_numbers(module, y, roles.success) if isinstance(y, Labels) else y
+            total.add(module.summarize(y, group and group.codes, **arguments), group)
+        except module.RowError as error:
+            raise InputError(error.at(chunk.where(error.index))) from None
     if total.is_empty:
         raise InputError(f"Every weight in {roles.weights!r} is 0, so there are no data.")
-    if roles.success is not None:
-        _check_outcomes(outcomes, roles, complete=True)
+    if roles.success is not None and roles.success not in outcomes:
+        hint = nearest(roles.success, outcomes)
+        raise InputError(f"No row of {roles.y[0]!r} is {roles.success!r}. {hint}")
     return total.result()
 
 
@@ -117,47 +117,13 @@ def _outcome_columns(model: Any, roles: Roles) -> list[Column]:
     return [Column(name, "outcome" if model.binary else "number") for name in roles.y]
 
 
-def _summarize_chunk(
-    module: ModuleType, chunk: Chunk, arguments: dict[str, Any], success: str | None
-) -> Any:
-    y, group = arguments.pop("y"), arguments.pop("group", None)
-    try:
-        if isinstance(y, Labels):
-            y = _outcome_numbers(module, y, success)
-        return module.summarize(y, None if group is None else group.codes, **arguments)
-    except module.RowError as error:
-        raise InputError(error.at(chunk.where(error.index))) from None
-
-
 def _outcome_numbers(module: ModuleType, y: Labels, success: str | None) -> Any:
     if success is not None:
         return (y.levels == success).astype(int)[y.codes]
     try:
         return module.outcome_column(module.MODEL, y.levels)[y.codes]
     except module.RowError as error:
-        raise module.RowError(int(np.argmax(y.codes == error.index)), error.template) from None
-
-
-def _check_outcomes(outcomes: set[str], roles: Roles, complete: bool) -> None:
-    if len(outcomes) > 2:
-        shown = ", ".join(map(repr, sorted(outcomes)[:5]))
-        raise InputError(
-            f"--success needs two outcomes, but {roles.y[0]!r} has {shown}. Recode it."
-        )
-    if complete and roles.success not in outcomes:
-        raise InputError(
-            f"No row of {roles.y[0]!r} is {roles.success!r}. "
-            + nearest(str(roles.success), outcomes)
-        )
-
-
-def _check_known(module: ModuleType, roles: Roles) -> None:
-    names = [quantity.name for quantity in module.MODEL.known]
-    for name in roles.known:
-        if name not in names:
-            raise InputError(
-                f"{module.MODEL.name} has no known quantity {name!r}. {nearest(name, names)}"
-            )
+        raise module.RowError(y.first_row(error.index), error.template) from None
 
 
 def _check_header(path: Path, roles: Roles, others: list[str], options: ReadOptions) -> None:

@@ -16,8 +16,6 @@ from symgbic.tables.arrow import BLANKS
 
 CHUNK_ROWS = 1 << 19
 CHUNK_BYTES = 32 << 20
-
-
 #: The separator of a table whose columns are lined up.
 SPACES = "spaces"
 
@@ -170,12 +168,17 @@ class Table:
         if not found:
             message = f"The header of {self.title} has no column {name!r}. "
             message += nearest(name, filter(None, self.names))
-            if any(tidy(name).casefold() in own.casefold() for own in self.names):
+            if any(folded(name) in own.casefold() for own in self.names):
                 message += self.if_joined
             if any(own.lstrip("-.")[:1].isdigit() for own in self.names):
                 message += self.if_headless
             raise InputError(message)
         return found[0]
+
+
+def folded(text: str) -> str:
+    """For comparing names without regard to case."""
+    return tidy(text).casefold()
 
 
 def tidy(text: str) -> str:

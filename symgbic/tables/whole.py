@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from symgbic.engine.base import Array
-from symgbic.tables.crossing import crossed
 from symgbic.tables.reading import Column, Labels, ReadOptions, read_chunks
+from symgbic.tables.records import crossed
 
 
 def read_grouped(

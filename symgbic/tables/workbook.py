@@ -14,7 +14,7 @@ from symgbic.tables.arrow import BLANKS, to_cells
 from symgbic.tables.header import HEADER_ROWS, find_header
 from symgbic.tables.missing import DROP
 from symgbic.tables.opening import damaged, opened
-from symgbic.tables.table import Block, NoRows, ReadOptions, Table, tidy
+from symgbic.tables.table import Block, NoRows, ReadOptions, Table, folded, tidy
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def _load(path: Path, name: str | None, _version: object) -> list[calamine.Calam
         with calamine.load_workbook(path) as book:
             kind = calamine.SheetTypeEnum.WorkSheet
             names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == kind]
-            chosen = [n for n in names if name is None or _folded(n) == _folded(name)]
+            chosen = [n for n in names if name is None or folded(n) == folded(name)]
             if name is not None and not chosen:
                 raise InputError(f"{path} has no sheet {name!r}. {nearest(name, names)}")
             merges = path.suffix.lower() != ".ods"
@@ -101,10 +101,6 @@ def _load(path: Path, name: str | None, _version: object) -> list[calamine.Calam
                 "any stray cell far from the table, or save the table as CSV."
             ) from None
         raise damaged(path, error) from None
-
-
-def _folded(name: str) -> str:
-    return tidy(name).casefold()
 
 
 def _values(cells: calamine.CalamineSheet, rows: int | None = None) -> list[list[Any]]:

@@ -12,20 +12,21 @@ lazy from matplotlib.figure import Figure
 
 from symgbic.document.parts import Picture
 
-_WIDTH = 4.4
+#: In inches: narrow enough for a phone.
+WIDTH, HEIGHT = 4.4, 3.3
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def picture(
-    plot: Callable[..., Any], result: Any, caption: str, height: float = 3.3, **options: Any
+    plot: Callable[..., Any], result: Any, caption: str, height: float = HEIGHT, **options: Any
 ) -> Picture:
-    """Narrow enough for a phone. It touches neither pyplot's figures nor the user's style."""
+    """It touches neither pyplot's figures nor the user's style."""
     image = io.BytesIO()
     settings = {"svg.fonttype": "none", "svg.hashsalt": "symgbic", "font.size": 9.5}
     with style.context(["default", settings]), warnings.catch_warnings():
         # The browser sets the text, in fonts of its own.
         warnings.filterwarnings("ignore", r"Glyph \d+ .* missing|Matplotlib currently does not")
-        figure = Figure((_WIDTH, height), layout="constrained")
+        figure = Figure((WIDTH, height), layout="constrained")
         plot(result, figure.subplots(), **options)
         figure.savefig(image, format="svg", dpi=150, metadata={"Date": None})
     encoded = base64.b64encode(image.getvalue()).decode()

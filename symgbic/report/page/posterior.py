@@ -11,7 +11,7 @@ from symgbic.document.figures import fixed
 from symgbic.document.parts import Section, Table
 from symgbic.report.estimates import Estimand, estimands, meaning
 from symgbic.report.evidence import Fields, central_95, verdict
-from symgbic.report.page.parts import picture, signed
+from symgbic.report.page.parts import HEIGHT, WIDTH, picture, signed
 from symgbic.report.plots.evidence import sensitivity
 from symgbic.report.plots.groups import MAX_LABELLED, estimates, shrinkage
 from symgbic.report.plots.hyperparameters import heterogeneity
@@ -21,6 +21,8 @@ ESTIMATES, HETEROGENEITY = "Estimates", "How much the groups differ"
 SENSITIVITY = "Sensitivity to the prior"
 #: These keep the page small, whatever the data.
 _MAX_COMPONENTS, _EXTREMES, _LONGEST_LABEL = 4, 10, 200
+#: In inches, which is room for one label.
+_ROW_HEIGHT = 0.19
 _NAMES = {"shrinkage": "shrinkage", "alpha": "α", "beta": "β", "centre": "centre"}
 
 
@@ -28,7 +30,7 @@ def estimates_section(posterior: Any, fields: Fields, spec: Fields) -> Section:
     groups, scale = posterior.groups, posterior.scale_y
     count, shown = len(groups["group"]), estimands(groups, scale)
     level = f"{100 * posterior.level:g}%"
-    height = max(3.3, 1 + 0.19 * count) if count <= MAX_LABELLED else 3.3
+    height = max(HEIGHT, 1 + _ROW_HEIGHT * count) if count <= MAX_LABELLED else HEIGHT
     caption = f"The groups in order of their posterior medians, with {level} intervals."
     names = [_opening(each, fields, spec) for each in shown[:_MAX_COMPONENTS]]
     pictures = [
@@ -37,7 +39,7 @@ def estimates_section(posterior: Any, fields: Fields, spec: Fields) -> Section:
     ]
     if len(shown) == 1 and count > 1:
         caption = "The farther a group is from the dashed line, the more it was shrunk."
-        pictures.append(picture(shrinkage, posterior, caption, min(height, 4.4)))
+        pictures.append(picture(shrinkage, posterior, caption, min(height, WIDTH)))
     lead = (
         "A group's raw estimate uses its own data alone. Beside it is the posterior median if "
         "the groups differ: the less data a group has, the more it is drawn toward the others."
