@@ -17,7 +17,7 @@ from symgbic.compiler import derive_source
 from symgbic.derivation.extent import STEP_BEYOND, is_allowed
 from symgbic.derivation.quadrature import log_integral
 from symgbic.derivation.records import Derivation
-from symgbic.derivation.vector.trials import trials
+from symgbic.derivation.trials import trials
 from symgbic.engine.base import Array, stack
 from symgbic.lower.accuracy import worst_error
 from symgbic.lower.reference import Reference
@@ -169,7 +169,7 @@ def _domain(module: ModuleType, derivation: Derivation) -> _Row:
             theta[j] = end + STEP_BEYOND * (end - theta[j])
             if math.isfinite(end) and is_allowed(family, *theta):
                 points.append(theta)
-                errors.append(math.inf if trial.total(theta, 0.0).log < math.inf else 0.0)
+                errors.append(math.inf if trial.total(theta).log < math.inf else 0.0)
     return _worst("domain", errors, np.array(points), _QUADRATURE)
 
 

@@ -9,6 +9,7 @@ import mpmath
 import sympy as sp
 
 from symgbic.derivation.cancellation import is_removable, survives_rounding
+from symgbic.derivation.density import Curvature
 from symgbic.engine.base import InputError
 from symgbic.spec.family import Family
 from symgbic.symbolic.evaluate import Function, Real, is_stable, numeric, value_of
@@ -37,17 +38,16 @@ class Branch:
     interval: Interval
     #: A, less each absolute value whose argument keeps one sign.
     A: sp.Expr
-    #: −1 if A″ < 0 throughout, 1 if A″ > 0 throughout, and otherwise 0.
-    curvature: int
+    #: That which A has throughout, if any.
+    curvature: Curvature
     centre: float
     scale: float
     #: On the whole line, the distance in θ over which A changes its shape. It is 1 / y's unit.
     unit: float
 
     @property
-    def probes(self) -> tuple[float, ...]:
-        """Values of θ at which the density is neither degenerate nor extreme."""
-        return tuple(self.centre + step * self.scale for step in (0.0, 0.61, -0.73))
+    def probes(self) -> list[tuple[float]]:
+        return [(self.centre + step * self.scale,) for step in (0.0, 0.61, -0.73)]
 
 
 def branches(family: Family) -> list[Branch]:
@@ -108,7 +108,8 @@ def _survey(
     A: sp.Expr, theta: sp.Symbol, d2A: Function, interval: Interval, hidden: Real | None
 ) -> Branch:
     """Centre the branch where one observation locates θ about as well as its landmark does."""
-    signs, options = set(), []
+    shapes: set[Curvature] = set()
+    options = []
     unit = unit_of(d2A) if all(end.is_infinite for end in interval) else 1.0
     rungs = [(rung, hidden is not None) for rung in _ladder(interval)]
     if hidden is not None:
@@ -117,7 +118,7 @@ def _survey(
     for (point, distance), coarse in rungs:
         bend = d2A(point) * distance**2
         if _FLAT < abs(bend) < 1 / _FLAT and is_stable(d2A, point):
-            signs.add(int(mpmath.sign(bend)))
+            shapes.add("concave" if bend < 0 else "convex")
             cost = abs(math.log(abs(bend))) + 0.1 * abs(math.log(distance / unit))
             scale = float(distance / max(1, abs(bend) ** 0.5))
             options.append((coarse, cost, float(point), scale))
@@ -128,7 +129,7 @@ def _survey(
             return sp.Abs(u)
         return -u if numeric(u, theta)(centre) < 0 else u
 
-    curvature = signs.pop() if len(signs) == 1 else 0
+    curvature = shapes.pop() if len(shapes) == 1 else "neither"
     return Branch(interval, A.replace(sp.Abs, resolved), curvature, centre, scale, unit)
 
 

@@ -1,25 +1,70 @@
-"""Whether the density exists beyond a branch of A, and a spelling of A that reaches there."""
+"""The whole domain of one θ, with A respelled if it is real on only a part."""
 
 import copy
+import math
+from collections.abc import Sequence
 
 import sympy as sp
 
-from symgbic.derivation.branches import Branch
-from symgbic.derivation.rows import Row
+from symgbic.derivation.branches import Branch, branches
+from symgbic.derivation.density import find_piece, is_one, total_at
+from symgbic.derivation.trials import Trial, described
+from symgbic.engine.base import InputError
+from symgbic.spec.expression import as_text
 from symgbic.spec.family import Family
 from symgbic.symbolic.evaluate import numeric
-from symgbic.symbolic.intervals import margin
+from symgbic.symbolic.intervals import margin, pieces
 
 #: How far past an end to look, as a share of its distance from the branch's centre.
 STEP_BEYOND = 0.047
 
 
-def point_beyond(family: Family, branch: Branch, row: Row) -> float | None:
+def find_branch(family: Family, trials: Sequence[Trial]) -> tuple[Family, Branch, list[str]]:
+    """The family with an A that is real on the whole domain, that domain, and what was checked."""
+    trial = trials[0]
+    if (y := trial.undefined_at()) is not None:
+        raise InputError(
+            f"At {described(trial.values, f'y = {float(y):g}')}, h is negative or h or psi has no "
+            'real value. Give a support that leaves it out, such as support = "y > 0".'
+        )
+    branch, checks = find_piece(family, branches(family), trials)
+    if (beyond := _point_beyond(family, branch, trial)) is not None:
+        low, high = map(as_text, branch.interval)
+        refusal = InputError(
+            f"The density exists at theta = {beyond:.4g}, but {family.stated_as} as written serves "
+            f"only for {low} < theta < {high}. Write it in a form that holds on both sides, or "
+            "state the narrower domain if you mean it."
+        )
+        family = respelled(family, beyond)
+        try:
+            branch, checks = find_piece(family, branches(family), trials)
+        except InputError:
+            raise refusal from None
+        holds_there = is_one(total_at(family, branch.A, trial, [beyond]))
+        if not holds_there or _point_beyond(family, branch, trial) is not None:
+            raise refusal
+    _check_stated_domain(family, branch)
+    return family, branch, [*checks, "A'' < 0 at points of every scale across the domain."]
+
+
+def _check_stated_domain(family: Family, branch: Branch) -> None:
+    """A stated domain may narrow the natural one, but not reach beyond it."""
+    stated = pieces(family.domain, family.theta[0], branch.interval)
+    if family.domain and not all(branch.interval.contains(p.samples()[0]) for p in stated):
+        low, high = map(as_text, branch.interval)
+        given = ", ".join(as_text(r) for r in family.domain if not r.rhs.is_infinite) or "real"
+        raise InputError(
+            f"The domain {given} is too wide: the density exists only for {low} < theta < {high}. "
+            "Correct the domain, or leave it to be derived."
+        )
+
+
+def _point_beyond(family: Family, branch: Branch, trial: Trial) -> float | None:
     """A θ past an end of the branch at which h exp(ψ θ) still has a finite total."""
     for end in branch.interval:
         if not end.is_infinite:
             theta = float(end) + STEP_BEYOND * (float(end) - branch.centre)
-            if is_allowed(family, theta) and row.log_mass(theta) < float("inf"):
+            if is_allowed(family, theta) and trial.total([theta]).log < math.inf:
                 return theta
     return None
 
@@ -37,7 +82,7 @@ def is_allowed(family: Family, *theta: float) -> bool:
     return returns and all(numeric(margin(r), *own.symbols)(*values) > 0 for r in own.domain)
 
 
-def respelled[F: Family](family: F, *theta: float) -> F:
+def respelled(family: Family, *theta: float) -> Family:
     """With A real at θ too, if signs that cancel were all that kept it from being so.
 
     log(exp(θ) − 1) − log(θ) becomes one log, and a root or a Bessel function takes |θ|.

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from symgbic.derivation.quadrature import log_integral, log_sum, log_total
-from symgbic.derivation.rows import Row
+from symgbic.derivation.quadrature import log_integral, log_total
+from symgbic.derivation.trials import Trial, Values, described, substituted
 from symgbic.engine.base import Array, InputError, stack
 from symgbic.engine.general.model import Unknowns
 from symgbic.engine.integrate.integral import Frame
@@ -26,8 +26,6 @@ from symgbic.symbolic.zeros import singular_points
 TOLERANCE = 1e-6
 #: Trial points on the line. They fall on both sides of 0, and avoid it.
 _TRIALS = (0.4, -0.7, 1.2)
-
-Values = dict[sp.Symbol, sp.Expr]
 
 
 @np.errstate(all="ignore")
@@ -58,21 +56,17 @@ def check_totals(
             total = _prior_total(log_f.xreplace(at), symbols, unknowns.region)
             errors.append(_require(key, over, at, *total))
     return (
-        f"The density has a total of 1 at {'; '.join(map(_described, rows))}.",
-        f"The prior has a total of 1 at {'; '.join(map(_described, priors))}.",
+        f"The density has a total of 1 at {'; '.join(map(described, rows))}.",
+        f"The prior has a total of 1 at {'; '.join(map(described, priors))}.",
         f"So has the hyperprior. All of these hold to within {max(errors):.1g}.",
     )
-
-
-def _described(values: Values) -> str:
-    return ", ".join(f"{x} = {float(value):g}" for x, value in values.items())
 
 
 def _require(key: str, over: str, at: Values, total: float, error: float) -> float:
     allowed = min(max(TOLERANCE, 5 * error), 0.05)
     if abs(total) <= allowed:
         return allowed
-    where = f" at {_described(at)}" if at else ""
+    where = f" at {described(at)}" if at else ""
     found = f"a total of {math.exp(total):.7g}" if abs(total) < 200 else "no positive, finite total"
     bounds = 'support = "y > 0"' if key == "density" else 'domain = "tau > 0"'
     raise InputError(
@@ -104,19 +98,14 @@ def _known(family: GeneralFamily, domain: tuple[sp.Rel, ...]) -> list[Values]:
 
 
 def _density_total(family: GeneralFamily, log_density: sp.Expr, at: Values) -> float:
-    (y,), log_f = family.y, log_density.xreplace(at)
-    support = tuple(
-        r.func(*(x.xreplace(at) for x in r.args), evaluate=False) for r in family.support
-    )
-    row, f = Row(at, y, log_f, y, sp.S.One, support, family.discrete), numeric(log_f, y)
-    if (place := row.undefined_at()) is not None:
+    log_f, support = log_density.xreplace(at), substituted(family.support, at)
+    trial = Trial(at, family.y, log_f, (), sp.S.One, support, family.discrete)
+    if (place := trial.undefined_at()) is not None:
         raise InputError(
-            f"The density is negative or undefined at y = {float(place):g}, {_described(at)}. "
+            f"The density is negative or undefined at y = {float(place):g}, {described(at)}. "
             'State its support and domain, as in support = "y > 0" and domain = "sigma > 0".'
         )
-    if family.discrete:
-        return log_total(log_sum(f, *run) for run in row.runs())
-    return log_total(log_integral(f, piece) for piece in row.intervals())
+    return trial.total().log
 
 
 def _prior_total(

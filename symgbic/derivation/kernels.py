@@ -1,12 +1,11 @@
 """Integrals of the form ∫ exp(e₁ T₁(z) + e₂ T₂(z)) dz that have a closed form."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import sympy as sp
 
-from symgbic.derivation.substitution import LINE, UNIT, Substitution
-from symgbic.symbolic.zeros import zeros
+from symgbic.symbolic.intervals import LINE, UNIT, Interval
 
 
 class Integral(NamedTuple):
@@ -24,18 +23,16 @@ class Kernel(NamedTuple):
     integral: Callable[[sp.Expr, sp.Expr], Integral]
 
 
-def kernels(s: Substitution) -> list[Kernel]:
-    """The kernels that live on the interval of z."""
-    z = s.z
-    if s.interval == LINE:
-        return [Kernel("Gaussian", (z, -(z**2) / 2), _gaussian)]
-    if s.interval == UNIT:
+def kernels(z: sp.Symbol, interval: Interval, lines: Iterable[sp.Expr]) -> list[Kernel]:
+    """The kernels on the line, (0, 1) or (0, ∞). Each of `lines` is a z + b, with a, b > 0."""
+    if interval == LINE:
+        return [Kernel("Gaussian", (z, z**2), lambda a, b: _gaussian(a, -2 * b))]
+    if interval == UNIT:
         return [Kernel("beta", (sp.log(z), sp.log(1 - z)), lambda a, b: _beta(a + 1, b + 1))]
-    poles = [pole for pole in zeros(sp.denom(sp.together(s.mean)), z) if pole.is_negative]
     return [
-        Kernel("gamma", (sp.log(z), -z), lambda a, b: _gamma(a + 1, b)),
-        Kernel("inverse gamma", (sp.log(z), -1 / z), lambda a, b: _gamma(-a - 1, b)),
-        *(_beta_prime(z, -pole) for pole in poles),
+        Kernel("gamma", (sp.log(z), z), lambda a, b: _gamma(a + 1, -b)),
+        Kernel("inverse gamma", (sp.log(z), 1 / z), lambda a, b: _gamma(-a - 1, -b)),
+        *(_beta_prime(z, line) for line in lines),
     ]
 
 
@@ -52,9 +49,10 @@ def _beta(a: sp.Expr, b: sp.Expr) -> Integral:
     return Integral(sp.loggamma(a) + sp.loggamma(b) - sp.loggamma(a + b), (a, b))
 
 
-def _beta_prime(z: sp.Symbol, scale: sp.Expr) -> Kernel:
-    def integral(power: sp.Expr, decay: sp.Expr) -> Integral:
-        log, positive = _beta(power + 1, decay - power - 1)
-        return Integral(log + (power + 1) * sp.log(scale), positive)
+def _beta_prime(z: sp.Symbol, line: sp.Expr) -> Kernel:
+    def integral(a: sp.Expr, b: sp.Expr) -> Integral:
+        log, positive = _beta(a + 1, -b - a - 1)
+        log += (a + b + 1) * sp.log(line.subs(z, 0)) + (a + 1) * -sp.log(line.diff(z))
+        return Integral(log, positive)
 
-    return Kernel("beta-prime", (sp.log(z), -sp.log(1 + z / scale)), integral)
+    return Kernel("beta-prime", (sp.log(z), sp.log(line)), integral)

@@ -9,8 +9,8 @@ import sympy as sp
 
 from symgbic.derivation.branches import Branch
 from symgbic.derivation.cancellation import survives_rounding
-from symgbic.derivation.rows import Row
 from symgbic.derivation.substitution import rationalise
+from symgbic.derivation.trials import Trial
 from symgbic.symbolic.algebra import factored
 from symgbic.symbolic.evaluate import BITS, Function, Real, is_stable, numeric, value_of
 from symgbic.symbolic.functions import derivative
@@ -33,13 +33,13 @@ def derivatives(mean: sp.Expr, theta: sp.Symbol, domain: Interval, count: int) -
     return [sp.factor_terms(d) if s is None else s.in_theta(d) for d in found]
 
 
-def mean_range(mean: sp.Expr, theta: sp.Symbol, branch: Branch, row: Row) -> Interval:
+def mean_range(mean: sp.Expr, theta: sp.Symbol, branch: Branch, trial: Trial) -> Interval:
     """The limits of the mean at the ends of the domain. SymPy's own `limit` is not reliable."""
     at_domain = [mean.subs(theta, end) for end in branch.interval if not end.is_infinite]
     # Where the density piles up at an end of the support, the mean tends to ψ there.
-    ends = [sp.Integer(n) for run in row.runs() for n in run if row.discrete and abs(n) < 2**53]
-    ends += [end for piece in row.intervals() for end in piece if not end.is_infinite]
-    at_support = [row.psi.subs(row.y, end) / row.size for end in ends]
+    ends = [sp.Integer(n) for run in trial.runs() for n in run if trial.discrete and abs(n) < 2**53]
+    ends += [end for piece in trial.intervals() for end in piece if not end.is_infinite]
+    at_support = [trial.psi[0].subs(trial.y[0], end) / trial.size for end in ends]
     plain, is_sound = numeric(mean, theta), survives_rounding(mean, theta)
 
     def f(point: Real) -> Real:

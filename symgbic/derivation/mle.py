@@ -7,10 +7,10 @@ import mpmath
 import sympy as sp
 
 from symgbic.derivation.branches import Branch
-from symgbic.derivation.substitution import UNIT, Substitution
+from symgbic.derivation.substitution import Substitution
 from symgbic.symbolic.algebra import degree, factored
 from symgbic.symbolic.evaluate import BITS, Function, Real, numeric, value_of
-from symgbic.symbolic.intervals import Interval
+from symgbic.symbolic.intervals import UNIT, Interval
 from symgbic.symbolic.zeros import singular_points
 
 _HALVINGS = range(1, 41, 3)
@@ -24,7 +24,7 @@ def closed_mle(
 ) -> sp.Expr | None:
     """θ̂ in terms of the mean m: the first root that is right over the whole of `means`."""
     start = mean(branch.centre)
-    scale = abs(mean(branch.probes[1]) - start)
+    scale = abs(mean(*branch.probes[1]) - start)
     ladder = [float(means.toward(side, start, scale, n)) for side in (0, 1) for n in _HALVINGS]
     points = [point for point in (float(start), *ladder) if means.contains(point)]
     for root in _roots(s, m):

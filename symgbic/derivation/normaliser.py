@@ -4,25 +4,26 @@ In z, the prior's log integrand is α θ + β A + log |dθ/dz|. If each of those
 combination of a kernel's two statistics and a constant, the kernel gives the integral.
 """
 
-import mpmath
+from functools import partial
+
 import sympy as sp
 
 from symgbic.derivation.branches import Branch
 from symgbic.derivation.kernels import Integral, Kernel, kernels
 from symgbic.derivation.propriety import proper_margins
-from symgbic.derivation.quadrature import log_integral
+from symgbic.derivation.quadrature import integrates_to
 from symgbic.derivation.records import Normaliser
-from symgbic.derivation.substitution import UNIT, Substitution
+from symgbic.derivation.substitution import Substitution
 from symgbic.spec.expression import as_text
 from symgbic.spec.family import Family
 from symgbic.symbolic.algebra import factored, with_exponentials, with_prime_logs
 from symgbic.symbolic.evaluate import Function, numeric, value_of
 from symgbic.symbolic.functions import log_of
-from symgbic.symbolic.intervals import Interval
+from symgbic.symbolic.intervals import POSITIVE, UNIT, Interval
+from symgbic.symbolic.zeros import zeros
 
 #: The values of β at which a closed form is compared with quadrature, one for each probe of θ.
 _TRIAL_BETAS = (6.5, 14.25, 41.0)
-_TOLERANCE = 1e-8
 
 
 def find_normaliser(
@@ -30,7 +31,8 @@ def find_normaliser(
 ) -> Normaliser:
     """The closed form if there is one that quadrature confirms."""
     if s is not None:
-        for kernel in kernels(s):
+        poles = zeros(sp.denom(sp.together(s.mean)), s.z) if s.interval == POSITIVE else []
+        for kernel in kernels(s.z, s.interval, (1 - s.z / p for p in poles if p.is_negative)):
             integral = _match(family, branch.A, s, kernel)
             if integral and _agrees(family, branch, mean, integral.log):
                 method = f"{kernel.name} kernel in z = {as_text(s.inverse)}"
@@ -79,11 +81,6 @@ def _tidy(constant: sp.Expr) -> sp.Expr:
 def _agrees(family: Family, branch: Branch, mean: Function, log_mass: sp.Expr) -> bool:
     (theta,), (alpha,), beta = family.theta, family.alpha, family.beta
     closed = numeric(log_mass, alpha, beta)
-    log_prior = numeric(alpha * theta + beta * branch.A, theta, alpha, beta)
-
-    def error(a: mpmath.mpf, b: float) -> float:
-        claimed = closed(a, b)
-        return abs(log_integral(lambda x: log_prior(x, a, b) - claimed, branch.interval))
-
-    trials = zip(_TRIAL_BETAS, branch.probes, strict=True)
-    return all(error(b * mean(probe), b) < _TOLERANCE for b, probe in trials)
+    log_prior = numeric(alpha * theta + beta * branch.A, alpha, beta, theta)
+    hyper = ((b * mean(*probe), b) for b, probe in zip(_TRIAL_BETAS, branch.probes, strict=True))
+    return all(integrates_to(partial(log_prior, *h), branch.interval, closed(*h)) for h in hyper)

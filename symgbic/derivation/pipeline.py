@@ -1,21 +1,21 @@
 """From a family to its mathematics."""
 
-from collections.abc import Sequence
-
 import mpmath
 import sympy as sp
 
-from symgbic.derivation.branches import Branch
-from symgbic.derivation.density import TOLERANCE, find_domain
+from symgbic.derivation.extent import find_branch
 from symgbic.derivation.mean import mean_range
 from symgbic.derivation.mle import closed_mle
 from symgbic.derivation.normaliser import find_normaliser
-from symgbic.derivation.records import Derivation, Normaliser
-from symgbic.derivation.rows import Row, trial_rows
+from symgbic.derivation.records import Derivation
 from symgbic.derivation.saturated import saturated_log_density
 from symgbic.derivation.shift import find_shift
 from symgbic.derivation.substitution import rationalise
-from symgbic.derivation.vector.pipeline import derive_vector
+from symgbic.derivation.trials import Trial, trials
+from symgbic.derivation.vector.cells import find_cell, units_of
+from symgbic.derivation.vector.hull import find_hull
+from symgbic.derivation.vector.mle import mle_by_elimination, mle_from_prior
+from symgbic.derivation.vector.normaliser import find_vector_normaliser
 from symgbic.engine.base import InputError
 from symgbic.spec.family import Family
 from symgbic.symbolic.evaluate import BITS, numeric
@@ -28,38 +28,66 @@ def derive(family: Family, search: bool = True) -> Derivation:
     Without `search`, no closed form is looked for.
     """
     family = with_constants_fixed(family)
-    if family.k > 1 or len(family.y) > 1:
-        with mpmath.workprec(BITS):
-            return derive_vector(family, search)
-    (theta,), (m,) = family.theta, family.mean
     with mpmath.workprec(BITS):
         log_h = log_of(family.h, family.nonnegative)
-        rows = trial_rows(family, log_h)
-        family, branch = find_domain(family, rows)
+        solve = _derive_scalar if family.k == len(family.y) == 1 else _derive_vector
+        return solve(family, log_h, trials(family, log_h), search)
 
-        mean = -derivative(branch.A, theta)
-        if s := (rationalise(mean, theta, branch.interval) if search else None):
-            mean = s.in_theta(s.mean)
-        mean_at = numeric(mean, theta)
-        means = mean_range(mean, theta, branch, rows[0])
-        mle = None if s is None else closed_mle(s, mean_at, m, branch, means)
-        normaliser = find_normaliser(family, branch, s, mean_at, means)
-        saturated = None
-        if mle is not None:
-            saturated = saturated_log_density(family, branch.A, log_h, mle, means, rows)
-        return Derivation(
-            family=family,
-            domain=(branch.interval,),
-            mean=(mean,),
-            mean_space=means.margins(m),
-            mle=None if mle is None else (mle,),
-            normaliser=normaliser,
-            log_h=log_h,
-            saturated=saturated,
-            shift=find_shift(family, log_h) if search else None,
-            checks=_checks(branch, rows, mle, normaliser),
-            units=(branch.unit,),
-        )
+
+def _derive_scalar(family: Family, log_h: sp.Expr, tried: list[Trial], search: bool) -> Derivation:
+    (theta,), (m,) = family.theta, family.mean
+    family, branch, checks = find_branch(family, tried)
+    mean = -derivative(branch.A, theta)
+    if s := (rationalise(mean, theta, branch.interval) if search else None):
+        mean = s.in_theta(s.mean)
+    mean_at = numeric(mean, theta)
+    means = mean_range(mean, theta, branch, tried[0])
+    mle = None if s is None else closed_mle(s, mean_at, m, branch, means)
+    normaliser, saturated = find_normaliser(family, branch, s, mean_at, means), None
+    if mle is not None:
+        saturated = saturated_log_density(family, branch.A, log_h, mle, means, tried)
+        checks.append("theta_hat inverts the mean, in floating point too, out to both ends.")
+    if normaliser.log_C is not None:
+        checks.append("log C agrees with quadrature at three values of (alpha, beta).")
+    return Derivation(
+        family=family,
+        domain=(branch.interval,),
+        mean=(mean,),
+        mean_space=means.margins(m),
+        mle=None if mle is None else (mle,),
+        normaliser=normaliser,
+        log_h=log_h,
+        saturated=saturated,
+        shift=find_shift(family, log_h) if search else None,
+        checks=tuple(checks),
+        units=(branch.unit,),
+    )
+
+
+def _derive_vector(family: Family, log_h: sp.Expr, tried: list[Trial], search: bool) -> Derivation:
+    family, cumulant, cell, checks = find_cell(family, tried)
+    mle, mean_space = mle_by_elimination(family, cumulant, cell) if search else (None, None)
+    normaliser = find_vector_normaliser(family, cumulant, cell, mean_space, search)
+    if mle is None and normaliser.log_C is not None:
+        mle, mean_space = mle_from_prior(normaliser.log_C, family, cumulant, cell)
+    if mle is not None:
+        checks.append("theta_hat inverts the mean, in floating point too, across the domain.")
+    if normaliser.log_C is not None or normaliser.reduction is not None:
+        checks.append("Each integral that was done symbolically agrees with quadrature.")
+    return Derivation(
+        family=family,
+        domain=cell.bounds,
+        mean=cumulant.mean,
+        mean_space=mean_space,
+        mle=mle,
+        normaliser=normaliser,
+        log_h=log_h,
+        saturated=None,
+        shift=find_shift(family, log_h) if search else None,
+        checks=tuple(checks),
+        units=tuple(units_of(family, cell)),
+        hull=find_hull(family, cumulant, cell) if search and mean_space is None else None,
+    )
 
 
 def with_constants_fixed[F: Family](family: F) -> F:
@@ -74,21 +102,3 @@ def with_constants_fixed[F: Family](family: F) -> F:
                 )
             values[known.name] = known.default
     return family.fix(**values) if values else family
-
-
-def _checks(
-    branch: Branch, rows: Sequence[Row], mle: sp.Expr | None, normaliser: Normaliser
-) -> tuple[str, ...]:
-    thetas = ", ".join(f"{theta:.3g}" for theta in sorted(branch.probes))
-    settings = "; ".join(", ".join(row.describe()) for row in rows)
-    verb = "sums" if rows[0].discrete else "integrates"
-    checks = [
-        f"The density {verb} to 1 within {TOLERANCE:g} at theta = {thetas}"
-        + (f", for each of {settings}." if rows[0].values else "."),
-        "A'' < 0 at points of every scale across the domain.",
-    ]
-    if mle is not None:
-        checks.append("theta_hat inverts the mean, in floating point too, out to both ends.")
-    if normaliser.log_C is not None:
-        checks.append("log C agrees with quadrature at three values of (alpha, beta).")
-    return tuple(checks)

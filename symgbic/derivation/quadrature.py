@@ -12,9 +12,11 @@ from collections.abc import Callable, Iterable
 import mpmath
 import sympy as sp
 
-from symgbic.symbolic.evaluate import BITS, Function
+from symgbic.symbolic.evaluate import BITS, Function, Real
 from symgbic.symbolic.intervals import Interval, stretch
 
+#: The rule is refined until its log changes by less than this.
+ACCURACY = 1e-8
 #: Terms this far below the peak, in nats, are dropped.
 NEGLIGIBLE = 32
 #: How far the stretched coordinate is followed: to within e^-700 of an end.
@@ -76,9 +78,16 @@ def log_integral(log_f: Function, interval: Interval) -> float:
         ts = (j / count for j in range(int(spans[0] * count), int(spans[1] * count) + 1))
         terms = (curve(peak + width * math.sinh(t)) + math.log(math.cosh(t)) for t in ts)
         previous, total = total, log_total(terms) + math.log(width / count)
-        if abs(total - previous) < 1e-8:
+        if abs(total - previous) < ACCURACY:
             break
     return total
+
+
+def integrates_to(log_f: Function, interval: Interval, claimed: Real) -> bool:
+    """Whether quadrature confirms a closed form for log ∫ f."""
+    return bool(mpmath.isfinite(claimed)) and (
+        abs(log_integral(lambda x: log_f(x) - claimed, interval)) < ACCURACY
+    )
 
 
 def log_sum(log_f: Function, first: float, last: float) -> float:

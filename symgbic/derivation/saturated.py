@@ -10,9 +10,9 @@ from collections.abc import Callable, Sequence
 import mpmath
 import sympy as sp
 
-from symgbic.derivation.rows import Row
+from symgbic.derivation.trials import Trial
 from symgbic.spec.family import Family
-from symgbic.symbolic.algebra import factored, with_exponentials, with_prime_logs
+from symgbic.symbolic.algebra import collected, factored, with_exponentials, with_prime_logs
 from symgbic.symbolic.evaluate import numeric
 from symgbic.symbolic.functions import StirlingRest, log_of
 from symgbic.symbolic.intervals import Interval
@@ -24,7 +24,7 @@ def saturated_log_density(
     log_h: sp.Expr,
     mle: sp.Expr,
     means: Interval,
-    rows: Sequence[Row],
+    trials: Sequence[Trial],
 ) -> sp.Expr | None:
     """log h + ψ θ̂ + size · A(θ̂) for a row whose mean is inside `means`, if it can be verified."""
     (theta,), (m,), (psi,), size = family.theta, family.mean, family.psi, family.size
@@ -43,7 +43,7 @@ def saturated_log_density(
     logs = {log for log in exponent.atoms(sp.log) if not log.is_number}
     stirling = log_h.replace(sp.loggamma, lambda z: _stirling(z, logs, facts))
     result = _pair_logs(_collect(with_prime_logs(stirling + exponent)))
-    return result if all(_agree(result, plain, row, means) for row in rows) else None
+    return result if all(_agree(result, plain, trial, means) for trial in trials) else None
 
 
 def _at_mle(A: sp.Expr, theta: sp.Symbol, mle: sp.Expr, m: sp.Symbol, means: Interval) -> sp.Expr:
@@ -83,10 +83,7 @@ def _collect(expr: sp.Expr) -> sp.Expr:
     # A function that is divided by must be in the coefficients, or it could not cancel.
     divisors = sp.Tuple(*(p.base for p in expr.atoms(sp.Pow) if p.exp.is_negative))
     outer = [mask for f, mask in masks.items() if not divisors.has(f)]
-    groups: dict[sp.Expr, sp.Expr] = {}
-    for term in sp.Add.make_args(sp.expand(expr.xreplace(masks), power_base=False)):
-        coefficient, functions = term.as_independent(*outer, as_Add=False)
-        groups[functions] = groups.get(functions, sp.S.Zero) + coefficient
+    groups = collected(sp.expand(expr.xreplace(masks), power_base=False), *outer)
     total = sp.Add(*(factored(coefficient) * key for key, coefficient in groups.items()))
     return total.xreplace({mask: f for f, mask in masks.items()})
 
@@ -101,10 +98,10 @@ def _pair_logs(expr: sp.Expr) -> sp.Expr:
     return expr
 
 
-def _agree(result: sp.Expr, plain: sp.Expr, row: Row, means: Interval) -> bool:
+def _agree(result: sp.Expr, plain: sp.Expr, trial: Trial, means: Interval) -> bool:
     """The identity holds between the integers too, which is all the interior a Bernoulli has."""
-    ours, theirs = (numeric(expr.xreplace(row.values), row.y) for expr in (result, plain))
-    mean = numeric(row.psi / row.size, row.y)
-    points = [y for piece in row.intervals() for y in piece.samples() if means.contains(mean(y))]
+    ours, theirs = (numeric(expr.xreplace(trial.values), *trial.y) for expr in (result, plain))
+    mean = numeric(trial.psi[0] / trial.size, *trial.y)
+    points = [y for piece in trial.intervals() for y in piece.samples() if means.contains(mean(y))]
     pairs = [(ours(y), value) for y in points if mpmath.isfinite(value := theirs(y))]
     return bool(pairs) and all(abs(a - b) <= 1e-20 * (1 + abs(b)) for a, b in pairs)

@@ -1,13 +1,10 @@
 """Whether a family is closed under moving the origin of y. If so, data can be centred first."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-
 import sympy as sp
 
 from symgbic.derivation.records import Shift
 from symgbic.spec.family import Family
-from symgbic.symbolic.algebra import MAX_DEGREE, degree, factored
+from symgbic.symbolic.algebra import MAX_DEGREE, collected, coordinates, degree
 
 
 def find_shift(family: Family, log_h: sp.Expr) -> Shift | None:
@@ -27,34 +24,11 @@ def find_shift(family: Family, log_h: sp.Expr) -> Shift | None:
     # No known quantity's name begins with an underscore.
     origin = tuple(sp.Symbol(f"_origin{str(each)[1:]}", real=True) for each in y)
     step = {each: each + c for each, c in zip(y, origin, strict=True)}
-    changes = _coordinates([f.xreplace(step) - f for f in moving], basis, y)
+    steps = [collected(sp.expand(f.xreplace(step) - f), *y) for f in moving]
+    changes = coordinates(steps, [collected(sp.expand(f), *y) for f in basis])
     # Only what depends on c alone is the same in every row.
     if changes is None or not changes.free_symbols <= set(origin):
         return None
+    changes = changes.applyfunc(sp.expand)
     matrix = sp.ImmutableMatrix(changes[:-1, :] + sp.eye(len(basis)))
     return Shift(origin, matrix, tuple(changes[-1, :]), of_log)
-
-
-def _coordinates(
-    polynomials: Sequence[sp.Expr], basis: Sequence[sp.Expr], y: Sequence[sp.Symbol]
-) -> sp.Matrix | None:
-    """The matrix whose rows give each polynomial in y as a combination of the basis."""
-    rows = [_coefficients(f, y) for f in (*basis, *polynomials)]
-    monomials = list(sp.ordered({monomial for row in rows for monomial in row}))
-    table = sp.Matrix([[row[monomial] for monomial in monomials] for row in rows])
-    given, wanted = table[: len(basis), :], table[len(basis) :, :]
-    reduced, pivots = given.row_join(sp.eye(len(basis))).rref()
-    if pivots[-1] >= len(monomials):
-        return None
-    found = wanted[:, list(pivots)] * reduced[:, len(monomials) :]
-    found = found.applyfunc(lambda e: sp.expand(factored(e)) if e.free_symbols else e)
-    residuals = (sp.expand(sp.numer(sp.together(e))) for e in found * given - wanted)
-    return None if any(residuals) else found
-
-
-def _coefficients(polynomial: sp.Expr, y: Sequence[sp.Symbol]) -> dict[sp.Expr, sp.Expr]:
-    coefficients: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.Zero)
-    for term in sp.Add.make_args(sp.expand(polynomial)):
-        coefficient, monomial = term.as_independent(*y, as_Add=False)
-        coefficients[monomial if coefficient else sp.S.One] += coefficient
-    return coefficients

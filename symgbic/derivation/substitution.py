@@ -10,11 +10,7 @@ import sympy as sp
 
 from symgbic.symbolic.algebra import MAX_DEGREE, factored, linear, with_exponentials
 from symgbic.symbolic.evaluate import value_of
-from symgbic.symbolic.intervals import Interval
-
-UNIT = Interval(sp.S.Zero, sp.S.One)
-POSITIVE = Interval(sp.S.Zero, sp.oo)
-LINE = Interval(-sp.oo, sp.oo)
+from symgbic.symbolic.intervals import LINE, POSITIVE, UNIT, Interval
 
 MAX_STEPS = 3
 

@@ -1,9 +1,16 @@
 """Rewrites whose cost is bounded, in place of SymPy's open-ended `simplify`."""
 
+from collections.abc import Sequence
+
 import sympy as sp
 
 #: Polynomials of higher degree are left as they are: SymPy may take minutes to factor one.
 MAX_DEGREE = 16
+#: Beyond these, cancelling a ratio takes too long.
+_MAX_SYMBOLS, _MAX_OPERATIONS = 12, 400
+
+#: The coefficient of each function in a sum, with the constant under 1.
+Terms = dict[sp.Expr, sp.Expr]
 
 
 def linear(expr: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, sp.Expr] | None:
@@ -60,3 +67,50 @@ def with_prime_logs(expr: sp.Expr) -> sp.Expr:
             *(n * sp.log(p) for p, n in sp.factorrat(log.args[0], limit=1000).items())
         ),
     )
+
+
+def cancelled(expr: sp.Expr) -> sp.Expr:
+    """expr in lowest terms, if it divides by a sum and is short enough for that to be quick."""
+    divides = any(p.base.is_Add and p.exp.is_negative for p in expr.atoms(sp.Pow))
+    if not divides or len(expr.free_symbols) > _MAX_SYMBOLS or not expr.is_rational_function():
+        return expr
+    return factored(sp.cancel(expr)) if sp.count_ops(expr) < _MAX_OPERATIONS else expr
+
+
+def multiplied_out(expr: sp.Expr) -> sp.Expr:
+    """A sum of products, with functions' arguments and denominators as they were."""
+    opaque = expr.atoms(sp.Function)
+    opaque |= {
+        p for p in expr.atoms(sp.Pow) if p.base.is_Add and not (p.exp.is_Integer and p.exp > 0)
+    }
+    masks = {part: sp.Dummy() for part in opaque}
+    masked = expr.xreplace(masks)
+    if degree(masked) > MAX_DEGREE:
+        return expr
+    return sp.expand(masked).xreplace({mask: part for part, mask in masks.items()})
+
+
+def collected(expr: sp.Expr, *symbols: sp.Symbol) -> Terms:
+    """A sum, by the functions of `symbols` in its terms. No coefficient is zero."""
+    terms: dict[sp.Expr, list[sp.Expr]] = {}
+    for term in sp.Add.make_args(expr):
+        coefficient, function = term.as_independent(*symbols, as_Add=False)
+        terms.setdefault(function, []).append(coefficient)
+    return {f: total for f, parts in terms.items() if (total := sp.Add(*parts)) != 0}
+
+
+def echelon(sums: Sequence[Terms]) -> tuple[sp.Matrix, tuple[int, ...]]:
+    """The reduced table with a column for each sum, and the first columns that span them all."""
+    functions = list(sp.ordered({f for terms in sums for f in terms}))
+    table = sp.Matrix(len(functions), len(sums), lambda i, j: sums[j].get(functions[i], 0))
+    if not table.free_symbols:
+        return table.rref()  # type: ignore[no-any-return]
+    # A plain matrix would call `simplify` to tell whether an entry is zero.
+    reduced, pivots = table.to_DM(field=True).rref()
+    return reduced.to_Matrix(), pivots
+
+
+def coordinates(targets: Sequence[Terms], basis: Sequence[Terms]) -> sp.Matrix | None:
+    """Rows that give each target as a combination of the basis, if there is just one way."""
+    (reduced, pivots), n = echelon([*basis, *targets]), len(basis)
+    return reduced[:n, n:].T if pivots == tuple(range(n)) else None

@@ -5,7 +5,7 @@ A value that is not real is NaN and one beyond all reason is infinite, so every 
 
 import functools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import mpmath
 import sympy as sp
@@ -16,6 +16,8 @@ from symgbic.symbolic import precise
 
 Real = precise.Real
 Function = Callable[..., Real]
+#: The components of a vector, in a sequence or an array.
+Point = Iterable[Real]
 _Node = Callable[[Sequence[Real]], Real]
 
 #: The precision of checks, in bits: enough to outlast the cancellation in most formulas.
@@ -37,9 +39,9 @@ def numeric(expr: sp.Expr, *symbols: sp.Symbol) -> Function:
     return function
 
 
-def value_of(constant: sp.Expr) -> Real:
-    """A constant at the precision in force."""
-    return numeric(constant)()
+def value_of(expr: sp.Expr, point: Mapping[sp.Symbol, Real] | None = None) -> Real:
+    """A constant, or a formula at a point, at the precision in force."""
+    return numeric(expr, *point)(*point.values()) if point else numeric(expr)()
 
 
 def is_stable(f: Function, x: Real) -> bool:

@@ -1,13 +1,13 @@
 """Open intervals with exact ends, and the points at which to probe them."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import mpmath
 import sympy as sp
 
-from symgbic.symbolic.evaluate import Real, numeric, value_of
+from symgbic.symbolic.evaluate import Real, value_of
 from symgbic.symbolic.zeros import in_order, singular_points, zeros
 
 
@@ -44,6 +44,11 @@ class Interval(NamedTuple):
         return tuple(sign * (x - end * unit) for end, sign in sides if not end.is_infinite)
 
 
+UNIT = Interval(sp.S.Zero, sp.S.One)
+POSITIVE = Interval(sp.S.Zero, sp.oo)
+LINE = Interval(-sp.oo, sp.oo)
+
+
 def stretch(low: Real, high: Real, u: Real) -> tuple[Real, Real]:
     """x(u) and dx/du, for a map from the line that nears each end exponentially."""
     growth = mpmath.exp(u)
@@ -61,13 +66,10 @@ def margin(relation: sp.Rel) -> sp.Expr:
     return relation.gts - relation.lts
 
 
-def holds(relations: Iterable[sp.Rel], x: sp.Symbol, value: Real) -> bool:
-    """Whether inequalities in x alone all hold at a value."""
-    for relation in relations:
-        gap = numeric(margin(relation), x)(value)
-        if not (gap > 0 or (gap == 0 and "=" in relation.rel_op)):
-            return False
-    return True
+def holds(relations: Iterable[sp.Rel], point: Mapping[sp.Symbol, Real]) -> bool:
+    """Whether inequalities all hold at a point."""
+    gaps = ((value_of(margin(relation), point), relation.rel_op) for relation in relations)
+    return all(gap > 0 or (gap == 0 and "=" in sign) for gap, sign in gaps)
 
 
 def pieces(relations: Sequence[sp.Rel], x: sp.Symbol, cuts: Iterable[sp.Expr]) -> list[Interval]:
@@ -76,4 +78,4 @@ def pieces(relations: Sequence[sp.Rel], x: sp.Symbol, cuts: Iterable[sp.Expr]) -
     edges = [point for gap in margins for point in zeros(gap, x) + singular_points(gap, x)]
     points = [-sp.oo, *in_order([*edges, *cuts]), sp.oo]
     between = itertools.starmap(Interval, itertools.pairwise(points))
-    return [piece for piece in between if holds(relations, x, piece.samples()[0])]
+    return [piece for piece in between if holds(relations, {x: piece.samples()[0]})]

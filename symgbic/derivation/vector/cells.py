@@ -1,6 +1,6 @@
 """The regions on which A is real and smooth. The domain is one of them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import mpmath
@@ -9,12 +9,14 @@ import sympy as sp
 
 from symgbic.derivation.branches import unit_of
 from symgbic.derivation.cancellation import is_removable
+from symgbic.derivation.density import Curvature, find_piece, is_one, place, total_at
 from symgbic.derivation.extent import STEP_BEYOND, respelled
 from symgbic.derivation.records import Bounds
+from symgbic.derivation.trials import Trial
 from symgbic.derivation.vector import region
 from symgbic.derivation.vector.arrays import Floats, at_points
 from symgbic.derivation.vector.cumulant import Cumulant
-from symgbic.engine.base import InputError
+from symgbic.engine.base import InputError, stack
 from symgbic.spec.expression import as_text
 from symgbic.spec.family import Family
 from symgbic.symbolic.algebra import degree
@@ -32,27 +34,47 @@ _BESIDE = 1e-3
 class Cell:
     """One region, and a point well inside it."""
 
+    A: sp.Expr
     theta: tuple[sp.Symbol, ...]
     #: The cell is where these are all positive.
     margins: tuple[sp.Expr, ...]
     bounds: tuple[Bounds, ...]
     centre: Floats
-    #: As `Cumulant.curvature` names it, at the centre.
-    curvature: str
+    #: That of A at the centre.
+    curvature: Curvature
 
     def around(self, count: int, spread: float) -> Floats:
         """Points inside, one in each row, about `spread` e-folds from the centre."""
         steps = np.random.default_rng(1).uniform(-spread, spread, (len(self.theta), count))
-        u = region.to_line(self.bounds, self.theta, self.centre)
-        return region.from_line(self.bounds, self.theta, u[:, None] + steps)[0].T
+        inside = region.mapped(self.bounds, self.theta)
+        return stack(inside.from_line(stack(inside.to_line(self.centre))[:, None] + steps)[0]).T
 
     @property
-    def probes(self) -> Floats:
-        """Values of θ at which the density is neither degenerate nor extreme."""
-        return np.vstack([self.centre, self.around(2, 0.6)])
+    def probes(self) -> list[Floats]:
+        return [self.centre, *self.around(2, 0.6)]
 
 
-def cells(family: Family, cumulant: Cumulant) -> Iterator[Cell]:
+def find_cell(family: Family, trials: Sequence[Trial]) -> tuple[Family, Cumulant, Cell, list[str]]:
+    """The family with an A that is real on the whole domain, that domain, and what was checked."""
+    cumulant = Cumulant(family.A, family.theta)
+    cell, checks = find_piece(family, _cells(family, cumulant), trials)
+    # The bounds may miss a wall that has no formula, and only points beyond it show that.
+    points = cell.around(max(6, 120 // family.k), 3.0)
+    for theta in points:
+        is_real = mpmath.isfinite(cumulant.A_at(*theta))
+        if not is_real or cumulant.curvature(theta) in ("convex", "neither"):
+            raise InputError(
+                f"{family.stated_as} is not {'concave' if is_real else 'real'} at {place(theta)}, "
+                "and the edge of its domain could not be derived. State the domain, as in "
+                'domain = "theta1 > 0, theta2 < -theta1".'
+            )
+    if wider := _widened(family, cell, trials[0]):
+        return find_cell(wider, trials)
+    concave = f"The Hessian of A is negative definite at {len(points)} points across the domain."
+    return family, cumulant, cell, [*checks, concave]
+
+
+def _cells(family: Family, cumulant: Cumulant) -> Iterator[Cell]:
     """The cells within the stated domain, that of the family's own example first."""
     theta, stated = family.theta, [margin(relation) for relation in family.domain]
     if fault := region.unsolved(stated, theta):
@@ -83,7 +105,7 @@ def cells(family: Family, cumulant: Cumulant) -> Iterator[Cell]:
         bounds, margins = region.nested_bounds(list(dict.fromkeys(stated + natural)), theta, point)
         if bounds not in seen:
             seen.add(bounds)
-            yield Cell(theta, margins, bounds, point, cumulant.curvature(point))
+            yield Cell(family.A, theta, margins, bounds, point, cumulant.curvature(point))
 
 
 def units_of(family: Family, cell: Cell) -> Iterator[float]:
@@ -97,8 +119,8 @@ def units_of(family: Family, cell: Cell) -> Iterator[float]:
         yield unit_of(numeric(derivative(derivative(family.A.xreplace(others), x), x), x))
 
 
-def across_false_wall(family: Family, cell: Cell) -> tuple[Family, Floats] | None:
-    """The family respelled, and a θ beyond the cell, if only A's spelling puts a wall between."""
+def _widened(family: Family, cell: Cell, trial: Trial) -> Family | None:
+    """The family respelled, if only A's spelling puts a wall where the density goes on."""
     theta, stated = family.theta, [margin(relation) for relation in family.domain]
     for wall in cell.margins if family.parameters is None else ():
         j = max(j for j, each in enumerate(theta) if wall.has(each))
@@ -108,7 +130,7 @@ def across_false_wall(family: Family, cell: Cell) -> tuple[Family, Floats] | Non
             if np.isfinite(end) and (at_points(stated, theta, beyond) > 0).all():
                 other = respelled(family, *beyond)
                 if other.A != family.A and _is_removable(wall, other, cell.centre):
-                    return other, beyond
+                    return other if is_one(total_at(other, other.A, trial, beyond)) else None
     return None
 
 

@@ -6,11 +6,10 @@ import mpmath
 import numpy as np
 import sympy as sp
 
+from symgbic.derivation.density import Curvature
 from symgbic.derivation.vector.arrays import Floats
-from symgbic.symbolic.evaluate import Real, numeric
+from symgbic.symbolic.evaluate import Point, Real, numeric
 from symgbic.symbolic.functions import derivative
-
-Point = Sequence[Real] | Floats
 
 #: A correlation matrix with an eigenvalue this small is singular.
 _SINGULAR = 1e-13
@@ -51,8 +50,7 @@ class Cumulant:
             rows.append([float((b - a) / step) for a, b in zip(centre, moved, strict=True)])
         return np.array(rows)
 
-    def curvature(self, point: Point) -> str:
-        """Whether A is "concave", "convex", "singular" or "neither" at a point."""
+    def curvature(self, point: Point) -> Curvature:
         variance = self.variance(point)
         scale = np.sqrt(np.abs(variance.diagonal()))
         if not (np.isfinite(variance).all() and scale.all()):

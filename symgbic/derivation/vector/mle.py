@@ -26,7 +26,7 @@ _ROUNDING = 8 * sys.float_info.epsilon
 Formulas = tuple[sp.Expr, ...]
 
 
-def closed_mle(
+def mle_by_elimination(
     family: Family, cumulant: Cumulant, cell: Cell
 ) -> tuple[Formulas | None, Formulas | None]:
     """θ̂ in terms of the mean, and margins that are all positive just where it is in the domain."""
@@ -57,7 +57,7 @@ def _changes(cumulant: Cumulant, cell: Cell) -> Iterator[tuple[Formulas, Sequenc
 def mle_from_prior(
     log_C: sp.Expr, family: Family, cumulant: Cumulant, cell: Cell
 ) -> tuple[Formulas | None, Formulas | None]:
-    """As `closed_mle`, from the prior mean of θ at α = β · mean, which tends to θ̂ as β grows."""
+    """As `mle_by_elimination`, from the prior mean of θ at α = β · mean, which tends to θ̂ as β grows."""
     beta = family.beta
     ray = {alpha: beta * m for alpha, m in zip(family.alpha, family.mean, strict=True)}
     limits = []

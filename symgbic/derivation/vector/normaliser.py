@@ -8,22 +8,21 @@ import mpmath
 import numpy as np
 import sympy as sp
 
-from symgbic.derivation.quadrature import log_integral
+from symgbic.derivation.kernels import Integral, kernels
+from symgbic.derivation.quadrature import integrates_to
 from symgbic.derivation.records import Bounds, Normaliser, Reduction
 from symgbic.derivation.vector import region
 from symgbic.derivation.vector.arrays import Floats, at_points
 from symgbic.derivation.vector.cells import Cell
 from symgbic.derivation.vector.cumulant import Cumulant
-from symgbic.derivation.vector.kernels import cancelled, integrate_out, multiplied_out
 from symgbic.derivation.vector.radial import radial_reduction
 from symgbic.spec.expression import as_text
 from symgbic.spec.family import Family
-from symgbic.symbolic.algebra import with_exponentials
+from symgbic.symbolic.algebra import cancelled, collected, linear, multiplied_out, with_exponentials
 from symgbic.symbolic.evaluate import BITS, numeric, value_of
-from symgbic.symbolic.intervals import Interval
+from symgbic.symbolic.intervals import LINE, POSITIVE, UNIT, Interval
 
 _TRIAL_BETA = 6.7
-_TOLERANCE = 1e-8
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ class _Partial:
         return bool(at_points([expr], list(self.point), np.array([*self.point.values()]))[0] > 0)
 
 
-def find_normaliser(
+def find_vector_normaliser(
     family: Family,
     cumulant: Cumulant,
     cell: Cell,
@@ -98,9 +97,10 @@ def _step(partial: _Partial, x: sp.Symbol) -> _Partial | None:
     if any(f.func not in (sp.exp, sp.log) for f in own.atoms(sp.Function) if f.has(x)):
         return None
     bounds, margins = region.eliminate(partial.margins, x, *partial.place())
-    if not (match := integrate_out(own, x, bounds, partial.positive)):
+    if not (match := _integral(own, x, bounds, partial)):
         return None
-    log = multiplied_out(match.integral.log)
+    name, integral = match
+    log = multiplied_out(integral.log)
     if not _agrees(own, x, bounds, log, partial.point):
         return None
     return replace(
@@ -108,9 +108,61 @@ def _step(partial: _Partial, x: sp.Symbol) -> _Partial | None:
         exponent=_merged(rest + log, partial),
         variables={v: form for v, form in partial.variables.items() if v != x},
         margins=margins,
-        conditions=partial.conditions + match.integral.positive,
-        steps=(*partial.steps, (match.name, partial.variables[x])),
+        conditions=partial.conditions + integral.positive,
+        steps=(*partial.steps, (name, partial.variables[x])),
     )
+
+
+def _integral(
+    exponent: sp.Expr, x: sp.Symbol, bounds: Bounds, partial: _Partial
+) -> tuple[str, Integral] | None:
+    """The kernel that exp(exponent) is in x, and its integral with the others as parameters."""
+    if (change := _standardised(exponent, x, bounds)) is None:
+        return None
+    z, form, log_jacobian, interval = change
+
+    def split_log(argument: sp.Expr) -> sp.Expr:
+        terms = []
+        for factor in sp.Mul.make_args(region.as_product(argument)):
+            base, power = factor.as_base_exp()
+            # Every kernel is positive at z = ½, and so gives the sign of a factor that holds z.
+            sign = 1 if partial.positive(base.xreplace({z: sp.S.Half})) else -1
+            terms.append(power * (split_log(base) if base.is_Mul else sp.log(sign * base)))
+        return sp.Add(*terms)
+
+    in_z = exponent.xreplace({x: form}) + log_jacobian
+    in_z = in_z.xreplace({f: split_log(f.args[0]) for f in in_z.atoms(sp.log) if f.has(z)})
+    sums = collected(multiplied_out(in_z), z)
+    terms = {f: weight for f, total in sums.items() if (weight := cancelled(total)) != 0}
+    constant = terms.pop(sp.S.One, sp.S.Zero)
+    logs = [f.args[0] for f in terms if isinstance(f, sp.log) and f.args[0] != z]
+    lines = (u for u in logs if (line := linear(u, z)) and all(map(partial.positive, line)))
+    for name, (first, second), integral in kernels(z, interval, lines):
+        if terms.keys() - {first} == {second}:
+            log, conditions = integral(terms.get(first, sp.S.Zero), terms[second])
+            return name, Integral(log + constant, conditions)
+    return None
+
+
+def _standardised(
+    exponent: sp.Expr, x: sp.Symbol, bounds: Bounds
+) -> tuple[sp.Symbol, sp.Expr, sp.Expr, Interval] | None:
+    """(z, x in terms of z, log |dx/dz|, the range of z), where that range is a kernel's."""
+    if sp.Tuple(*bounds).has(sp.Min, sp.Max):
+        return None
+    z, (low, high) = sp.Dummy(positive=True), bounds
+    end, side = (high, -1) if low.is_infinite else (low, 1)
+    is_bounded = not (low.is_infinite or high.is_infinite)
+    if rates := [linear(f.args[0], x) for f in sp.ordered(exponent.atoms(sp.exp)) if f.has(x)]:
+        if is_bounded or not (rates[0] and (rate := rates[0][0]).is_number):
+            return None
+        log_jacobian = -sp.log(z) - sp.log(abs(rate))
+        if end.is_infinite:
+            return z, sp.log(z) / rate, log_jacobian, POSITIVE
+        return z, end - side * sp.log(z) / abs(rate), log_jacobian, UNIT
+    if is_bounded:
+        return z, low + (high - low) * z, sp.log(high - low), UNIT
+    return (x, x, sp.S.Zero, LINE) if end.is_infinite else (z, end + side * z, sp.S.Zero, POSITIVE)
 
 
 def _merged(exponent: sp.Expr, partial: _Partial) -> sp.Expr:
@@ -126,9 +178,7 @@ def _agrees(
     values = {v: sp.Float(value, precision=BITS) for v, value in point.items() if v != x}
     claimed, log_f = value_of(log.xreplace(values)), numeric(exponent.xreplace(values), x)
     interval = Interval(*(end.xreplace(values) for end in bounds))
-    return bool(mpmath.isfinite(claimed)) and (
-        abs(log_integral(lambda t: log_f(t) - claimed, interval)) < _TOLERANCE
-    )
+    return integrates_to(log_f, interval, claimed)
 
 
 def _in_ratios(whole: _Partial, bounds: Sequence[Bounds]) -> Iterator[_Partial]:

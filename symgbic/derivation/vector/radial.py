@@ -3,7 +3,7 @@
 import mpmath
 import sympy as sp
 
-from symgbic.derivation.quadrature import log_integral
+from symgbic.derivation.quadrature import integrates_to
 from symgbic.derivation.records import Reduction
 from symgbic.derivation.vector.cells import Cell
 from symgbic.derivation.vector.cumulant import Cumulant
@@ -47,10 +47,10 @@ def _agrees(sphere: sp.Expr, r: sp.Symbol, family: Family) -> bool:
     k, radius, alpha = family.k, 1.3, [0.7 - 0.3 * j for j in range(family.k)]
     half = mpmath.mpf(k - 1) / 2
     rim = mpmath.log(2 * mpmath.pi**half / mpmath.gamma(half) * radius ** (k - 1))
-    rim -= numeric(sphere, r, *family.alpha)(radius, *alpha)
+    claimed = numeric(sphere, r, *family.alpha)(radius, *alpha)
     reach = radius * mpmath.norm(alpha)
 
     def log_f(angle: mpmath.mpf) -> mpmath.mpf:
         return rim + reach * mpmath.cos(angle) + (k - 2) * mpmath.log(abs(mpmath.sin(angle)))
 
-    return abs(log_integral(log_f, Interval(sp.S.Zero, sp.pi))) < 1e-8
+    return integrates_to(log_f, Interval(sp.S.Zero, sp.pi), claimed)

@@ -8,6 +8,8 @@ from scipy.optimize import linprog
 
 from symgbic.derivation.records import Bounds
 from symgbic.derivation.vector.arrays import Floats, at_points
+from symgbic.engine.base import stack
+from symgbic.engine.numerics.region import Bound, Region
 from symgbic.symbolic.algebra import factored, linear
 
 #: Rays in random directions, beside those along the axes, that look for a region's walls.
@@ -173,29 +175,13 @@ def _extreme(kind: type, ends: Sequence[sp.Expr], default: sp.Expr) -> sp.Expr:
     return kind(*ends) if len(ends) > 1 else next(iter(ends), default)
 
 
-def from_line(bounds: Sequence[Bounds], x: Sequence[sp.Symbol], u: Floats) -> tuple[Floats, Floats]:
-    """The points of the region for the columns of u, and the log of the map's Jacobian."""
-    points, log_jacobian = np.zeros_like(u), np.zeros(u.shape[1:])
-    with np.errstate(all="ignore"):
-        for j, ends in enumerate(bounds):
-            low, high = at_points(ends, x, points)
-            if ends[0].is_infinite and ends[1].is_infinite:
-                points[j] = u[j]
-            elif ends[0].is_infinite or ends[1].is_infinite:
-                points[j] = high - np.exp(u[j]) if ends[0].is_infinite else low + np.exp(u[j])
-                log_jacobian += u[j]
-            else:
-                points[j] = low + (high - low) / (1 + np.exp(-u[j]))
-                log_jacobian += np.log(high - low) + u[j] - 2 * np.logaddexp(0, u[j])
-    return points, log_jacobian
+def mapped(bounds: Sequence[Bounds], x: Sequence[sp.Symbol]) -> Region:
+    """The region in floating point, with its maps to and from the whole space."""
 
+    def bound(end: sp.Expr, j: int) -> Bound:
+        if end.is_number:
+            return float(end)
+        return lambda point: at_points([end], x[:j], stack(point[:j]))[0]
 
-def to_line(bounds: Sequence[Bounds], x: Sequence[sp.Symbol], point: Floats) -> Floats:
-    """The inverse of `from_line`, at one point."""
-    u = point.copy()
-    for j, ends in enumerate(bounds):
-        gaps = np.abs(at_points(ends, x, point) - point[j])
-        if np.isfinite(gaps).any():
-            logs = np.log(gaps[np.isfinite(gaps)])
-            u[j] = logs[0] - logs[1:].sum()
-    return u
+    ends = tuple((bound(low, j), bound(high, j)) for j, (low, high) in enumerate(bounds))
+    return Region(ends, tuple(range(len(x))))

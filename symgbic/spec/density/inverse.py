@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 import sympy as sp
 
-from symgbic.spec.density.points import Point, at
+from symgbic.spec.density.points import Point
 from symgbic.symbolic.algebra import degree, factored
+from symgbic.symbolic.evaluate import value_of
 
 #: SymPy's search for a Lambert W solution is quick only on formulas this short.
 _MAX_OPERATIONS = 8
@@ -43,7 +44,7 @@ def _polar(equations: list[Equation], point: Point, signed: bool) -> list[Equati
     for (first, a), (second, b) in itertools.permutations(equations, 2):
         for cosine in sp.ordered(first.atoms(sp.cos)):
             (u,), r = cosine.args, first / cosine
-            if second == r * sp.sin(u) and at(r, point) > 0:
+            if second == r * sp.sin(u) and value_of(r, point) > 0:
                 angle = sp.atan2(b, a) if signed else sp.pi - sp.atan2(b, -a)
                 others = [each for each in equations if each not in ((first, a), (second, b))]
                 return [(r, sp.sqrt(a**2 + b**2)), (u, angle), *_polar(others, point, signed)]
@@ -62,9 +63,9 @@ def _root(g: sp.Expr, t: sp.Expr, p: sp.Symbol, point: Point) -> sp.Expr | None:
         return None
     # Fractional and high powers would be solved as polynomials, one root at a time.
     power = next((q for q in g.atoms(sp.Pow) if q.base.has(p) and not q.exp.has(p)), None)
-    if g.count(p) == 1 and power is not None and at(power.base, point) > 0:
+    if g.count(p) == 1 and power is not None and value_of(power.base, point) > 0:
         x = sp.Dummy(real=True)
-        value = _root(g.xreplace({power: x}), t, x, point | {x: at(power, point)})
+        value = _root(g.xreplace({power: x}), t, x, point | {x: value_of(power, point)})
         return None if value is None else _root(power.base, value ** (1 / power.exp), p, point)
     try:
         roots = sp.solve(g - target, p, check=False, simplify=False)
@@ -72,6 +73,6 @@ def _root(g: sp.Expr, t: sp.Expr, p: sp.Symbol, point: Point) -> sp.Expr | None:
         return None
     lower = [r.replace(sp.LambertW, lambda x, *_: sp.LambertW(x, -1)) for r in roots]
     for root in (each.subs(target, t) for each in (*roots, *lower)):
-        if not root.has(sp.I) and abs(at(root, point) - point[p]) < 1e-9 * abs(point[p]):
+        if not root.has(sp.I) and abs(value_of(root, point) - point[p]) < 1e-9 * abs(point[p]):
             return root
     return None

@@ -9,13 +9,13 @@ import sympy as sp
 
 from symgbic.engine.base import InputError
 from symgbic.spec.density.inverse import invert
-from symgbic.spec.density.points import Density, Point, at, exact_values, find_points, steady_sign
+from symgbic.spec.density.points import Density, Point, exact_values, find_points, steady_sign
 from symgbic.spec.density.statistics import Factorisation, factorise_density, shortest
 from symgbic.spec.expression import as_text
 from symgbic.spec.observation import symbols
 from symgbic.spec.parameters import Parametrisation
-from symgbic.symbolic.algebra import factored
-from symgbic.symbolic.evaluate import BITS
+from symgbic.symbolic.algebra import collected, factored
+from symgbic.symbolic.evaluate import BITS, value_of
 from symgbic.symbolic.functions import log_of
 from symgbic.symbolic.intervals import pieces
 
@@ -73,7 +73,7 @@ def natural_form(density: Density) -> NaturalForm:
     )
     h, size, A = settled([form.h, form.size, A])
     roomy = max(points, key=lambda point: _room(density, point))
-    example = tuple(sp.Rational(mpmath.nstr(at(each, roomy), 12)) for each in theta)
+    example = tuple(sp.Rational(mpmath.nstr(value_of(each, roomy), 12)) for each in theta)
     domain = _natural_domain(parameters, stated, example)
     if domain is None:
         _check_redundant(density)
@@ -82,7 +82,7 @@ def natural_form(density: Density) -> NaturalForm:
 
 def _room(density: Density, point: Point) -> float:
     """Beside the parameters' bounds, a density's tails are too heavy to check by quadrature."""
-    return float(min([_ENOUGH_ROOM, *(at(r.gts - r.lts, point) for r in density.implied)]))
+    return float(min([_ENOUGH_ROOM, *(value_of(r.gts - r.lts, point) for r in density.implied)]))
 
 
 def _is_odd_factor(p: sp.Symbol, formula: sp.Expr) -> bool:
@@ -99,7 +99,7 @@ def _check_count(density: Density, form: Factorisation, point: Point) -> None:
             f"This is a curved family, not a full exponential one: it has {k} statistics but "
             f"{len(own)} parameter{'s' * (len(own) > 1)} ({pairs}). Give each its own parameter."
         )
-    slopes = [[at(g.diff(p), point) for p in own] for g in form.theta]
+    slopes = [[value_of(g.diff(p), point) for p in own] for g in form.theta]
     if k < len(own) or mpmath.det(mpmath.matrix(slopes)) == 0:
         raise InputError(
             f"The data cannot determine {' and '.join(map(str, own))}: in the log density, "
@@ -118,7 +118,7 @@ def _in_theta(
     ]
     sides = [(s or 1) * g for s, g in zip(signs, form.theta, strict=True)]
     equations = list(zip(sides, stand_ins, strict=True))
-    points = [point | {t: at(g, point) for g, t in equations} for point in points]
+    points = [point | {t: value_of(g, point) for g, t in equations} for point in points]
     solved = invert(equations, density.parameters, points[0], signed)
     if solved is None:
         return None
@@ -152,10 +152,7 @@ def _simplified(A: sp.Expr, points: Sequence[Point]) -> sp.Expr:
     A = A.replace(sp.Abs, lambda u: steady_sign(u, points) * u or sp.Abs(u)).replace(sp.log, split)
     A = A.replace(sp.loggamma, lambda u: sp.loggamma(shortest(u)))
     masks = {f: sp.Symbol(f"_f{j}") for j, f in enumerate(sp.ordered(A.atoms(sp.log, sp.loggamma)))}
-    groups: dict[sp.Expr, sp.Expr] = {}
-    for term in sp.Add.make_args(sp.expand_mul(A.xreplace(masks))):
-        coefficient, key = term.as_independent(*masks.values(), as_Add=False)
-        groups[key] = groups.get(key, sp.S.Zero) + coefficient
+    groups = collected(sp.expand_mul(A.xreplace(masks)), *masks.values())
     total = sp.Add(*(shortest(coefficient) * key for key, coefficient in groups.items()))
     return total.xreplace({mask: f for f, mask in masks.items()})
 
@@ -171,7 +168,7 @@ def _through_parts(
         largest_first = reversed(list(sp.ordered(own)))
         parts[x] = next(e for e in largest_first if not formula.subs(e, x).has(p))
         formula = formula.subs(parts[x], x)
-    points = [point | {x: at(part, point) for x, part in parts.items()} for point in points]
+    points = [point | {x: value_of(part, point) for x, part in parts.items()} for point in points]
     simpler = replace(density, formula=formula, parameters=tuple(parts))
     form = factorise_density(simpler, points[0] | y)
     theta = tuple(g.xreplace(parts) for g in form.theta)
@@ -188,12 +185,15 @@ def _check_identity(
 ) -> None:
     """Splitting a log or a root is wrong where a factor changes sign with y."""
     theta = symbols("theta", len(form.psi))
-    size_A = at(
-        form.size * A, point | {x: at(g, point) for x, g in zip(theta, form.theta, strict=True)}
+    size_A = value_of(
+        form.size * A,
+        point | {x: value_of(g, point) for x, g in zip(theta, form.theta, strict=True)},
     )
     for y in observed:
-        exponent = sum(at(T * g, point | y) for T, g in zip(form.psi, form.theta, strict=True))
-        stated, ours = at(density.formula, point | y), at(form.h, point | y)
+        exponent = sum(
+            value_of(T * g, point | y) for T, g in zip(form.psi, form.theta, strict=True)
+        )
+        stated, ours = value_of(density.formula, point | y), value_of(form.h, point | y)
         if stated > 0 and not abs(ours * mpmath.exp(exponent + size_A) / stated - 1) < 1e-20:
             place = ", ".join(f"{name} = {value:g}" for name, value in (point | y).items())
             raise InputError(
@@ -211,7 +211,7 @@ def _natural_domain(
         return ()
     if len(theta) == 1:
         (p,), (g,) = own.symbols, own.to_theta
-        inside = at(own.example[0], {})
+        inside = value_of(own.example[0], {})
         low, high = next(piece for piece in pieces(own.domain, p, ()) if piece.contains(inside))
         ends = sp.limit(g, p, low, "+"), sp.limit(g, p, high, "-")
         if ends[0] == ends[1] or not all(
@@ -231,7 +231,7 @@ def _check_redundant(density: Density) -> None:
     """A stated domain that cannot be put in terms of θ must leave nothing out."""
     for point in find_points(replace(density, domain=()))[0]:
         for relation in density.domain:
-            if at(relation.gts - relation.lts, point) < 0:
+            if value_of(relation.gts - relation.lts, point) < 0:
                 raise InputError(
                     f"The domain {as_text(relation)} narrows the family, and no formula was found "
                     "for it in the natural parameter. Remove it, or give the family by A, h and "

@@ -11,7 +11,8 @@ import sympy as sp
 from symgbic.engine.base import InputError
 from symgbic.spec.expression import exact
 from symgbic.spec.known import Known
-from symgbic.symbolic.evaluate import Real, numeric
+from symgbic.symbolic.evaluate import numeric, value_of
+from symgbic.symbolic.intervals import holds
 
 Point = dict[sp.Symbol, float]
 
@@ -45,14 +46,9 @@ class Density:
         return tuple(x > 0 for x in own if not x.is_positive)
 
 
-def at(expr: sp.Expr, point: Point) -> Real:
-    """NaN where there is no real value."""
-    return numeric(expr, *point)(*point.values())
-
-
 def steady_sign(expr: sp.Expr, points: Iterable[Point]) -> int:
     """1 or −1 if `expr` has that sign at every point, and otherwise 0."""
-    values = [at(expr, point) for point in points]
+    values = [value_of(expr, point) for point in points]
     return all(x > 0 for x in values) - all(x < 0 for x in values)
 
 
@@ -62,7 +58,7 @@ def find_points(density: Density) -> tuple[list[Point], list[Point]]:
     domains = [relation for known in density.known for relation in known.domain]
     for values in itertools.islice(itertools.product(*options), 4 * _TRIES):
         given = {known.symbol: x for known, x in zip(density.known, values, strict=True)}
-        if _hold(domains, given) and (near := _observations(density, given)):
+        if holds(domains, given) and (near := _observations(density, given)):
             break
     else:
         raise InputError(
@@ -74,7 +70,7 @@ def find_points(density: Density) -> tuple[list[Point], list[Point]]:
         [dict(near[0]) | {y: sign * far} for far in (1e3, 1e6)]
         for y, sign in itertools.product(density.y, (1, -1))
     ]
-    rays = [ray for ray in rays if all(_hold(density.support, given | y) for y in ray)]
+    rays = [ray for ray in rays if all(holds(density.support, given | y) for y in ray)]
 
     def exists(point: Point) -> bool:
         values = [f(*point.values(), *y.values()) for y in near]
@@ -84,7 +80,7 @@ def find_points(density: Density) -> tuple[list[Point], list[Point]]:
         return not any(1e3 * further > far for far, further in tails)
 
     trials = (given | point for point in _parameter_values(density, given))
-    valid = (point for point in trials if _hold(conditions, point) and exists(point))
+    valid = (point for point in trials if holds(conditions, point) and exists(point))
     if not (points := list(itertools.islice(valid, 24))):
         raise InputError(
             f"No values of {', '.join(map(str, density.parameters))} were found at which the "
@@ -100,17 +96,12 @@ def _options(known: Known) -> list[float]:
     return stated + [x for x in others if not known.fixed and (x == int(x) or not known.integer)]
 
 
-def _hold(relations: Iterable[sp.Rel], point: Point) -> bool:
-    gaps = ((at(relation.gts - relation.lts, point), relation.rel_op) for relation in relations)
-    return all(gap > 0 or (gap == 0 and "=" in sign) for gap, sign in gaps)
-
-
 def _near_bounds(
     x: sp.Symbol, relations: Sequence[sp.Rel], given: Point, whole: bool = False
 ) -> list[float]:
     """Values beside and between the constant bounds of x."""
     sides = [r.rhs for r in relations if r.lhs == x and r.rhs.free_symbols <= set(given)]
-    ends = sorted(float(at(side, given)) for side in sides)
+    ends = sorted(float(value_of(side, given)) for side in sides)
     values = [end + step for end in ends if end for step in (1.1, 2.3, -1.1, -2.3)]
     values += [a + share * (b - a) for a, b in itertools.pairwise(ends) for share in (0.37, 0.83)]
     return [round(value) if whole else value for value in values if mpmath.isfinite(value)]
@@ -122,7 +113,7 @@ def _observations(density: Density, given: Point) -> list[Point]:
         [*usual, *_near_bounds(y, density.support, given, density.discrete)] for y in density.y
     ]
     trials = _combinations(density.y, options, 0 if density.discrete else 0.03)
-    return list(itertools.islice((y for y in trials if _hold(density.support, given | y)), 6))
+    return list(itertools.islice((y for y in trials if holds(density.support, given | y)), 6))
 
 
 def _parameter_values(density: Density, given: Point) -> Iterator[Point]:

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import sympy as sp
 
 from symgbic.engine.base import InputError
-from symgbic.spec.density.points import Density, Point, at
-from symgbic.spec.density.terms import Inseparable, Separator, Terms
+from symgbic.spec.density.points import Density, Point
+from symgbic.spec.density.terms import Inseparable, Separator
 from symgbic.spec.expression import as_text
-from symgbic.symbolic.algebra import factored
+from symgbic.symbolic.algebra import Terms, collected, coordinates, echelon, factored
+from symgbic.symbolic.evaluate import value_of
 
 _MAX_SUBSETS = 16
 
@@ -29,7 +30,7 @@ class Factorisation:
 def factorise_density(density: Density, point: Point) -> Factorisation:
     """As many known quantities as possible stay out of θ and A, so that they can vary by row."""
     h, rest = density.formula.as_independent(*density.parameters, as_Add=False)
-    if at(h, point) < 0:
+    if value_of(h, point) < 0:
         h, rest = -h, -rest
     curved = None
     for free in _subsets([known.symbol for known in density.known]):
@@ -88,7 +89,7 @@ def _minimal(density: Density, h: sp.Expr, terms: Terms, point: Point) -> Factor
     else:
         return None
     size = left[sizes[0]] / _unit(left[sizes[0]]) if sizes else sp.S.One
-    size = -size if at(size, point) < 0 else size
+    size = -size if value_of(size, point) < 0 else size
     A = _dot([(_coordinates(T, [size]) or [sp.S.Zero])[0] for T in left], own)
     log_h = sp.Add(*(g * T for g, T in terms.items() if g not in own)) - _dot(offset, psi)
     order = sorted(
@@ -117,12 +118,8 @@ def _dot(left: Sequence[sp.Expr], right: Sequence[sp.Expr]) -> sp.Expr:
     return sp.Add(*(a * b for a, b in zip(left, right, strict=True)))
 
 
-def _monomials(T: sp.Expr) -> dict[sp.Expr, sp.Expr]:
-    found: dict[sp.Expr, sp.Expr] = {}
-    for term in sp.Add.make_args(sp.expand_mul(T, deep=False)):
-        number, key = term.as_independent(*term.free_symbols, as_Add=False)
-        found[key] = found.get(key, sp.S.Zero) + number
-    return {key: number for key, number in found.items() if number != 0}
+def _monomials(T: sp.Expr) -> Terms:
+    return collected(sp.expand_mul(T, deep=False), *T.free_symbols)
 
 
 def _unit(T: sp.Expr) -> sp.Expr:
@@ -130,17 +127,11 @@ def _unit(T: sp.Expr) -> sp.Expr:
     return next(iter(_monomials(T.as_ordered_terms()[0]).values()))
 
 
-def _columns(functions: Sequence[sp.Expr]) -> sp.Matrix:
-    each = [_monomials(T) for T in functions]
-    keys = list(sp.ordered({key for found in each for key in found}))
-    return sp.Matrix(len(keys), len(each), lambda i, j: each[j].get(keys[i], 0))
-
-
 def _independent(functions: Sequence[sp.Expr]) -> tuple[int, ...]:
     """The places of the first functions that span them all."""
-    return tuple(_columns(functions).rref()[1])
+    return echelon([_monomials(T) for T in functions])[1]
 
 
 def _coordinates(T: sp.Expr, basis: Sequence[sp.Expr]) -> list[sp.Expr] | None:
-    reduced, pivots = _columns([*basis, T]).rref()
-    return None if len(basis) in pivots else list(reduced[: len(basis), -1])
+    found = coordinates([_monomials(T)], [_monomials(each) for each in basis])
+    return None if found is None else list(found)

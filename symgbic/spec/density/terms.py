@@ -1,4 +1,4 @@
-"""A log density as Σ g(parameters) · T(row)."""
+"""A log density as Σ g(parameters) · T(row), held as each g with its T."""
 
 from collections.abc import Collection
 
@@ -6,11 +6,9 @@ import sympy as sp
 from sympy.simplify.fu import TR8
 
 from symgbic.engine.base import InputError
-from symgbic.spec.density.points import Point, at
-from symgbic.symbolic.algebra import factored
-
-#: Each g, with its T.
-Terms = dict[sp.Expr, sp.Expr]
+from symgbic.spec.density.points import Point
+from symgbic.symbolic.algebra import Terms, factored
+from symgbic.symbolic.evaluate import value_of
 
 MAX_TERMS = 2000
 _MAX_POWER = 32
@@ -61,7 +59,7 @@ class Separator:
             elif base == sp.E:
                 found.append(self.terms(power))
             elif power != 1:
-                base = -base if at(base, self.point) < 0 else base
+                base = -base if value_of(base, self.point) < 0 else base
                 found.append(_product(self.terms(power), self.log_terms(base)))
             elif factor.is_Add and not (product := factored(factor)).is_Add:
                 found.append(self.log_terms(product))
@@ -69,7 +67,7 @@ class Separator:
                 found.append(self.log_terms(sp.Mul(*map(sp.Abs, self._split(factor.args[0])))))
             else:
                 raise Inseparable(factor)
-        sign = -1 if at(of_row, self.point) < 0 else 1
+        sign = -1 if value_of(of_row, self.point) < 0 else 1
         logs = (sp.log(sign * of_row), sp.log(sign * of_parameters))
         return _sum(*found, *map(self.terms, logs))
 
@@ -98,7 +96,7 @@ class Separator:
         if power == 1 or power.has(*self.parameters, *self.row):
             raise Inseparable(expr)
         g, T = self._split(base)
-        sign = -1 if at(g, self.point) < 0 else 1
+        sign = -1 if value_of(g, self.point) < 0 else 1
         return {(sign * g) ** power: (sign * T) ** power}
 
     def _split(self, expr: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
