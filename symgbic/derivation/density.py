@@ -5,7 +5,7 @@ import math
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Literal, Protocol, TypeVar
+from typing import Literal, Protocol
 
 import sympy as sp
 
@@ -40,12 +40,9 @@ class Piece(Protocol):
         """Values of θ at which the density is neither degenerate nor extreme."""
 
 
-_Piece = TypeVar("_Piece", bound=Piece)
-
-
-def find_piece(
-    family: Family, candidates: Iterable[_Piece], trials: Sequence[Trial]
-) -> tuple[_Piece, list[str]]:
+def find_piece[P: Piece](
+    family: Family, candidates: Iterable[P], trials: Sequence[Trial]
+) -> tuple[P, list[str]]:
     """The first piece on which A is concave and the density normalises, and what was checked."""
     seen = []
     for piece in candidates:

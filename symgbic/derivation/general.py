@@ -11,12 +11,10 @@ from symgbic.derivation.pipeline import with_constants_fixed
 from symgbic.derivation.scores import Scores, derive_scores
 from symgbic.document.display import render
 from symgbic.document.parts import Document
-from symgbic.engine.general.model import Unknowns
-from symgbic.spec.expression import as_text
 from symgbic.spec.family import Family
 from symgbic.spec.general import GeneralFamily
 from symgbic.symbolic.evaluate import BITS
-from symgbic.symbolic.functions import is_nonnegative, log_of
+from symgbic.symbolic.functions import log_of, positive_parts, without_abs
 from symgbic.symbolic.intervals import margin
 
 
@@ -48,28 +46,19 @@ def derive_general(family: GeneralFamily) -> GeneralDerivation:
     family = with_constants_fixed(family)
     domain = implied_domain(family, family.own, family.density, family.prior)
     hyper_domain = implied_domain(family, family.hyper, family.prior, family.hyperprior)
-    known = [relation for quantity in family.known for relation in quantity.domain]
-    facts = [margin(relation) for relation in (*family.support, *known, *domain, *hyper_domain)]
-    logs = [
-        log_of(f.replace(sp.Abs, lambda x: x if is_nonnegative(x, facts) else sp.Abs(x)), facts)
-        for f in (family.density, family.prior, family.hyperprior)
-    ]
+    facts = facts_of(family, (*domain, *hyper_domain))
+    densities = family.density, family.prior, family.hyperprior
+    logs = [log_of(without_abs(f, facts), facts) for f in densities]
     with mpmath.workprec(BITS):
-        own, hyper = unknowns(family.own, domain), unknowns(family.hyper, hyper_domain)
-        checks = check_totals(family, domain, own, hyper, logs)
-    return GeneralDerivation(
-        family,
-        domain,
-        hyper_domain,
-        derive_scores(logs[0], family.own),
-        derive_scores(logs[1], family.hyper),
-        logs[2],
-        checks,
-    )
+        checks = check_totals(family, domain, hyper_domain, logs)
+    density, prior = derive_scores(logs[0], family.own), derive_scores(logs[1], family.hyper)
+    return GeneralDerivation(family, domain, hyper_domain, density, prior, logs[2], checks)
 
 
-def unknowns(symbols: Sequence[sp.Symbol], domain: Sequence[sp.Rel]) -> Unknowns:
-    return Unknowns(tuple(map(str, symbols)), ", ".join(map(as_text, domain)))
+def facts_of(family: Family, domain: Sequence[sp.Rel]) -> list[sp.Expr]:
+    """Expressions that neither a valid row nor a point of the domain makes negative."""
+    known = [relation for quantity in family.known for relation in quantity.domain]
+    return [margin(relation) for relation in (*family.support, *known, *domain)]
 
 
 def implied_domain(
@@ -90,12 +79,9 @@ def implied_domain(
 
 def _positive_factors(density: sp.Expr) -> Iterator[sp.Expr]:
     """The factors of the density, and of whatever is under a log, a root or a gamma function."""
-    parts = {power.base for power in density.atoms(sp.Pow) if not power.exp.is_integer}
-    parts |= {x for f in density.atoms(sp.log, sp.gamma, sp.loggamma, sp.beta) for x in f.args}
-    for part in sp.ordered({density, *parts}):
-        for factor in (
-            () if part.could_extract_minus_sign() and part.is_Mul else sp.Mul.make_args(part)
-        ):
+    for part in sp.ordered({density, *positive_parts(density)}):
+        is_negated = part.could_extract_minus_sign() and part.is_Mul
+        for factor in () if is_negated else sp.Mul.make_args(part):
             base, power = factor.as_base_exp()
             # SymPy writes 1 / sqrt(σ²) as 1 / |σ|.
             if isinstance(base, sp.Abs) and power.is_negative:

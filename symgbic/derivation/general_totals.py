@@ -8,20 +8,16 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from symgbic.derivation.quadrature import log_integral, log_total
 from symgbic.derivation.trials import Trial, Values, described, substituted
 from symgbic.engine.base import Array, InputError, stack
 from symgbic.engine.general.model import Unknowns
 from symgbic.engine.integrate.integral import Frame
 from symgbic.engine.integrate.peaks import combined, integrate
 from symgbic.engine.integrate.rules import outer_rules
-from symgbic.engine.numerics.region import Region
 from symgbic.spec.density.points import Density, find_points
 from symgbic.spec.expression import as_text, exact
 from symgbic.spec.general import GeneralFamily
-from symgbic.symbolic.evaluate import numeric
-from symgbic.symbolic.intervals import Interval
-from symgbic.symbolic.zeros import singular_points
+from symgbic.symbolic.evaluate import value_of
 
 TOLERANCE = 1e-6
 #: Trial points on the line. They fall on both sides of 0, and avoid it.
@@ -32,29 +28,25 @@ _TRIALS = (0.4, -0.7, 1.2)
 def check_totals(
     family: GeneralFamily,
     domain: tuple[sp.Rel, ...],
-    own: Unknowns,
-    hyper: Unknowns,
+    hyper_domain: tuple[sp.Rel, ...],
     logs: Sequence[sp.Expr],
 ) -> tuple[str, ...]:
     """Refuse a total that is not 1. Otherwise say what was checked."""
     log_density, log_prior, log_hyperprior = logs
     support = ", ".join(map(as_text, family.support)) or "all real y"
-    rows = [
-        point | known
-        for point, known in zip(_points(family.own, own), _known(family, domain), strict=True)
-    ]
-    priors = list(_points(family.hyper, hyper))
+    pairs = zip(_points(family.own, domain), _known(family, domain), strict=True)
+    rows = [point | known for point, known in pairs]
+    priors = list(_points(family.hyper, hyper_domain))
     errors = [
         _require("density", support, at, _density_total(family, log_density, at), 0) for at in rows
     ]
-    for key, log_f, symbols, unknowns, points in (
-        ("prior", log_prior, family.own, own, priors),
-        ("hyperprior", log_hyperprior, family.hyper, hyper, [{}]),
+    for key, log_f, symbols, bounds, points in (
+        ("prior", log_prior, family.own, domain, priors),
+        ("hyperprior", log_hyperprior, family.hyper, hyper_domain, [{}]),
     ):
-        over = unknowns.domain or f"all real {', '.join(unknowns.names)}"
+        over = ", ".join(map(as_text, bounds)) or f"all real {', '.join(map(str, symbols))}"
         for at in points:
-            total = _prior_total(log_f.xreplace(at), symbols, unknowns.region)
-            errors.append(_require(key, over, at, *total))
+            errors.append(_require(key, over, at, *_total(log_f.xreplace(at), symbols, bounds)))
     return (
         f"The density has a total of 1 at {'; '.join(map(described, rows))}.",
         f"The prior has a total of 1 at {'; '.join(map(described, priors))}.",
@@ -75,12 +67,17 @@ def _require(key: str, over: str, at: Values, total: float, error: float) -> flo
     )
 
 
-def _points(symbols: Sequence[sp.Symbol], unknowns: Unknowns) -> Iterator[Values]:
+def unknowns(symbols: Sequence[sp.Symbol], domain: Sequence[sp.Rel]) -> Unknowns:
+    return Unknowns(tuple(map(str, symbols)), ", ".join(map(as_text, domain)))
+
+
+def _points(symbols: Sequence[sp.Symbol], domain: Sequence[sp.Rel]) -> Iterator[Values]:
+    region = unknowns(symbols, domain).region
     for first in range(len(_TRIALS)):
         u = [_TRIALS[(first + j) % len(_TRIALS)] * 0.9**j for j in range(len(symbols))]
-        point = stack(unknowns.region.from_line(u)[0])
+        point = stack(region.from_line(u)[0])
         short = np.array([float(f"{x:.3g}") for x in point])
-        point = short if unknowns.region.contains(short) else point
+        point = short if region.contains(short) else point
         yield dict(zip(symbols, map(exact, point.tolist()), strict=True))
 
 
@@ -108,46 +105,29 @@ def _density_total(family: GeneralFamily, log_density: sp.Expr, at: Values) -> f
     return trial.total().log
 
 
-def _prior_total(
-    log_f: sp.Expr, symbols: Sequence[sp.Symbol], region: Region
+def _total(
+    log_f: sp.Expr, symbols: Sequence[sp.Symbol], domain: Sequence[sp.Rel]
 ) -> tuple[float, float]:
     """The log total and its error. Variables that are independent are integrated one by one."""
-    terms = sp.Add.make_args(sp.expand_mul(log_f, deep=False))
-    total = error = 0.0
-    joint = []
-    for x, (lower, upper) in zip(symbols, region.bounds, strict=True):
-        alone = [term for term in terms if term.has(x)]
-        if not region.is_box or any(term.free_symbols != {x} for term in alone):
-            joint.append(x)
-            continue
-        assert not callable(lower) and not callable(upper)
-        part, terms = sp.Add(*alone), tuple(term for term in terms if not term.has(x))
-        low, high = (exact(end) if math.isfinite(end) else sp.S(end) for end in (lower, upper))
-        cuts = [low, *(cut for cut in singular_points(part, x) if low < cut < high), high]
-        pieces = map(Interval, cuts, cuts[1:], strict=False)
-        total += log_total(log_integral(numeric(part, x), piece) for piece in pieces)
+    rest = sp.expand_mul(log_f, deep=False)
+    parts = (*sp.Add.make_args(rest), *domain)
+    joint = [x for x in symbols if any(p.has(x) and p.free_symbols != {x} for p in parts)]
+    total = 0.0
+    for x in (x for x in symbols if x not in joint):
+        rest, own = rest.as_independent(x, as_Add=True)
+        bounds = tuple(relation for relation in domain if relation.has(x))
+        total += Trial({}, (x,), own, (), sp.S.One, bounds, discrete=False).total().log
     if not joint:
-        constant = sp.Add(*terms).evalf()
-        return total + (float(constant) if constant.is_extended_real else math.nan), error
-    if region.is_box:
-        region = Region(
-            tuple(region.bounds[symbols.index(x)] for x in joint), (*range(len(joint)),)
-        )
-    rest, error = _joint_total(sp.Add(*terms), joint, region)
-    return total + rest, error
-
-
-def _joint_total(
-    log_f: sp.Expr, symbols: Sequence[sp.Symbol], region: Region
-) -> tuple[float, float]:
-    formula = sp.lambdify(symbols, log_f, "scipy", dummify=True)
+        return total + float(value_of(rest)), 0.0
+    region = unknowns(joint, [relation for relation in domain if relation.has(*joint)]).region
+    formula = sp.lambdify(joint, rest, "scipy", dummify=True)
 
     def on_line(u: list[Array], _: Array) -> tuple[Array, Any]:
         x, log_jacobian = region.from_line(u)
         value = np.real(formula(*x)) + log_jacobian + 0 * stack(u).sum(0)
         return np.where(value < np.inf, value, -np.inf), 0.0
 
-    starts = Frame.around(np.tile([0.7, -0.6, 5.0, -5.0], (len(symbols), 1)))
-    parts = integrate(on_line, starts, outer_rules(len(symbols), 1), TOLERANCE / 10)
-    total, error, noise, _ = combined(parts)
-    return total, error + noise
+    starts = Frame.around(np.tile([0.7, -0.6, 5.0, -5.0], (len(joint), 1)))
+    peaks = integrate(on_line, starts, outer_rules(len(joint), 1), TOLERANCE / 10)
+    log, error, noise, _ = combined(peaks)
+    return total + log, error + noise

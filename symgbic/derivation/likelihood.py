@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import sympy as sp
 
 from symgbic.derivation.expectation import expected_information
-from symgbic.derivation.general import implied_domain
+from symgbic.derivation.general import facts_of, implied_domain
 from symgbic.derivation.scores import Scores, derive_scores
 from symgbic.document.display import render
 from symgbic.document.parts import Document
 from symgbic.engine.base import InputError
 from symgbic.spec.expression import as_text, exact
 from symgbic.spec.likelihood import Likelihood
-from symgbic.symbolic.functions import is_nonnegative, log_of
-from symgbic.symbolic.intervals import Interval, margin
+from symgbic.symbolic.functions import log_of, without_abs
+from symgbic.symbolic.intervals import LINE, Interval, margin
 
 
 @dataclass(frozen=True)
@@ -58,9 +58,8 @@ def derive_likelihood(model: Likelihood, search: bool = True) -> LikelihoodDeriv
     density = sp.exp(model.formula, evaluate=False) if is_log else model.formula
     domain = implied_domain(model, model.own, density)
     maps = tuple(_line_map(model, x, _interval(domain, x, "domain")) for x in model.own)
-    known = [relation for quantity in model.known for relation in quantity.domain]
-    facts = [margin(relation) for relation in (*model.support, *known, *domain)]
-    value = model.formula.replace(sp.Abs, lambda x: x if is_nonnegative(x, facts) else sp.Abs(x))
+    facts = facts_of(model, domain)
+    value = without_abs(model.formula, facts)
     value = value if is_log else log_of(value, facts)
     line = [each.u for each in maps]
 
@@ -106,12 +105,10 @@ def _line_map(model: Likelihood, x: sp.Symbol, interval: Interval) -> LineMap:
     while name != x.name and name in map(str, (*model.own, *(q.symbol for q in model.known))):
         name += "_"
     u = sp.Symbol(name, real=True)
-    if low.is_infinite:
-        maps = (x, u) if high.is_infinite else (sp.log(high - x), high - sp.exp(u))
-    elif high.is_infinite:
-        maps = sp.log(x - low), low + sp.exp(u)
-    else:
-        maps = sp.log((x - low) / (high - x)), low + (high - low) / (1 + sp.exp(-u))
+    maps = x, u
+    if interval != LINE:
+        odds, from_line = interval.odds(x, sp.exp(u))
+        maps = sp.log(odds), from_line
     points = []
     for key, stated in ("start", model.start), ("null", model.null):
         points.append(exact(stated[x.name]) if x.name in stated else maps[1].subs(u, 0))

@@ -1,25 +1,26 @@
 """C(α, β) by substitution and kernel matching.
 
-In z, the prior's log integrand is α θ + β A + log |dθ/dz|. If each of those three functions is a
-combination of a kernel's two statistics and a constant, the kernel gives the integral.
+In z, the prior's log integrand is α θ + β A + log |dθ/dz|. Each of the three has a rational slope,
+whose partial fractions give its terms however A was written.
 """
 
+from collections import defaultdict
 from functools import partial
 
 import sympy as sp
 
 from symgbic.derivation.branches import Branch
-from symgbic.derivation.kernels import Integral, Kernel, kernels
+from symgbic.derivation.kernels import match_kernel
 from symgbic.derivation.propriety import proper_margins
 from symgbic.derivation.quadrature import integrates_to
 from symgbic.derivation.records import Normaliser
 from symgbic.derivation.substitution import Substitution
 from symgbic.spec.expression import as_text
 from symgbic.spec.family import Family
-from symgbic.symbolic.algebra import factored, with_exponentials, with_prime_logs
+from symgbic.symbolic.algebra import Terms, collected, factored, with_exponentials, with_prime_logs
 from symgbic.symbolic.evaluate import Function, numeric, value_of
 from symgbic.symbolic.functions import log_of
-from symgbic.symbolic.intervals import POSITIVE, UNIT, Interval
+from symgbic.symbolic.intervals import UNIT, Interval
 from symgbic.symbolic.zeros import zeros
 
 #: The values of β at which a closed form is compared with quadrature, one for each probe of θ.
@@ -30,18 +31,16 @@ def find_normaliser(
     family: Family, branch: Branch, s: Substitution | None, mean: Function, means: Interval
 ) -> Normaliser:
     """The closed form if there is one that quadrature confirms."""
-    if s is not None:
-        poles = zeros(sp.denom(sp.together(s.mean)), s.z) if s.interval == POSITIVE else []
-        for kernel in kernels(s.z, s.interval, (1 - s.z / p for p in poles if p.is_negative)):
-            integral = _match(family, branch.A, s, kernel)
-            if integral and _agrees(family, branch, mean, integral.log):
-                method = f"{kernel.name} kernel in z = {as_text(s.inverse)}"
-                return Normaliser(-integral.log, integral.positive, method)
+    if s is not None and (exponent := _exponent(family, branch.A, s)):
+        integral = match_kernel(exponent, s.z, s.interval, lambda c: value_of(c) > 0)
+        if integral and _agrees(family, branch, mean, integral.log):
+            method = f"{integral.kernel} kernel in z = {as_text(s.inverse)}"
+            return Normaliser(-integral.log, integral.positive, method)
     proper = proper_margins(family.alpha[0], family.beta, branch, mean, means)
     return Normaliser(None, proper, "quadrature over theta, as no closed form was found")
 
 
-def _match(family: Family, A: sp.Expr, s: Substitution, kernel: Kernel) -> Integral | None:
+def _exponent(family: Family, A: sp.Expr, s: Substitution) -> Terms | None:
     z, jacobian = s.z, s.theta.diff(s.z)
     point = sp.S.Half if s.interval == UNIT else sp.S.One
     theta = s.theta.subs(z, point)
@@ -50,25 +49,30 @@ def _match(family: Family, A: sp.Expr, s: Substitution, kernel: Kernel) -> Integ
         (family.beta, -s.mean * jacobian, with_exponentials(A).subs(family.theta[0], theta)),
         (sp.S.One, jacobian.diff(z) / jacobian, sp.log(abs(jacobian.subs(z, point)))),
     ]
-    first, second, constant = sp.S.Zero, sp.S.Zero, sp.S.Zero
-    T1, T2 = kernel.statistics
+    exponent: Terms = defaultdict(lambda: sp.S.Zero)
     for weight, slope, value in parts:
-        if (fit := _fit(slope, T1.diff(z), T2.diff(z), z)) is None:
+        if (terms := _antiderivative(factored(slope), z)) is None:
             return None
-        first += weight * fit[0]
-        second += weight * fit[1]
-        constant += weight * _tidy(value - (fit[0] * T1 + fit[1] * T2).subs(z, point))
-    log, positive = kernel.integral(first, second)
-    return Integral(log + constant, positive)
+        at_point = sp.Add(*(c * T for T, c in terms.items())).subs(z, point)
+        for T, c in (terms | {sp.S.One: _tidy(value - at_point)}).items():
+            exponent[T] += weight * c
+    return exponent
 
 
-def _fit(f: sp.Expr, g: sp.Expr, h: sp.Expr, z: sp.Symbol) -> tuple[sp.Expr, sp.Expr] | None:
-    """Constants (a, b) with f = a g + b h, if there are any."""
-    b = factored((f / g).diff(z) / (h / g).diff(z))
-    if b.has(z):
-        return None
-    a = factored((f - b * h) / g)
-    return None if a.has(z) else (a, b)
+def _antiderivative(slope: sp.Expr, z: sp.Symbol) -> Terms | None:
+    """As powers of z and logs of lines. None for any other kind, which no kernel has."""
+    terms = {}
+    for pole in filter(None, zeros(sp.denom(slope), z)):
+        if not (residue := factored(factored(slope * (z - pole)).subs(z, pole))).is_finite:
+            return None
+        terms[sp.log(1 - z / pole)] = residue
+        slope = factored(slope - residue / (z - pole))
+    for power, c in collected(sp.expand_mul(slope), z).items():
+        unit, n = power.as_coeff_exponent(z)
+        if unit != 1:
+            return None
+        terms |= {sp.log(z): c} if n == -1 else {z ** (n + 1): c / (n + 1)}
+    return terms
 
 
 def _tidy(constant: sp.Expr) -> sp.Expr:

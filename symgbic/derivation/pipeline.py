@@ -65,19 +65,19 @@ def _derive_scalar(family: Family, log_h: sp.Expr, tried: list[Trial], search: b
 
 
 def _derive_vector(family: Family, log_h: sp.Expr, tried: list[Trial], search: bool) -> Derivation:
-    family, cumulant, cell, checks = find_cell(family, tried)
-    mle, mean_space = mle_by_elimination(family, cumulant, cell) if search else (None, None)
-    normaliser = find_vector_normaliser(family, cumulant, cell, mean_space, search)
+    cell, checks = find_cell(family, tried)
+    mle, mean_space = mle_by_elimination(cell) if search else (None, None)
+    normaliser = find_vector_normaliser(cell, mean_space, search)
     if mle is None and normaliser.log_C is not None:
-        mle, mean_space = mle_from_prior(normaliser.log_C, family, cumulant, cell)
+        mle, mean_space = mle_from_prior(normaliser.log_C, cell)
     if mle is not None:
         checks.append("theta_hat inverts the mean, in floating point too, across the domain.")
     if normaliser.log_C is not None or normaliser.reduction is not None:
         checks.append("Each integral that was done symbolically agrees with quadrature.")
     return Derivation(
-        family=family,
+        family=cell.family,
         domain=cell.bounds,
-        mean=cumulant.mean,
+        mean=cell.cumulant.mean,
         mean_space=mean_space,
         mle=mle,
         normaliser=normaliser,
@@ -85,8 +85,8 @@ def _derive_vector(family: Family, log_h: sp.Expr, tried: list[Trial], search: b
         saturated=None,
         shift=find_shift(family, log_h) if search else None,
         checks=tuple(checks),
-        units=tuple(units_of(family, cell)),
-        hull=find_hull(family, cumulant, cell) if search and mean_space is None else None,
+        units=tuple(units_of(cell)),
+        hull=find_hull(cell) if search and mean_space is None else None,
     )
 
 

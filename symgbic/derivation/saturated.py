@@ -15,7 +15,7 @@ from symgbic.spec.family import Family
 from symgbic.symbolic.algebra import collected, factored, with_exponentials, with_prime_logs
 from symgbic.symbolic.evaluate import numeric
 from symgbic.symbolic.functions import StirlingRest, log_of
-from symgbic.symbolic.intervals import Interval
+from symgbic.symbolic.intervals import LINE, Interval
 
 
 def saturated_log_density(
@@ -48,16 +48,9 @@ def saturated_log_density(
 
 def _at_mle(A: sp.Expr, theta: sp.Symbol, mle: sp.Expr, m: sp.Symbol, means: Interval) -> sp.Expr:
     """A(θ̂), by way of a positive variable p: SymPy undoes a root only if it knows the sign."""
-    p = sp.Dummy(positive=True)
-    low, high = means
-    if low.is_infinite and high.is_infinite:
+    if means == LINE:
         return A.subs(theta, mle)
-    if low.is_infinite:
-        mean, back = high - p, high - m
-    elif high.is_infinite:
-        mean, back = low + p, m - low
-    else:
-        mean, back = (low + high * p) / (1 + p), (m - low) / (high - m)
+    back, mean = means.odds(m, p := sp.Dummy(positive=True))
     theta_hat = _map_logs(mle.subs(m, mean), lambda u: sp.log(factored(u)))
     return _map_logs(A.subs(theta, theta_hat), lambda u: log_of(sp.together(u))).subs(p, back)
 

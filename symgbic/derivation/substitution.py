@@ -10,7 +10,7 @@ import sympy as sp
 
 from symgbic.symbolic.algebra import MAX_DEGREE, factored, linear, with_exponentials
 from symgbic.symbolic.evaluate import value_of
-from symgbic.symbolic.intervals import LINE, POSITIVE, UNIT, Interval
+from symgbic.symbolic.intervals import LINE, Interval
 
 MAX_STEPS = 3
 
@@ -109,15 +109,7 @@ def _tangent(s: Substitution) -> Substitution | None:
 
 def _standardise(s: Substitution) -> Substitution:
     """Move a finite end to 0, and a second one to 1."""
-    low, high = s.interval
-    if s.interval == LINE:
-        origin, unit, interval = sp.S.Zero, sp.S.One, LINE
-    elif low.is_infinite:
-        origin, unit, interval = high, -sp.S.One, POSITIVE
-    elif high.is_infinite:
-        origin, unit, interval = low, sp.S.One, POSITIVE
-    else:
-        origin, unit, interval = low, high - low, UNIT
+    origin, unit, interval = s.interval.standard()
     w = sp.Dummy("z", real=True) if interval == LINE else sp.Dummy("z", positive=True)
     moved = s.then(w, (s.z - origin) / unit, origin + unit * w, s.mean)
     return replace(moved, interval=interval, mean=factored(moved.mean))

@@ -166,7 +166,7 @@ def trials(family: Family, log_h: sp.Expr) -> list[Trial]:
 
 
 def _admissible(family: Family, log_h: sp.Expr, attempts: Iterator[Values]) -> Iterator[Trial]:
-    fixed = {known.symbol: exact(known.default or 0) for known in family.known if known.fixed}
+    fixed = {known.symbol: known.value for known in family.known if known.fixed}
     domains = [relation for known in family.known for relation in known.domain]
     for values in attempts:
         if holds(substituted(domains, fixed | values), {}):

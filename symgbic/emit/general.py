@@ -1,6 +1,7 @@
 """A general model's standalone module, as text."""
 
-from symgbic.derivation.general import GeneralDerivation, unknowns
+from symgbic.derivation.general import GeneralDerivation
+from symgbic.derivation.general_totals import unknowns
 from symgbic.emit.module import is_binary, known_slots, render_head, spec_lines
 from symgbic.engine.base import InputError
 from symgbic.lower.general import GeneralKernels

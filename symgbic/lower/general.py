@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import sympy as sp
 
-from symgbic.derivation.general import GeneralDerivation, unknowns
+from symgbic.derivation.general import GeneralDerivation
+from symgbic.derivation.general_totals import unknowns
 from symgbic.lower.pipeline import admits_kernels
 from symgbic.lower.program import Kernel
 from symgbic.lower.scores import score_kernels

@@ -1,6 +1,5 @@
 """An exponential family as its author states it."""
 
-import json
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,7 +14,6 @@ from symgbic.spec.expression import (
     Formula,
     as_text,
     conditions,
-    exact,
     expression,
     inequalities,
     reads_back,
@@ -27,7 +25,7 @@ from symgbic.spec.keys import (
     KEYS,
     as_written,
     check_formulas_given,
-    check_plain_keys,
+    read_plain_keys,
 )
 from symgbic.spec.known import Known, check_name, read_known
 from symgbic.spec.observation import (
@@ -39,7 +37,10 @@ from symgbic.spec.observation import (
     symbols,
 )
 from symgbic.spec.parameters import Parametrisation, check_observation_named, read_parameters
-from symgbic.spec.table import read_table, read_text
+from symgbic.spec.table import as_toml, read_table, read_text
+from symgbic.symbolic.intervals import margin
+lazy from symgbic.spec.general import GeneralFamily  # These extend Family.
+lazy from symgbic.spec.likelihood import Likelihood
 
 
 @dataclass(frozen=True, init=False)
@@ -79,9 +80,6 @@ class Family:
     stated_as: str = field(compare=False, repr=False)
 
     def __new__(cls, /, **given: Any) -> Any:
-        from symgbic.spec.general import GeneralFamily  # These extend this class.
-        from symgbic.spec.likelihood import Likelihood
-
         if cls is Likelihood or given.keys() & LIKELIHOOD_KEYS:
             return object.__new__(Likelihood)
         return object.__new__(GeneralFamily if given.keys() & HIERARCHY_KEYS else cls)
@@ -111,9 +109,7 @@ class Family:
         **unknown: Any,
     ) -> None:
         given = {key: value for key, value in locals().items() if key in KEYS}
-        for key in unknown:
-            raise InputError(f"A family has no key {key!r}. {nearest(key, KEYS)}")
-        check_plain_keys(name, description, discrete=discrete, categories=categories)
+        vars(self).update(read_plain_keys(given | unknown, KEYS, "family"))
         if categories:
             if total is not None:
                 raise InputError("A label has no total. Give categories or total, not both.")
@@ -122,7 +118,7 @@ class Family:
         d = None if dimension is None else checked_dimension(dimension, 1 + (total is not None))
 
         quantities = read_known({} if known is None else known, {"d"} if d else set())
-        row = {q.name: exact(q.default or 0) if q.fixed else q.symbol for q in quantities}
+        row = {q.name: q.value for q in quantities}
         formulas = {"psi": psi, "h": h, "density": density}
         of_y = [t for key, f in formulas.items() if f is not None for t in trees(f, key, d)]
         if density is not None:
@@ -138,14 +134,11 @@ class Family:
         scope = shape.scope | row | {str(p): p for p in own}
         bounds = inequalities(support, shape.free, scope, "support", d)
         vars(self).update(
-            name=name,
-            description=" ".join(description.split()),
             discrete=discrete,
             support=bounds,
             known=quantities,
             observation=shape,
             dimension=d,
-            categories=categories,
             cycle=None if turn is None else read_cycle(turn, shape, bounds),
             written=as_written(given) if d or own or period or shape.columns > 1 else None,
         )
@@ -161,7 +154,8 @@ class Family:
         printed = self.A, self.h, *self.psi, self.size, self.observations, *bounds, *self.domain
         if self.written is None and not all(map(reads_back, printed)):
             vars(self).update(written=as_written(given))
-        _check_free_names(self)
+        for quantity in quantities:
+            check_name(quantity.name, {*map(str, (*self.theta, *self.mean, *shape.given))})
         self._check_roles()
         _check_priors(self)
 
@@ -222,7 +216,7 @@ class Family:
     def nonnegative(self) -> tuple[sp.Expr, ...]:
         """Expressions that no valid row makes negative."""
         relations = [*self.support, *(r for known in self.known for r in known.domain)]
-        gaps = [self.size, *(relation.gts - relation.lts for relation in relations)]
+        gaps = [self.size, *map(margin, relations)]
         return tuple(gap for gap in gaps if gap.free_symbols)
 
     def fix(self, /, **values: float) -> Self:
@@ -250,11 +244,7 @@ class Family:
     def to_toml(self) -> str:
         """A family file that reads back as this family. Equal families give the same text."""
         table = self._table("A")
-        del table["known"]
-        lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in table.items()]
-        if self.known:
-            lines.append(f"known = {{ {', '.join(known.to_toml() for known in self.known)} }}")
-        return "\n".join(lines) + "\n"
+        return as_toml({key: value for key, value in table.items() if value != {}})
 
     def _table(self, key: str) -> dict[str, Any]:
         """The keyword arguments that rebuild this family, with A under `key`."""
@@ -289,6 +279,30 @@ class Family:
                 raise InputError(f"{key} must be positive, but is {as_text(value)}.")
 
 
+class WrittenModel(Family):
+    """A model that has no natural form, and so is kept as it was written. It has one column y."""
+
+    own: tuple[sp.Symbol, ...]
+
+    def _read_keys(self, given: dict[str, Any], keys: tuple[str, ...], kind: str) -> dict[str, Any]:
+        """Set the fields that need no formula, and return the keys that have a value."""
+        given = {key: value for key, value in given.items() if value is not None}
+        plain = read_plain_keys(given, keys, kind)
+        vars(self).update(plain, observation=Observation(1, None), dimension=None)
+        return given
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, type(self)) and self.to_toml() == other.to_toml()
+
+    def __hash__(self) -> int:
+        return hash(self.to_toml())
+
+    @property
+    def k(self) -> int:
+        """The number of parameters."""
+        return len(self.own)
+
+
 def _check_priors(family: Family) -> None:
     """An unknown may shape a row's density, but not what a row or θ can be."""
     places = {
@@ -312,9 +326,3 @@ def _check_priors(family: Family) -> None:
                     f"{known.name} is part of {place}, so it cannot have a prior. Remove the "
                     f"prior, and give {known.name} with the data."
                 )
-
-
-def _check_free_names(family: Family) -> None:
-    taken = {str(s) for s in (*family.theta, *family.mean, *family.observation.given)}
-    for known in family.known:
-        check_name(known.name, taken)

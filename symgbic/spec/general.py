@@ -7,12 +7,11 @@ from typing import Any
 import sympy as sp
 
 from symgbic.engine.base import InputError
-from symgbic.engine.formulas.parsing import nearest
-from symgbic.spec.expression import as_text, exact, expression, inequalities, trees
-from symgbic.spec.family import Family
-from symgbic.spec.keys import HIERARCHY_KEYS, as_written, check_plain_keys
+from symgbic.spec.expression import as_text, expression, inequalities, trees
+from symgbic.spec.family import WrittenModel
+from symgbic.spec.keys import HIERARCHY_KEYS, as_written
 from symgbic.spec.known import read_known
-from symgbic.spec.observation import Observation, read_observation
+from symgbic.spec.observation import read_observation
 from symgbic.spec.parameters import read_parameters
 
 _NEEDED = ("density", "parameters", *HIERARCHY_KEYS)
@@ -21,7 +20,7 @@ _KEYS = ("name", "description", *_NEEDED, "support", "discrete", "domain", "know
 MAX_UNKNOWNS = 12
 
 
-class GeneralFamily(Family):
+class GeneralFamily(WrittenModel):
     """y ~ density(y | parameters), which have a prior, whose hyperparameters have a hyperprior.
 
     `Family(...)` gives one when it is given a prior. It has no natural form.
@@ -30,23 +29,23 @@ class GeneralFamily(Family):
     density: sp.Expr
     prior: sp.Expr
     hyperprior: sp.Expr
-    own: tuple[sp.Symbol, ...]
     hyper: tuple[sp.Symbol, ...]
 
     def __init__(self, /, **given: Any) -> None:
-        given = {key: value for key, value in given.items() if value is not None}
-        _check_keys(given)
-        description, discrete = given.get("description", ""), given.get("discrete", False)
-        check_plain_keys(given.get("name"), description, discrete=discrete)
+        given = self._read_keys(given, _KEYS, "general model")
+        if missing := [key for key in _NEEDED if key not in given]:
+            raise InputError(
+                f"A general model needs {', '.join(_NEEDED)}. Add {' and '.join(missing)}."
+            )
         known = read_known(given.get("known", {}), ())
         for quantity in (quantity for quantity in known if quantity.prior is not None):
             raise InputError(
                 f"In a general model, the known quantity {quantity.name} cannot have a prior. "
                 "Make it a parameter, or give it with the data."
             )
-        row = {q.name: exact(q.default or 0) if q.fixed else q.symbol for q in known}
+        row = {q.name: q.value for q in known}
         shape = read_observation(trees(given["density"], "density"), None, row, None)
-        if shape != Observation(1, None):
+        if shape != self.observation:
             raise InputError(
                 "A general model takes one column y. Make the others known quantities."
             )
@@ -55,34 +54,18 @@ class GeneralFamily(Family):
         scope = shape.scope | row | {str(x): x for x in (*own, *hyper)}
         vars(self).update(
             {key: expression(given[key], scope, key) for key in ("density", "prior", "hyperprior")},
-            name=given["name"],
-            description=" ".join(description.split()),
-            discrete=discrete,
             known=known,
-            observation=shape,
-            dimension=None,
             own=own,
             hyper=hyper,
             support=inequalities(given.get("support"), shape.free, scope, "support"),
             domain=inequalities(given.get("domain"), (*own, *hyper), scope, "domain"),
-            written=as_written(dict.fromkeys(_KEYS) | given, _KEYS),
+            written=as_written(given, _KEYS),
             stated_as="the prior, the hyperprior",
         )
         self._check_roles()
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, GeneralFamily) and self.to_toml() == other.to_toml()
-
-    def __hash__(self) -> int:
-        return hash(self.to_toml())
-
     def __repr__(self) -> str:
         return f"Family({', '.join(f'{key}={x!r}' for key, x in self._table('').items())})"
-
-    @property
-    def k(self) -> int:
-        """The number of parameters."""
-        return len(self.own)
 
     @property
     def constants(self) -> tuple[str, ...]:
@@ -109,16 +92,6 @@ class GeneralFamily(Family):
                     f"domain has {as_text(relation)}, but a parameter's bounds cannot move with a "
                     "hyperparameter. Write the model in a parameter whose bounds are fixed."
                 )
-
-
-def _check_keys(given: dict[str, Any]) -> None:
-    for key in given:
-        if key not in _KEYS:
-            raise InputError(f"A general model has no key {key!r}. {nearest(key, _KEYS)}")
-    if missing := [key for key in _NEEDED if key not in given]:
-        raise InputError(
-            f"A general model needs {', '.join(_NEEDED)}. Add {' and '.join(missing)}."
-        )
 
 
 def _unknowns(given: dict[str, Any], key: str, taken: Sequence[str]) -> tuple[sp.Symbol, ...]:

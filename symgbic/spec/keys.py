@@ -1,11 +1,13 @@
 """The keys of a family file, before any formula is read."""
 
 import re
+from collections.abc import Collection
 from typing import Any
 
 import sympy as sp
 
 from symgbic.engine.base import InputError
+from symgbic.engine.formulas.parsing import nearest
 from symgbic.spec.expression import as_text
 from symgbic.spec.observation import symbols
 
@@ -20,7 +22,13 @@ HIERARCHY_KEYS = ("prior", "hyperparameters", "hyperprior")
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 
 
-def check_plain_keys(name: Any, description: Any, **flags: Any) -> None:
+def read_plain_keys(given: dict[str, Any], keys: Collection[str], kind: str) -> dict[str, Any]:
+    """The fields that are no formulas. Every key of this `kind` of file must be among `keys`."""
+    for key in given:
+        if key not in keys:
+            raise InputError(f"A {kind} has no key {key!r}. {nearest(key, keys)}")
+    name, description = given.get("name"), given.get("description", "")
+    flags = {key: given.get(key, False) for key in ("discrete", "categories")}
     if not isinstance(name, str) or not re.fullmatch(r"\w[\w .-]{0,79}", name):
         raise InputError(
             'A family needs a name of letters, digits, - and _, such as name = "maxwell"'
@@ -28,7 +36,7 @@ def check_plain_keys(name: Any, description: Any, **flags: Any) -> None:
         )
     if not isinstance(description, str):
         raise InputError(f"description must be plain text in quotes, not {description!r}.")
-    if found := _CONTROLS.search(" ".join(description.split())):
+    if found := _CONTROLS.search(description := " ".join(description.split())):
         raise InputError(
             f"description must be plain text, but has the control character {found[0]!r}. "
             "Remove it."
@@ -36,6 +44,7 @@ def check_plain_keys(name: Any, description: Any, **flags: Any) -> None:
     for key, flag in flags.items():
         if not isinstance(flag, bool):
             raise InputError(f"{key} must be true or false without quotes, not {flag!r}.")
+    return {"name": name, "description": description, **flags}
 
 
 def check_formulas_given(given: dict[str, Any]) -> None:
@@ -67,5 +76,5 @@ def as_written(given: dict[str, Any], keys: tuple[str, ...] = KEYS) -> dict[str,
     return {
         key: text(given[key])
         for key in keys
-        if key != "known" and given[key] is not None and given[key] != usual.get(key)
+        if key != "known" and given.get(key) is not None and given[key] != usual.get(key)
     }

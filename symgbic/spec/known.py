@@ -1,6 +1,5 @@
 """Known quantities of a row: trials, an exposure, a standard error."""
 
-import json
 import math
 import numbers
 import unicodedata
@@ -17,6 +16,7 @@ from symgbic.spec.expression import (
     FUNCTIONS,
     Scope,
     as_text,
+    exact,
     expression,
     fails_at,
     inequalities,
@@ -42,6 +42,11 @@ class Known:
     #: Its density up to a constant. Left unset, it is common to all groups and integrated out.
     prior: sp.Expr | None = None
 
+    @property
+    def value(self) -> sp.Expr:
+        """What stands for it in formulas: its symbol, or its number once it is fixed."""
+        return exact(self.default or 0) if self.fixed else self.symbol
+
     def check(self, value: Any) -> float:
         """`value` as a float, if this quantity can take it."""
         is_number = isinstance(value, numbers.Real | sp.Number) and not isinstance(value, bool)
@@ -65,15 +70,6 @@ class Known:
         optional = {"domain": domain, "integer": self.integer, "fixed": self.fixed, "prior": prior}
         default = {} if self.default is None else {"default": self.default}
         return default | {key: value for key, value in optional.items() if value}
-
-    def to_toml(self) -> str:
-        """This quantity's part of the inline table `known`."""
-        pairs = ", ".join(
-            f"{key} = {json.dumps(value, ensure_ascii=False)}"
-            for key, value in self.entry().items()
-        )
-        key = self.name if self.name.isascii() else f'"{self.name}"'
-        return f"{key} = {{ {pairs} }}" if pairs else f"{key} = {{}}"
 
 
 def read_known(table: Any, taken: Collection[str]) -> tuple[Known, ...]:

@@ -1,6 +1,5 @@
 """A model for EBIC as its author states it: one case's log-likelihood, with covariates."""
 
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -9,11 +8,11 @@ import sympy as sp
 from symgbic.engine.base import InputError
 from symgbic.engine.formulas.parsing import nearest, plain_name
 from symgbic.spec.expression import expression, inequalities
-from symgbic.spec.family import Family
-from symgbic.spec.keys import as_written, check_plain_keys
+from symgbic.spec.family import WrittenModel
+from symgbic.spec.keys import as_written
 from symgbic.spec.known import Known, by_plain_name, read_known
-from symgbic.spec.observation import Observation
 from symgbic.spec.parameters import read_parameters
+from symgbic.spec.table import as_toml
 
 _PLAIN = ("name", "description", "loglik", "density", "parameters", "support", "discrete", "domain")
 _KEYS = (*_PLAIN, "covariates", "common", "start", "null")
@@ -21,7 +20,7 @@ _KEYS = (*_PLAIN, "covariates", "common", "start", "null")
 _TAKEN = ("clusters", "whitening", "MODEL", "likelihood_ebic")
 
 
-class Likelihood(Family):
+class Likelihood(WrittenModel):
     """Independent cases y, each with a `loglik` or a `density` in parameters and covariates.
 
     `Family(...)` gives one when it is given any of loglik, covariates and common.
@@ -29,22 +28,15 @@ class Likelihood(Family):
 
     #: The density, or its log if `stated_as` is "loglik".
     formula: sp.Expr
-    own: tuple[sp.Symbol, ...]
     #: The parameters that all the models compared share. The others are tested.
     common: tuple[str, ...]
     start: dict[str, float]
     null: dict[str, float]
 
     def __init__(self, /, **given: Any) -> None:
-        given = {key: value for key, value in given.items() if value is not None}
-        for key in given:
-            if key not in _KEYS:
-                raise InputError(f"A likelihood has no key {key!r}. {nearest(key, _KEYS)}")
+        given = self._read_keys(given, _KEYS, "likelihood")
         if ("loglik" in given) == ("density" in given):
             raise InputError("Give exactly one of loglik and density, for a single case y.")
-        description, discrete = given.get("description", ""), given.get("discrete", False)
-        check_plain_keys(given.get("name"), description, discrete=discrete)
-        vars(self).update(observation=Observation(1, None), dimension=None)
         covariates = _covariates(given.get("covariates", ()))
         scope = {str(x): x for x in (*self.y, *(q.symbol for q in covariates))}
         own = read_parameters(given.get("parameters"), [*scope, "pi", "oo", "inf"], None)
@@ -55,33 +47,19 @@ class Likelihood(Family):
         domain = inequalities(given.get("domain"), own, scope, "domain")
         vars(self).update(
             {each: _values(given.get(each, {}), own, domain, each) for each in ("start", "null")},
-            name=given["name"],
-            description=" ".join(description.split()),
             formula=expression(given[key], scope, key),
             stated_as=key,
-            discrete=discrete,
             known=covariates,
             own=own,
             common=tuple(x.name for x in own if x.name in common),
             support=inequalities(given.get("support"), self.y, scope, "support"),
             domain=domain,
-            written=as_written(dict.fromkeys(_PLAIN) | given, _PLAIN),
+            written=as_written(given, _PLAIN),
         )
         self._check_roles()
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Likelihood) and self.to_toml() == other.to_toml()
-
-    def __hash__(self) -> int:
-        return hash(self.to_toml())
-
     def __repr__(self) -> str:
         return f"Likelihood.from_toml({self.to_toml()!r})"
-
-    @property
-    def k(self) -> int:
-        """The number of parameters."""
-        return len(self.own)
 
     @property
     def constants(self) -> tuple[str, ...]:
@@ -96,13 +74,9 @@ class Likelihood(Family):
 
     def to_toml(self) -> str:
         """A likelihood file that reads back as this model."""
-        table = (self.written or {}) | {"common": self.common}
-        lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in table.items()]
-        lines.append(f"covariates = {{ {', '.join(q.to_toml() for q in self.known)} }}")
-        for key, values in ("start", self.start), ("null", self.null):
-            pairs = [f"{json.dumps(x, ensure_ascii=False)} = {values[x]!r}" for x in values]
-            lines += [f"{key} = {{ {', '.join(pairs)} }}"] * bool(pairs)
-        return "\n".join(lines) + "\n"
+        table = {"common": self.common, "covariates": {q.name: q.entry() for q in self.known}}
+        values = {key: each for key in ("start", "null") if (each := getattr(self, key))}
+        return as_toml((self.written or {}) | table | values)
 
     def _check_roles(self) -> None:
         for x in (*self.y, *self.own):

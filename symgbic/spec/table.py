@@ -1,5 +1,6 @@
 """The text of a family file as a table of bounded size. Reading it does not import SymPy."""
 
+import json
 import re
 import tomllib
 from pathlib import Path
@@ -55,6 +56,19 @@ def read_table(text: str, label: str) -> dict[str, Any]:
         raise InputError(f'{label} is empty. Write each line as key = "formula".')
     _check_value(table, label, 0)
     return table
+
+
+def as_toml(table: dict[str, Any]) -> str:
+    """Text that `read_table` reads back, with one line for each key."""
+    return "".join(f"{_pair(key, value)}\n" for key, value in table.items())
+
+
+def _pair(key: str, value: Any) -> str:
+    key = key if key.isascii() else f'"{key}"'
+    if not isinstance(value, dict):
+        return f"{key} = {json.dumps(value, ensure_ascii=False)}"
+    pairs = ", ".join(_pair(*pair) for pair in value.items())
+    return f"{key} = {{ {pairs} }}" if pairs else f"{key} = {{}}"
 
 
 def _check_value(value: Any, label: str, depth: int) -> None:

@@ -97,6 +97,17 @@ def _loggamma(z: sp.Expr) -> sp.Expr:
     return sp.loggamma(z, evaluate=not (z.is_number and z > _SMALL_FACTORIAL))
 
 
+def without_abs(expr: sp.Expr, facts: Collection[sp.Expr]) -> sp.Expr:
+    """expr less each absolute value that `facts` make needless."""
+    return expr.replace(sp.Abs, lambda x: x if is_nonnegative(x, facts) else sp.Abs(x))
+
+
+def positive_parts(expr: sp.Expr) -> set[sp.Expr]:
+    """Whatever is under a log, a root or a gamma function."""
+    parts = {power.base for power in expr.atoms(sp.Pow) if not power.exp.is_integer}
+    return parts | {x for f in expr.atoms(sp.log, sp.gamma, sp.loggamma, sp.beta) for x in f.args}
+
+
 def is_nonnegative(expr: sp.Expr, facts: Collection[sp.Expr]) -> bool:
     """Whether expr ≥ 0 follows, by simple steps, from each of `facts` being so."""
     if expr.is_nonnegative:

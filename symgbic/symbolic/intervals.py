@@ -43,6 +43,20 @@ class Interval(NamedTuple):
         sides = ((self.low, 1), (self.high, -1))
         return tuple(sign * (x - end * unit) for end, sign in sides if not end.is_infinite)
 
+    def standard(self) -> tuple[sp.Expr, sp.Expr, Interval]:
+        """(origin, unit, range) such that origin + unit · z covers this as z covers the range."""
+        low, high = self
+        if not low.is_infinite:
+            return (low, sp.S.One, POSITIVE) if high.is_infinite else (low, high - low, UNIT)
+        return (sp.S.Zero, sp.S.One, LINE) if high.is_infinite else (high, -sp.S.One, POSITIVE)
+
+    def odds(self, x: sp.Expr, p: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+        """The map of x onto (0, ∞), and its inverse at p. One end must be finite."""
+        origin, unit, standard = self.standard()
+        if standard == UNIT:
+            return (x - self.low) / (self.high - x), origin + unit / (1 + 1 / p)
+        return (x - origin) / unit, origin + unit * p
+
 
 UNIT = Interval(sp.S.Zero, sp.S.One)
 POSITIVE = Interval(sp.S.Zero, sp.oo)

@@ -34,8 +34,8 @@ _BESIDE = 1e-3
 class Cell:
     """One region, and a point well inside it."""
 
-    A: sp.Expr
-    theta: tuple[sp.Symbol, ...]
+    family: Family
+    cumulant: Cumulant
     #: The cell is where these are all positive.
     margins: tuple[sp.Expr, ...]
     bounds: tuple[Bounds, ...]
@@ -43,10 +43,14 @@ class Cell:
     #: That of A at the centre.
     curvature: Curvature
 
+    @property
+    def A(self) -> sp.Expr:
+        return self.family.A
+
     def around(self, count: int, spread: float) -> Floats:
         """Points inside, one in each row, about `spread` e-folds from the centre."""
-        steps = np.random.default_rng(1).uniform(-spread, spread, (len(self.theta), count))
-        inside = region.mapped(self.bounds, self.theta)
+        steps = np.random.default_rng(1).uniform(-spread, spread, (self.family.k, count))
+        inside = region.mapped(self.bounds, self.family.theta)
         return stack(inside.from_line(stack(inside.to_line(self.centre))[:, None] + steps)[0]).T
 
     @property
@@ -54,8 +58,8 @@ class Cell:
         return [self.centre, *self.around(2, 0.6)]
 
 
-def find_cell(family: Family, trials: Sequence[Trial]) -> tuple[Family, Cumulant, Cell, list[str]]:
-    """The family with an A that is real on the whole domain, that domain, and what was checked."""
+def find_cell(family: Family, trials: Sequence[Trial]) -> tuple[Cell, list[str]]:
+    """The domain, with A respelled if it was real on only a part, and what was checked."""
     cumulant = Cumulant(family.A, family.theta)
     cell, checks = find_piece(family, _cells(family, cumulant), trials)
     # The bounds may miss a wall that has no formula, and only points beyond it show that.
@@ -71,7 +75,7 @@ def find_cell(family: Family, trials: Sequence[Trial]) -> tuple[Family, Cumulant
     if wider := _widened(family, cell, trials[0]):
         return find_cell(wider, trials)
     concave = f"The Hessian of A is negative definite at {len(points)} points across the domain."
-    return family, cumulant, cell, [*checks, concave]
+    return cell, [*checks, concave]
 
 
 def _cells(family: Family, cumulant: Cumulant) -> Iterator[Cell]:
@@ -105,18 +109,18 @@ def _cells(family: Family, cumulant: Cumulant) -> Iterator[Cell]:
         bounds, margins = region.nested_bounds(list(dict.fromkeys(stated + natural)), theta, point)
         if bounds not in seen:
             seen.add(bounds)
-            yield Cell(family.A, theta, margins, bounds, point, cumulant.curvature(point))
+            yield Cell(family, cumulant, margins, bounds, point, cumulant.curvature(point))
 
 
-def units_of(family: Family, cell: Cell) -> Iterator[float]:
+def units_of(cell: Cell) -> Iterator[float]:
     """For each θ_j on the whole line, where A changes its shape along it; else 1."""
-    theta = family.theta
+    theta = cell.family.theta
     for x, ends in zip(theta, cell.bounds, strict=True):
         if not all(end.is_infinite for end in ends):
             yield 1.0
             continue
         others = {y: sp.Rational(c) for y, c in zip(theta, cell.centre, strict=True) if y != x}
-        yield unit_of(numeric(derivative(derivative(family.A.xreplace(others), x), x), x))
+        yield unit_of(numeric(derivative(derivative(cell.A.xreplace(others), x), x), x))
 
 
 def _widened(family: Family, cell: Cell, trial: Trial) -> Family | None:

@@ -7,32 +7,32 @@ import sympy as sp
 from symgbic.derivation.vector import region
 from symgbic.derivation.vector.arrays import at_points
 from symgbic.derivation.vector.cells import Cell
-from symgbic.derivation.vector.cumulant import Cumulant, jointly
+from symgbic.derivation.vector.cumulant import jointly
 from symgbic.derivation.vector.radial import is_radial
 from symgbic.spec.family import Family
 from symgbic.symbolic.algebra import linear
 from symgbic.symbolic.intervals import margin
 
 
-def find_hull(family: Family, cumulant: Cumulant, cell: Cell) -> sp.Expr | None:
+def find_hull(cell: Cell) -> sp.Expr | None:
     """A formula in the mean that is positive just inside the hull, if one is found."""
-    edge = _sphere(family, cumulant) if is_radial(family, cumulant, cell) else _graph(family)
+    edge = _sphere(cell) if is_radial(cell) else _graph(cell.family)
     if edge is None:
         return None
-    at = jointly([edge], family.mean)
-    gaps = [at(cumulant.mean_at(theta))[0] for theta in cell.around(20, 3.0)]
+    at = jointly([edge], cell.family.mean)
+    gaps = [at(cell.cumulant.mean_at(theta))[0] for theta in cell.around(20, 3.0)]
     return next((side * edge for side in (1, -1) if all(side * gap > 0 for gap in gaps)), None)
 
 
-def _sphere(family: Family, cumulant: Cumulant) -> sp.Expr | None:
+def _sphere(cell: Cell) -> sp.Expr | None:
     """When A depends on |θ| alone, the hull is a ball whose radius is the limit of the mean."""
-    far, farther = (cumulant.mean_at([r] + [0] * (family.k - 1))[0] for r in (1e13, 1e16))
+    far, farther = (cell.cumulant.mean_at([r] + [0] * (cell.family.k - 1))[0] for r in (1e13, 1e16))
     if not (mpmath.isfinite(far) and abs(farther - far) < 1e-10):
         return None
     square = sp.Rational(float(farther**2)).limit_denominator(1000)
     if abs(square - float(farther**2)) > 1e-13:
         return None
-    return square - sp.Add(*(m**2 for m in family.mean))
+    return square - sp.Add(*(m**2 for m in cell.family.mean))
 
 
 def _graph(family: Family) -> sp.Expr | None:

@@ -12,7 +12,7 @@ import sympy as sp
 from symgbic.derivation.vector import region
 from symgbic.derivation.vector.arrays import Floats
 from symgbic.derivation.vector.cells import Cell
-from symgbic.derivation.vector.cumulant import Cumulant, jointly
+from symgbic.derivation.vector.cumulant import jointly
 from symgbic.spec.family import Family
 from symgbic.symbolic.algebra import degree, factored, with_exponentials
 
@@ -23,30 +23,33 @@ _MAX_SYMBOLS = 10
 _TOLERANCE = 1e-11
 _ROUNDING = 8 * sys.float_info.epsilon
 
-Formulas = tuple[sp.Expr, ...]
+type Formulas = tuple[sp.Expr, ...]
+#: θ̂ and the mean space.
+type _Found = tuple[Formulas | None, Formulas | None]
 
 
-def mle_by_elimination(
-    family: Family, cumulant: Cumulant, cell: Cell
-) -> tuple[Formulas | None, Formulas | None]:
+def mle_by_elimination(cell: Cell) -> _Found:
     """θ̂ in terms of the mean, and margins that are all positive just where it is in the domain."""
-    for forms, unknowns in _changes(cumulant, cell):
-        change = dict(zip(cell.theta, forms, strict=True))
-        means = [with_exponentials(mean).xreplace(change) for mean in cumulant.mean]
+    for forms, unknowns in _changes(cell):
+        change = dict(zip(cell.family.theta, forms, strict=True))
+        means = [with_exponentials(mean).xreplace(change) for mean in cell.cumulant.mean]
         if not all(mean.is_rational_function(*unknowns) for mean in means):
             continue
-        equations = [mean - m for mean, m in zip(means, family.mean, strict=True)]
+        equations = [mean - m for mean, m in zip(means, cell.family.mean, strict=True)]
         if solution := _solve(equations, unknowns):
-            mle = tuple(_tidy_inside(form.xreplace(solution)) for form in forms)
+            solved = (form.xreplace(solution) for form in forms)
+            mle = tuple(f if isinstance(f, sp.log) else _tidy(f) for f in solved)
             positive = [solution[unknown] for unknown in unknowns if unknown.is_positive]
-            return _checked(mle, positive, family, cumulant, cell)
+            return _checked(mle, positive, cell)
     return None, None
 
 
-def _changes(cumulant: Cumulant, cell: Cell) -> Iterator[tuple[Formulas, Sequence[sp.Symbol]]]:
+def _changes(cell: Cell) -> Iterator[tuple[Formulas, Sequence[sp.Symbol]]]:
     """θ in terms of unknowns: one for each component, or else a length and ratios."""
-    pairs = zip(cell.theta, cell.bounds, strict=True)
-    forms, unknowns = zip(*(_rationalising(t, cumulant.mean, b) for t, b in pairs), strict=True)
+    pairs = zip(cell.family.theta, cell.bounds, strict=True)
+    forms, unknowns = zip(
+        *(_rationalising(t, cell.cumulant.mean, b) for t, b in pairs), strict=True
+    )
     yield forms, unknowns
     if corner := region.corner(cell.bounds):
         *ratios, z = (sp.Dummy(positive=True) for _ in corner)
@@ -54,10 +57,9 @@ def _changes(cumulant: Cumulant, cell: Cell) -> Iterator[tuple[Formulas, Sequenc
         yield tuple(end + side * w * z for (end, side), w in sides), [*ratios, z]
 
 
-def mle_from_prior(
-    log_C: sp.Expr, family: Family, cumulant: Cumulant, cell: Cell
-) -> tuple[Formulas | None, Formulas | None]:
-    """As `mle_by_elimination`, from the prior mean of θ at α = β · mean, which tends to θ̂ as β grows."""
+def mle_from_prior(log_C: sp.Expr, cell: Cell) -> _Found:
+    """The same, from the prior mean of θ at α = β · mean, which tends to θ̂ as β grows."""
+    family = cell.family
     beta = family.beta
     ray = {alpha: beta * m for alpha, m in zip(family.alpha, family.mean, strict=True)}
     limits = []
@@ -67,7 +69,7 @@ def mle_from_prior(
             return None, None
         above, below = (sp.Poly(part, beta) for part in sp.fraction(sp.together(moment)))
         limits.append(_centred(above.LC() / below.LC(), family))
-    return _checked(tuple(limits), [], family, cumulant, cell)
+    return _checked(tuple(limits), [], cell)
 
 
 def _centred(formula: sp.Expr, family: Family) -> sp.Expr:
@@ -79,13 +81,11 @@ def _centred(formula: sp.Expr, family: Family) -> sp.Expr:
     return central.xreplace({m: m - product for m, product in products.items()})
 
 
-def _checked(
-    mle: Formulas, positive: Sequence[sp.Expr], family: Family, cumulant: Cumulant, cell: Cell
-) -> tuple[Formulas | None, Formulas | None]:
-    points = np.vstack([cell.probes, cell.around(max(3, 40 // family.k), 6.0)])
-    if not _is_accurate(mle, family, cumulant, points):
+def _checked(mle: Formulas, positive: Sequence[sp.Expr], cell: Cell) -> _Found:
+    points = np.vstack([cell.probes, cell.around(max(3, 40 // cell.family.k), 6.0)])
+    if not _is_accurate(mle, cell, points):
         return None, None
-    return mle, _mean_space(mle, positive, family, cumulant, cell)
+    return mle, _mean_space(mle, positive, cell)
 
 
 def _rationalising(
@@ -118,7 +118,8 @@ def _solve(
         if None in numerators:
             return None
         pending = [e for e in numerators if e is not None]
-        found = ((e, *root) for e in sorted(pending, key=_length) for root in _roots(e, left))
+        by_length = sorted(pending, key=lambda e: len(sp.Add.make_args(e)))
+        found = ((e, *root) for e in by_length for root in _roots(e, left))
         if (step := next(found, None)) is None:
             return None
         used, unknown, root = step
@@ -132,10 +133,6 @@ def _solve(
     for unknown, root in reversed(steps):
         solution[unknown] = _tidy(root.xreplace(solution))
     return solution
-
-
-def _length(equation: sp.Expr) -> int:
-    return len(sp.Add.make_args(equation))
 
 
 def _numerator(equation: sp.Expr, unknowns: set[sp.Symbol]) -> sp.Expr | None:
@@ -169,14 +166,10 @@ def _tidy(expr: sp.Expr) -> sp.Expr:
     return sp.factor_terms(sp.expand(expr) if expr.is_polynomial() else expr)
 
 
-def _tidy_inside(expr: sp.Expr) -> sp.Expr:
-    return expr if isinstance(expr, sp.log) else _tidy(expr)
-
-
-def _is_accurate(mle: Formulas, family: Family, cumulant: Cumulant, points: Floats) -> bool:
-    theta_hat = jointly(mle, family.mean)
+def _is_accurate(mle: Formulas, cell: Cell, points: Floats) -> bool:
+    theta_hat = jointly(mle, cell.family.mean)
     for theta in points:
-        exact = cumulant.mean_at(theta)
+        exact = cell.cumulant.mean_at(theta)
         if not all(
             abs(a - b) <= 1e-25 * (1 + abs(b)) for a, b in zip(theta_hat(exact), theta, strict=True)
         ):
@@ -196,18 +189,18 @@ def _is_accurate(mle: Formulas, family: Family, cumulant: Cumulant, points: Floa
     return True
 
 
-def _mean_space(
-    mle: Formulas, positive: Sequence[sp.Expr], family: Family, cumulant: Cumulant, cell: Cell
-) -> Formulas | None:
+def _mean_space(mle: Formulas, positive: Sequence[sp.Expr], cell: Cell) -> Formulas | None:
     """While no factor of these changes sign, θ̂ stays in the domain. That may be too strict."""
-    at_mle = dict(zip(cell.theta, mle, strict=True))
+    at_mle = dict(zip(cell.family.theta, mle, strict=True))
     walls = [*positive, *(_tidy(margin.xreplace(at_mle)) for margin in cell.margins)]
     parts = [factor for wall in walls for factor in region.factors(wall)]
     parts += region.critical(sp.Tuple(*mle))
-    centre = np.array(cumulant.mean_at(cell.centre), float)
-    margins = region.oriented(map(sp.expand, parts), family.mean, centre)
+    centre = np.array(cell.cumulant.mean_at(cell.centre), float)
+    margins = region.oriented(map(sp.expand, parts), cell.family.mean, centre)
     signs = {m: sp.Dummy(positive=True) for m in margins if m.is_Symbol}
     margins = [m for m in margins if m.is_Symbol or not m.xreplace(signs).is_positive]
-    at = jointly(margins, family.mean)
-    inside = all(gap > 0 for theta in cell.around(60, 4.0) for gap in at(cumulant.mean_at(theta)))
+    at = jointly(margins, cell.family.mean)
+    inside = all(
+        gap > 0 for theta in cell.around(60, 4.0) for gap in at(cell.cumulant.mean_at(theta))
+    )
     return tuple(sp.ordered(margins)) if inside else None

@@ -1,20 +1,19 @@
 """C(α, β) for a vector θ, by integrating out one variable at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import mpmath
 import numpy as np
 import sympy as sp
 
-from symgbic.derivation.kernels import Integral, kernels
+from symgbic.derivation.kernels import Integral, match_kernel
 from symgbic.derivation.quadrature import integrates_to
 from symgbic.derivation.records import Bounds, Normaliser, Reduction
 from symgbic.derivation.vector import region
 from symgbic.derivation.vector.arrays import Floats, at_points
 from symgbic.derivation.vector.cells import Cell
-from symgbic.derivation.vector.cumulant import Cumulant
 from symgbic.derivation.vector.radial import radial_reduction
 from symgbic.spec.expression import as_text
 from symgbic.spec.family import Family
@@ -47,15 +46,14 @@ class _Partial:
 
 
 def find_vector_normaliser(
-    family: Family,
-    cumulant: Cumulant,
     cell: Cell,
     mean_space: Sequence[sp.Expr] | None,
     search: bool,
 ) -> Normaliser:
     """The closed form, or else the integral over the fewest variables that was found."""
+    family = cell.family
     alpha, beta, theta = family.alpha, family.beta, family.theta
-    hyper = [*(_TRIAL_BETA * float(m) for m in cumulant.mean_at(cell.probes[1])), _TRIAL_BETA]
+    hyper = [*(_TRIAL_BETA * float(m) for m in cell.cumulant.mean_at(cell.probes[1])), _TRIAL_BETA]
     whole = _Partial(
         sp.Add(*(a * t for a, t in zip(alpha, theta, strict=True)))
         + sp.Add(*(beta * term for term in sp.Add.make_args(family.A))),
@@ -64,8 +62,8 @@ def find_vector_normaliser(
         dict(zip([*theta, *alpha, beta], [*cell.centre, *hyper], strict=True)),
     )
     best = _reduced(whole) if search else whole
-    for start in _in_ratios(whole, cell.bounds) if search and not best.steps else ():
-        best = _reduced(start)
+    if search and not best.steps and (corner := region.corner(cell.bounds)):
+        best = _reduced(_in_ratios(whole, corner))
     if not best.variables and (closed := _closed(best, family)):
         return closed
 
@@ -73,10 +71,10 @@ def find_vector_normaliser(
     ratios = {m: a / beta for m, a in zip(family.mean, alpha, strict=True)}
     scaled = (sp.together(margin.xreplace(ratios)) for margin in mean_space or ())
     proper = (beta, *(sp.numer(e) if sp.denom(e).free_symbols <= {beta} else e for e in scaled))
-    if reduction := _reduction(best, family, cell):
+    if reduction := _reduction(best, cell):
         left = ", ".join(map(as_text, reduction.of_theta))
         return Normaliser(None, proper, f"{_method(best)}; quadrature over {left}", reduction)
-    if reduction := radial_reduction(family, cumulant, cell):
+    if reduction := radial_reduction(cell):
         method = "a Bessel function for the direction of theta; quadrature over its length"
         return Normaliser(None, proper, method, reduction)
     return Normaliser(None, proper, "quadrature over theta, as no closed form was found")
@@ -97,9 +95,8 @@ def _step(partial: _Partial, x: sp.Symbol) -> _Partial | None:
     if any(f.func not in (sp.exp, sp.log) for f in own.atoms(sp.Function) if f.has(x)):
         return None
     bounds, margins = region.eliminate(partial.margins, x, *partial.place())
-    if not (match := _integral(own, x, bounds, partial)):
+    if not (integral := _integral(own, x, bounds, partial)):
         return None
-    name, integral = match
     log = multiplied_out(integral.log)
     if not _agrees(own, x, bounds, log, partial.point):
         return None
@@ -109,13 +106,13 @@ def _step(partial: _Partial, x: sp.Symbol) -> _Partial | None:
         variables={v: form for v, form in partial.variables.items() if v != x},
         margins=margins,
         conditions=partial.conditions + integral.positive,
-        steps=(*partial.steps, (name, partial.variables[x])),
+        steps=(*partial.steps, (integral.kernel, partial.variables[x])),
     )
 
 
 def _integral(
     exponent: sp.Expr, x: sp.Symbol, bounds: Bounds, partial: _Partial
-) -> tuple[str, Integral] | None:
+) -> Integral | None:
     """The kernel that exp(exponent) is in x, and its integral with the others as parameters."""
     if (change := _standardised(exponent, x, bounds)) is None:
         return None
@@ -133,15 +130,8 @@ def _integral(
     in_z = exponent.xreplace({x: form}) + log_jacobian
     in_z = in_z.xreplace({f: split_log(f.args[0]) for f in in_z.atoms(sp.log) if f.has(z)})
     sums = collected(multiplied_out(in_z), z)
-    terms = {f: weight for f, total in sums.items() if (weight := cancelled(total)) != 0}
-    constant = terms.pop(sp.S.One, sp.S.Zero)
-    logs = [f.args[0] for f in terms if isinstance(f, sp.log) and f.args[0] != z]
-    lines = (u for u in logs if (line := linear(u, z)) and all(map(partial.positive, line)))
-    for name, (first, second), integral in kernels(z, interval, lines):
-        if terms.keys() - {first} == {second}:
-            log, conditions = integral(terms.get(first, sp.S.Zero), terms[second])
-            return name, Integral(log + constant, conditions)
-    return None
+    terms = {f: cancelled(weight) for f, weight in sums.items()}
+    return match_kernel(terms, z, interval, partial.positive)
 
 
 def _standardised(
@@ -150,19 +140,17 @@ def _standardised(
     """(z, x in terms of z, log |dx/dz|, the range of z), where that range is a kernel's."""
     if sp.Tuple(*bounds).has(sp.Min, sp.Max):
         return None
-    z, (low, high) = sp.Dummy(positive=True), bounds
-    end, side = (high, -1) if low.is_infinite else (low, 1)
-    is_bounded = not (low.is_infinite or high.is_infinite)
+    z, (end, unit, interval) = sp.Dummy(positive=True), Interval(*bounds).standard()
     if rates := [linear(f.args[0], x) for f in sp.ordered(exponent.atoms(sp.exp)) if f.has(x)]:
-        if is_bounded or not (rates[0] and (rate := rates[0][0]).is_number):
+        if interval == UNIT or not (rates[0] and (rate := rates[0][0]).is_number):
             return None
         log_jacobian = -sp.log(z) - sp.log(abs(rate))
-        if end.is_infinite:
+        if interval == LINE:
             return z, sp.log(z) / rate, log_jacobian, POSITIVE
-        return z, end - side * sp.log(z) / abs(rate), log_jacobian, UNIT
-    if is_bounded:
-        return z, low + (high - low) * z, sp.log(high - low), UNIT
-    return (x, x, sp.S.Zero, LINE) if end.is_infinite else (z, end + side * z, sp.S.Zero, POSITIVE)
+        return z, end - unit * sp.log(z) / abs(rate), log_jacobian, UNIT
+    if interval == LINE:
+        return x, x, sp.S.Zero, LINE
+    return z, end + unit * z, sp.log(unit) if interval == UNIT else sp.S.Zero, interval
 
 
 def _merged(exponent: sp.Expr, partial: _Partial) -> sp.Expr:
@@ -181,11 +169,9 @@ def _agrees(
     return integrates_to(log_f, interval, claimed)
 
 
-def _in_ratios(whole: _Partial, bounds: Sequence[Bounds]) -> Iterator[_Partial]:
+def _in_ratios(whole: _Partial, corner: Sequence[tuple[sp.Expr, sp.Expr]]) -> _Partial:
     """On an orthant: the last variable's distance z from its bound, and the others' ratios to z."""
-    if not (corner := region.corner(bounds)):
-        return
-    *ratios, z = (sp.Symbol(f"ratio{j + 1}", positive=True) for j in range(len(bounds)))
+    *ratios, z = (sp.Symbol(f"ratio{j + 1}", positive=True) for j in range(len(corner)))
     change, distances = {}, []
     for theta, (end, side), w in zip(whole.variables, corner, [*ratios, 1], strict=True):
         change[theta] = end + side * w * z
@@ -194,7 +180,7 @@ def _in_ratios(whole: _Partial, bounds: Sequence[Bounds]) -> Iterator[_Partial]:
     variables = dict(zip([*ratios, z], forms, strict=True))
     point = dict(zip(variables, at_points(forms, *whole.place()), strict=True))
     exponent = whole.exponent.xreplace(change) + len(ratios) * sp.log(z)
-    yield _Partial(exponent, variables, list(variables), whole.point | point)
+    return _Partial(exponent, variables, list(variables), whole.point | point)
 
 
 def _closed(partial: _Partial, family: Family) -> Normaliser | None:
@@ -235,21 +221,21 @@ def _needed(conditions: Sequence[sp.Expr]) -> tuple[sp.Expr, ...]:
     return tuple(sp.ordered(c for c in every if not is_implied(c)))
 
 
-def _reduction(partial: _Partial, family: Family, cell: Cell) -> Reduction | None:
+def _reduction(partial: _Partial, cell: Cell) -> Reduction | None:
     if not (partial.steps and partial.variables):
         return None
     variables, point = partial.place()
     bounds, _ = region.nested_bounds(partial.margins, variables, point)
     if any(end.free_symbols for ends in bounds for end in ends):
         return None
-    hyper = [*family.alpha, family.beta]
+    hyper = [*cell.family.alpha, cell.family.beta]
     terms = _gathered(partial.exponent, {*variables, *hyper})
     integrand = sp.Add(
         *(sp.factor_terms(weight) * f if f != 1 else weight for f, weight in terms.items())
     )
     # Logs were split by their factors' signs at one point, which must hold at the others.
     at, forms = numeric(integrand, *variables, *hyper), tuple(partial.variables.values())
-    places = at_points(forms, cell.theta, cell.around(20, 3.0).T).T
+    places = at_points(forms, cell.family.theta, cell.around(20, 3.0).T).T
     if not all(mpmath.isfinite(at(*x, *(partial.point[h] for h in hyper))) for x in places):
         return None
     return Reduction(tuple(variables), bounds, integrand, forms)

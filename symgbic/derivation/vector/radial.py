@@ -6,7 +6,6 @@ import sympy as sp
 from symgbic.derivation.quadrature import integrates_to
 from symgbic.derivation.records import Reduction
 from symgbic.derivation.vector.cells import Cell
-from symgbic.derivation.vector.cumulant import Cumulant
 from symgbic.spec.family import Family
 from symgbic.symbolic.evaluate import numeric
 from symgbic.symbolic.intervals import Interval
@@ -15,20 +14,21 @@ from symgbic.symbolic.intervals import Interval
 _FLOOR = sp.Rational(1, 10**30)
 
 
-def is_radial(family: Family, cumulant: Cumulant, cell: Cell) -> bool:
+def is_radial(cell: Cell) -> bool:
     """Whether A depends on a vector θ through its length alone."""
-    if family.k == 1 or not all(end.is_infinite for ends in cell.bounds for end in ends):
+    if cell.family.k == 1 or not all(end.is_infinite for ends in cell.bounds for end in ends):
         return False
-    rest = [0] * (family.k - 1)
+    rest, A = [0] * (cell.family.k - 1), cell.cumulant.A_at
     return all(
-        abs(cumulant.A_at(mpmath.norm(theta.tolist()), *rest) - cumulant.A_at(*theta)) < 1e-30
+        abs(A(mpmath.norm(theta.tolist()), *rest) - A(*theta)) < 1e-30
         for theta in cell.around(6, 3.0)
     )
 
 
-def radial_reduction(family: Family, cumulant: Cumulant, cell: Cell) -> Reduction | None:
+def radial_reduction(cell: Cell) -> Reduction | None:
     """The integral of exp(α·θ) over each sphere is a Bessel function."""
-    if not is_radial(family, cumulant, cell):
+    family = cell.family
+    if not is_radial(cell):
         return None
     r = sp.Symbol("radius", positive=True)
     A = family.A.xreplace(dict.fromkeys(family.theta, sp.S.Zero) | {family.theta[0]: r})

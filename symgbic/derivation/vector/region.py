@@ -11,6 +11,7 @@ from symgbic.derivation.vector.arrays import Floats, at_points
 from symgbic.engine.base import stack
 from symgbic.engine.numerics.region import Bound, Region
 from symgbic.symbolic.algebra import factored, linear
+from symgbic.symbolic.intervals import POSITIVE, Interval
 
 #: Rays in random directions, beside those along the axes, that look for a region's walls.
 _RAYS = 400
@@ -138,7 +139,12 @@ def eliminate(
     implied = [factor for low in lows for high in highs for factor in factors(high - low)]
     implied += [factor for end in lows + highs for factor in critical(end)]
     rest = oriented([*(m for m in margins if not m.has(last)), *implied], x, point)
-    return (_extreme(sp.Max, lows, -sp.oo), _extreme(sp.Min, highs, sp.oo)), rest
+    return (_extreme(sp.Max, lows), _extreme(sp.Min, highs)), rest
+
+
+def _extreme(kind: type[sp.Min | sp.Max], ends: Sequence[sp.Expr]) -> sp.Expr:
+    """SymPy would test whether even a single end is real."""
+    return ends[0] if len(ends) == 1 else kind(*ends)
 
 
 def nested_bounds(
@@ -164,15 +170,11 @@ def unsolved(
     return None
 
 
-def corner(bounds: Sequence[Bounds]) -> list[tuple[sp.Expr, int]] | None:
+def corner(bounds: Sequence[Bounds]) -> list[tuple[sp.Expr, sp.Expr]] | None:
     """If the region is an orthant: each variable's one bound, and the side of it that is inside."""
-    ends = [(high, -1) if low.is_infinite else (low, 1) for low, high in bounds]
-    half_lines = all(bool(low.is_infinite) != bool(high.is_infinite) for low, high in bounds)
-    return ends if half_lines and all(end.is_number for end, _ in ends) else None
-
-
-def _extreme(kind: type, ends: Sequence[sp.Expr], default: sp.Expr) -> sp.Expr:
-    return kind(*ends) if len(ends) > 1 else next(iter(ends), default)
+    sides = [Interval(*ends).standard() for ends in bounds]
+    is_orthant = all(standard == POSITIVE and end.is_number for end, _, standard in sides)
+    return [(end, side) for end, side, _ in sides] if is_orthant else None
 
 
 def mapped(bounds: Sequence[Bounds], x: Sequence[sp.Symbol]) -> Region:

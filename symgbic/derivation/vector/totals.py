@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize, special
+lazy from scipy.stats import qmc
 
 from symgbic.derivation.quadrature import NEGLIGIBLE
 from symgbic.derivation.vector.arrays import Floats
@@ -83,9 +84,6 @@ def _widths(log_f: LogFunction, peak: Floats) -> Floats:
 
 def _draws(log_f: LogFunction, centre: Floats, root: Floats, seed: int) -> tuple[Floats, Floats]:
     """Scrambled Sobol points from a Student t, and the logs of their importance weights."""
-    # This import takes as long as most derivations, and few of them need it.
-    from scipy.stats import qmc
-
     count = len(centre)
     cube = qmc.Sobol(count + 1, seed=seed).random(_SAMPLES).T + 2.0**-32
     z = special.ndtri(cube[1:]) * np.sqrt(_FREEDOM / special.chdtri(_FREEDOM, cube[0]))

@@ -55,7 +55,7 @@ def natural_form(density: Density) -> NaturalForm:
         )
     _check_identity(density, form, A, points[0], observed)
 
-    fixed = {k.symbol: exact_values(points[0], [k.symbol])[0] for k in density.known if k.fixed}
+    fixed = {k.symbol: k.value for k in density.known if k.fixed}
 
     def settled(formulas: Sequence[sp.Basic]) -> tuple[sp.Basic, ...]:
         return tuple(x for each in formulas if (x := each.xreplace(fixed)) is not sp.true)

@@ -12,6 +12,7 @@ from symgbic.engine.base import InputError
 from symgbic.spec.expression import exact
 from symgbic.spec.known import Known
 from symgbic.symbolic.evaluate import numeric, value_of
+from symgbic.symbolic.functions import positive_parts
 from symgbic.symbolic.intervals import holds
 
 Point = dict[sp.Symbol, float]
@@ -39,10 +40,8 @@ class Density:
     @property
     def implied(self) -> tuple[sp.Rel, ...]:
         """What the logs, roots and gamma functions ask of the parameters."""
-        formula = self.formula
-        parts = {power.base for power in formula.atoms(sp.Pow) if not power.exp.is_integer}
-        parts |= {x for f in formula.atoms(sp.log, sp.gamma, sp.loggamma, sp.beta) for x in f.args}
-        own = [x for x in sp.ordered(parts) if x.has(*self.parameters) and not x.has(*self.y)]
+        parts = sp.ordered(positive_parts(self.formula))
+        own = [x for x in parts if x.has(*self.parameters) and not x.has(*self.y)]
         return tuple(x > 0 for x in own if not x.is_positive)
 
 
