@@ -58,14 +58,13 @@ def as_text(expr: sp.Basic) -> str:
 
 
 def reads_back(expr: sp.Basic) -> bool:
-    """SymPy's form of a formula can pass a limit, or use a function, that the author's did not."""
+    """SymPy's form of a formula can pass a limit, use another function, or read as another form."""
     reader = _Reader({str(each): each for each in expr.free_symbols}, "")
+    parts = expr.args if isinstance(expr, sp.Rel) else [expr]
     try:
-        for part in expr.args if isinstance(expr, sp.Rel) else [expr]:
-            reader.read(_tree(part, ""))
+        return all(reader.read(_tree(part, "")) == part for part in parts)
     except InputError:
         return False
-    return True
 
 
 def fails_at(relation: sp.Rel, symbol: sp.Symbol, number: float, where: str) -> bool:
