@@ -16,6 +16,7 @@ from symgbic.planning.measurement import Measurement, measure
 from symgbic.planning.prediction import Prediction
 from symgbic.simulation.rows import CannotSimulate
 from symgbic.source import Source
+lazy from symgbic.planning.plot import plot_plan
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -62,8 +63,6 @@ class Plan(Displayed):
 
     def plot(self, axes: Axes | None = None) -> Axes:
         """Predicted against measured error over r and p. It needs matplotlib."""
-        from symgbic.planning.plot import plot_plan
-
         return plot_plan(self, axes)
 
 
