@@ -16,6 +16,7 @@ from symgbic.spec.general import GeneralFamily
 from symgbic.symbolic.evaluate import BITS
 from symgbic.symbolic.functions import log_of, positive_parts, without_abs
 from symgbic.symbolic.intervals import margin
+lazy from symgbic.derivation.words.general import general_document
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,6 @@ class GeneralDerivation:
     checks: tuple[str, ...]
 
     def document(self) -> Document:
-        from symgbic.derivation.words.general import general_document
-
         return general_document(self)
 
     def _repr_markdown_(self) -> str:

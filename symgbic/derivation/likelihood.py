@@ -15,6 +15,7 @@ from symgbic.spec.expression import as_text, exact
 from symgbic.spec.likelihood import Likelihood
 from symgbic.symbolic.functions import log_of, without_abs
 from symgbic.symbolic.intervals import LINE, Interval, margin
+lazy from symgbic.derivation.words.general import likelihood_document
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,6 @@ class LikelihoodDerivation:
     expected: tuple[tuple[sp.Expr, ...], ...] | None
 
     def document(self) -> Document:
-        from symgbic.derivation.words.general import likelihood_document
-
         return likelihood_document(self)
 
     def _repr_markdown_(self) -> str:

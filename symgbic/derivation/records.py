@@ -8,6 +8,7 @@ from symgbic.derivation.rates.records import Rates
 from symgbic.document.display import render
 from symgbic.document.parts import Document
 from symgbic.spec.family import Family
+lazy from symgbic.derivation.words.family import family_document
 
 Bounds = tuple[sp.Expr, sp.Expr]
 
@@ -84,9 +85,7 @@ class Derivation:
     rates: Rates | None = None
 
     def document(self) -> Document:
-        from symgbic.derivation.words.family import document
-
-        return document(self)
+        return family_document(self)
 
     def _repr_markdown_(self) -> str:
         return render(self.document(), "markdown")

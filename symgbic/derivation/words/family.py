@@ -22,7 +22,7 @@ _NO_HESSIAN = f"The Hessian is not printed for more than {MAX_K_FOR_HESSIANS} pa
 _A = Math("A", "A")
 
 
-def document(derivation: Derivation) -> Document:
+def family_document(derivation: Derivation) -> Document:
     """Everything that was derived, in reading order."""
     parts = (_model, _cumulants, _mean_map, _normaliser, _equations, _checks)
     found = [part(derivation) for part in parts]
