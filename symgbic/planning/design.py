@@ -29,7 +29,7 @@ _MAX_DRAWS = 400_000
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class Scenario:
     """p groups with θ from the prior at `hyper`, and how the plan is to be made."""
 
     sampler: Sampler

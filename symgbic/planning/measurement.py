@@ -7,7 +7,7 @@ import numpy as np
 
 from symgbic.engine.base import ConvergenceError
 from symgbic.engine.evidence.approximations import Undefined
-from symgbic.planning.design import Design
+from symgbic.planning.design import Scenario
 from symgbic.simulation.rows import CannotSimulate
 
 #: Groups times studies.
@@ -29,7 +29,7 @@ class Measurement:
 
 
 @np.errstate(all="ignore")
-def measure(design: Design, r: int) -> Measurement:
+def measure(design: Scenario, r: int) -> Measurement:
     if design.p * design.studies > MAX_SIMULATED:
         raise CannotSimulate(
             f"At most {MAX_SIMULATED:,} groups are simulated, over all the studies. "

@@ -11,7 +11,7 @@ from symgbic.document.display import Displayed
 from symgbic.document.parts import Document
 from symgbic.engine.formulas.parsing import plain_name
 from symgbic.planning import words
-from symgbic.planning.design import MAX_R, Design, checked_hyper, sampler_of
+from symgbic.planning.design import MAX_R, Scenario, checked_hyper, sampler_of
 from symgbic.planning.measurement import Measurement, measure
 from symgbic.planning.prediction import Prediction
 from symgbic.simulation.rows import CannotSimulate
@@ -81,10 +81,10 @@ def plan_source(
     built_in = {name: known.pop(name) for name in cache.constants(source) & set(known)}
     module = cache.load(source.fixing(built_in))
     hyper = checked_hyper(module.MODEL, alpha, beta)
-    return _plan(Design(sampler_of(module, known), hyper, groups, asked=studies, **choices))
+    return _plan(Scenario(sampler_of(module, known), hyper, groups, asked=studies, **choices))
 
 
-def _plan(design: Design) -> Plan:
+def _plan(design: Scenario) -> Plan:
     prediction = Prediction(design)
     r = predicted_r = _least(prediction.suffices, 1, 1.0)
     if predicted_r is None:

@@ -8,7 +8,7 @@ lazy from matplotlib.axes import Axes
 
 from symgbic.document.canvas import new_axes
 from symgbic.engine.base import Array
-from symgbic.planning.design import MAX_GROUPS, MAX_R, Design
+from symgbic.planning.design import MAX_GROUPS, MAX_R, Scenario
 from symgbic.planning.measurement import measure
 from symgbic.planning.plan import Plan
 from symgbic.planning.prediction import Prediction
@@ -44,7 +44,7 @@ def plot_plan(plan: Plan, axes: Axes | None = None) -> Axes:
     return axes
 
 
-def _measured(axes: Axes, design: Design, sizes: Array, colour: str) -> None:
+def _measured(axes: Axes, design: Scenario, sizes: Array, colour: str) -> None:
     for found in [measure(design, int(r)) for r in sizes]:
         if found.error is not None:
             void = found.boundary + found.unsolved > 1 - design.confidence

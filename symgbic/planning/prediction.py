@@ -12,14 +12,14 @@ from symgbic.engine.evidence.approximations import Undefined
 from symgbic.engine.family.conjugate import log_normaliser
 from symgbic.engine.family.correction import signed_correction
 from symgbic.engine.family.likelihood import group_mle
-from symgbic.planning.design import Design
+from symgbic.planning.design import Scenario
 
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
     """Whole studies are drawn, because c may have no mean and its sum no normal limit."""
 
-    design: Design
+    design: Scenario
 
     @np.errstate(all="ignore")
     def error(self, r: float) -> float:

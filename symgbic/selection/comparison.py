@@ -3,20 +3,22 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from symgbic.document.display import Displayed
 from symgbic.document.parts import Document
-from symgbic.engine.base import Array, InputError
-from symgbic.engine.data.rows import numeric_column
+from symgbic.engine.base import InputError
+from symgbic.engine.ebic.criterion import EBIC
+from symgbic.engine.formulas.parsing import nearest
 from symgbic.selection.comparable import improper_priors, require_comparable
-from symgbic.selection.fits.ranking import rank_fits
 from symgbic.selection.fits.reading import is_fit
-from symgbic.selection.probabilities import model_probabilities
-from symgbic.selection.words import comparison_document
+from symgbic.selection.fits.scoring import ebic_of_fit
+from symgbic.selection.ranking import PriorWeights, Ranked, in_order
+from symgbic.selection.words import comparison_document, ranking_document
+
+_TITLES = {"ebic": "EBIC", "ebic_star": "EBIC*"}
 
 
 @dataclass(frozen=True)
@@ -33,26 +35,35 @@ class RankedModel:
 
 
 @dataclass(frozen=True)
-class Comparison(Displayed):
-    #: The name of the most probable model, which is the first of `models`.
-    best: str
-    models: list[RankedModel]
+class Comparison(Ranked[RankedModel]):
     #: The improper priors that all the models share.
     improper: list[str]
-
-    def __getitem__(self, name: str) -> RankedModel:
-        return {model.name: model for model in self.models}[name]
-
-    def as_dict(self) -> dict[str, Any]:
-        """Every field, ready for JSON."""
-        return asdict(self)
 
     def document(self) -> Document:
         return comparison_document(self)
 
 
+@dataclass(frozen=True)
+class RankedFit:
+    name: str
+    ebic: float
+    ebic_star: float
+    #: The log Bayes factor against the most probable model: half the criterion's difference.
+    log_bf: float
+    prior: float
+    probability: float
+
+
+@dataclass(frozen=True)
+class Ranking(Ranked[RankedFit]):
+    criterion: str
+
+    def document(self) -> Document:
+        return ranking_document(self, _TITLES[self.criterion])
+
+
 def compare(
-    *results: Any, prior: Any = None, pooled: bool = False, criterion: str | None = None
+    *results: Any, prior: PriorWeights = None, pooled: bool = False, criterion: str | None = None
 ) -> Any:
     """Rank results of `evidence`, given one by one, as a list or as a dictionary by name.
 
@@ -66,8 +77,7 @@ def compare(
     if any(map(_is_fitted, named.values())):
         if pooled or not all(map(_is_fitted, named.values())):
             raise InputError("Fits are ranked by EBIC, apart from exact evidence. Give fits alone.")
-        _require_two(named)
-        return rank_fits(named, _prior_probabilities(prior, list(named)), criterion or "ebic")
+        return _rank_fits(named, prior, criterion or "ebic")
     if criterion is not None:
         raise InputError("Results of evidence() are ranked by their exact value. Omit `criterion`.")
     for name, result in named.items():
@@ -79,28 +89,33 @@ def compare(
         if taken := rows.keys() & simpler.keys():
             raise InputError(f"The name {min(taken)!r} is that of an added model. Choose another.")
         rows |= simpler
-    _require_two(rows)
-    first, *others = named.items()
-    for other in others:
-        require_comparable(*first, *other)
-
-    names, improper = list(rows), list(improper_priors(first[1]))
-    values, errors = np.array(list(rows.values())).T
-    weights = _prior_probabilities(prior, names)
-    log_posterior = values + np.log(weights)
-    probabilities, doubts = model_probabilities(log_posterior, errors)
-    order = np.argsort(-log_posterior, kind="stable").tolist()
-    figures = np.array([errors, values - values[order[0]], weights, probabilities, doubts]).T
+    values, errors = np.reshape(list(rows.values()), (-1, 2)).T
+    require_comparable(named)
+    ranked = in_order(list(rows), values, prior, errors)
+    improper = list(improper_priors(next(iter(named.values()))))
     models = [
-        RankedModel(names[j], None if improper else float(values[j]), *figures[j].tolist())
-        for j in order
+        RankedModel(name, None if improper else float(rows[name][0]), float(rows[name][1]), *rest)
+        for name, *rest in ranked
     ]
     return Comparison(models[0].name, models, improper)
 
 
-def _require_two(models: Mapping[str, Any]) -> None:
-    if len(models) < 2:
-        raise InputError("A comparison needs two models or more. Give another result.")
+def _rank_fits(named: Mapping[str, Any], prior: PriorWeights, criterion: str) -> Ranking:
+    if criterion not in _TITLES:
+        raise InputError(f"There is no criterion {criterion!r}. {nearest(criterion, [*_TITLES])}")
+    scored: dict[str, EBIC] = {}
+    for name, model in named.items():
+        try:
+            scored[name] = model if hasattr(model, "ebic_star") else ebic_of_fit(model)
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+    require_comparable(scored)
+    values = np.array([getattr(result, criterion) for result in scored.values()]) / 2
+    models = [
+        RankedFit(name, scored[name].ebic, scored[name].ebic_star, log_bf, weight, probability)
+        for name, log_bf, weight, probability, _ in in_order(list(scored), values, prior)
+    ]
+    return Ranking(models[0].name, models, criterion)
 
 
 def _is_fitted(result: Any) -> bool:
@@ -156,16 +171,3 @@ def _simpler_models(results: list[Any]) -> dict[str, tuple[float, float]]:
         values, errors = zip(*pairs, strict=True)
         rows[name] = float(np.logaddexp.reduce(values)) - math.log(len(values)), max(errors)
     return rows
-
-
-def _prior_probabilities(prior: Any, names: list[str]) -> Array:
-    if prior is None:
-        prior = np.ones(len(names))
-    elif isinstance(prior, Mapping):
-        prior = [prior[name] for name in names] if set(prior) == set(names) else []
-    weights = numeric_column("The prior", prior).astype(float)
-    if weights.shape != (len(names),) or not ((weights > 0) & (weights < 1e300)).all():
-        raise InputError(
-            f"The prior needs a positive number for each of these models: {'; '.join(names)}."
-        )
-    return weights / weights.sum()

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import integrate
 
-from symgbic.engine.base import InputError
+from symgbic.engine.base import Array, InputError
 from symgbic.engine.ebic.criterion import EBIC, ebic_of
 from symgbic.selection.fits.scoring import ebic_of_fit
 
@@ -16,13 +17,13 @@ def ebic(
     *,
     loglik: Any = None,
     estimate: Any = None,
-    information: Any = None,
-    sample_sizes: Any = None,
+    information: ArrayLike | None = None,
+    sample_sizes: ArrayLike | None = None,
     common: Any = (),
     case_information: Any = None,
     names: Sequence[str] | None = None,
     whitening: str = "symmetric",
-    clusters: Any = None,
+    clusters: ArrayLike | None = None,
     test_intercept: bool = False,
 ) -> EBIC:
     """EBIC and EBIC*, on the scale of 2 log m: larger is better.
@@ -54,7 +55,7 @@ def ebic(
     )
 
 
-def robust_prior(xi: Any, b: float, d: float) -> Any:
+def robust_prior(xi: ArrayLike, b: float, d: float) -> Array:
     """The density of Berger's (1985) robust prior, for an estimate of variance d and b ≥ d.
 
     It is close to the Cauchy with scale √b. EBIC takes b = n d, for effective sample size n.
@@ -63,7 +64,7 @@ def robust_prior(xi: Any, b: float, d: float) -> Any:
         raise InputError(f"The robust prior needs 0 < d ≤ b, but d = {d} and b = {b}.")
     square = np.square(np.asarray(xi, float))[..., None]
 
-    def normal(root: Any, square: Any) -> Any:
+    def normal(root: Array, square: Array) -> Array:
         variance = (d + b) / (2 * root * root) - d
         return np.exp(-square / (2 * variance)) / np.sqrt(2 * np.pi * variance)
 

@@ -6,8 +6,7 @@ from symgbic.document.figures import fixed, in_favour, probability
 from symgbic.document.parts import Document, Section, Table
 
 if TYPE_CHECKING:
-    from symgbic.selection.comparison import Comparison, RankedModel
-    from symgbic.selection.fits.ranking import RankedFit, Ranking
+    from symgbic.selection.comparison import Comparison, RankedFit, RankedModel, Ranking
 
 
 _HEADER = ("log Bayes factor", "prior", "probability")

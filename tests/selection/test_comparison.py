@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import special
 
 import symgbic
-from symgbic.selection.probabilities import model_probabilities
+from symgbic.selection.ranking import model_probabilities
 from tests.support import ROOT, data_file, refusal, run, run_json
 
 KICKS = ROOT / "examples" / "horse_kicks.csv", "--y", "deaths"

@@ -9,7 +9,7 @@ from symgbic.engine.data.labels import factorise, is_missing
 from symgbic.engine.family.model import KnownQuantity, Model
 from symgbic.engine.formulas.parsing import argument_name
 
-_BINARY_WORDS = {
+BINARY_WORDS = {
     **dict.fromkeys(("1", "1.0", "y", "yes", "t", "true", "success", "present"), 1),
     **dict.fromkeys(("0", "0.0", "n", "no", "f", "false", "failure", "absent"), 0),
 }
@@ -65,7 +65,7 @@ def outcome_column(model: Model, y: Any) -> Array:
     if model.binary and np.ndim(y) == 1 and len(y) and np.asarray(y).dtype.kind in "OUT":
         _refuse_nulls("y", y)
         levels, codes = factorise(np.asarray(y).astype(str))
-        words = [_BINARY_WORDS.get(level.strip().lower(), -1) for level in levels.tolist()]
+        words = [BINARY_WORDS.get(level.strip().lower(), -1) for level in levels.tolist()]
         values = np.array(words)[codes]
         if values.min() < 0:
             index = int(values.argmin())

@@ -1,7 +1,6 @@
 """Each case's expected information, as the variance of its score, and the density's total."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from scipy import special
@@ -16,6 +15,15 @@ from symgbic.engine.numerics.region import Region
 _END_TERMS = 48
 #: t runs this far in y = centre + scale · sinh t, which serves tails heavier than Cauchy's.
 _SINH_REACH = 48
+#: Counts are first summed this far to each side of the observed one, which serves all but the
+#: widest distributions, and a sum is complete once its mass is this close to 1.
+_SUM_REACHES, _MISSING_MASS = (1, 32, 256), 1e-10
+#: A node with a smaller log mass adds nothing to a moment, even times a large squared score.
+_NO_LOG_MASS, _LITTLE_LOG_MASS = -60, -40
+#: The step is halved at most this many times, and after the second number over the whole reach.
+_HALVINGS, _NEAR_HALVINGS = 10, 4
+#: The relative error of the total: the first aim, and the most that is accepted.
+_TOTAL_AIM, _TOTAL_WORST = 1e-7, 1e-4
 
 
 def expected_along(cases: Cases, u: Array, directions: Array) -> Array:
@@ -49,13 +57,13 @@ def _score_variances(cases: Cases, u: Array, directions: Array) -> Array:
     model = cases.model
     found = np.empty((1 + directions.shape[1], len(cases.y)))
     rows = np.arange(len(cases.y))
-    for reach in (1, 32, 256) if model.discrete else ():
+    for reach in _SUM_REACHES if model.discrete else ():
         part = cases.at(rows)
         low, high = _support_ends(part)
         y = part.y + np.arange(-reach, reach + 1)[:, None]
         inside = np.log((low <= y) & (y <= high))
         found[:, rows] = _moments(_at_nodes(part, u, y, inside), directions)
-        short = ~(np.abs(found[0, rows] - 1) < 1e-10)
+        short = ~(np.abs(found[0, rows] - 1) < _MISSING_MASS)
         if (wrong := short & (y[0] <= low) & (y[-1] >= high)).any():
             _require_total(part.at(wrong), u, found[0, rows[wrong]])
         if not len(rows := rows[short & ~wrong]):
@@ -84,7 +92,7 @@ def _at_line(cases: Cases, u: Array, v: Array) -> Array:
     region, nodes = _line_of_y(cases)
     kept = v if cases.model.discrete else region.resolved([v])[0]
     found, beyond = _at_nodes(cases, u, *nodes(kept)), v - kept
-    if (rows := beyond.any(1) & (found[0] > -60).any(1)).any():
+    if (rows := beyond.any(1) & (found[0] > _NO_LOG_MASS).any(1)).any():
         before = _at_nodes(cases, u, *nodes((kept - 3 * np.sign(beyond))[rows]))
         found[:, rows] += (found[:, rows] - before) * np.abs(beyond[rows]) / 3
     found[0, (beyond != 0) & ~rows[:, None]] = -np.inf
@@ -115,7 +123,7 @@ def _line_of_y(cases: Cases) -> tuple[Region, Callable[[Array], tuple[Array, Arr
     return region, nodes
 
 
-def _fade(gap: Any) -> Array:
+def _fade(gap: Array) -> Array:
     """The log of the share that a term leaves to the integral, at this distance from an end."""
     return special.log_ndtr((gap - _END_TERMS / 2) / 3)
 
@@ -133,7 +141,7 @@ def _integrated(cases: Cases, u: Array, directions: Array) -> Array:
                 ends += _moments(_at_nodes(cases, u, y, _fade(_END_TERMS - gap)), directions)
         inner = np.clip(inner, low + _END_TERMS, high - _END_TERMS)
 
-    def log_density(v: list[Array], rows: Array) -> tuple[Array, Any]:
+    def log_density(v: list[Array], rows: Array) -> tuple[Array, float]:
         y, log_weight = _line_of_y(part := cases.at(rows))[1](v[0])
         return model.value(y, *part.covariates, *u) + log_weight, 0.0
 
@@ -152,22 +160,22 @@ def _integrated(cases: Cases, u: Array, directions: Array) -> Array:
     rows, step = np.arange(len(cases.y)), 0.5
     t = np.arange(-_SINH_REACH, _SINH_REACH + step, step)
     heights = _at_line(cases, u, centre + scale * np.sinh(t[:, None]))[0]
-    seen = t[(heights + np.log(scale) + np.abs(t[:, None]) > -40).any(1)]
+    seen = t[(heights + np.log(scale) + np.abs(t[:, None]) > _LITTLE_LOG_MASS).any(1)]
     # At first only the stretch that shows mass is refined; later all, for a peak that was missed.
     near = (seen.min(initial=0) - 1, seen.max(initial=0) + 1)
     found = step * sums(t[(near[0] <= t) & (t <= near[1])], rows)
-    for level in range(10):
-        first, last = near if level < 4 else (-_SINH_REACH, _SINH_REACH)
+    for level in range(_HALVINGS):
+        first, last = near if level < _NEAR_HALVINGS else (-_SINH_REACH, _SINH_REACH)
         finer = (found[:, rows] + step * sums(np.arange(first + step / 2, last, step), rows)) / 2
         whole = finer + ends[:, rows]
         # Rounding beside a bound, or in a large count's terms, can cost digits at every step.
-        tolerance = min(1e-7 * 4**level, 1e-4)
+        tolerance = min(_TOTAL_AIM * 4**level, _TOTAL_WORST)
         floor = 1e-6 * whole[1:].max(0, initial=0)
         steady = (np.abs(finer - found[:, rows]) <= 30 * tolerance * (whole + floor)).all(0)
         found[:, rows], step = finer, step / 2
         if not len(rows := rows[~(steady & (np.abs(whole[0] - 1) < tolerance))]):
             return found + ends
-    _require_total(cases.at(rows), u, (found + ends)[0, rows], 1e-4)
+    _require_total(cases.at(rows), u, (found + ends)[0, rows], _TOTAL_WORST)
     raise ConvergenceError(
         f"The expected information of {model.name} did not converge, and may be infinite. Check "
         "that the density is smooth in y, or rescale y."

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import Array, Formula
+from symgbic.engine.base import Array, Components, Formula
 from symgbic.engine.family.model import KnownQuantity
 
 
@@ -64,12 +63,12 @@ class Cases:
     y: Array
     covariates: list[Array]
 
-    def at(self, rows: Any) -> Cases:
+    def at(self, rows: Array | slice) -> Cases:
         return Cases(self.model, self.y[rows], [x[rows] for x in self.covariates])
 
     def blocks(self, size: int) -> Iterator[Cases]:
         return (self.at(slice(first, first + size)) for first in range(0, len(self.y), size))
 
-    def columns(self, outputs: Any) -> Array:
+    def columns(self, outputs: Components) -> Array:
         """A formula's outputs, as an array with a column for each case."""
         return np.array([np.broadcast_to(output, self.y.shape) for output in outputs])

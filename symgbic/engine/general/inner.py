@@ -1,7 +1,6 @@
 """Each group's likelihood, integrated over the prior, at many values of the hyperparameters."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from symgbic.engine.base import EPS, Array, Components, stack
 from symgbic.engine.general.maxima import KINK_NOISE, Surface
 from symgbic.engine.general.model import GeneralModel
 from symgbic.engine.integrate.cliffs import GAUSSIAN_ERROR, looks_gaussian
-from symgbic.engine.integrate.integral import Frame, Integral, Integrand
+from symgbic.engine.integrate.integral import LOOSEST, Frame, Integral, Integrand
 from symgbic.engine.integrate.peaks import PeakSet, add_parts
 from symgbic.engine.integrate.rules import batch_rules
 from symgbic.engine.integrate.trapezoid import Trapezoid
@@ -26,6 +25,14 @@ _OWN_NODES = (40_000, 5000, 40_000)
 _POINT_MASS = 1e-6
 #: Floating point cannot measure the mass of a prior whose width is this share of its place.
 _UNRESOLVED = 1e-10
+#: A narrow peak whose log mass is this close to 0 is the whole prior.
+_WHOLE_MASS = 1e-3
+#: A peak this many times further out than the prior's is the end of a search along a plateau.
+_ABSURD = 1e6
+#: These searches run at every node, and from a nearby start a peak takes far fewer steps.
+_SEARCH_STEPS = 30
+#: Where a search starts for want of anything better: beside 0, which may be a saddle.
+_NEAR_ORIGIN = 0.1
 
 
 @dataclass
@@ -75,9 +82,9 @@ class InnerIntegrals:
         width = np.minimum(width, 1 + place)
         narrow = (np.abs(top.root).sum(1)[:, :, None] < _POINT_MASS * width).all(0)
         # A spike on a slab is narrow too, but holds only part of the mass.
-        doubt = np.abs(prior.frame.laplace[prior.first])
+        log_mass = np.abs(prior.frame.laplace[prior.first])
         unresolved = (np.abs(top.root).sum(1) < _UNRESOLVED * np.abs(top.centre)).any(0)
-        whole = (doubt < 1e-3) | unresolved
+        whole = (log_mass < _WHOLE_MASS) | unresolved
         if len(pairs := np.flatnonzero(narrow & whole[:, None])):
             value[pairs] = self.likelihood(list(top.centre[:, pairs // self.p]), pairs % self.p)[0]
             error[pairs] = 0
@@ -93,7 +100,7 @@ class InnerIntegrals:
             batch.tried[pairs] += 1
             if len(pairs := pairs[self._resolves(batch, pairs, level)]):
                 value, error = self._on_kept_nodes(batch, pairs, level)
-                trusted = (error < 0.01) & (value > -np.inf)
+                trusted = (error < LOOSEST) & (value > -np.inf)
                 batch.value[pairs[trusted]] = value[trusted]
                 batch.error[pairs[trusted]] = error[trusted]
         if len(pairs := np.flatnonzero(batch.error > tolerance)):
@@ -124,23 +131,23 @@ class InnerIntegrals:
     def _prior_peaks(self, hyper: Array) -> PeakSet:
         """Any hyperparameter may be the place of a peak, along any axis."""
         d, count = len(self.region.order), hyper.shape[1]
-        starts = [np.full((d, count), 0.1)]
+        starts = [np.full((d, count), _NEAR_ORIGIN)]
         for line in hyper:
             image = stack(self.region.to_line([line] * d))
-            image = np.where(np.isfinite(image), image, 0.1)
-            starts += [np.where(np.arange(d)[:, None] == j, image, 0.1) for j in range(d)]
+            image = np.where(np.isfinite(image), image, _NEAR_ORIGIN)
+            starts += [np.where(np.arange(d)[:, None] == j, image, _NEAR_ORIGIN) for j in range(d)]
 
-        def prior(u: list[Array], columns: Array) -> tuple[Array, Any]:
+        def prior(u: list[Array], columns: Array) -> tuple[Array, float]:
             return self._log_prior(u, hyper[:, columns]) + 0 * stack(u).sum(0), self.roughness
 
         owner = np.tile(np.arange(count), len(starts))
-        return PeakSet.search(prior, Frame.around(np.hstack(starts)), owner, 30)
+        return PeakSet.search(prior, Frame.around(np.hstack(starts)), owner, _SEARCH_STEPS)
 
     def _search(self, batch: InnerBatch, pairs: Array) -> tuple[Integrand, PeakSet]:
         """The integrands, and the peaks that are reached from the likelihood's and the prior's."""
         columns, groups = np.divmod(pairs, self.p)
 
-        def product(u: list[Array], members: Array) -> tuple[Array, Any]:
+        def product(u: list[Array], members: Array) -> tuple[Array, float]:
             prior = self._log_prior(u, batch.hyper[:, columns[members]])
             return self.likelihood(u, groups[members])[0] + prior, 0.0
 
@@ -149,23 +156,22 @@ class InnerIntegrals:
         # A search along a plateau ends absurdly far out, and is no place to start from.
         scale = 1 + np.abs(batch.prior.frame.centre[:, batch.prior.first[columns[first]]])
         far = np.minimum(np.abs(own.frame.centre), np.einsum("jjn->jn", own.frame.root))[:, ours]
-        ours, first = (each[(far < 1e6 * scale).all(0)] for each in (ours, first))
+        ours, first = (each[(far < _ABSURD * scale).all(0)] for each in (ours, first))
         starts = Frame.joined([own.frame[ours], batch.prior.frame[theirs]])
 
-        def rough(u: list[Array], members: Array) -> tuple[Array, Any]:
+        def rough(u: list[Array], members: Array) -> tuple[Array, float]:
             return product(u, members)[0], self.roughness
 
-        return product, PeakSet.search(rough, starts, np.concatenate([first, second]), 30)
+        return product, PeakSet.search(
+            rough, starts, np.concatenate([first, second]), _SEARCH_STEPS
+        )
 
     def _resolves(self, batch: InnerBatch, pairs: Array, level: int) -> Array:
         """Whether the nodes are close enough, at each peak of the prior, to see it."""
         assert self.anchors is not None
         anchors, place = self.anchors.of(pairs % self.p)
         peaks, inner = batch.prior.of(pairs[place] // self.p)
-        ours, prior = (
-            self.anchors.frame[anchors[inner]],
-            batch.prior.frame[peaks],
-        )
+        ours, prior = self.anchors.frame[anchors[inner]], batch.prior.frame[peaks]
         reach = np.hypot(np.einsum("jjn->jn", ours.root), (prior.centre - ours.centre) / 3)
         fine = (self.rules[level][0] * reach < np.einsum("jjn->jn", prior.root)).all(0)
         return np.bincount(place[inner], ~fine, len(pairs)) == 0
@@ -175,7 +181,7 @@ class InnerIntegrals:
         anchors, place = self.anchors.of(pairs % self.p)
         columns = pairs[place] // self.p
 
-        def product(u: list[Array], members: Array) -> tuple[Array, Any]:
+        def product(u: list[Array], members: Array) -> tuple[Array, float]:
             prior = self._log_prior(u, batch.hyper[:, columns[members]])
             return self._kept_likelihood(u, anchors[members], level) + prior, 0.0
 

@@ -1,17 +1,16 @@
 """Equation (48) by nested quadrature."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from symgbic.engine.base import EPS, Array, stack
 from symgbic.engine.evidence.approximations import Undefined
 from symgbic.engine.general.inner import InnerIntegrals
-from symgbic.engine.general.maxima import Surface
+from symgbic.engine.general.maxima import OFF_CENTRE, Surface
 from symgbic.engine.general.model import GeneralModel
 from symgbic.engine.integrate.cliffs import GAUSSIAN_ERROR
-from symgbic.engine.integrate.integral import LAPLACE_ERROR, Frame, Integral
+from symgbic.engine.integrate.integral import LAPLACE_ERROR, LOOSEST, Frame, Integral
 from symgbic.engine.integrate.peaks import PeakSet, combined, integrate
 from symgbic.engine.integrate.rules import outer_rules
 
@@ -21,6 +20,10 @@ _MOST_HYPERPARAMETERS = (4, 4, 2)
 _INNER_BATCH = 100_000
 #: This many nats below the peak, even Laplace's value on a plateau is good enough.
 _NEGLIGIBLE = 100.0
+#: Within this many nats of the peak, the groups' errors must add up to less than the second.
+_FULL_DEPTH, _INNER_TOLERANCE = 4, 1e-7
+#: The most nodes in a slice of the outer integral, each of which costs an integral a group.
+_SLICE_NODES = 4000
 
 #: (a model, its groups' likelihoods, how many times each group occurs)
 ModelStratum = tuple[GeneralModel, Surface, Array]
@@ -37,7 +40,7 @@ class NestedIntegrand:
         self.p = float(sum(copies.sum() for copies in self.copies))
         self.highest = -np.inf
 
-    def log_hyperprior(self, u: list[Array], _: Any = None) -> tuple[Array, Any]:
+    def log_hyperprior(self, u: list[Array], *_: Array) -> tuple[Array, float]:
         hyper, log_jacobian = self.region.from_line(u)
         value = self.model.log_hyperprior(*hyper, *u) + log_jacobian + 0 * stack(u).sum(0)
         return np.where(value < np.inf, value, -np.inf), 0.0
@@ -46,7 +49,7 @@ class NestedIntegrand:
         for inner in self.inner:
             inner.centre_on(stack(self.region.from_line(u[:, None])[0]))
 
-    def __call__(self, u: list[Array], *_: Array) -> tuple[Array, Any]:
+    def __call__(self, u: list[Array], *_: Array) -> tuple[Array, Array]:
         nodes = stack(u)
         flat = nodes.reshape(len(u), -1)
         value, error = self.log_hyperprior(list(flat))[0], np.zeros(flat.shape[1])
@@ -71,8 +74,10 @@ class NestedIntegrand:
             # Rounding far out in a tail must not pass for a peak.
             value = np.where((value < np.inf) & (noise < 0.5), value, -np.inf)
             self.highest = np.fmax.reduce(value - error, initial=self.highest)
-            depth = np.maximum(self.highest - value - error - 4, 0)
-            tolerance = np.fmin(max(1e-7 / self.p, 1e-12) * np.exp(depth), GAUSSIAN_ERROR)
+            depth = np.maximum(self.highest - value - error - _FULL_DEPTH, 0)
+            tolerance = np.fmin(
+                max(_INNER_TOLERANCE / self.p, 1e-12) * np.exp(depth), GAUSSIAN_ERROR
+            )
             tolerance[depth > _NEGLIGIBLE] = LAPLACE_ERROR
         return value, error + noise
 
@@ -91,10 +96,10 @@ def nested_evidence(strata: Sequence[ModelStratum], guesses: Frame | None) -> tu
     def centre_on_peak(integral: Integral, peak: Array) -> None:
         f.centre_on(integral.frame.centre[:, peak[0]])
 
-    rules, tolerance = [centre_on_peak, *outer_rules(s, f.p, 4000)], 2e-7 if s < 3 else 2e-6
+    rules, tolerance = [centre_on_peak, *outer_rules(s, f.p, _SLICE_NODES)], 2e-7 if s < 3 else 2e-6
     value, error, noise, _ = combined(integrate(f, _hyper_peaks(f, guesses), rules, tolerance))
     error += noise
-    if not (np.isfinite(value) and error < 0.01):
+    if not (np.isfinite(value) and error < LOOSEST):
         raise Undefined(
             "the quadrature did not converge. Check that the densities are smooth, and that the "
             "priors suit the scale of the data"
@@ -103,7 +108,7 @@ def nested_evidence(strata: Sequence[ModelStratum], guesses: Frame | None) -> tu
 
 
 def _hyper_peaks(f: NestedIntegrand, guesses: Frame | None) -> Frame:
-    origin = Frame.around(np.tile([0.7, -0.6], (len(f.region.order), 1)))
+    origin = Frame.around(np.tile(OFF_CENTRE, (len(f.region.order), 1)))
     starts = PeakSet.search(f.log_hyperprior, origin, np.zeros(2, int)).frame
     if guesses is not None:
         starts = Frame.joined([starts, guesses])

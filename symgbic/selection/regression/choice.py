@@ -1,11 +1,11 @@
 """Weigh each of the nested regressions."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from symgbic.document.display import Displayed
 from symgbic.document.parts import Document
@@ -13,9 +13,10 @@ from symgbic.engine.base import Array, InputError
 from symgbic.engine.data.grouping import group_rows
 from symgbic.engine.data.rows import numeric_column, require
 from symgbic.engine.evidence.approximations import Undefined
-from symgbic.selection.probabilities import model_probabilities
+from symgbic.selection.frames import named_columns, require_distinct
+from symgbic.selection.ranking import model_probabilities
 from symgbic.selection.regression import words
-from symgbic.selection.regression.design import Design, standardise
+from symgbic.selection.regression.design import GroupFactors, standardise
 from symgbic.selection.regression.exact import regression_evidence, spectrum_of
 from symgbic.selection.regression.gbic import regression_gbic
 
@@ -61,14 +62,14 @@ class Regressions(Displayed):
 
 @np.errstate(all="ignore")
 def regress(
-    y: Any, x: Any, group: Any, *, sigma: float | None = None, intercept: bool = True
+    y: ArrayLike, x: object, group: ArrayLike, *, sigma: float | None = None, intercept: bool = True
 ) -> Regressions:
     """Choose among the regressions of y on the first l terms, fitted in every group.
 
     `x` is a column, an array with a column for each term, or columns by name, in nesting order.
     """
     y = _finite_column("y", y, None)
-    columns = _named_columns(x, len(y))
+    columns = _terms(x, len(y))
     names = ["intercept"] * intercept + list(columns)
     check_terms(len(names))
     if len(y) <= len(names):
@@ -87,16 +88,16 @@ def regress(
         for terms in counts
     ]
     exact, errors, varies = zip(*(_average(*part) for part in parts), strict=True)
-    probabilities, doubts = model_probabilities(exact, errors)
+    probabilities, probability_errors = model_probabilities(exact, errors)
     gbic, notes = zip(*(_gbic(design, terms) for terms in counts), strict=True)
-    by_gbic = None if None in gbic else model_probabilities(gbic)[0]
+    by_gbic = None if None in gbic else model_probabilities(np.array(gbic))[0]
     models = [
         NestedModel(
             terms=names[: j + 1],
             exact=exact[j],
             exact_error=errors[j],
             probability=float(probabilities[j]),
-            probability_error=float(doubts[j]),
+            probability_error=float(probability_errors[j]),
             varies=varies[j],
             exact_all_vary=float(parts[j][0, -1]),
             gbic=gbic[j],
@@ -131,28 +132,27 @@ def _average(values: Array, errors: Array) -> tuple[float, float, list[float]]:
     return float(np.logaddexp.reduce(weighted)), float(shares @ errors), at_least[1:].tolist()
 
 
-def _gbic(design: Design, terms: int) -> tuple[Any, str | None]:
+def _gbic(design: GroupFactors, terms: int) -> tuple[float | None, str | None]:
     try:
         return regression_gbic(design, terms), None
     except Undefined as reason:
         return None, str(reason)
 
 
-def _named_columns(x: Any, length: int) -> dict[str, Array]:
-    # A data frame has names too, but is not a Mapping.
-    if not (isinstance(x, Mapping) or hasattr(x, "columns")):
+def _terms(x: object, length: int) -> dict[str, Array]:
+    if (pairs := named_columns(x)) is None:
         table = numeric_column("x", x)
         if table.ndim not in (1, 2) or len(table) != length:
             raise InputError(
                 f"There are {length} rows but x has shape {table.shape}. Give a row for each y "
                 "and a column for each term."
             )
-        x = {f"x{j}": column for j, column in enumerate(np.atleast_2d(table.T), 1)}
-    names = getattr(x, "columns", x)
-    return {str(name): _finite_column(str(name), x[name], length) for name in names}
+        pairs = [(f"x{j}", column) for j, column in enumerate(np.atleast_2d(table.T), 1)]
+    require_distinct(name for name, _ in pairs)
+    return {name: _finite_column(name, column, length) for name, column in pairs}
 
 
-def _finite_column(name: str, values: Any, length: int | None) -> Array:
+def _finite_column(name: str, values: ArrayLike, length: int | None) -> Array:
     column = numeric_column(name, values, length).astype(float, copy=False)
     if column.ndim != 1:
         raise InputError(f"{name} has shape {column.shape}. Give one value a row.")

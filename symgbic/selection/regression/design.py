@@ -14,7 +14,7 @@ _REDUNDANT = 1e-8
 
 
 @dataclass(frozen=True)
-class Design:
+class GroupFactors:
     """The columns are orthogonal over all the rows, and each has mean square 1."""
 
     #: Each group's R in [X y] = QR, of shape (p, K + 1, K + 1). A column that is redundant in a
@@ -55,7 +55,7 @@ def standardise(
     grouping: Grouping,
     intercept: bool,
     sigma: float | None,
-) -> Design:
+) -> GroupFactors:
     """`names` has the intercept's too."""
     columns = [np.ones(len(y))] * intercept + [_scaled(column, intercept)[0] for column in x]
     y, unit = _scaled(y, intercept)
@@ -77,7 +77,9 @@ def standardise(
             raise InputError(f"sigma is {sigma:g}, below the rounding of y. Give it in y's units.")
         factors[:, :, k] *= unit / sigma
         pooled, unit = pooled * (unit / sigma), sigma
-    design = Design(factors, pooled, grouping.rows[grouping.rows > 0], unit, sigma is not None)
+    design = GroupFactors(
+        factors, pooled, grouping.rows[grouping.rows > 0], unit, sigma is not None
+    )
     if sigma is None:
         _refuse_perfect_fit(design)
     return design
@@ -108,7 +110,7 @@ def _factorise(columns: list[Array], grouping: Grouping) -> Array:
     return factors.transpose(2, 0, 1)
 
 
-def _refuse_perfect_fit(design: Design) -> None:
+def _refuse_perfect_fit(design: GroupFactors) -> None:
     """With rows to spare and no residual, the integral over σ diverges at 0."""
     k = len(design.pooled)
     for varying in range(k + 1):

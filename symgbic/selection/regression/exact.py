@@ -6,7 +6,6 @@ closed form.
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
@@ -15,20 +14,24 @@ from symgbic.engine.base import BLOCK, EPS, Array, cholesky, unconverged
 from symgbic.engine.integrate.peaks import combined, integrate, starts_along
 from symgbic.engine.integrate.rules import outer_rules
 from symgbic.engine.numerics.chebyshev import chebyshev_points, to_coefficients
-from symgbic.selection.regression.design import Design
+from symgbic.selection.regression.design import GroupFactors
 
 #: This many Chebyshev points carry 1 / (1 + gλ) to rounding error across a unit of log λ.
 _ORDER = 14
 #: Where the search for peaks starts, in log g and log h.
 _SCAN = np.arange(-16.0, 64, 1.0), np.arange(-2.0, 64, 3.0)
+#: In nats: the rule's aim, and the error that is still accepted where rounding prevents it.
+_TOLERANCE, _WORST = 1e-7, 0.05
+#: In nats. A node with more rounding error than this is left out.
+_NOISIEST = 0.5
 
 
 @dataclass(frozen=True)
 class Spectrum:
     """Σ_i [X y]ᵀ V_i⁻¹ [X y] = within + Σ between / (1 + gλ), where V_i = I + g X_m X_mᵀ.
 
-    The groups' eigenvalues λ are replaced by a few stand-ins, so that a node costs the same for
-    any number of groups.
+    The groups' eigenvalues λ are replaced by a few Chebyshev points, so that a node costs the
+    same for any number of groups.
     """
 
     within: Array
@@ -37,7 +40,7 @@ class Spectrum:
     between: Array
 
 
-def spectrum_of(design: Design, varying: int) -> Spectrum:
+def spectrum_of(design: GroupFactors, varying: int) -> Spectrum:
     size = design.factors.shape[1]
     rest = design.factors[:, varying:].reshape(-1, size)
     axes, singular, _ = np.linalg.svd(design.factors[:, :varying, :varying])
@@ -61,7 +64,9 @@ def spectrum_of(design: Design, varying: int) -> Spectrum:
     )
 
 
-def regression_evidence(design: Design, spectrum: Spectrum, terms: int) -> tuple[float, float]:
+def regression_evidence(
+    design: GroupFactors, spectrum: Spectrum, terms: int
+) -> tuple[float, float]:
     """The log evidence for the first `terms` columns, and its numerical error."""
     kept = np.column_stack([np.eye(len(design.pooled) + 1, terms), design.response(terms)])
     within, between = (kept.T @ part @ kept for part in (spectrum.within, spectrum.between))
@@ -70,7 +75,7 @@ def regression_evidence(design: Design, spectrum: Spectrum, terms: int) -> tuple
     precision = (prior_rows.T @ prior_rows)[:, :, None]
     typical_size = np.median(design.sizes)
 
-    def log_posterior(u: list[Array], _: Any = None) -> tuple[Array, Array]:
+    def log_posterior(u: list[Array], _: Array | None = None) -> tuple[Array, Array]:
         shape = np.broadcast_shapes(u[0].shape, u[1].shape)
         log_odds, log_h = (np.broadcast_to(each, shape).ravel() for each in u)
         distinct, place = np.unique(log_odds, return_inverse=True)
@@ -89,14 +94,16 @@ def regression_evidence(design: Design, spectrum: Spectrum, terms: int) -> tuple
         lost = diagonal[-1] * (1 if design.known_noise else design.n / squares)
         noise = 4 * EPS * (lost + (diagonal[:-1] / pivots[:-1] ** 2).sum(0) + np.abs(value))
         # Rounding far out in a tail must not pass for a peak.
-        trusted = noise < 0.5 + 1e-12 * np.abs(value)
+        trusted = noise < _NOISIEST + 1e-12 * np.abs(value)
         return np.where(trusted, value, -np.inf).reshape(shape), noise.reshape(shape)
 
     best_h = log_posterior([_SCAN[0][:, None], _SCAN[1]])[0].argmax(1)
     # However many groups there are, h is informed by a few coefficients and has long tails.
     starts = starts_along(log_posterior, np.array([_SCAN[0], _SCAN[1][best_h]]), 1.0)
-    value, error, noise, _ = combined(integrate(log_posterior, starts, outer_rules(2, 1), 1e-7))
+    value, error, noise, _ = combined(
+        integrate(log_posterior, starts, outer_rules(2, 1), _TOLERANCE)
+    )
     error += noise
-    if not (math.isfinite(value) and error < max(0.05, 1e-10 * abs(value))):
+    if not (math.isfinite(value) and error < max(_WORST, 1e-10 * abs(value))):
         raise unconverged(f"the variances of the model with {terms} terms", error)
     return value, error

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from symgbic.engine.evidence.approximations import Undefined
-from symgbic.selection.regression.design import Design
+from symgbic.selection.regression.design import GroupFactors
 
 
-def regression_gbic(design: Design, terms: int) -> float:
+def regression_gbic(design: GroupFactors, terms: int) -> float:
     """An unknown σ is integrated out, since its MLE is inconsistent when the groups are small."""
     p, pivots = len(design.sizes), design.pivots[:, :terms]
     if deficient := np.count_nonzero(~pivots.all(1)):

@@ -1,17 +1,15 @@
 """Each variable's number of ones under each treatment, from arrays or from files."""
 
-import functools
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from symgbic import cache
 from symgbic.engine.base import Array, InputError
 from symgbic.engine.data.labels import factorise, label_column
-from symgbic.source import Source
+from symgbic.engine.data.rows import BINARY_WORDS
+from symgbic.selection.frames import named_columns, require_distinct
 
 MAX_VARIABLES = 50_000
 
@@ -37,15 +35,13 @@ class Tally:
                 f"There are {len(names):,} variables, and the limit is {MAX_VARIABLES:,}. "
                 "Screen them in parts."
             )
-        name, times = Counter(names).most_common(1)[0]
-        if times > 1:
-            raise InputError(f"The variable {name!r} is named more than once. Give each once.")
+        require_distinct(names)
         self._names = tuple(names)
         #: For each treatment, its number of rows and then each variable's ones.
-        self._totals: dict[Any, Array] = {}
+        self._totals: dict[object, Array] = {}
 
     def add(
-        self, levels: Array, codes: Array, columns: Iterable[Any], where: Callable[[int], str]
+        self, levels: Array, codes: Array, columns: Iterable[ArrayLike], where: Callable[[int], str]
     ) -> None:
         sizes = np.bincount(codes, minlength=len(levels))
         present = np.flatnonzero(sizes)
@@ -72,15 +68,14 @@ class Tally:
         return Counts(self._names, tuple(map(str, labels)), totals[:, 0], totals[:, 1:])
 
 
-def count_arrays(y: Any, group: Any, names: Sequence[str] | None) -> Counts:
+def count_arrays(y: object, group: ArrayLike, names: Sequence[str] | None) -> Counts:
     """`y` is a data frame, a mapping of columns, or a matrix with a column for each variable."""
-    if hasattr(y, "items") and getattr(y, "ndim", 2) == 2:
-        own, columns = [name for name, _ in y.items()], [column for _, column in y.items()]
-    else:
+    if (pairs := named_columns(y)) is None:
         matrix = y if isinstance(y, np.ndarray) else np.array(y, object)
         if matrix.ndim != 2:
             raise InputError(f"y has shape {matrix.shape}. Give a column for each variable.")
-        own, columns = [f"y{k + 1}" for k in range(matrix.shape[1])], list(matrix.T)
+        pairs = [(f"y{k}", column) for k, column in enumerate(matrix.T, 1)]
+    own, columns = [name for name, _ in pairs], [column for _, column in pairs]
     if names is not None and len(names) != len(own):
         raise InputError(f"There are {len(own)} variables but {len(names)} names. Give one each.")
     tally = Tally([str(name) for name in (own if names is None else names)])
@@ -89,7 +84,7 @@ def count_arrays(y: Any, group: Any, names: Sequence[str] | None) -> Counts:
     return tally.counts()
 
 
-def _binary(name: str, column: Any, length: int, where: Callable[[int], str]) -> Array:
+def _binary(name: str, column: ArrayLike, length: int, where: Callable[[int], str]) -> Array:
     values = np.asarray(column)
     if values.shape != (length,):
         raise InputError(
@@ -97,12 +92,13 @@ def _binary(name: str, column: Any, length: int, where: Callable[[int], str]) ->
             "Give one value and one label a row."
         )
     if np.ma.is_masked(column):
-        values = np.where(column.mask, "masked", values.astype(str))
+        values = np.where(np.ma.getmask(column), "masked", values.astype(str))
     if values.dtype.kind in "biuf":
         numbers, bad = values, (values != 0) & (values != 1)
     else:
         levels, codes = factorise(values.astype(str))
-        numbers = np.array([_outcome(level) for level in levels.tolist()])[codes]
+        words = [level.strip().lower() for level in levels.tolist()]
+        numbers = np.array([BINARY_WORDS.get(word, -1) for word in words])[codes]
         bad = numbers < 0
     if bad.any():
         i = int(bad.argmax())
@@ -112,13 +108,3 @@ def _binary(name: str, column: Any, length: int, where: Callable[[int], str]) ->
             "Write it as 1/0, Y/N or true/false, or leave the variable out (--ignore)."
         )
     return numbers
-
-
-@functools.lru_cache(256)
-def _outcome(word: str) -> int:
-    """1 or 0 as the Bernoulli family reads the word, or else −1."""
-    module = cache.load(Source.of("bernoulli"))
-    try:
-        return int(module.outcome_column(module.MODEL, [word.removesuffix(".0")])[0])
-    except module.RowError:
-        return -1

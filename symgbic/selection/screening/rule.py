@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from symgbic.engine.base import Array, unconverged
-from symgbic.engine.integrate.integral import Frame, Integrand
+from symgbic.engine.integrate.integral import Integrand
 from symgbic.engine.integrate.mode import find_mode
 from symgbic.engine.integrate.peaks import combined, starts_along
 from symgbic.engine.integrate.peaks import integrate as integrate_peaks
@@ -36,12 +36,10 @@ class Rule:
 
 def peaks(f: LogDensity, stratum: Stratum) -> Array:
     """Nodes (β, μ) near the local maxima of f."""
-    path = _scan(stratum)
-    heights = np.pad(f(path), 1, constant_values=-np.inf)
-    tops = path[:, (heights[1:-1] >= heights[:-2]) & (heights[1:-1] > heights[2:])]
+    integrand = _integrand(f, stratum)
     with np.errstate(all="ignore"):
-        start = Frame.around(tops, stratum.p**-0.5)
-        return find_mode(_integrand(f, stratum), start, _PEAK_STEPS).centre
+        starts = starts_along(integrand, _scan(stratum), stratum.p**-0.5)
+        return find_mode(integrand, starts, _PEAK_STEPS).centre
 
 
 def integrate(f: LogDensity, stratum: Stratum, over_share: bool = False) -> Rule:

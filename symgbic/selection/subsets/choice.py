@@ -11,6 +11,7 @@ from symgbic.document.display import Displayed
 from symgbic.document.parts import Document
 from symgbic.engine.base import Array, InputError
 from symgbic.engine.formulas.parsing import nearest
+from symgbic.selection.frames import named_columns, require_distinct
 from symgbic.selection.subsets import words
 from symgbic.selection.subsets.columns import Factor, Roles, Where, read_column, row_number
 from symgbic.selection.subsets.design import Design, build_design, count_values
@@ -92,7 +93,7 @@ class Selection(Displayed):
 
 
 def select(
-    data: Any,
+    data: object,
     y: str,
     x: Sequence[str] = (),
     *,
@@ -110,18 +111,15 @@ def select(
 ) -> Selection:
     """Rank the subsets of the regressors of `y`. `data` is a data frame, or columns by name."""
     method = Method(model, criterion, prior, search, top, seed)
-    if not (isinstance(data, Mapping) or hasattr(data, "columns")):
+    if (pairs := named_columns(data)) is None:
         raise InputError("The data have no named columns. Give a data frame or a dict of columns.")
-    # An Arrow table's `columns` are its data.
-    header = getattr(
-        data, "column_names" if hasattr(type(data), "column_names") else "columns", data
-    )
-    keys = {str(key): key for key in header}
     x, ignore, keep, factors = map(_names, (x, ignore, keep, factors))
     roles = Roles(str(y), x, ignore, keep, factors, None if exposure is None else str(exposure))
-    names = [roles.y, *roles.regressors(list(keys)), *_names(exposure)]
-    columns = {name: read_column(name, data[keys[name]], name in factors) for name in names}
-    rows = {name: len(data[keys[name]]) for name in names}
+    given = dict(pairs)
+    names = [roles.y, *roles.regressors([name for name, _ in pairs]), *_names(exposure)]
+    require_distinct([name for name, _ in pairs if name in names])
+    columns = {name: read_column(name, given[name], name in factors) for name in names}
+    rows = {name: np.size(given[name]) for name in names}
     for name in names:
         if rows[name] != rows[roles.y]:
             raise InputError(
@@ -131,7 +129,7 @@ def select(
     return rank_subsets(columns, roles, method, row_number, progress)
 
 
-def _names(given: Any) -> list[str]:
+def _names(given: Sequence[str] | None) -> list[str]:
     return [] if given is None else [str(given)] if np.isscalar(given) else list(map(str, given))
 
 

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from symgbic.engine.base import Array, InputError
 from symgbic.engine.formulas.parsing import nearest
@@ -58,8 +58,8 @@ def require_rows(holds: Array, name: str, values: Array, where: Where, reason: s
         raise InputError(f"Column {name!r} has {values.item(i)!r} in {where(i)}, {reason}")
 
 
-def read_column(name: str, values: Any, factor: bool) -> Array | Factor:
-    """A column is numeric if most of its cells are, so that the odd one out gets the blame."""
+def read_column(name: str, values: ArrayLike, factor: bool) -> Array | Factor:
+    """A column is numeric if most of its cells are, so that the error names the odd one out."""
     factor = factor or hasattr(getattr(values, "dtype", None), "categories")
     # NumPy would turn the None or NaN in a list of texts into a text.
     cells = np.asarray(values, object if isinstance(values, list | tuple) else None)

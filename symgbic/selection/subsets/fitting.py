@@ -57,7 +57,7 @@ class Fitter(ABC):
         return values
 
     def guide(self, subsets: Array, name: str) -> Array:
-        """The criterion, or a stand-in that is good enough to choose where a search starts."""
+        """The criterion, or an approximation good enough to choose where a search starts."""
         return self.criterion(subsets, name)
 
     def _penalty(self, fits: Fits, name: str) -> Array:

@@ -13,8 +13,11 @@ Weigh = Callable[[Array], Array]
 #: Told the share of the work that is done.
 Progress = Callable[[float], None]
 
+#: An enumeration reports its progress this many times, or more often to keep its blocks small.
 _BLOCKS, _MAX_BLOCK = 16, 4096
-_SCOUTS, _CLIMBS, _BURN_IN = 8, 2, 2
+#: Pilot chains, and their sweeps, find where the others start. Those discard their first sweeps.
+_PILOTS, _PILOT_SWEEPS, _BURN_IN = 8, 2, 2
+#: The budget sets the number of chains within these bounds, and the target that of sweeps.
 _MIN_SWEEPS, _MAX_SWEEPS = 6, 60
 _MIN_CHAINS, _MAX_CHAINS = 16, 256
 #: The standard error of an inclusion probability at which sampling stops.
@@ -106,14 +109,14 @@ class _Chains:
         return chances, np.concatenate(passed)
 
 
-def _starts(scouts: _Chains, count: int) -> Array:
-    """Scouts set out from the empty model to the full one, which finds terms that work jointly."""
-    states = np.empty((_SCOUTS, len(scouts.order)), bool)
-    states[:, scouts.order] = scouts.rng.random(states.shape) < np.linspace(0, 1, _SCOUTS)[:, None]
-    for _ in range(_CLIMBS):
-        scouts.sweep(states)
-    subsets, weights = scouts.seen()
-    return subsets[scouts.rng.choice(len(weights), count, p=softmax(weights))]
+def _starts(pilots: _Chains, count: int) -> Array:
+    """Pilots set out from the empty model to the full one, which finds terms that work jointly."""
+    states = np.empty((_PILOTS, len(pilots.order)), bool)
+    states[:, pilots.order] = pilots.rng.random(states.shape) < np.linspace(0, 1, _PILOTS)[:, None]
+    for _ in range(_PILOT_SWEEPS):
+        pilots.sweep(states)
+    subsets, weights = pilots.seen()
+    return subsets[pilots.rng.choice(len(weights), count, p=softmax(weights))]
 
 
 def sample_subsets(
