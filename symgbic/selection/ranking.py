@@ -30,7 +30,7 @@ class Ranked[Model](Displayed):
         return asdict(self)
 
 
-def model_probabilities(log_weights: ArrayLike, errors: ArrayLike = 0.0) -> tuple[Array, Array]:
+def model_probabilities(log_weights: ArrayLike, errors: Array | float = 0.0) -> tuple[Array, Array]:
     """Probabilities in proportion to exp(log_weights), and what `errors` in those may do to them.
 
     The bound is of first order, and lets the errors conspire.
@@ -41,7 +41,7 @@ def model_probabilities(log_weights: ArrayLike, errors: ArrayLike = 0.0) -> tupl
 
 
 def in_order(
-    names: Sequence[str], log_evidence: Array, prior: PriorWeights, errors: ArrayLike = 0.0
+    names: Sequence[str], log_evidence: Array, prior: PriorWeights, errors: Array | float = 0.0
 ) -> Iterator[tuple[str, float, float, float, float]]:
     """Best first: the name, log Bayes factor against the best, prior, posterior and its error."""
     if len(names) < 2:

@@ -136,7 +136,7 @@ class Surface:
         """The zero of the score, the log determinant there, and whether it is a true maximum."""
         d = len(theta)
 
-        def objective(points: Array, members: Array) -> tuple[Array, float, Derivatives]:
+        def objective(points: Array, members: Array) -> tuple[Array, Array, Derivatives]:
             at, groups = points.T, owner[members]
 
             def derivatives() -> tuple[Array, Array]:

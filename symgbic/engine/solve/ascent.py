@@ -19,8 +19,8 @@ SINGULAR_BELOW = 1e-12
 #: The Newton decrement is twice the rise that a step promises. Convergence is quadratic, so a
 #: step with a decrement below the first is the last, and one below the second is needless.
 _LAST_DECREMENT, _NO_DECREMENT = 1e-9, 1e-15
-#: At a regular maximum, the last step changes log det of the information by less than this.
-_SETTLED_LOG_DET = 1e-3
+#: At a regular maximum, the last step changes the product of the variances by a smaller share.
+_SETTLED_SPREAD = 1e-3
 #: A smaller change in the value counts as none,
 FLAT_BELOW = 1e-6
 #: and a regular maximum is reached within this many steps that promise so little.
@@ -74,7 +74,7 @@ def ascend(
     origin, lowest = retreat or (start, -np.inf)
     point, step = origin + np.zeros((count, k)), start - origin
     value, floor = np.full((2, count), lowest)
-    decrement, log_det = np.full((2, count), np.inf)
+    decrement, last_spread = np.full((2, count), np.inf)
     information, ending = np.full((count, k, k), np.nan), np.full(count, Ending.UNCONVERGED)
     live, multiple, flat_steps = np.arange(count), np.ones(count), np.zeros(count, int)
     for _ in range(trials):
@@ -85,12 +85,12 @@ def ascend(
             better &= np.isfinite(score.sum(1) + matrix.sum((1, 2)))
             moved, slack = live[better], (FLAT_BELOW + 10 * noise + 0 * heights)[better]
             score, matrix, trial, heights = (x[better] for x in (score, matrix, trial, heights))
-            ahead, volume, least = _newton_step(score, matrix, concave)
+            ahead, spread, least = _newton_step(score, matrix, concave)
             rise, before = (ahead * score).sum(1), decrement[moved]
             # Far from 0, the point itself may have too few digits to take the step.
             rise[(np.abs(ahead) <= 8 * EPS * np.abs(trial)).all(1)] = 0
             still = rise < np.where(before < _LAST_DECREMENT, _LAST_DECREMENT, _NO_DECREMENT)
-            still &= np.abs(volume - log_det[moved]) < _SETTLED_LOG_DET
+            still &= np.abs(spread - last_spread[moved]) < _SETTLED_SPREAD
             flat_steps[moved] = (flat_steps[moved] + 1) * (rise < slack)
             ending[moved[flat_steps[moved] > _FLAT_STEPS]] = Ending.BOUNDARY
             ending[moved[still & (least > -FLAT_BELOW)]] = Ending.RIDGE
@@ -100,7 +100,7 @@ def ascend(
             # A saddle is the end too, and stays unconverged.
             multiple[moved] = np.minimum(wanted, (longest / np.abs(ahead)).min(1)) * ~still
             point[moved], value[moved], information[moved] = trial, heights, matrix
-            step[moved], decrement[moved], log_det[moved] = ahead, rise, volume
+            step[moved], decrement[moved], last_spread[moved] = ahead, rise, spread
             floor[moved] = heights - slack * (rise < slack)
         multiple[live[~better]] /= 4
         going = (multiple[live] > _SHORTEST_MULTIPLE) & (value[live] > -np.inf)
@@ -119,24 +119,24 @@ def curvature_units(information: Array) -> Array:
 
 
 def _newton_step(score: Array, information: Array, concave: bool) -> tuple[Array, Array, Array]:
-    """The step, log |det| of the information, and the least eigenvalue of its correlation."""
+    """The step, the sum of the log variances, and the least eigenvalue of the scaled matrix."""
     units = curvature_units(information)
     scaled, score = information / units[:, None] / units[:, :, None], (score / units)[:, :, None]
-    log_scale = 2 * np.log(units).sum(1)
+    log_scale = -2 * np.log(units).sum(1)
     if concave:
         with contextlib.suppress(np.linalg.LinAlgError):
             # The ridge keeps the step finite, and does not move the maximum.
             inverse = np.linalg.inv(scaled + 8 * EPS * np.eye(units.shape[1]))
-            # This is within a factor of k of the eigenvalue.
-            least = 1 / np.abs(np.einsum("njj->n", inverse))
-            if (least > SINGULAR_BELOW).all():
-                sign, log_det = np.linalg.slogdet(scaled)
-                return (inverse @ score)[..., 0] / units, log_det + log_scale, sign * least
+            variances = np.einsum("njj->nj", inverse)
+            if ((variances > 0) & (variances < 1 / SINGULAR_BELOW)).all():
+                # The last is within a factor of k of the eigenvalue.
+                step, spread = (inverse @ score)[..., 0] / units, np.log(variances).sum(1)
+                return step, spread + log_scale, 1 / variances.max(1)
     curvatures, axes = np.linalg.eigh(scaled)
     # With absolute eigenvalues the step goes uphill even where the function is not concave.
     sizes = np.maximum(np.abs(curvatures), SINGULAR_BELOW)
     step = (axes @ (axes.mT @ score / sizes[:, :, None]))[..., 0] / units
-    return step, np.log(sizes).sum(1) + log_scale, curvatures[:, 0]
+    return step, np.log(np.matvec(axes * axes, 1 / sizes)).sum(1) + log_scale, curvatures[:, 0]
 
 
 def _find_flat_directions(f: Objective, found: Ascent) -> None:

@@ -74,7 +74,7 @@ def ebic_of_fit(
     information = (glm.x.T * observed) @ glm.x / dispersion
     if free:
         # The cross terms are the coefficients' score, which is 0 at the maximum.
-        information = linalg.block_diag(information, curvature)
+        information = linalg.block_diag(information, [curvature])
         estimate = np.append(estimate, math.log(dispersion))
 
     # A trial is a case, so that aggregating binary rows changes no Bayes factor.

@@ -88,7 +88,7 @@ def regress(
         for terms in counts
     ]
     exact, errors, varies = zip(*(_average(*part) for part in parts), strict=True)
-    probabilities, probability_errors = model_probabilities(exact, errors)
+    probabilities, probability_errors = model_probabilities(exact, np.array(errors))
     gbic, notes = zip(*(_gbic(design, terms) for terms in counts), strict=True)
     by_gbic = None if None in gbic else model_probabilities(np.array(gbic))[0]
     models = [
