@@ -7,7 +7,7 @@ import numpy as np
 
 from symgbic.engine.base import ConvergenceError
 from symgbic.engine.evidence.approximations import Undefined
-from symgbic.planning.design import Scenario
+from symgbic.planning.scenario import Scenario
 from symgbic.simulation.rows import CannotSimulate
 
 #: Groups times studies.
@@ -29,17 +29,17 @@ class Measurement:
 
 
 @np.errstate(all="ignore")
-def measure(design: Scenario, r: int) -> Measurement:
-    if design.p * design.studies > MAX_SIMULATED:
+def measure(scenario: Scenario, r: int) -> Measurement:
+    if scenario.p * scenario.studies > MAX_SIMULATED:
         raise CannotSimulate(
             f"At most {MAX_SIMULATED:,} groups are simulated, over all the studies. "
             "Ask for fewer groups or studies."
         )
-    theta = np.hstack([design.theta(study) for study in range(design.studies)])
-    totals = design.sampler.totals(theta, r, np.random.default_rng([design.seed, 2, r]))
-    errors, boundary = np.full(design.studies, np.nan), 0
-    for study, part in enumerate(np.hsplit(totals, design.studies)):
-        fit = design.fit(part)
+    theta = np.hstack([scenario.theta(study) for study in range(scenario.studies)])
+    totals = scenario.sampler.totals(theta, r, np.random.default_rng([scenario.seed, 2, r]))
+    errors, boundary = np.full(scenario.studies, np.nan), 0
+    for study, part in enumerate(np.hsplit(totals, scenario.studies)):
+        fit = scenario.fit(part)
         if not fit.is_interior.all():
             boundary += 1
             continue
@@ -48,8 +48,8 @@ def measure(design: Scenario, r: int) -> Measurement:
     errors = errors[np.isfinite(errors)]
     return Measurement(
         r=r,
-        success=int((np.abs(errors) <= design.tolerance).sum()) / design.studies,
-        boundary=boundary / design.studies,
-        unsolved=(design.studies - boundary - len(errors)) / design.studies,
-        error=design.quantile(errors) if len(errors) else None,
+        success=int((np.abs(errors) <= scenario.tolerance).sum()) / scenario.studies,
+        boundary=boundary / scenario.studies,
+        unsolved=(scenario.studies - boundary - len(errors)) / scenario.studies,
+        error=scenario.quantile(errors) if len(errors) else None,
     )

@@ -11,9 +11,9 @@ from symgbic.document.display import Displayed
 from symgbic.document.parts import Document
 from symgbic.engine.formulas.parsing import plain_name
 from symgbic.planning import words
-from symgbic.planning.design import MAX_R, Scenario, checked_hyper, sampler_of
 from symgbic.planning.measurement import Measurement, measure
 from symgbic.planning.prediction import Prediction
+from symgbic.planning.scenario import MAX_R, Scenario, checked_hyper, sampler_of
 from symgbic.simulation.rows import CannotSimulate
 from symgbic.source import Source
 lazy from symgbic.planning.plot import plot_plan
@@ -40,16 +40,16 @@ class Plan(Displayed):
     prediction: Prediction = field(repr=False)
 
     def as_dict(self) -> dict[str, Any]:
-        design = self.prediction.design
+        scenario = self.prediction.scenario
         return {
-            "family": design.model.name,
-            "alpha": design.model.public(design.hyper[:-1]).tolist(),
-            "beta": float(design.hyper[-1]),
-            "groups": int(design.p),
-            "tolerance": float(design.tolerance),
-            "confidence": float(design.confidence),
-            "studies": int(design.studies),
-            "seed": int(design.seed),
+            "family": scenario.model.name,
+            "alpha": scenario.model.public(scenario.hyper[:-1]).tolist(),
+            "beta": float(scenario.hyper[-1]),
+            "groups": int(scenario.p),
+            "tolerance": float(scenario.tolerance),
+            "confidence": float(scenario.confidence),
+            "studies": int(scenario.studies),
+            "seed": int(scenario.seed),
             "r": self.r,
             "predicted_r": self.predicted_r,
             "predicted_error": self.predicted_error,
@@ -84,8 +84,8 @@ def plan_source(
     return _plan(Scenario(sampler_of(module, known), hyper, groups, asked=studies, **choices))
 
 
-def _plan(design: Scenario) -> Plan:
-    prediction = Prediction(design)
+def _plan(scenario: Scenario) -> Plan:
+    prediction = Prediction(scenario)
     r = predicted_r = _least(prediction.suffices, 1, 1.0)
     if predicted_r is None:
         note = (
@@ -94,9 +94,9 @@ def _plan(design: Scenario) -> Plan:
         )
         return Plan(None, None, None, None, None, [note], prediction)
     measured, notes = None, []
-    at = functools.cache(functools.partial(measure, design))
+    at = functools.cache(functools.partial(measure, scenario))
     try:
-        r = _least(lambda r: at(r).success >= design.confidence, predicted_r, _RESOLUTION)
+        r = _least(lambda r: at(r).success >= scenario.confidence, predicted_r, _RESOLUTION)
         measured = None if r is None else at(r)
     except CannotSimulate as reason:
         notes.append(f"Nothing was simulated, so r is the prediction. {reason}")

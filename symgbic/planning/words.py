@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from symgbic.document.parts import Document, Section, entries
-from symgbic.planning.design import MAX_R
+from symgbic.planning.scenario import MAX_R
 
 
 def document(plan: Mapping[str, Any]) -> Document:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 import symgbic
-from symgbic.planning.design import sampler_of
+from symgbic.planning.scenario import sampler_of
 from symgbic.simulation.prior import draw_prior
 from symgbic.simulation.rows import CannotSimulate
 

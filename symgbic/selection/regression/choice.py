@@ -16,8 +16,8 @@ from symgbic.engine.evidence.approximations import Undefined
 from symgbic.selection.frames import named_columns, require_distinct
 from symgbic.selection.ranking import model_probabilities
 from symgbic.selection.regression import words
-from symgbic.selection.regression.design import GroupFactors, standardise
 from symgbic.selection.regression.exact import regression_evidence, spectrum_of
+from symgbic.selection.regression.factors import GroupFactors, standardise
 from symgbic.selection.regression.gbic import regression_gbic
 
 MAX_TERMS = 25
@@ -79,17 +79,17 @@ def regress(
     if group is None:
         raise InputError("There are no group labels. Give one a row.")
     grouping = group_rows(group, len(y))
-    design = standardise(y, list(columns.values()), names, grouping, intercept, sigma)
+    grouped = standardise(y, list(columns.values()), names, grouping, intercept, sigma)
 
     counts = range(1, len(names) + 1)
-    spectra = [spectrum_of(design, varying) for varying in (0, *counts)]
+    spectra = [spectrum_of(grouped, varying) for varying in (0, *counts)]
     parts = [
-        np.array([regression_evidence(design, each, terms) for each in spectra[: terms + 1]]).T
+        np.array([regression_evidence(grouped, each, terms) for each in spectra[: terms + 1]]).T
         for terms in counts
     ]
     exact, errors, varies = zip(*(_average(*part) for part in parts), strict=True)
     probabilities, probability_errors = model_probabilities(exact, np.array(errors))
-    gbic, notes = zip(*(_gbic(design, terms) for terms in counts), strict=True)
+    gbic, notes = zip(*(_gbic(grouped, terms) for terms in counts), strict=True)
     by_gbic = None if None in gbic else model_probabilities(np.array(gbic))[0]
     models = [
         NestedModel(
@@ -108,7 +108,7 @@ def regress(
     ]
     best_gbic = None if by_gbic is None else counts[by_gbic.argmax()]
     best = counts[probabilities.argmax()]
-    return Regressions(len(design.sizes), len(y), sigma, best, best_gbic, models)
+    return Regressions(len(grouped.sizes), len(y), sigma, best, best_gbic, models)
 
 
 def check_terms(count: int) -> None:
@@ -132,9 +132,9 @@ def _average(values: Array, errors: Array) -> tuple[float, float, list[float]]:
     return float(np.logaddexp.reduce(weighted)), float(shares @ errors), at_least[1:].tolist()
 
 
-def _gbic(design: GroupFactors, terms: int) -> tuple[float | None, str | None]:
+def _gbic(grouped: GroupFactors, terms: int) -> tuple[float | None, str | None]:
     try:
-        return regression_gbic(design, terms), None
+        return regression_gbic(grouped, terms), None
     except Undefined as reason:
         return None, str(reason)
 

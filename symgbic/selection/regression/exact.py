@@ -14,7 +14,7 @@ from symgbic.engine.base import BLOCK, EPS, Array, cholesky, unconverged
 from symgbic.engine.integrate.peaks import combined, integrate, starts_along
 from symgbic.engine.integrate.rules import outer_rules
 from symgbic.engine.numerics.chebyshev import chebyshev_points, to_coefficients
-from symgbic.selection.regression.design import GroupFactors
+from symgbic.selection.regression.factors import GroupFactors
 
 #: This many Chebyshev points carry 1 / (1 + gλ) to rounding error across a unit of log λ.
 _ORDER = 14
@@ -40,13 +40,13 @@ class Spectrum:
     between: Array
 
 
-def spectrum_of(design: GroupFactors, varying: int) -> Spectrum:
-    size = design.factors.shape[1]
-    rest = design.factors[:, varying:].reshape(-1, size)
-    axes, singular, _ = np.linalg.svd(design.factors[:, :varying, :varying])
-    ranks = np.count_nonzero(design.pivots[:, :varying], axis=1)
+def spectrum_of(grouped: GroupFactors, varying: int) -> Spectrum:
+    size = grouped.factors.shape[1]
+    rest = grouped.factors[:, varying:].reshape(-1, size)
+    axes, singular, _ = np.linalg.svd(grouped.factors[:, :varying, :varying])
+    ranks = np.count_nonzero(grouped.pivots[:, :varying], axis=1)
     real = (np.arange(varying) < ranks[:, None]) & (singular > 0)
-    rows = (axes.transpose(0, 2, 1) @ design.factors[:, :varying])[real]
+    rows = (axes.transpose(0, 2, 1) @ grouped.factors[:, :varying])[real]
     logs = 2 * np.log(singular[real])
     floors = np.floor(logs)
     panels = np.unique(floors)
@@ -65,15 +65,15 @@ def spectrum_of(design: GroupFactors, varying: int) -> Spectrum:
 
 
 def regression_evidence(
-    design: GroupFactors, spectrum: Spectrum, terms: int
+    grouped: GroupFactors, spectrum: Spectrum, terms: int
 ) -> tuple[float, float]:
     """The log evidence for the first `terms` columns, and its numerical error."""
-    kept = np.column_stack([np.eye(len(design.pooled) + 1, terms), design.response(terms)])
+    kept = np.column_stack([np.eye(len(grouped.pooled) + 1, terms), grouped.response(terms)])
     within, between = (kept.T @ part @ kept for part in (spectrum.within, spectrum.between))
     # μ is measured from the pooled fit, so its prior is centred at minus that.
-    prior_rows = np.column_stack([np.eye(terms), -design.pooled[:terms]])
+    prior_rows = np.column_stack([np.eye(terms), -grouped.pooled[:terms]])
     precision = (prior_rows.T @ prior_rows)[:, :, None]
-    typical_size = np.median(design.sizes)
+    typical_size = np.median(grouped.sizes)
 
     def log_posterior(u: list[Array], _: Array | None = None) -> tuple[Array, Array]:
         shape = np.broadcast_shapes(u[0].shape, u[1].shape)
@@ -90,8 +90,10 @@ def regression_evidence(
         log_det += 2 * np.log(pivots[:-1]).sum(0)
         uniform_shrinkage = log_odds - 2 * np.logaddexp(0, log_odds)
         zellner_siow = -(log_h + np.exp(-log_h) + math.log(2 * math.pi)) / 2
-        value = design.log_noise(squares, design.n) - log_det / 2 + uniform_shrinkage + zellner_siow
-        lost = diagonal[-1] * (1 if design.known_noise else design.n / squares)
+        value = (
+            grouped.log_noise(squares, grouped.n) - log_det / 2 + uniform_shrinkage + zellner_siow
+        )
+        lost = diagonal[-1] * (1 if grouped.known_noise else grouped.n / squares)
         noise = 4 * EPS * (lost + (diagonal[:-1] / pivots[:-1] ** 2).sum(0) + np.abs(value))
         # Rounding far out in a tail must not pass for a peak.
         trusted = noise < _NOISIEST + 1e-12 * np.abs(value)

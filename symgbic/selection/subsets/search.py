@@ -44,10 +44,11 @@ def enumerate_subsets(weigh: Weigh, terms: int, top: int, progress: Progress) ->
 
     count = 1 << terms
     weights, block = np.empty(count), min(max(count // _BLOCKS, 16), _MAX_BLOCK)
-    for start in range(0, count, block):
-        stop = min(start + block, count)
-        weights[start:stop] = weigh(flags(np.arange(start, stop)))
-        progress(stop / count)
+    # Subsets of one size are fitted together, so a block should hold few sizes.
+    by_size = np.argsort(np.bitwise_count(np.arange(count)), kind="stable")
+    for done, numbers in enumerate(by_size.reshape(-1, min(block, count)), 1):
+        weights[numbers] = weigh(flags(numbers))
+        progress(done * len(numbers) / count)
     shares = softmax(weights)
     inclusion = np.array([shares.reshape(-1, 2, 1 << j)[:, 1].sum() for j in range(terms)])
     best = np.argsort(-weights, kind="stable")[:top]

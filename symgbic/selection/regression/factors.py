@@ -77,12 +77,12 @@ def standardise(
             raise InputError(f"sigma is {sigma:g}, below the rounding of y. Give it in y's units.")
         factors[:, :, k] *= unit / sigma
         pooled, unit = pooled * (unit / sigma), sigma
-    design = GroupFactors(
+    grouped = GroupFactors(
         factors, pooled, grouping.rows[grouping.rows > 0], unit, sigma is not None
     )
     if sigma is None:
-        _refuse_perfect_fit(design)
-    return design
+        _refuse_perfect_fit(grouped)
+    return grouped
 
 
 def _scaled(column: Array, centre: bool) -> tuple[Array, float]:
@@ -110,15 +110,15 @@ def _factorise(columns: list[Array], grouping: Grouping) -> Array:
     return factors.transpose(2, 0, 1)
 
 
-def _refuse_perfect_fit(design: GroupFactors) -> None:
+def _refuse_perfect_fit(grouped: GroupFactors) -> None:
     """With rows to spare and no residual, the integral over σ diverges at 0."""
-    k = len(design.pooled)
+    k = len(grouped.pooled)
     for varying in range(k + 1):
-        rows = design.factors[:, varying:, varying:].reshape(-1, k + 1 - varying)
+        rows = grouped.factors[:, varying:, varying:].reshape(-1, k + 1 - varying)
         diagonal = np.abs(np.diag(np.linalg.qr(rows, mode="r")))
-        floor = 1e3 * EPS * math.sqrt(design.n)
-        rank = np.count_nonzero(design.pivots[:, :varying]) + (diagonal[:-1] > floor).sum()
-        if design.n > rank and diagonal[-1] <= floor:
+        floor = 1e3 * EPS * math.sqrt(grouped.n)
+        rank = np.count_nonzero(grouped.pivots[:, :varying]) + (diagonal[:-1] > floor).sum()
+        if grouped.n > rank and diagonal[-1] <= floor:
             raise InputError(
                 "A regression fits y exactly, so the noise cannot be estimated. Check that y is "
                 "not among the terms, or give sigma."
