@@ -15,8 +15,8 @@ from symgbic.symbolic.zeros import singular_points
 
 _HALVINGS = range(1, 41, 3)
 #: The error allowed in float64, relative to the distance from θ to the domain's edge.
-_TOLERANCE = 1e-11
-_ROUNDING = 8 * sys.float_info.epsilon
+TOLERANCE = 1e-11
+ROUNDING = 8 * sys.float_info.epsilon
 
 
 def closed_mle(
@@ -69,8 +69,8 @@ def _is_accurate(theta_hat: Function, mean: Function, branch: Branch, m: Real) -
             return False
         edge = min(abs(theta - end) for end in branch.interval.ends())
         # No formula can do better than the rounding of m and of θ allows.
-        allowed = _TOLERANCE * min(edge, abs(theta) + branch.scale) + _ROUNDING * abs(theta)
-        allowed += abs(theta_hat(m * (1 + _ROUNDING)) - theta)
+        allowed = TOLERANCE * min(edge, abs(theta) + branch.scale) + ROUNDING * abs(theta)
+        allowed += abs(theta_hat(m * (1 + ROUNDING)) - theta)
     with mpmath.workprec(sys.float_info.mant_dig):
         rounded = theta_hat(m)
     return bool(abs(rounded - theta) <= allowed)

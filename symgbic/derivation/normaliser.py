@@ -17,14 +17,22 @@ from symgbic.derivation.records import Normaliser
 from symgbic.derivation.substitution import Substitution
 from symgbic.spec.expression import as_text
 from symgbic.spec.family import Family
-from symgbic.symbolic.algebra import Terms, collected, factored, with_exponentials, with_prime_logs
+from symgbic.symbolic.algebra import (
+    Terms,
+    collected,
+    factored,
+    linear,
+    with_exponentials,
+    with_prime_logs,
+)
 from symgbic.symbolic.evaluate import Function, numeric, value_of
 from symgbic.symbolic.functions import log_of
 from symgbic.symbolic.intervals import UNIT, Interval
-from symgbic.symbolic.zeros import zeros
 
 #: The values of β at which a closed form is compared with quadrature, one for each probe of θ.
 _TRIAL_BETAS = (6.5, 14.25, 41.0)
+#: A constant this small is the rounding error of terms that cancel.
+_ZERO = 1e-40
 
 
 def find_normaliser(
@@ -62,11 +70,12 @@ def _exponent(family: Family, A: sp.Expr, s: Substitution) -> Terms | None:
 def _antiderivative(slope: sp.Expr, z: sp.Symbol) -> Terms | None:
     """As powers of z and logs of lines. None for any other kind, which no kernel has."""
     terms = {}
-    for pole in filter(None, zeros(sp.denom(slope), z)):
-        if not (residue := factored(factored(slope * (z - pole)).subs(z, pole))).is_finite:
-            return None
-        terms[sp.log(1 - z / pole)] = residue
-        slope = factored(slope - residue / (z - pole))
+    for factor in sp.Mul.make_args(sp.denom(slope)):
+        if (line := linear(factor, z)) and (pole := -line[1] / line[0]):
+            # The factor is kept as it stands: SymPy's 1 / √2 = √2 / 2 would not cancel with it.
+            weight = factored(factored(slope * factor).subs(z, pole) / line[0])
+            terms[sp.log(1 - z / pole)] = weight
+            slope = factored(slope - weight * line[0] / factor)
     for power, c in collected(sp.expand_mul(slope), z).items():
         unit, n = power.as_coeff_exponent(z)
         if unit != 1:
@@ -77,7 +86,7 @@ def _antiderivative(slope: sp.Expr, z: sp.Symbol) -> Terms | None:
 
 def _tidy(constant: sp.Expr) -> sp.Expr:
     """A short form of a constant, which most often is zero."""
-    if abs(value_of(constant)) < 1e-40:
+    if abs(value_of(constant)) < _ZERO:
         return sp.S.Zero
     return sp.expand_mul(with_prime_logs(constant.replace(sp.log, lambda u: log_of(factored(u)))))
 

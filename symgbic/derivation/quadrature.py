@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable
 
 import mpmath
 import sympy as sp
+from scipy import special
 
 from symgbic.symbolic.evaluate import BITS, Function, Real
 from symgbic.symbolic.intervals import Interval, stretch
@@ -31,11 +32,7 @@ _Curve = Callable[[float], float]
 
 def log_total(logs: Iterable[float]) -> float:
     """The log of a sum, from the logs of its terms."""
-    terms = list(logs)
-    top = max(terms, default=-math.inf)
-    if math.isinf(top):
-        return top
-    return top + math.log(math.fsum(math.exp(term - top) for term in terms))
+    return float(special.logsumexp([-math.inf, *logs]))
 
 
 def log_integral(log_f: Function, interval: Interval) -> float:

@@ -16,7 +16,7 @@ from symgbic.spec.family import Family
 from symgbic.spec.known import Known
 from symgbic.symbolic.evaluate import BITS, numeric
 from symgbic.symbolic.functions import log_of
-from symgbic.symbolic.intervals import Interval, pieces, stretch
+from symgbic.symbolic.intervals import LINE, POSITIVE, Interval, margin, pieces, stretch
 
 #: A product of sums that has more terms than this is not multiplied out.
 _MAX_TERMS = 32
@@ -66,9 +66,8 @@ class Sharing:
 def is_gaussian(derivation: Derivation) -> bool:
     """Whether A is quadratic, so that θ is the location of a Gaussian."""
     family = derivation.family
-    return bool(family.A.is_polynomial(*family.theta)) and all(
-        ends == (-sp.oo, sp.oo) for ends in map(tuple, derivation.domain)
-    )
+    is_free = all(ends == LINE for ends in derivation.domain)
+    return is_free and bool(family.A.is_polynomial(*family.theta))
 
 
 def find_sharing(derivation: Derivation) -> Sharing:
@@ -92,7 +91,7 @@ def _prior(known: Known, density: sp.Expr) -> Prior:
     if len(intervals) != 1:
         raise InputError(f"{known.name} has a prior, so its domain must be one interval. Mend it.")
     (interval,) = intervals
-    log_density = log_of(density, [relation.gts - relation.lts for relation in known.domain])
+    log_density = log_of(density, [*map(margin, known.domain)])
     log_f = numeric(log_density, symbol)
     spread = [stretch(*interval.ends(), u + 0.13)[0] for u in range(-30, 31, 2)]
     for point in (*interval.samples(), *spread):
@@ -121,8 +120,8 @@ def _gaussian_scale(family: Family, log_h: sp.Expr, prior: Prior) -> GaussianSca
     rest = sp.expand(log_h + square - family.k * power * sp.log(unknown) / 2)
     if sp.Tuple(*x, rest).has(unknown):
         return None
-    whole = (prior.interval.low, prior.interval.high) == (0, sp.oo)
-    return GaussianScale(power, x, weight, rest, whole and prior.known.prior == 1 / unknown)
+    log_uniform = prior.interval == POSITIVE and prior.known.prior == 1 / unknown
+    return GaussianScale(power, x, weight, rest, log_uniform)
 
 
 def _separation(formulas: Sequence[sp.Expr], unknowns: set[sp.Symbol]) -> Separation | None:

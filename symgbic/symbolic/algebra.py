@@ -104,7 +104,7 @@ def echelon(sums: Sequence[Terms]) -> tuple[sp.Matrix, tuple[int, ...]]:
     functions = list(sp.ordered({f for terms in sums for f in terms}))
     table = sp.Matrix(len(functions), len(sums), lambda i, j: sums[j].get(functions[i], 0))
     if not table.free_symbols:
-        return table.rref()  # type: ignore[no-any-return]
+        return table.rref()
     # A plain matrix would call `simplify` to tell whether an entry is zero.
     reduced, pivots = table.to_DM(field=True).rref()
     return reduced.to_Matrix(), pivots

@@ -37,7 +37,7 @@ def zeros(expr: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
 def singular_points(expr: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
     """The poles, branch points and kinks, in order."""
     parts = sp.ordered(part for part in expr.atoms(*_MAY_BE_SINGULAR) if part.has(x))
-    return in_order(z for part in parts for u in _critical(part) for z in zeros(u, x))
+    return in_order(z for part in parts for u in singular_arguments(part) for z in zeros(u, x))
 
 
 def in_order(points: Iterable[sp.Expr]) -> list[sp.Expr]:
@@ -52,7 +52,7 @@ def in_order(points: Iterable[sp.Expr]) -> list[sp.Expr]:
     return [distinct[value] for value in sorted(distinct)]
 
 
-def _critical(part: sp.Expr) -> list[sp.Expr]:
+def singular_arguments(part: sp.Expr) -> list[sp.Expr]:
     """The expressions at whose zeros `part` is singular."""
     first = part.args[0]
     match part:

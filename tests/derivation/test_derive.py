@@ -281,3 +281,12 @@ def test_a_family_that_bends_far_from_zero(slope: int, offset: int, counts: bool
     assert d.domain == ((-OO, OO),)
     ends = {sp.solve(margin)[0] for margin in d.mean_space}
     assert ends == ({0} if counts else {0, slope})
+
+
+@pytest.mark.parametrize(("a", "b"), [("1", "sqrt(2)"), ("sqrt(3)", "sqrt(2)"), ("1", "pi")])
+def test_a_kernel_is_matched_when_its_constants_are_irrational(a: str, b: str) -> None:
+    found = trial(f"{a}**(1 - y) * {b}**y", A=f"-log({a} + {b}*exp(theta))", **BINARY)
+    log_a, log_b = (float(sp.log(sp.S(each))) for each in (a, b))
+    expected = 2 * log_b + 3.5 * log_a - special.betaln(2, 3.5)
+    assert found.normaliser.log_C is not None
+    assert at(found.normaliser.log_C, alpha=2, beta=5.5) == pytest.approx(expected, rel=1e-12)

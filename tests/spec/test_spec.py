@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 import sympy as sp
-from hypothesis import given, reject, settings
+from hypothesis import example, given, reject, settings
 from hypothesis import strategies as st
 
 from symgbic.engine.base import InputError
@@ -46,6 +46,7 @@ FORMULAS = st.recursive(
 
 @settings(max_examples=150, deadline=None, derandomize=True)
 @given(FORMULAS)
+@example("sqrt(0.3**1.5)")
 def test_a_formula_means_what_python_takes_it_to_mean(text: str) -> None:
     try:
         expected = eval(text, vars(math) | {"y": 0.7})

@@ -81,11 +81,12 @@ def find_cell(family: Family, trials: Sequence[Trial]) -> tuple[Cell, list[str]]
 def _cells(family: Family, cumulant: Cumulant) -> Iterator[Cell]:
     """The cells within the stated domain, that of the family's own example first."""
     theta, stated = family.theta, [margin(relation) for relation in family.domain]
-    if fault := region.unsolved(stated, theta):
-        raise InputError(
-            f"The domain has {as_text(fault[0])} > 0, which cannot be solved for {fault[1]}. "
-            f"Write it as a bound on {fault[1]} in terms of the parameters before it."
-        )
+    for wall in (wall for wall in stated if wall.has(*theta)):
+        if region.roots(wall, last := theta[region.last_in(wall, theta)]) is None:
+            raise InputError(
+                f"The domain has {as_text(wall)} > 0, which cannot be solved for {last}. "
+                f"Write it as a bound on {last} in terms of the parameters before it."
+            )
     points = region.scattered(family.k)
     if (example := family.theta_example) is not None:
         # An example is often a point of symmetry, at which errors cancel.
@@ -127,7 +128,7 @@ def _widened(family: Family, cell: Cell, trial: Trial) -> Family | None:
     """The family respelled, if only A's spelling puts a wall where the density goes on."""
     theta, stated = family.theta, [margin(relation) for relation in family.domain]
     for wall in cell.margins if family.parameters is None else ():
-        j = max(j for j, each in enumerate(theta) if wall.has(each))
+        j = region.last_in(wall, theta)
         for end in at_points(region.roots(wall, theta[j]) or [], theta, cell.centre):
             beyond = cell.centre.copy()
             beyond[j] = end + STEP_BEYOND * (end - beyond[j])
@@ -148,7 +149,7 @@ def _well_inside(points: Floats, margins: list[sp.Expr], theta: tuple[sp.Symbol,
 def _is_removable(wall: sp.Expr, family: Family, point: Floats) -> bool:
     """Whether A passes smoothly through a wall, as log((e^θ − 1)/θ) does at 0."""
     theta = family.theta
-    j = max(j for j, each in enumerate(theta) if wall.has(each))
+    j = region.last_in(wall, theta)
     if not (ends := region.roots(wall, theta[j])):
         return False
     others = {x: sp.Rational(value) for x, value in zip(theta, point, strict=True) if x != theta[j]}

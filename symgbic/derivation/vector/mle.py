@@ -9,6 +9,8 @@ import mpmath
 import numpy as np
 import sympy as sp
 
+from symgbic.derivation.mle import ROUNDING, TOLERANCE
+from symgbic.derivation.records import Bounds
 from symgbic.derivation.vector import region
 from symgbic.derivation.vector.arrays import Floats
 from symgbic.derivation.vector.cells import Cell
@@ -20,8 +22,6 @@ from symgbic.symbolic.algebra import degree, factored, with_exponentials
 _MAX_DEGREE, _MAX_OPERATIONS = 12, 300
 #: A formula in more symbols than this takes long to factor.
 _MAX_SYMBOLS = 10
-_TOLERANCE = 1e-11
-_ROUNDING = 8 * sys.float_info.epsilon
 
 type Formulas = tuple[sp.Expr, ...]
 #: θ̂ and the mean space.
@@ -47,9 +47,8 @@ def mle_by_elimination(cell: Cell) -> _Found:
 def _changes(cell: Cell) -> Iterator[tuple[Formulas, Sequence[sp.Symbol]]]:
     """θ in terms of unknowns: one for each component, or else a length and ratios."""
     pairs = zip(cell.family.theta, cell.bounds, strict=True)
-    forms, unknowns = zip(
-        *(_rationalising(t, cell.cumulant.mean, b) for t, b in pairs), strict=True
-    )
+    changes = (_rationalising(theta, cell.cumulant.mean, ends) for theta, ends in pairs)
+    forms, unknowns = zip(*changes, strict=True)
     yield forms, unknowns
     if corner := region.corner(cell.bounds):
         *ratios, z = (sp.Dummy(positive=True) for _ in corner)
@@ -88,9 +87,7 @@ def _checked(mle: Formulas, positive: Sequence[sp.Expr], cell: Cell) -> _Found:
     return mle, _mean_space(mle, positive, cell)
 
 
-def _rationalising(
-    theta: sp.Symbol, means: Formulas, bounds: tuple[sp.Expr, sp.Expr]
-) -> tuple[sp.Expr, sp.Symbol]:
+def _rationalising(theta: sp.Symbol, means: Formulas, bounds: Bounds) -> tuple[sp.Expr, sp.Symbol]:
     """θ in terms of an unknown, in which the means may be rational functions."""
     z, whole = sp.Dummy(positive=True), sp.Tuple(*means)
     if any(f.has(theta) for f in whole.atoms(sp.exp, sp.sinh, sp.cosh, sp.tanh)):
@@ -179,9 +176,9 @@ def _is_accurate(mle: Formulas, cell: Cell, points: Floats) -> bool:
         if not all(map(mpmath.isfinite, true)):
             continue  # Rounding has put the mean on the boundary.
         # No formula can do better than the rounding of the means allows.
-        allowed = _TOLERANCE * abs(true)
+        allowed = TOLERANCE * abs(true)
         for j, each in enumerate(mean):
-            allowed += abs(theta_hat([*mean[:j], each * (1 + _ROUNDING), *mean[j + 1 :]]) - true)
+            allowed += abs(theta_hat([*mean[:j], each * (1 + ROUNDING), *mean[j + 1 :]]) - true)
         with mpmath.workprec(sys.float_info.mant_dig):
             rounded = np.array(theta_hat(mean))
         if (abs(rounded - true) > allowed).any():

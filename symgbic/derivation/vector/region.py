@@ -12,11 +12,14 @@ from symgbic.engine.base import stack
 from symgbic.engine.numerics.region import Bound, Region
 from symgbic.symbolic.algebra import factored, linear
 from symgbic.symbolic.intervals import POSITIVE, Interval
+from symgbic.symbolic.zeros import singular_arguments
 
 #: Rays in random directions, beside those along the axes, that look for a region's walls.
 _RAYS = 400
 _REACH = 2.0 ** np.arange(-20, 41)
 _MAX_SYMBOLS = 8
+#: The functions whose singular points can be walls of a domain.
+_WALLED = (sp.Pow, sp.log, sp.gamma, sp.loggamma, sp.beta, sp.factorial, sp.zeta, sp.besselk)
 
 
 def scattered(count: int) -> Floats:
@@ -50,11 +53,7 @@ def factors(expr: sp.Expr) -> list[sp.Expr]:
 
 def critical(expr: sp.Expr) -> list[sp.Expr]:
     """The expressions at whose zeros `expr` may stop being real or smooth."""
-    found = [p.base for p in expr.atoms(sp.Pow) if not (p.exp.is_Integer and p.exp > 0)]
-    found += [u for f in expr.atoms(sp.log, sp.gamma, sp.loggamma, sp.beta) for u in f.args]
-    found += [f.args[0] + 1 for f in expr.atoms(sp.factorial)]
-    found += [f.args[0] - 1 for f in expr.atoms(sp.zeta)]
-    found += [f.args[1] for f in expr.atoms(sp.besselk)]
+    found = [u for part in expr.atoms(*_WALLED) for u in singular_arguments(part)]
     return list(sp.ordered({factor for each in found for factor in factors(each)}))
 
 
@@ -159,15 +158,9 @@ def nested_bounds(
     return tuple(reversed(bounds)), tuple(dict.fromkeys(every))
 
 
-def unsolved(
-    margins: Iterable[sp.Expr], x: Sequence[sp.Symbol]
-) -> tuple[sp.Expr, sp.Symbol] | None:
-    """A margin that gives no bound on its last variable, and that variable."""
-    for margin in margins:
-        last = next((each for each in reversed(x) if margin.has(each)), None)
-        if last is not None and roots(margin, last) is None:
-            return margin, last
-    return None
+def last_in(margin: sp.Expr, x: Sequence[sp.Symbol]) -> int:
+    """The place of the variable that a margin bounds."""
+    return max(j for j, each in enumerate(x) if margin.has(each))
 
 
 def corner(bounds: Sequence[Bounds]) -> list[tuple[sp.Expr, sp.Expr]] | None:

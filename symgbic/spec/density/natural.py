@@ -17,9 +17,11 @@ from symgbic.spec.parameters import Parametrisation
 from symgbic.symbolic.algebra import collected, factored
 from symgbic.symbolic.evaluate import BITS, value_of
 from symgbic.symbolic.functions import log_of
-from symgbic.symbolic.intervals import pieces
+from symgbic.symbolic.intervals import margin, pieces
 
 _ENOUGH_ROOM = 0.6
+#: A and the parameters, in θ.
+type _Inverse = tuple[sp.Expr, tuple[sp.Expr, ...]]
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,8 @@ def natural_form(density: Density) -> NaturalForm:
         return tuple(x for each in formulas if (x := each.xreplace(fixed)) is not sp.true)
 
     own, theta = density.parameters, settled(form.theta)
-    odd = [p for p in own if steady_sign(p, points) > 0 and _is_odd_factor(p, density.formula)]
+    powers = density.formula.as_powers_dict()
+    odd = [p for p in own if steady_sign(p, points) > 0 and sp.sympify(powers[p]).is_odd]
     implied = [r for r in density.implied if r.free_symbols <= {*own, *fixed}]
     stated = settled(density.domain)
     parameters = Parametrisation(
@@ -82,11 +85,7 @@ def natural_form(density: Density) -> NaturalForm:
 
 def _room(density: Density, point: Point) -> float:
     """Beside the parameters' bounds, a density's tails are too heavy to check by quadrature."""
-    return float(min([_ENOUGH_ROOM, *(value_of(r.gts - r.lts, point) for r in density.implied)]))
-
-
-def _is_odd_factor(p: sp.Symbol, formula: sp.Expr) -> bool:
-    return bool(sp.sympify(formula.as_powers_dict()[p]).is_odd)
+    return float(min([_ENOUGH_ROOM, *(value_of(margin(r), point) for r in density.implied)]))
 
 
 def _check_count(density: Density, form: Factorisation, point: Point) -> None:
@@ -110,7 +109,7 @@ def _check_count(density: Density, form: Factorisation, point: Point) -> None:
 
 def _in_theta(
     density: Density, form: Factorisation, points: Sequence[Point], signed: bool
-) -> tuple[sp.Expr, tuple[sp.Expr, ...]] | None:
+) -> _Inverse | None:
     """A and the parameters in θ, by way of positive variables, whose roots SymPy can undo."""
     signs = [steady_sign(g, points) for g in form.theta]
     stand_ins = [
@@ -130,7 +129,7 @@ def _in_theta(
 
 def _at_defaults(
     density: Density, form: Factorisation, points: Sequence[Point], signed: bool
-) -> tuple[sp.Expr, tuple[sp.Expr, ...]] | None:
+) -> _Inverse | None:
     """p (1 − p)^(m − 1) has an inverse only for certain m. A quantity in θ is built in anyway."""
     held = [k.symbol for k in density.known if sp.Tuple(*form.theta).has(k.symbol)]
     if not held:
@@ -159,7 +158,7 @@ def _simplified(A: sp.Expr, points: Sequence[Point]) -> sp.Expr:
 
 def _through_parts(
     density: Density, points: Sequence[Point], y: Point, signed: bool
-) -> tuple[Factorisation, tuple[sp.Expr, tuple[sp.Expr, ...]]]:
+) -> tuple[Factorisation, _Inverse]:
     """Where a parameter enters through one formula, A needs that formula's value alone."""
     formula, parts = density.formula, {}
     for j, p in enumerate(density.parameters):
@@ -231,7 +230,7 @@ def _check_redundant(density: Density) -> None:
     """A stated domain that cannot be put in terms of θ must leave nothing out."""
     for point in find_points(replace(density, domain=()))[0]:
         for relation in density.domain:
-            if value_of(relation.gts - relation.lts, point) < 0:
+            if value_of(margin(relation), point) < 0:
                 raise InputError(
                     f"The domain {as_text(relation)} narrows the family, and no formula was found "
                     "for it in the natural parameter. Remove it, or give the family by A, h and "
@@ -240,7 +239,7 @@ def _check_redundant(density: Density) -> None:
 
 
 def _condition(relation: sp.Rel, inverse: Mapping[sp.Symbol, sp.Expr]) -> sp.Basic:
-    gap = factored((relation.gts - relation.lts).xreplace(inverse))
+    gap = factored(margin(relation).xreplace(inverse))
     if gap.has(sp.atan2):  # An angle's range only chooses among equal values.
         return sp.true
     kept = sp.S.One
