@@ -19,9 +19,8 @@ from symgbic.derivation.quadrature import log_integral
 from symgbic.derivation.records import Derivation
 from symgbic.derivation.trials import trials
 from symgbic.engine.base import Array, stack
-from symgbic.lower.accuracy import worst_error
+from symgbic.lower.accuracy import scattered, worst_entry, worst_error
 from symgbic.lower.reference import Reference
-from symgbic.lower.tensors import Tensors, scattered, worst_entry
 from symgbic.source import Source
 from symgbic.symbolic.evaluate import BITS, numeric
 from symgbic.symbolic.intervals import Interval
@@ -44,11 +43,13 @@ def measure(source: Source, search: bool) -> dict[str, Any]:
     """The fields of `symgbic.verify`."""
     module, derivation = cache.load(source), derive_source(source, search)
     family, model = derivation.family, module.MODEL
-    truth = Tensors(family.A, family.theta)
+    truth = Reference(family.A, *family.theta)
     # Off the lattice of short decimals from which the derivation takes its own trial points.
     line = np.random.default_rng(1).uniform(-2, 2, (family.k, 12 if family.k < 9 else 3))
     thetas = stack(model.domain.from_line(line)[0]).T
-    means = np.array([[-float(truth(theta, (j,))) for j in range(family.k)] for theta in thetas])
+    means = np.array(
+        [[-float(truth.entry(theta, (j,))) for j in range(family.k)] for theta in thetas]
+    )
     with np.errstate(all="ignore"):
         rows = [
             *_derivatives(module, derivation, truth),
@@ -80,7 +81,7 @@ def _row(kernel: str, error: float, at: Any, points: int, target: float = _TARGE
     }
 
 
-def _derivatives(module: ModuleType, derivation: Derivation, truth: Tensors) -> Iterator[_Row]:
+def _derivatives(module: ModuleType, derivation: Derivation, truth: Reference) -> Iterator[_Row]:
     family, model = derivation.family, module.MODEL
     points = scattered(model.domain, 60 if family.k < 9 else 12)
     for order, kernel in enumerate(model.derivatives[:4]):
@@ -95,7 +96,7 @@ def _derivatives(module: ModuleType, derivation: Derivation, truth: Tensors) -> 
             yield _row(name, found.error, found.at, found.points)
 
 
-def _mle(module: ModuleType, truth: Tensors, means: Array) -> _Row:
+def _mle(module: ModuleType, truth: Reference, means: Array) -> _Row:
     """How far the mean at θ̂ is from the one given, relative to what rounding both would move."""
     model, errors = module.MODEL, []
     for mean in means:
@@ -104,7 +105,7 @@ def _mle(module: ModuleType, truth: Tensors, means: Array) -> _Row:
         except module.InputError, module.ConvergenceError:
             errors.append(math.inf)
             continue
-        residual = [float(truth(theta, (j,)) + mean[j]) for j in range(model.k)]
+        residual = [float(truth.entry(theta, (j,)) + mean[j]) for j in range(model.k)]
         scale = np.abs(mean) + np.abs(model.variance(theta[:, None])[..., 0]) @ np.abs(theta)
         errors.append(np.max(np.abs(residual) / scale))
     return _worst("mle", errors, means, _TARGET)

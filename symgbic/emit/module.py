@@ -13,8 +13,9 @@ from symgbic.derivation.records import Derivation
 from symgbic.derivation.unknowns import Prior
 from symgbic.engine.base import InputError
 from symgbic.engine.formulas.parsing import argument_name
+from symgbic.lower.numpy_backend import source
 from symgbic.lower.pipeline import Bound, Kernels
-from symgbic.lower.program import Kernel
+from symgbic.lower.program import Program
 from symgbic.paths import data_folder
 from symgbic.spec.expression import as_text
 from symgbic.spec.family import Family
@@ -25,6 +26,7 @@ def emit(derivation: Derivation, kernels: Kernels) -> str:
     for known in derivation.family.known:
         taken = (
             "MODEL",
+            *("components_of", "evaluated", "refuse_unless"),
             "Evidence",
             "EvidenceEach",
             "evidence_for",
@@ -52,6 +54,7 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.filters.update(literal=_literal, prose=_prose, kernel=_kernel_name, bound=_bound)
+    environment.filters["python"] = source
     return environment
 
 
@@ -67,7 +70,7 @@ def _prose(text: str, indent: int = 0) -> str:
     return ("\n" + " " * indent).join(lines)
 
 
-def _kernel_name(kernel: Kernel | None) -> str:
+def _kernel_name(kernel: Program | None) -> str:
     return "None" if kernel is None else kernel.name
 
 
@@ -113,7 +116,9 @@ def _slots(derivation: Derivation, kernels: Kernels) -> dict[str, Any]:
     }
 
 
-def known_slots(family: Family, tests: Sequence[Kernel | None], /, **priors: Any) -> dict[str, Any]:
+def known_slots(
+    family: Family, tests: Sequence[Program | None], /, **priors: Any
+) -> dict[str, Any]:
     required = [argument_name(q.name) for q in family.known if q.default is q.prior is None]
     return {
         "known": [
@@ -133,7 +138,7 @@ def known_slots(family: Family, tests: Sequence[Kernel | None], /, **priors: Any
     }
 
 
-def _prior_slots(prior: Prior, log_density: Kernel) -> dict[str, Any]:
+def _prior_slots(prior: Prior, log_density: Program) -> dict[str, Any]:
     return {
         "text": as_text(prior.known.prior),
         "bounds": (float(prior.interval.low), float(prior.interval.high)),
@@ -143,7 +148,7 @@ def _prior_slots(prior: Prior, log_density: Kernel) -> dict[str, Any]:
 
 
 def _bound(end: Bound) -> str:
-    if isinstance(end, Kernel):
+    if isinstance(end, Program):
         return f"lambda theta: {end.name}(*theta)"
     return repr(end).replace("inf", "np.inf")
 

@@ -1,5 +1,6 @@
 """A kernel's worst error against mpmath, on other points than those that chose its form."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -7,7 +8,8 @@ from functools import lru_cache, partial
 import numpy as np
 import sympy as sp
 
-from symgbic.engine.base import Array, InputError
+from symgbic.engine.base import Array, InputError, stack
+from symgbic.engine.numerics.region import Region
 from symgbic.lower import probes
 from symgbic.lower.reference import Reference
 
@@ -16,6 +18,10 @@ _DISTANCES = [
     *np.geomspace(1.01 * probes.NEAREST, 0.0101, 30, endpoint=False).tolist(),
     *np.geomspace(0.0101, 0.9999 * probes.FARTHEST, 120).tolist(),
 ]
+#: Of a larger tensor, this many entries are measured, evenly spread.
+_MAX_ENTRIES = 40
+#: An entry that changes sign within this relative distance is beside a zero.
+_BESIDE = 0.1
 
 
 @dataclass(frozen=True)
@@ -60,3 +66,55 @@ def _prepared(
     points = probes.spread(probes.rays(formula, x, domain, reference), domain, _DISTANCES)
     promised = probes.is_promised(points, domain)
     return reference, points[promised] if promised.any() else points
+
+
+def scattered(region: Region, count: int) -> Array:
+    """Points of shape (k, count), in which each component is ordinary, tiny, huge or anything."""
+    random = np.random.default_rng(0)
+    shape = len(region.order), 20 * count
+    low, high = np.log(1.01 * probes.NEAREST), np.log(0.99 * probes.FARTHEST)
+    ranges = np.array([(-3, 3), (-3, 3), (low, low + 1), (high - 1, high), (low, high)])
+    u = random.uniform(*np.moveaxis(ranges[random.integers(5, size=shape)], -1, 0))
+    signs = random.choice([-1, 1], shape)
+    for axis, j in enumerate(region.order):
+        if region.unbounded_axes[axis]:
+            u[axis] = signs[axis] * np.exp(u[axis])
+        elif all(callable(end) or np.isfinite(end) for end in region.bounds[j]):
+            u[axis] *= signs[axis]
+    points = stack(region.from_line(u)[0])
+    promised = region.contains(points) & (np.abs(points) <= probes.FARTHEST).all(0)
+    return points[:, promised][:, :count]
+
+
+@np.errstate(all="ignore")
+def worst_entry(
+    truth: Reference, kernel: Callable[..., Array], order: int, region: Region, points: Array
+) -> tuple[float, Array]:
+    """The largest relative error, and its point. For A itself it is relative to max(1, |A|)."""
+    indices = list(itertools.combinations_with_replacement(range(len(points)), order))
+    found = stack([*(kernel(*points) if order else [kernel(*points)]), *points])
+    suspects = []
+    for j in range(0, len(indices), -(-len(indices) // _MAX_ENTRIES)):
+        values = np.array([float(truth.entry(point, indices[j])) for point in points.T])
+        scale = np.maximum(np.abs(values), np.finfo(float).tiny if order else 1.0)
+        errors = probes.errors(found.__getitem__, np.array(j), values, scale)
+        suspects += [(error, i, j, values[i]) for i, error in enumerate(errors)]
+    worst = 0.0, points[:, 0]
+    for error, i, j, value in sorted(suspects, reverse=True):
+        if error <= worst[0]:
+            break
+        if order and 1e-13 < error < np.inf:
+            nearby = [
+                float(truth.entry(point, indices[j])) for point in _beside(region, points[:, i])
+            ]
+            if any(np.sign(other) == -np.sign(value) for other in nearby):
+                error *= min(1, abs(value) / np.nanmax(np.abs(nearby)))
+        if error > worst[0]:
+            worst = float(error), points[:, i]
+    return worst
+
+
+def _beside(region: Region, point: Array) -> Array:
+    u = stack(region.to_line(point))
+    step = np.diag(_BESIDE * np.where(region.unbounded_axes, np.maximum(np.abs(u), 1), 1))
+    return stack(region.from_line(u[:, None] + np.hstack([step, -step]))[0]).T

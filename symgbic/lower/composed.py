@@ -1,13 +1,14 @@
 """Terms of A that are a function of one inner expression, which can be tuned as one variable."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 
 import sympy as sp
 
 from symgbic.derivation.records import Bounds
 from symgbic.lower.parts import Entry, Index, Part, by_chain_rule, split_constant
-from symgbic.lower.program import Kernel
+from symgbic.lower.program import Program
 from symgbic.lower.reference import derivative
 from symgbic.lower.rewrites import CANONICAL, rewrite
 from symgbic.lower.steps import Steps
@@ -52,7 +53,7 @@ def radial(terms: Sequence[sp.Expr], steps: Steps, domain: Domain) -> Part | Non
 def _radial_entry(formula: sp.Expr, square: sp.Expr, steps: Steps) -> Entry:
     """The chain rule through r² cancels far out, and through r it cancels near zero."""
     positive = sp.Dummy(positive=True)
-    u = steps.call("np.maximum", square, _LEAST_SQUARE)
+    u = steps.call("max", square, _LEAST_SQUARE)
     r = steps.let(sp.sqrt(u))
     near, far = (
         [
@@ -183,5 +184,5 @@ def _inner_expressions(term: sp.Expr) -> list[sp.Expr]:
 
 
 @cache
-def _derivatives(formula: sp.Expr, bounds: Bounds) -> tuple[Kernel, ...]:
-    return derivative_kernels(formula, _X, bounds)
+def _derivatives(formula: sp.Expr, bounds: Bounds) -> tuple[Program, ...]:
+    return tuple(replace(each, name="") for each in derivative_kernels(formula, _X, bounds))

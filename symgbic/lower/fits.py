@@ -17,10 +17,10 @@ from numpy.polynomial import chebyshev
 
 from symgbic.engine.base import Array
 from symgbic.engine.numerics.chebyshev import chebyshev_points
+from symgbic.lower.forms import Form
 from symgbic.lower.functions import Held, Horner
 from symgbic.lower.growth import Growth, growth_at_infinity, growth_at_origin
 from symgbic.lower.probes import Ray
-from symgbic.lower.stretches import Form
 from symgbic.lower.target import Target
 from symgbic.symbolic.evaluate import Real
 

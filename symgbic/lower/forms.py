@@ -1,4 +1,4 @@
-"""The closed forms that are tried for a function, the likeliest first."""
+"""Ways to compute a function of one variable, and the closed ones that are tried first."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -7,13 +7,36 @@ import sympy as sp
 
 from symgbic.lower import functions as fn
 from symgbic.lower import rewrites as rw
+from symgbic.lower.numpy_backend import compiled
+from symgbic.lower.operations import Translator
 from symgbic.lower.probes import Ray
+from symgbic.lower.program import ELEMENTARY, SPECIAL, Operation, Program, apply, walk
 from symgbic.lower.reference import derivative
 
 #: Larger formulas are slower than a fitted series, and slow to rewrite.
 _MAX_OPERATIONS = 250
+#: By this distance along a ray, one exponential dominates the others.
 _FAR = 50
 _DISTANCE = sp.Symbol("distance", positive=True)
+#: Rough times, in additions.
+_COSTS = dict.fromkeys(ELEMENTARY, 6) | dict.fromkeys(SPECIAL, 15)
+_COSTS |= {"argument": 0, "number": 0, "sqrt": 2, "where": 3, "power": 20, "lambert_w": 100}
+
+
+class Form:
+    """One way to compute a function of `x`, exactly as it is written."""
+
+    def __init__(self, formula: sp.Expr, x: sp.Symbol) -> None:
+        self.operation, argument = (
+            Translator([x]).operation(formula),
+            Operation("argument", value=0),
+        )
+        self.cost = sum(_COSTS.get(step.name, 1) for step in walk([self.operation]))
+        #: As the whole of a program, it must give a new array in its argument's shape.
+        self.alone = self.operation
+        if self.operation.is_constant or self.operation == argument:
+            self.alone = apply("broadcast", self.operation, argument)
+        self.function = compiled(Program("form", ("x",), self.alone, ""))
 
 
 def closed_forms(

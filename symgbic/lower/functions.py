@@ -1,144 +1,73 @@
 """SymPy's view of the safe primitives: what each one means, and how it is differentiated."""
 
+from collections.abc import Callable
+
 import sympy as sp
+from sympy import exp, log, sqrt
 from sympy.codegen.cfunctions import expm1
+
+type _Rule = Callable[..., sp.Expr]
 
 
 class Primitive(sp.Function):  # type: ignore[misc]
-    """A function that SymPy leaves alone, so that it reaches the printer as written."""
+    """A function that SymPy leaves alone, so that it reaches the program as written."""
+
+    #: The same value in SymPy's own functions.
+    definition: _Rule
+    #: The derivative in the last argument, where it has a form as safe as the function's.
+    slope: _Rule | None
 
     def meaning(self) -> sp.Expr:
-        """The same value in SymPy's own functions."""
-        raise NotImplementedError
+        return type(self).definition(*self.args)
 
     def _eval_evalf(self, prec: int) -> sp.Expr:
         return self.meaning()._eval_evalf(prec)
 
     def _eval_derivative(self, symbol: sp.Symbol) -> sp.Expr:
+        if slope := type(self).slope:
+            return slope(*self.args) * self.args[-1].diff(symbol)
         return self.meaning().diff(symbol)
 
 
-class Smooth(Primitive):
-    """A primitive of its last argument, with a derivative that is as safe as it is."""
-
-    def slope(self) -> sp.Expr:
-        raise NotImplementedError
-
-    def _eval_derivative(self, symbol: sp.Symbol) -> sp.Expr:
-        return self.slope() * self.args[-1].diff(symbol)
+class IsInf(sp.logic.boolalg.BooleanFunction):  # type: ignore[misc]
+    """SymPy takes it that a real number is finite, and would answer |x| = ∞ itself."""
 
 
-class Softplus(Smooth):
-    def meaning(self) -> sp.Expr:
-        return sp.log(1 + sp.exp(self.args[0]))
-
-    def slope(self) -> sp.Expr:
-        return Expit(self.args[0])
+def _primitive(name: str, definition: _Rule, slope: _Rule | None = None) -> type[Primitive]:
+    return type(name, (Primitive,), {"definition": definition, "slope": slope})
 
 
-class Expit(Smooth):
-    def meaning(self) -> sp.Expr:
-        return 1 / (1 + sp.exp(-self.args[0]))
-
-    def slope(self) -> sp.Expr:
-        return self * Expit(-self.args[0])
+def _zeta_derivative(order: sp.Expr, s: sp.Expr) -> sp.Expr:
+    x = sp.Dummy()
+    return sp.Subs(sp.Derivative(sp.zeta(x), (x, order)), x, s) if order else sp.zeta(s)
 
 
-class Log1mexp(Smooth):
-    def meaning(self) -> sp.Expr:
-        return sp.log(1 - sp.exp(self.args[0]))
-
-    def slope(self) -> sp.Expr:
-        return -InverseExpm1(-self.args[0])
-
-
-class InverseExpm1(Smooth):
-    def meaning(self) -> sp.Expr:
-        return 1 / expm1(self.args[0])
-
-    def slope(self) -> sp.Expr:
-        return self * InverseExpm1(-self.args[0])
-
-
-class Ndtr(Smooth):
-    """Φ. SymPy turns erfc(−x) into 2 − erfc(x), which loses the lower tail."""
-
-    def meaning(self) -> sp.Expr:
-        return sp.erfc(-self.args[0] / sp.sqrt(2)) / 2
-
-    def slope(self) -> sp.Expr:
-        return sp.exp(-(self.args[0] ** 2) / 2) / sp.sqrt(2 * sp.pi)
-
-
-class ZetaDerivative(Smooth):
-    def meaning(self) -> sp.Expr:
-        order, s = self.args
-        x = sp.Dummy()
-        return sp.Subs(sp.Derivative(sp.zeta(x), (x, order)), x, s) if order else sp.zeta(s)
-
-    def slope(self) -> sp.Expr:
-        return ZetaDerivative(self.args[0] + 1, self.args[1])
-
-
-class LogNdtr(Primitive):
-    def meaning(self) -> sp.Expr:
-        return sp.log(Ndtr(self.args[0]))
-
-
-class Erfcx(Primitive):
-    def meaning(self) -> sp.Expr:
-        return sp.exp(self.args[0] ** 2) * sp.erfc(self.args[0])
-
-
-class LogAddExp(Primitive):
-    def meaning(self) -> sp.Expr:
-        return sp.log(sp.Add(*map(sp.exp, self.args)))
-
-
-class Xlogy(Primitive):
-    def meaning(self) -> sp.Expr:
-        return self.args[0] * sp.log(self.args[1])
-
-
-class Xlog1py(Primitive):
-    def meaning(self) -> sp.Expr:
-        return self.args[0] * sp.log(1 + self.args[1])
-
-
-class ScaledBesselI(Primitive):
-    def meaning(self) -> sp.Expr:
-        return sp.besseli(*self.args) * sp.exp(-sp.Abs(self.args[1]))
-
-
-class ScaledBesselK(Primitive):
-    def meaning(self) -> sp.Expr:
-        return sp.besselk(*self.args) * sp.exp(self.args[1])
-
-
-class LogScaledBesselI(Primitive):
-    def meaning(self) -> sp.Expr:
-        return sp.log(sp.Abs(ScaledBesselI(*self.args).meaning()))
-
-
-class BesselISign(Primitive):
-    def meaning(self) -> sp.Expr:
-        return sp.sign(sp.besseli(*self.args))
-
-
-class LogScaledBesselK(Primitive):
-    def meaning(self) -> sp.Expr:
-        return sp.log(ScaledBesselK(*self.args).meaning())
-
-
-class Held(Primitive):
-    """Its argument, computed on its own: SymPy cannot merge it with its neighbours."""
-
-    def meaning(self) -> sp.Expr:
-        return self.args[0]
-
-
-class Horner(Primitive):
-    """A polynomial: the variable, then the coefficients from the constant up."""
-
-    def meaning(self) -> sp.Expr:
-        return sp.Add(*(c * self.args[0] ** n for n, c in enumerate(self.args[1:])))
+Expit = _primitive("Expit", lambda x: 1 / (1 + exp(-x)), lambda x: Expit(x) * Expit(-x))
+Softplus = _primitive("Softplus", lambda x: log(1 + exp(x)), Expit)
+InverseExpm1 = _primitive(
+    "InverseExpm1", lambda x: 1 / expm1(x), lambda x: InverseExpm1(x) * InverseExpm1(-x)
+)
+Log1mexp = _primitive("Log1mexp", lambda x: log(1 - exp(x)), lambda x: -InverseExpm1(-x))
+#: Φ. SymPy turns erfc(−x) into 2 − erfc(x), which loses the lower tail.
+Ndtr = _primitive(
+    "Ndtr", lambda x: sp.erfc(-x / sqrt(2)) / 2, lambda x: exp(-(x**2) / 2) / sqrt(2 * sp.pi)
+)
+ZetaDerivative = _primitive(
+    "ZetaDerivative", _zeta_derivative, lambda order, s: ZetaDerivative(order + 1, s)
+)
+LogNdtr = _primitive("LogNdtr", lambda x: log(Ndtr(x)))
+Erfcx = _primitive("Erfcx", lambda x: exp(x**2) * sp.erfc(x))
+LogAddExp = _primitive("LogAddExp", lambda *logs: log(sp.Add(*map(exp, logs))))
+Xlogy = _primitive("Xlogy", lambda x, y: x * log(y))
+Xlog1py = _primitive("Xlog1py", lambda x, y: x * log(1 + y))
+ScaledBesselI = _primitive("ScaledBesselI", lambda v, x: sp.besseli(v, x) * exp(-abs(x)))
+ScaledBesselK = _primitive("ScaledBesselK", lambda v, x: sp.besselk(v, x) * exp(x))
+LogScaledBesselI = _primitive(
+    "LogScaledBesselI", lambda v, x: log(abs(ScaledBesselI(v, x).meaning()))
+)
+LogScaledBesselK = _primitive("LogScaledBesselK", lambda v, x: log(ScaledBesselK(v, x).meaning()))
+BesselISign = _primitive("BesselISign", lambda v, x: sp.sign(sp.besseli(v, x)))
+#: Its argument, computed on its own: SymPy cannot merge it with its neighbours.
+Held = _primitive("Held", lambda x: x)
+#: A polynomial: the variable, then the coefficients from the constant up.
+Horner = _primitive("Horner", lambda x, *table: sp.Add(*(c * x**n for n, c in enumerate(table))))

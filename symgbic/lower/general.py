@@ -9,36 +9,32 @@ import sympy as sp
 
 from symgbic.derivation.general import GeneralDerivation
 from symgbic.derivation.general_totals import unknowns
-from symgbic.lower.pipeline import admits_kernels
-from symgbic.lower.program import Kernel
-from symgbic.lower.scores import score_kernels
-from symgbic.lower.straight import magnitude, straight_kernel
+from symgbic.lower.likelihood import score_kernels
+from symgbic.lower.pipeline import Fields, Lowered
+from symgbic.lower.program import Program
+from symgbic.lower.rows import admits_kernels, support_of
+from symgbic.lower.steps import Recipe, magnitude, programs
 from symgbic.spec.expression import exact
 from symgbic.symbolic.functions import log_of
 
 
 @dataclass(frozen=True)
-class GeneralKernels:
+class GeneralKernels(Lowered):
     #: Each log-likelihood's value and slopes, under the name of the engine's field.
-    likelihoods: dict[str, tuple[Kernel, Kernel | None]]
-    fields: dict[str, Kernel]
-    admits: tuple[Kernel | None, ...]
-
-    def all(self) -> list[Kernel]:
-        pairs = [kernel for pair in self.likelihoods.values() for kernel in pair]
-        return [kernel for kernel in (*pairs, *self.fields.values(), *self.admits) if kernel]
+    likelihoods: dict[str, tuple[Program, Program | None]]
+    fields: Fields
+    admits: tuple[Program | None, ...]
 
 
 def lower_general(derivation: GeneralDerivation) -> GeneralKernels:
     family = derivation.family
     own, hyper = family.own, family.hyper
     row = [*family.y, *(known.symbol for known in family.known)]
-    joint = [r for known in family.known for r in known.domain if len(r.free_symbols) > 1]
     u, prior = _with_line(derivation.prior.value, own, derivation.domain)
     v, hyperprior = _with_line(derivation.log_hyperprior, hyper, derivation.hyper_domain)
-    inside, of_prior = sp.And(*family.support, *joint), [*own, *u, *hyper]
-    fields = {
-        "in_support": (row, inside, "Whether y is in the support."),
+    of_prior = [*own, *u, *hyper]
+    recipes: dict[str, Recipe] = {
+        "in_support": (row, support_of(family), "Whether y is in the support."),
         "log_prior": (of_prior, prior, "The log prior; u is the parameters' image on the line."),
         "log_prior_size": (of_prior, magnitude(prior), "The size of its terms."),
         "log_hyperprior": ([*hyper, *v], hyperprior, "The log hyperprior, likewise."),
@@ -48,7 +44,7 @@ def lower_general(derivation: GeneralDerivation) -> GeneralKernels:
             "density": score_kernels("density", derivation.density, row, "One row's log density."),
             "prior": score_kernels("prior", derivation.prior, own, "One group's log prior."),
         },
-        {name: straight_kernel(f"_model_{name}", *parts) for name, parts in fields.items()},
+        programs("_model_", recipes),
         admits_kernels(family.known),
     )
 

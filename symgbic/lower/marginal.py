@@ -1,4 +1,4 @@
-"""log C(α, β) − log C(α + t, β + r), as sums that neither cancel nor need a pass over groups."""
+"""Differences of log C, such as a log marginal, with the large terms cancelled by algebra."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -6,8 +6,14 @@ from dataclasses import dataclass
 
 import sympy as sp
 
+from symgbic.lower.program import Program
+from symgbic.lower.steps import Steps
+from symgbic.symbolic.functions import StirlingRest
+
+#: Each of (α, β), and its value after a group: α + t or β + r.
+type Update = dict[sp.Symbol, sp.Expr]
 #: (φ, a, x, factor): the term factor · φ(a, x), with the factor a polynomial in the totals.
-_Piece = tuple[str, sp.Expr, sp.Expr, sp.Expr]
+type _Piece = tuple[str, sp.Expr, sp.Expr, sp.Expr]
 
 
 @dataclass(frozen=True)
@@ -31,18 +37,22 @@ def _phi(name: str, a: sp.Expr, x: sp.Expr) -> sp.Expr:
     return {"log1p": sp.log(1 + x / a), "reciprocal": 1 / (a + x), "one": sp.S.One}[name]
 
 
+def change(expr: sp.Expr, update: Update) -> sp.Expr:
+    """From the prior to the posterior."""
+    return sp.factor(sp.cancel(expr.xreplace(update) - expr))
+
+
 def split_marginal(
-    log_C: sp.Expr, hyper: Sequence[sp.Symbol], totals: Sequence[sp.Symbol]
+    log_C: sp.Expr, update: Update, totals: Sequence[sp.Symbol]
 ) -> tuple[tuple[SplitTerm, ...], sp.Expr]:
     """The terms that split into a part in (α, β) and a part in (t, r), and the rest."""
-    update = {h: h + t for h, t in zip(hyper, totals, strict=True)}
     factors: dict[tuple[str, sp.Expr, sp.Expr], sp.Expr] = defaultdict(lambda: sp.S.Zero)
     for term in sp.Add.make_args(sp.expand_mul(-log_C, deep=False)):
         for phi, a, x, factor in _increments(term, update):
             factors[phi, a, x] += factor
     terms, coupled = [], sp.S.Zero
     for (phi, a, x), factor in sorted(factors.items(), key=str):
-        if x.has(*hyper) or not factor.is_polynomial(*totals):
+        if x.has(*update) or not factor.is_polynomial(*totals):
             coupled += factor * _phi(phi, a, x)
             continue
         weights: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.Zero)
@@ -53,18 +63,14 @@ def split_marginal(
     return tuple(terms), coupled
 
 
-def _increments(term: sp.Expr, update: dict[sp.Symbol, sp.Expr]) -> Iterator[_Piece]:
+def _increments(term: sp.Expr, update: Update) -> Iterator[_Piece]:
     """The change in one term, with every difference of large numbers done by algebra."""
-
-    def change(expr: sp.Expr) -> sp.Expr:
-        return sp.factor(sp.cancel(expr.xreplace(update) - expr))
-
     zero = sp.S.Zero
     special = [
         f for f in sp.Mul.make_args(term) if f.func in (sp.log, sp.loggamma) and f.has(*update)
     ]
     if not special:
-        numerator, denominator = sp.fraction(change(term))
+        numerator, denominator = sp.fraction(change(term, update))
         totals = [new - old for old, new in update.items()]
         plain, mixed = denominator.as_independent(*totals, as_Add=False)
         a, x = mixed.as_independent(*totals, as_Add=True)
@@ -75,8 +81,93 @@ def _increments(term: sp.Expr, update: dict[sp.Symbol, sp.Expr]) -> Iterator[_Pi
         return
     (function,) = special
     factor, (argument,) = term / function, function.args
+    phi = "log1p" if function.func is sp.log else "log_rising"
+    yield phi, argument, change(argument, update), factor.xreplace(update)
+    yield "one", zero, zero, change(factor, update) * function
+
+
+def marginal_program(formula: sp.Expr, arguments: Sequence[sp.Symbol]) -> Program:
+    steps = Steps(arguments)
+    # A proper prior keeps each log finite, so none needs a guard against 0 · ∞.
+    formula = formula.replace(sp.log, lambda x: steps.let(sp.log(x)))
+    return steps.program("_closed_marginal", formula, "log C(α, β) − log C(α + t, β + r).")
+
+
+def gradient_program(log_C: sp.Expr, update: Update, totals: Sequence[sp.Symbol]) -> Program:
+    """The gradient of the log marginal is the change in that of −log C.
+
+    Where the group's mean is the prior's, the changes in its logs cancel. So each digamma is taken
+    as a log and a small rest, and the logs become one log1p of a polynomial that is summed exactly.
+    """
+    steps, inner = Steps([*totals, *update]), [f.args[0] for f in log_C.atoms(sp.Function)]
+    positive = {*inner, *(a.xreplace(update) for a in inner)}
+
+    def exact(rational: sp.Expr) -> sp.Expr:
+        factors = (each.as_base_exp() for each in sp.Mul.make_args(sp.factor(rational)))
+        return sp.Mul(*((held(base) if base.is_Add else base) ** n for base, n in factors))
+
+    def held(polynomial: sp.Expr) -> sp.Expr:
+        if polynomial.is_polynomial() and sp.total_degree(polynomial) > 1:
+            return steps.polynomial(polynomial, "compensated_sum")
+        if -polynomial in positive:
+            return -held(-polynomial)
+        # β − α must be found before r − t is added, or a tiny prior is lost.
+        parts = polynomial.as_independent(*totals, as_Add=True)
+        return steps.let(sp.Add(*(steps.let(part) for part in parts if part != 0)))
+
+    def entry(slope: sp.Expr) -> sp.Expr:
+        value, logs, by_denominator = sp.S.Zero, defaultdict(int), defaultdict(int)
+        for term in sp.Add.make_args(sp.expand_mul(slope, deep=False)):
+            c, f = term.as_coeff_Mul()
+            if isinstance(f, sp.log | sp.polygamma) and f.free_symbols:
+                logs[a := f.args[-1]] += c
+                if isinstance(f, sp.polygamma):
+                    value += c * steps.call("digamma_rest_rise", a, change(a, update))
+            else:
+                by_denominator[sp.denom(f)] += term
+        value += sp.Add(*(exact(change(part, update)) for part in by_denominator.values()))
+        if not logs:
+            return value
+        unit = sp.gcd_list([*map(abs, logs.values())])
+        ratio = sp.Mul(*((a.xreplace(update) / a) ** (c / unit) for a, c in logs.items()))
+        excess = steps.let(exact(sp.cancel(ratio - 1)))
+        branches = (steps.call("log1p", excess), excess > -0.5), (sp.log(exact(ratio)), True)
+        return value + unit * steps.let(sp.Piecewise(*branches))
+
+    entries = [entry(-log_C.diff(h)) for h in update]
+    return steps.program("_closed_gradient", entries, "The log marginal's gradient in (α, β).")
+
+
+def log_width(log_C: sp.Expr, hyper: Sequence[sp.Symbol]) -> sp.Expr | None:
+    """−log C less its Laplace peak α·θ* + β A(θ*), or None if a term has no such split.
+
+    The peak is the part that grows in proportion to (α, β). The rest is of order log β.
+    """
+    terms = [_rest(term, hyper) for term in sp.Add.make_args(sp.expand_mul(-log_C, deep=False))]
+    return None if any(term is None for term in terms) else sp.Add(*terms)
+
+
+def _rest(term: sp.Expr, hyper: Sequence[sp.Symbol]) -> sp.Expr | None:
+    scale = sp.Dummy(positive=True)
+
+    def scaled(expr: sp.Expr) -> sp.Expr:
+        return sp.cancel(expr.xreplace({h: scale * h for h in hyper}))
+
+    def offset(expr: sp.Expr) -> sp.Expr | None:
+        """c, if the expression is c plus a part that is proportional to (α, β)."""
+        return None if sp.cancel(scaled(expr).diff(scale, 2)) != 0 else scaled(expr).subs(scale, 0)
+
+    special = [f for f in sp.Mul.make_args(term) if f.is_Function and f.has(*hyper)]
+    if not special:
+        return offset(term)
+    (function,) = special
+    factor, (argument,) = term / function, function.args
     if function.func is sp.log:
-        yield "log1p", argument, change(argument), factor.xreplace(update)
-    else:
-        yield "log_rising", argument, change(argument), factor.xreplace(update)
-    yield "one", zero, zero, change(factor) * function
+        constant, ratio = offset(factor), sp.cancel(scaled(argument) / argument)
+        return None if constant is None or ratio.has(*hyper) else constant * function
+    constant = offset(argument)
+    if constant is None or factor.has(*hyper):
+        return None
+    x = argument - constant
+    rising = sp.Function("LogRising")(x, constant) if constant else 0
+    return factor * (StirlingRest(x) - sp.log(x) / 2 + rising)

@@ -69,7 +69,7 @@ def _multibeta_entry(c: sp.Expr, shapes: list[sp.Expr], steps: Steps) -> Entry:
         if not index:
             return c * steps.call("log_multibeta", *named)
         n, whole = len(index) - 1, sp.Mul(*(sum(rates[theta]) for theta in index))
-        at_total = steps.call("polygamma", n, sp.Add(*named))
+        at_total = steps.call("fast_polygamma", n, sp.Add(*named))
         value = -whole * at_total
         for m, shape in enumerate(named):
             weight = sp.Mul(*(rates[theta][m] for theta in index))
@@ -77,7 +77,7 @@ def _multibeta_entry(c: sp.Expr, shapes: list[sp.Expr], steps: Steps) -> Entry:
                 rise = steps.call("polygamma_rise", n, shape, others[m], at_total)
                 value += weight * at_total - weight * rise
             elif weight != 0:
-                value += weight * steps.call("polygamma", n, shape)
+                value += weight * steps.call("fast_polygamma", n, shape)
         return c * value
 
     return entry
@@ -99,7 +99,7 @@ def softmax(terms: Sequence[sp.Expr], steps: Steps) -> Part | None:
 def _softmax_entry(c: sp.Expr, exponents: list[sp.Expr], steps: Steps) -> Entry:
     top = steps.let(exponents[0])
     for exponent in exponents[1:]:
-        top = steps.call("np.maximum", top, exponent)
+        top = steps.call("max", top, exponent)
     weights = [steps.let(sp.exp(exponent - top)) for exponent in exponents]
     total = steps.let(sp.Add(*weights))
     p = [steps.let(weight / total) for weight in weights]

@@ -1,57 +1,80 @@
-"""What the lower stage hands over: functions as source text."""
+"""What the lower stage hands over: kernels as data, which a backend prints in its language."""
 
-import textwrap
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
 
-from symgbic.engine.numerics import gamma, primitives
-
-LINE_LENGTH = 100
-INDENT = "    "
-
-#: Every global that a kernel may use: np, special, Array and the engine's functions.
-GLOBALS = {
-    name: value
-    for module in (gamma, primitives)
-    for name, value in vars(module).items()
-    if not name.startswith("_")
-}
+ELEMENTARY = frozenset(
+    {"exp", "expm1", "log", "log1p", "abs", "sign", "floor", "ceiling", "mod", "atan2", "is_inf"}
+    | {f"{a}{name}{h}" for a in ("", "a") for name in ("sin", "cos", "tan") for h in ("", "h")}
+)
+#: These are SymPy's, or are defined in `functions.py`.
+SPECIAL = frozenset({
+    "gamma", "loggamma", "polygamma", "zeta", "zeta_derivative", "erf", "erfinv", "erfcinv", "erfi",
+    "erfcx", "ei", "ndtr", "log_ndtr", "expit", "softplus", "log1mexp", "xlogy", "xlog1py",
+    "lambert_w", "besselj", "scaled_bessel_i", "scaled_bessel_k", "log_scaled_bessel_i",
+    "log_scaled_bessel_k", "bessel_i_sign", "stirling_rest", "log_rising",
+})  # fmt: skip
 
 
 @dataclass(frozen=True)
-class Kernel:
-    """A vectorised function of float64 arrays, to be called inside np.errstate(all="ignore")."""
+class Operation:
+    """One step of a program. Equal steps are computed once.
+
+    Its name is that of an arithmetic or logical operator, of a function, or one of these:
+
+    argument    the program's argument whose position is `value`
+    number      the float `value`
+    where       (test, if true, if false)
+    broadcast   the first operand, in the shape of the second
+    polynomial  of the operand, with the coefficients `value` from the constant up
+    piecewise   (x, branches...): one branch for each interval between the cuts `value`
+    call        the program `value`, which is private to its caller if it has no name
+    factors     a term of `sum_of_products` or `compensated_sum`
+    """
 
     name: str
+    operands: tuple[Operation, ...] = ()
+    value: float | tuple[float, ...] | Program | None = None
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.name, self.operands, self.value))
+
+    def __hash__(self) -> int:
+        """Remembered, since hashing a shared step once for each path to it takes too long."""
+        return self._hash
+
+    @property
+    def is_constant(self) -> bool:
+        return all(step.name != "argument" for step in walk([self]))
+
+
+@dataclass(frozen=True)
+class Program:
+    """A function of floats, applied elementwise. Overflow and NaN pass through it silently."""
+
+    name: str
+    #: As the user wrote them. A backend renames those that its language reserves.
     arguments: tuple[str, ...]
+    #: Each has the shape of the arguments that it uses.
+    outputs: Operation | tuple[Operation, ...]
     doc: str
-    #: Source lines, without the indentation of the `def`.
-    body: tuple[str, ...]
-    #: The annotation of the result.
-    returns: str
 
-    def source(self) -> str:
-        """The whole typed `def`, without a final newline."""
-        arguments = [f"{argument}: Array" for argument in self.arguments]
-        head = [f"def {self.name}({', '.join(arguments)}) -> {self.returns}:"]
-        if len(head[0]) > LINE_LENGTH:
-            head = [
-                f"def {self.name}(",
-                *(f"{INDENT}{argument}," for argument in arguments),
-                f") -> {self.returns}:",
-            ]
-        return "\n".join([*head, *(INDENT + line for line in (*self._docstring(), *self.body))])
 
-    def compile(self) -> Callable[..., Any]:
-        """The function itself, for measuring."""
-        namespace = dict(GLOBALS)
-        exec(self.source(), namespace)
-        return namespace[self.name]
+def apply(name: str, *operands: Operation) -> Operation:
+    return Operation(name, operands)
 
-    def _docstring(self) -> list[str]:
-        escaped = self.doc.replace("\\", "\\\\").replace('"', '\\"')
-        lines = textwrap.wrap(escaped, LINE_LENGTH - len(INDENT) - len('""""""'))
-        if len(lines) > 1:
-            return ['"""' + lines[0], *lines[1:], '"""']
-        return [f'"""{line}"""' for line in lines]
+
+def number(value: float) -> Operation:
+    return Operation("number", value=float(value))
+
+
+def walk(outputs: Iterable[Operation]) -> Iterator[Operation]:
+    """Each distinct step once."""
+    waiting, seen = list(outputs), set()
+    while waiting:
+        if (step := waiting.pop()) not in seen:
+            seen.add(step)
+            waiting += step.operands
+            yield step

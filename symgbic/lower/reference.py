@@ -11,6 +11,7 @@ import mpmath
 import sympy as sp
 from mpmath import mag, mp, mpf, nan
 
+from symgbic.engine.base import Array
 from symgbic.lower.rewrites import CANONICAL, lower_tails, rewrite
 from symgbic.symbolic import precise
 from symgbic.symbolic.evaluate import Function, Real, numeric
@@ -23,7 +24,8 @@ _PRECISIONS = (112, 256, 640, 1400, 3200, 7000)
 #: mpmath takes seconds over these functions at higher precisions.
 _COSTLY = {"ZetaDerivative", "besseli", "besselk", "gamma", "loggamma", "polygamma"}
 _COSTLY_PRECISIONS = _PRECISIONS[:4]
-_ENOUGH, _EXACT = 62, 10**6
+#: Counts of right bits: too few to go on with, safely more than float64 has, and all of them.
+_FEW, _ENOUGH, _EXACT = 8, 62, 10**6
 #: Powers of two that are out of float64's reach.
 _UNDERFLOW, _OVERFLOW = -1100, 1100
 
@@ -33,27 +35,37 @@ class _TooFewBits(ArithmeticError):
 
 
 class Reference:
-    """A function of one variable and its derivatives."""
+    """A function and its derivatives, to better than float64's precision, or else NaN."""
 
-    def __init__(self, formula: sp.Expr, x: sp.Symbol) -> None:
-        canonical = rewrite(formula, CANONICAL)
-        self._x = x
-        self._sides = [rewrite(canonical, [lower_tails(x, side)]) for side in (-1, 1)]
-        costly = any(type(f).__name__ in _COSTLY for f in canonical.atoms(sp.Function))
+    def __init__(self, formula: sp.Expr, *variables: sp.Symbol) -> None:
+        self.formula, self.variables = rewrite(formula, CANONICAL), variables
+        costly = any(type(f).__name__ in _COSTLY for f in self.formula.atoms(sp.Function))
         self._precisions = _COSTLY_PRECISIONS if costly else _PRECISIONS
-        self._steps: list[tuple[_Step, list[int]]] = []
-        self._known: dict[tuple[Real, int], dict[int, _Bounded]] = {}
-        self._index = cache(self._add_step)
-        self._value = cache(self._refine)
-        self._root = cache(lambda side, order: self._index(derivative(self._sides[side], x, order)))
+        #: Each step and its operands, by number. The first numbers are those of the variables.
+        self._steps: dict[int, tuple[_Step, list[int]]] = {}
+        self._known: dict[tuple[tuple[Real, ...], int], dict[int, _Bounded]] = {}
+        self._index, self._value = cache(self._add_step), cache(self._refine)
+        self._side = cache(lambda side: rewrite(self.formula, [lower_tails(*variables, side)]))
+        self._partial = cache(self._differentiate)
 
     def __call__(self, point: Real, order: int = 0) -> Real:
-        """The value to better than float64's precision, or NaN if it cannot be had."""
-        return self._value(point, self._root(int(point > 0), order))
+        """For one variable."""
+        formula = derivative(self._side(1 if point > 0 else -1), self.variables[0], order)
+        return self._value((point,), self._index(formula))
 
-    def _refine(self, point: Real, root: int) -> Real:
+    def entry(self, point: Array, index: tuple[int, ...] = ()) -> Real:
+        """For several: the derivative by the variables in these positions."""
+        return self._value(tuple(point.tolist()), self._index(self._partial(index)))
+
+    def _differentiate(self, index: tuple[int, ...]) -> sp.Expr:
+        if not index:
+            return self.formula
+        return derivative(self._partial(index[:-1]), self.variables[index[-1]], 1)
+
+    def _refine(self, point: tuple[Real, ...], root: int) -> Real:
         for bits in self._precisions:
-            known = self._known.setdefault((point, bits), {-1: (mpmath.convert(point), _EXACT)})
+            given = {j: (mpmath.convert(x), _EXACT) for j, x in enumerate(point)}
+            known = self._known.setdefault((point, bits), given)
             try:
                 with mpmath.workprec(bits):
                     value, right = self._evaluate(root, known)
@@ -74,11 +86,12 @@ class Reference:
         return known[index]
 
     def _add_step(self, expr: sp.Expr) -> int:
-        if expr == self._x:
-            return -1
-        step, operands = _step(expr, self._x)
-        self._steps.append((step, [self._index(operand) for operand in operands]))
-        return len(self._steps) - 1
+        if expr in self.variables:
+            return self.variables.index(expr)
+        step, operands = _step(expr)
+        indices = [self._index(operand) for operand in operands]
+        self._steps[index := len(self.variables) + len(self._steps)] = step, indices
+        return index
 
 
 @lru_cache(maxsize=256)
@@ -89,13 +102,14 @@ def derivative(formula: sp.Expr, x: sp.Symbol, order: int) -> sp.Expr:
     return derivative(formula, x, order - 1).diff(x).replace(sp.DiracDelta, lambda *_: sp.S.Zero)
 
 
-def _step(expr: sp.Expr, x: sp.Symbol) -> tuple[_Step, tuple[sp.Expr, ...]]:
+def _step(expr: sp.Expr) -> tuple[_Step, tuple[sp.Expr, ...]]:
     constant, rest = expr.as_coeff_Add()
-    slope, rest = rest.as_coeff_Mul()
-    if rest in (1, x) and all(c.is_Rational and c.q.bit_count() == 1 for c in (constant, slope)):
+    slope, x = rest.as_coeff_Mul()
+    dyadic = all(c.is_Rational and c.q.bit_count() == 1 for c in (constant, slope))
+    if dyadic and (x == 1 or x.is_Symbol):
         # Exact arguments save a second call to each special function.
         a, b = (mpmath.ldexp(mpmath.convert(c.p), 1 - c.q.bit_length()) for c in (constant, slope))
-        if rest == 1:
+        if x == 1:
             number = mpmath.fadd(a, b, exact=True), _EXACT
             return lambda: number, ()
         return lambda t: (mpmath.fadd(a, mpmath.fmul(b, t[0], exact=True), exact=True), t[1]), (x,)
@@ -131,7 +145,7 @@ def _product(*factors: _Bounded) -> _Bounded:
 
 def _power(base: _Bounded, exponent: _Bounded) -> _Bounded:
     if exponent[1] == _EXACT and abs(exponent[0]) < 1e4:
-        if base[1] < 16 and not (exponent[0] > 0 and mpmath.isint(exponent[0])):
+        if base[1] < 2 * _FEW and not (exponent[0] > 0 and mpmath.isint(exponent[0])):
             raise _TooFewBits
         return _real(base[0] ** exponent[0]), min(base[1] - mag(exponent[0]), mp.prec)
     return _exp(_product(exponent, _log(base)))
@@ -140,18 +154,18 @@ def _power(base: _Bounded, exponent: _Bounded) -> _Bounded:
 def _exp(argument: _Bounded) -> _Bounded:
     x, right = argument
     size = mag(x) if x else 0
-    if right < 8 and size > 0:
+    if right < _FEW and size > 0:
         raise _TooFewBits
     if size > _OVERFLOW:
         raise OverflowError
-    if right - size < 8:
+    if right - size < _FEW:
         raise _TooFewBits
     return precise.exp(x), min(right - size, mp.prec)
 
 
 def _log(argument: _Bounded) -> _Bounded:
     x, right = argument
-    if right < 8:
+    if right < _FEW:
         raise _TooFewBits
     value = _real(mpmath.log(x))
     if right == _EXACT:
@@ -167,7 +181,7 @@ def _by_perturbation(function: Function) -> _Step:
     def step(*arguments: _Bounded) -> _Bounded:
         if all(right == _EXACT for _, right in arguments):
             return _real(function(*(x for x, _ in arguments))), mp.prec - 2
-        if any(right < 8 for _, right in arguments):
+        if any(right < _FEW for _, right in arguments):
             raise _TooFewBits
         value = function(*(x for x, _ in arguments))
         moved = function(*(x + mpmath.ldexp(x, 2 - right) for x, right in arguments))

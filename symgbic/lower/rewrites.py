@@ -4,7 +4,7 @@ Each takes one node, whose arguments are already rewritten, and returns None if 
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, wraps
 
 import sympy as sp
 from sympy.codegen.cfunctions import expm1, log1p
@@ -141,45 +141,56 @@ def log_sum_exp(node: sp.Basic) -> sp.Expr | None:
     return fn.LogAddExp(*exponents)
 
 
-def logistic(node: sp.Basic) -> sp.Expr | None:
+def _of_quotient(rule: Callable[[sp.Expr, sp.Expr, sp.Expr], sp.Expr | None]) -> Rewrite:
+    """A rewrite of a product, from one that replaces exp(exponent) · base^power within it."""
+
+    @wraps(rule)
+    def in_product(node: sp.Basic) -> sp.Expr | None:
+        if node.is_Mul:
+            rest, exponent = _split_exponential(node)
+            for factor in sp.Mul.make_args(rest):
+                if (found := rule(exponent, *factor.as_base_exp())) is not None:
+                    return rest / factor * found
+        return None
+
+    return in_product
+
+
+@_of_quotient
+def logistic(exponent: sp.Expr, base: sp.Expr, power: sp.Expr) -> sp.Expr | None:
     """exp(kx) / (1 + eˣ)ⁿ as expit(x)ᵏ expit(−x)ⁿ⁻ᵏ."""
-    if not node.is_Mul:
-        return None
-    rest, exponent = _split_exponential(node)
-    for factor in sp.Mul.make_args(rest):
-        base, power = factor.as_base_exp()
-        if power.is_Integer and power < 0 and len(pair := _exponents(base)) == 2:
-            if pair[0] != 0:
-                continue
-            k = exponent / pair[1]
-            if k.is_Integer and 0 < k <= -power:
-                return rest / factor * fn.Expit(pair[1]) ** k * fn.Expit(-pair[1]) ** (-power - k)
+    if power.is_Integer and power < 0 and len(pair := _exponents(base)) == 2 and pair[0] == 0:
+        k = exponent / pair[1]
+        if k.is_Integer and 0 < k <= -power:
+            return fn.Expit(pair[1]) ** k * fn.Expit(-pair[1]) ** (-power - k)
     return None
 
 
-def softmax(node: sp.Basic) -> sp.Expr | None:
+@_of_quotient
+def softmax(exponent: sp.Expr, base: sp.Expr, power: sp.Expr) -> sp.Expr | None:
     """Divide an exponential over a sum of exponentials by the sum's largest term."""
-    if not node.is_Mul:
-        return None
-    rest, exponent = _split_exponential(node)
-    for factor in sp.Mul.make_args(rest):
-        base, power = factor.as_base_exp()
-        if exponent != 0 and power.is_negative and (exponents := _exponents(base)):
-            top = fn.Held(sp.Max(*exponents, evaluate=False))
-            total = sp.Add(*(sp.exp(x - top) for x in exponents))
-            return rest / factor * sp.exp(exponent + power * top) * total**power
+    if exponent != 0 and power.is_negative and (exponents := _exponents(base)):
+        top = fn.Held(sp.Max(*exponents, evaluate=False))
+        total = sp.Add(*(sp.exp(x - top) for x in exponents))
+        return sp.exp(exponent + power * top) * total**power
     return None
 
 
-def mills_ratio(node: sp.Basic) -> sp.Expr | None:
+@_of_quotient
+def mills_ratio(exponent: sp.Expr, base: sp.Expr, power: sp.Expr) -> sp.Expr | None:
     """Φ(x) as erfcx, where the exp(−x²/2) that this frees cancels another factor."""
-    if not node.is_Mul:
-        return None
-    rest, exponent = _split_exponential(node)
-    for factor in sp.Mul.make_args(rest):
-        base, power = factor.as_base_exp()
-        if isinstance(base, fn.Ndtr) and sp.expand(exponent - power * base.args[0] ** 2 / 2) == 0:
-            return rest / factor * (fn.Erfcx(-base.args[0] / sp.sqrt(2)) / 2) ** power
+    if isinstance(base, fn.Ndtr) and sp.expand(exponent - power * base.args[0] ** 2 / 2) == 0:
+        return (fn.Erfcx(-base.args[0] / sp.sqrt(2)) / 2) ** power
+    return None
+
+
+@_of_quotient
+def exp_over_expm1(exponent: sp.Expr, base: sp.Expr, power: sp.Expr) -> sp.Expr | None:
+    """exp(kx) / expm1(x)ⁿ without the exponential, which would give ∞ / ∞."""
+    if isinstance(base, expm1) and power.is_Integer:
+        k = exponent / base.args[0]
+        if k.is_Integer and 0 < k <= -power:
+            return base ** (power + k) / (-expm1(-base.args[0])) ** k
     return None
 
 
@@ -214,20 +225,6 @@ def log_of_expm1(node: sp.Basic) -> sp.Expr | None:
         if isinstance(f, expm1):
             x = f.args[0]
             return sp.log(abs(c)) + (fn.Log1mexp(x) if c < 0 else x + fn.Log1mexp(-x))
-    return None
-
-
-def exp_over_expm1(node: sp.Basic) -> sp.Expr | None:
-    """exp(kx) / expm1(x)ⁿ without the exponential, which would give ∞ / ∞."""
-    if not node.is_Mul:
-        return None
-    rest, exponent = _split_exponential(node)
-    for factor in sp.Mul.make_args(rest):
-        base, power = factor.as_base_exp()
-        if isinstance(base, expm1) and power.is_Integer:
-            k = exponent / base.args[0]
-            if k.is_Integer and 0 < k <= -power:
-                return rest * (base / -expm1(-base.args[0])) ** k
     return None
 
 

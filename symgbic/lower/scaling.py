@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import sympy as sp
 
 from symgbic.derivation.records import Derivation
-from symgbic.lower.program import Kernel
-from symgbic.lower.straight import straight_kernel
+from symgbic.lower.program import Program
+from symgbic.lower.rows import row_of
+from symgbic.lower.steps import Recipe, programs
 from symgbic.symbolic.algebra import factored
 from symgbic.symbolic.functions import log_of
 
@@ -20,7 +21,7 @@ class ScalingKernels:
     kappa: float
     #: The sign of ψ, which is minus that of θ.
     sign: int
-    kernels: dict[str, Kernel]
+    kernels: dict[str, Program | None]
 
 
 def scaling_kernels(derivation: Derivation) -> ScalingKernels | None:
@@ -31,19 +32,12 @@ def scaling_kernels(derivation: Derivation) -> ScalingKernels | None:
     if not (kappa := factored(-theta * derivation.mean[0])).is_number:
         return None
     sign, shape = 1 if derivation.domain[0][1] == 0 else -1, family.observation
-    row = [*shape.given, *(known.symbol for known in family.known)]
     log_psi = shape.as_given(log_of(sign * psi, family.nonnegative))
-    kernels = {"log_psi": straight_kernel("_log_psi", row, log_psi, "log |ψ(y)|.")}
+    recipes: dict[str, Recipe] = {"log_psi": (row_of(family), log_psi, "log |ψ(y)|.")}
     if (own := family.parameters) is not None and own.from_theta is not None:
         facts, log_theta = [r.gts - r.lts for r in own.domain], sp.Symbol("log_theta", real=True)
         inverse = own.from_theta[0].xreplace({theta: -sign * sp.exp(log_theta)})
-        kernels["log_theta"] = straight_kernel(
-            "_log_theta",
-            own.symbols,
-            log_of(-sign * own.to_theta[0], facts),
-            "log |θ|, from the parameter.",
-        )
-        kernels["from_log_theta"] = straight_kernel(
-            "_from_log_theta", [log_theta], inverse.replace(sp.log, log_of), "Its inverse."
-        )
-    return ScalingKernels(float(kappa), sign, kernels)
+        forward = log_of(-sign * own.to_theta[0], facts)
+        recipes["log_theta"] = own.symbols, forward, "log |θ|, from the parameter."
+        recipes["from_log_theta"] = [log_theta], inverse.replace(sp.log, log_of), "Its inverse."
+    return ScalingKernels(float(kappa), sign, programs("_", recipes))

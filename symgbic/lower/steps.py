@@ -1,46 +1,40 @@
-"""Named intermediate values, which the kernels of one family draw on."""
+"""Programs that compute formulas as written, apart from the safe rewrites."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 
 import sympy as sp
 
-from symgbic.lower.program import Kernel
-from symgbic.lower.straight import straight_kernel
+from symgbic.lower.operations import Translator, unsigned
+from symgbic.lower.program import Operation, Program, apply, number
+from symgbic.lower.rewrites import SAFE, Rewrite, rewrite, zero_times_log
+
+#: A sequence of outputs is returned as a tuple.
+type Outputs = sp.Basic | Sequence[sp.Basic]
+#: The arguments, the outputs (None if they have no closed form) and the docstring.
+type Recipe = tuple[Sequence[sp.Symbol], Outputs | None, str]
 
 
 class Steps:
-    """Each value is a symbol. A kernel computes only those that it needs, each once."""
+    """Intermediate values as symbols, which SymPy cannot merge with their neighbours."""
 
-    def __init__(self, arguments: Sequence[sp.Symbol]) -> None:
-        self.arguments = arguments
-        #: In the order of their definition: the symbols that each reads, and its lines.
-        self._steps: dict[sp.Symbol, tuple[set[sp.Symbol], list[str]]] = {}
-        self._named: dict[object, sp.Symbol] = {}
+    def __init__(self, arguments: Sequence[sp.Symbol], further: Sequence[Rewrite] = ()) -> None:
+        self.arguments, self._rules = arguments, (*SAFE, *further, zero_times_log)
+        # Without this, SymPy answers Abs(exp(x)) with exp(re(x)).
+        self._real = {s: sp.Dummy(s.name, real=True) for s in arguments if not s.is_real}
+        self._translator = Translator([self._real.get(s, s) for s in arguments])
+        self._symbols: dict[Operation, sp.Symbol] = {}
 
     def let(self, formula: sp.Expr) -> sp.Symbol:
-        """A name for the formula's value, which SymPy cannot then merge with its neighbours."""
-        if formula.is_Symbol:
-            return formula
-        if formula not in self._named:
-            *lines, result = straight_kernel("", _symbols(formula), formula, "").body
-            self._define(formula, formula.free_symbols, lines, result.removeprefix("return "))
-        return self._named[formula]
+        return formula if formula.is_Symbol else self._symbol(self._operation(formula))
 
-    def call(self, function: str | Kernel, *operands: sp.Expr | int) -> sp.Symbol:
-        """A name for the result of a function of the engine, or of a kernel."""
-        values = [each if isinstance(each, int) else self.let(each) for each in operands]
-        key = (function, *values)
-        if key not in self._named:
-            lines = []
-            if isinstance(function, Kernel):
-                inner = replace(function, name=f"part_{len(self._steps)}")
-                function, lines = inner.name, inner.source().splitlines()
-            result = f"{function}({', '.join(map(str, values))})"
-            self._define(key, sp.Tuple(*values).free_symbols, lines, result)
-        return self._named[key]
+    def call(self, function: str | Program, *operands: sp.Expr | int) -> sp.Symbol:
+        """The result of the operation of this name, or of another program."""
+        values = tuple(map(self._operation, operands))
+        if isinstance(function, Program):
+            return self._symbol(Operation("call", values, function))
+        return self._symbol(Operation(function, values))
 
-    def polynomial(self, formula: sp.Expr) -> sp.Expr:
+    def polynomial(self, formula: sp.Expr, summation: str = "sum_of_products") -> sp.Expr:
         """A polynomial in the arguments, to full relative accuracy even beside its zeros."""
         content, whole = sp.expand(formula).primitive()
         terms = sp.Poly(whole, *self.arguments).terms()
@@ -48,30 +42,43 @@ class Steps:
         rounds = any(sum(p) > 1 or not c.is_Integer or abs(c.p).bit_count() > 1 for p, c in terms)
         if whole.is_nonnegative or not (rounds or len(terms) > 2):
             return self.let(formula)
-        if whole not in self._named:
-            products = [
-                [float(c), *(x for x, n in zip(self.arguments, p, strict=True) for _ in range(n))]
-                for p, c in terms
-            ]
-            result = f"sum_of_products({', '.join(map(str, products))})"
-            self._define(whole, whole.free_symbols, [], result)
-        return self.let(content * self._named[whole])
+        products = []
+        for powers, c in terms:
+            factors = [x for x, n in zip(self.arguments, powers, strict=True) for _ in range(n)]
+            scale = [number(c)] * (c != 1 or not factors)
+            products.append(apply("factors", *scale, *map(self._operation, factors)))
+        return self.let(content * self._symbol(apply(summation, *products)))
 
-    def kernel(self, name: str, outputs: sp.Expr | Sequence[sp.Expr], doc: str) -> Kernel:
-        """A function of the arguments, as `straight_kernel` would give."""
-        symbols = _symbols(sp.Tuple(*outputs) if isinstance(outputs, Sequence) else outputs)
-        last = straight_kernel(name, symbols, outputs, doc)
-        needed, body = set(symbols), last.body
-        for symbol, (reads, lines) in reversed(self._steps.items()):
-            if symbol in needed:
-                needed |= reads
-                body = (*lines, *body)
-        return replace(last, arguments=tuple(map(str, self.arguments)), body=body)
+    def program(self, name: str, outputs: Outputs, doc: str) -> Program:
+        names = tuple(symbol.name for symbol in self.arguments)
+        if isinstance(outputs, Sequence | sp.Tuple):
+            return Program(name, names, tuple(map(self._operation, outputs)), doc)
+        return Program(name, names, self._operation(outputs), doc)
 
-    def _define(self, key: object, reads: set[sp.Symbol], lines: list[str], result: str) -> None:
-        symbol = self._named[key] = sp.Symbol(f"v{len(self._steps)}", real=True)
-        self._steps[symbol] = reads, [*lines, f"{symbol} = {result}"]
+    def _operation(self, formula: sp.Basic | int) -> Operation:
+        formula = sp.sympify(formula, strict=True).xreplace(self._real)
+        return self._translator.operation(rewrite(formula, self._rules))
+
+    def _symbol(self, step: Operation) -> sp.Symbol:
+        if step not in self._symbols:
+            # No name of the user's has a space in it.
+            symbol = self._symbols[step] = sp.Symbol(f"v {len(self._symbols)}", real=True)
+            self._translator.values[symbol] = step
+        return self._symbols[step]
 
 
-def _symbols(formula: sp.Basic) -> list[sp.Symbol]:
-    return sorted(formula.free_symbols, key=str)
+def straight(name: str, arguments: Sequence[sp.Symbol], outputs: Outputs, doc: str) -> Program:
+    return Steps(arguments).program(name, outputs, doc)
+
+
+def programs(prefix: str, recipes: Mapping[str, Recipe]) -> dict[str, Program | None]:
+    """Each is named for the engine's field that takes it."""
+    return {
+        field: None if outputs is None else straight(prefix + field, arguments, outputs, doc)
+        for field, (arguments, outputs, doc) in recipes.items()
+    }
+
+
+def magnitude(expr: sp.Expr) -> sp.Expr:
+    """The sum of the absolute values of the terms: rounding error is about EPS times this."""
+    return sp.Add(*(sp.Abs(unsigned(term), evaluate=False) for term in sp.Add.make_args(expr)))

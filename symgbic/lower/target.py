@@ -8,8 +8,8 @@ import numpy as np
 import sympy as sp
 
 from symgbic.engine.base import Array
+from symgbic.lower.forms import Form
 from symgbic.lower.probes import Domain, Ray, error_scale, errors, is_promised, spread, true_values
-from symgbic.lower.stretches import Form
 from symgbic.symbolic.evaluate import Real
 
 #: Well under the promise of 1e-12, because rounding error between the probes can be larger.

@@ -3,8 +3,7 @@
 import contextlib
 import itertools
 import math
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -12,13 +11,11 @@ import sympy as sp
 
 from symgbic.engine.base import Array, InputError
 from symgbic.lower.fits import Fitter
-from symgbic.lower.forms import closed_forms
+from symgbic.lower.forms import Form, closed_forms
 from symgbic.lower.probes import Domain, rays
-from symgbic.lower.program import Kernel
+from symgbic.lower.program import Operation, Program
 from symgbic.lower.reference import Reference, derivative
 from symgbic.lower.rewrites import CANONICAL, SAFE, rewrite
-from symgbic.lower.straight import python_names
-from symgbic.lower.stretches import LOCALS, Form, Stretch, piecewise_kernel
 from symgbic.lower.target import Target
 
 _X = sp.Symbol("x", real=True)
@@ -26,23 +23,34 @@ _DOCS = ("A(θ).", "A′(θ).", "A″(θ).", "A‴(θ).", "The fourth derivative
 #: A form that passes fewer probes in a row than this may have passed by luck.
 _SHORTEST_RUN = 5
 
+#: A form serves from this point until the next stretch starts.
+type Stretch = tuple[float, Form]
 
-def derivative_kernels(A: sp.Expr, theta: sp.Symbol, domain: Domain) -> tuple[Kernel, ...]:
+
+def derivative_kernels(A: sp.Expr, theta: sp.Symbol, domain: Domain) -> tuple[Program, ...]:
     """`_A`, `_A1`, ..., `_A4`. A is a log density, so its error is relative to max(1, |A|)."""
-    tuner = _Tuner(A.xreplace({theta: _X}), domain)
-    return tuple(
-        piecewise_kernel(f"_A{order or ''}", "theta", doc, tuner.stretches(order, order == 0))
-        for order, doc in enumerate(_DOCS)
-    )
+    tuner, distinct = _Tuner(A.xreplace({theta: _X}), domain), dict[Operation, Program]()
+    outputs = [_joined(tuner.stretches(order, order == 0)) for order in range(len(_DOCS))]
+    for order, (output, doc) in enumerate(zip(outputs, _DOCS, strict=True)):
+        doc += " It serves for the derivatives that equal it." * (outputs.count(output) > 1)
+        distinct.setdefault(output, Program(f"_A{order or ''}", ("theta",), output, doc))
+    return tuple(distinct[output] for output in outputs)
 
 
 def tuned_kernel(
     name: str, formula: sp.Expr, symbol: sp.Symbol, domain: Domain, doc: str
-) -> Kernel:
+) -> Program:
     """Any function of one variable, to full relative accuracy on the open interval `domain`."""
-    (argument,) = python_names([symbol], taken=(*LOCALS, "x", *re.findall(r"^x\d+$", symbol.name)))
     stretches = _Tuner(formula.xreplace({symbol: _X}), domain).stretches(0, 0.0)
-    return piecewise_kernel(name, argument, doc, stretches)
+    return Program(name, (symbol.name,), _joined(stretches), doc)
+
+
+def _joined(stretches: Sequence[Stretch]) -> Operation:
+    """The stretches are in order. The first and the last run on without end."""
+    runs = itertools.groupby(stretches, key=lambda stretch: stretch[1])
+    starts, forms = zip(*(next(run) for _, run in runs), strict=True)
+    branches = Operation("argument", value=0), *(form.operation for form in forms)
+    return Operation("piecewise", branches, starts[1:]) if forms[1:] else stretches[0][1].alone
 
 
 class _Tuner:
@@ -57,7 +65,7 @@ class _Tuner:
         for form in self._forms(order):
             excess[form] = target.excess(form)
             if excess[form].max() <= 1:
-                return [Stretch(-math.inf, form)]
+                return [(-math.inf, form)]
         cuts = [-math.inf, *target.points[1:-1].tolist(), math.inf]
 
         def least_wrong(probes: Array) -> Form:
@@ -67,7 +75,7 @@ class _Tuner:
         canonical, found = rewrite(self.formula, CANONICAL), []
         for first, last, chosen in _runs(excess, ~np.isnan(target.values)):
             if chosen:
-                found.append(Stretch(cuts[first], chosen))
+                found.append((cuts[first], chosen))
             else:
                 found += _fitted(target, cuts[first], cuts[last], least_wrong)
         return found
@@ -121,4 +129,4 @@ def _fitted(
             (sorted((ray.cut(a), ray.cut(b))), form)
             for (a, b), (_, form) in zip(itertools.pairwise(edges), pieces, strict=True)
         ]
-        yield from (Stretch(a, form) for (a, b), form in spans[::way] if a < b)
+        yield from ((a, form) for (a, b), form in spans[::way] if a < b)

@@ -9,7 +9,7 @@ import sympy as sp
 from symgbic.derivation.records import Bounds
 from symgbic.lower import composed, parts
 from symgbic.lower.functions import Held
-from symgbic.lower.program import Kernel
+from symgbic.lower.program import Program
 from symgbic.lower.rewrites import CANONICAL, SMOOTH, rewrite
 from symgbic.lower.steps import Steps
 from symgbic.symbolic.functions import log_of
@@ -20,7 +20,7 @@ MAX_K_FOR_HIGHER_ORDERS = 6
 
 def vector_kernels(
     A: sp.Expr, theta: Sequence[sp.Symbol], domain: Sequence[Bounds]
-) -> tuple[Kernel, ...]:
+) -> tuple[Program, ...]:
     """`_A`, `_A1`, ...: each derivative's distinct entries, with their indices in order."""
     steps = Steps(theta)
     pieces = list(_pieces(A, dict(zip(theta, domain, strict=True)), steps))
@@ -28,11 +28,11 @@ def vector_kernels(
     def entry(index: parts.Index) -> sp.Expr:
         return sp.Add(*(piece(index) for piece in pieces))
 
-    kernels = [steps.kernel("_A", entry(()), "Minus the log-partition.")]
+    kernels = [steps.program("_A", entry(()), "Minus the log-partition.")]
     for order in range(1, 5 if len(theta) <= MAX_K_FOR_HIGHER_ORDERS else 3):
         entries = list(map(entry, itertools.combinations_with_replacement(theta, order)))
         doc = f"The distinct entries of derivative {order} of A."
-        kernels.append(steps.kernel(f"_A{order}", entries, doc))
+        kernels.append(steps.program(f"_A{order}", entries, doc))
     return tuple(kernels)
 
 
@@ -66,7 +66,7 @@ def _as_written(terms: Sequence[sp.Expr], steps: Steps) -> parts.Entry:
 
     def entry(index: parts.Index) -> sp.Expr:
         formula = exact(index).replace(Held, steps.polynomial)
-        return formula.replace(sp.polygamma, lambda n, x: steps.call("polygamma", int(n), x))
+        return formula.replace(sp.polygamma, lambda n, x: steps.call("fast_polygamma", int(n), x))
 
     return entry
 

@@ -11,8 +11,9 @@ import pytest
 import symgbic
 from symgbic import Family
 from symgbic.engine.posterior.terms import gbic_less_bic, laplace_terms
+from symgbic.lower.numpy_backend import compiled
 from symgbic.lower.rewrites import IN_LOGS
-from symgbic.lower.straight import straight_kernel
+from symgbic.lower.steps import Steps
 from symgbic.spec import catalogue
 from symgbic.symbolic.evaluate import numeric
 from symgbic.symbolic.functions import log_of
@@ -190,7 +191,7 @@ def test_a_skellam_far_in_its_tail():
 )
 def test_log_h_is_found_in_logs(h, y):
     family = Family(name="mine", A="-theta^2", h=h)
-    kernel = straight_kernel("log_h", family.y, log_of(family.h), "", IN_LOGS).compile()
+    kernel = compiled(Steps(family.y, IN_LOGS).program("log_h", log_of(family.h), ""))
     with np.errstate(all="ignore"), mpmath.workprec(200):
         expected = float(mpmath.log(numeric(family.h, *family.y)(y)))
         assert kernel(np.float64(y)) == pytest.approx(expected, rel=1e-12)

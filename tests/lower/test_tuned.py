@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from sympy import exp, log, oo, pi
 
 from symgbic.engine.numerics import primitives
+from symgbic.lower import numpy_backend
 from symgbic.lower.accuracy import worst_error
 from symgbic.lower.reference import Reference
 from symgbic.lower.tuned import derivative_kernels, tuned_kernel
@@ -46,7 +47,7 @@ def kernels(name):
 
 @cache
 def compiled(name, order):
-    return np.errstate(all="ignore")(kernels(name)[order].compile())
+    return np.errstate(all="ignore")(numpy_backend.compiled(kernels(name)[order]))
 
 
 def at(name, order, theta):
@@ -80,7 +81,7 @@ def test_no_nan_however_far_and_the_shape_is_kept(name):
 
 @pytest.mark.parametrize("name", EASY)
 def test_an_easy_family_has_one_line_for_each_kernel(name):
-    assert [len(kernel.body) for kernel in kernels(name)[:4]] == [1] * 4
+    assert all(numpy_backend.source(each).count("\n") == 2 for each in kernels(name)[:4])
 
 
 def test_the_logistic_tails():
@@ -95,7 +96,9 @@ def test_a_removable_singularity(theta):
 
 
 def test_a_removable_singularity_away_from_zero():
-    mean = tuned_kernel("f", 1 / (1 - exp(-t - 1)) - 1 / (t + 1), t, REAL, "").compile()
+    mean = numpy_backend.compiled(
+        tuned_kernel("f", 1 / (1 - exp(-t - 1)) - 1 / (t + 1), t, REAL, "")
+    )
     offsets = np.array([-(2.0**-30), 0, 2.0**-30])
     with np.errstate(all="ignore"):
         assert mean(offsets - 1) == pytest.approx(1 / 2 + offsets / 12, rel=1e-14)
@@ -144,7 +147,9 @@ def test_a_lambert_form_keeps_its_digits_at_the_branch_point():
     """The zero-truncated Poisson's MLE, under a name that a kernel also uses."""
     mean = sp.Symbol("value", positive=True)
     formula, domain = log(mean + sp.LambertW(-mean * exp(-mean))), (sp.S.One, oo)
-    mle = np.errstate(all="ignore")(tuned_kernel("f", formula, mean, domain, "").compile())
+    mle = np.errstate(all="ignore")(
+        numpy_backend.compiled(tuned_kernel("f", formula, mean, domain, ""))
+    )
     assert worst_error(formula, mean, domain, mle).error < 1e-12
     assert mle(np.array(1.0)) == -np.inf
     excess = 2.0**-30

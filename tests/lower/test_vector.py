@@ -9,11 +9,12 @@ import sympy as sp
 from hypothesis import given
 from hypothesis import strategies as st
 
-from symgbic.engine.numerics import compensated, polygamma
+from symgbic.engine.numerics import polygamma
 from symgbic.engine.numerics.region import Region
-from symgbic.lower.program import GLOBALS
-from symgbic.lower.straight import straight_kernel
-from symgbic.lower.tensors import Tensors, scattered, worst_entry
+from symgbic.lower import numpy_backend
+from symgbic.lower.accuracy import scattered, worst_entry
+from symgbic.lower.reference import Reference
+from symgbic.lower.steps import straight
 from symgbic.lower.vector import vector_kernels
 
 THETA = sp.symbols("theta1:32", real=True)
@@ -60,19 +61,17 @@ def bound(end, k):
 @functools.cache
 def compiled(name):
     A, domain = CASES[name]
-    namespace = GLOBALS | vars(polygamma) | vars(compensated)
     kernels = vector_kernels(A, THETA[: len(domain)], domain)
-    exec("\n".join(kernel.source() for kernel in kernels), namespace)
     bounds = tuple(tuple(bound(end, len(domain)) for end in ends) for ends in domain)
     region = Region(bounds, tuple(range(len(domain))))
-    return [namespace[kernel.name] for kernel in kernels], region
+    return [*map(numpy_backend.compiled, kernels)], region
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_accuracy(name):
     kernels, region = compiled(name)
     k = len(region.order)
-    truth, points = Tensors(CASES[name][0], THETA[:k]), scattered(region, 40 if k < 5 else 8)
+    truth, points = Reference(CASES[name][0], *THETA[:k]), scattered(region, 40 if k < 5 else 8)
     for order, kernel in enumerate(kernels[:4]):
         error, at = worst_entry(truth, kernel, order, region, points)
         assert error < 1e-12, (order, at)
@@ -96,9 +95,9 @@ def test_the_measure_sees_cancellation():
     A = A.replace(
         sp.beta, lambda x, y: sp.exp(sp.loggamma(x) + sp.loggamma(y) - sp.loggamma(x + y))
     )
-    naive = straight_kernel("naive", (a, b), [A.diff(a), A.diff(b)], "").compile()
+    naive = numpy_backend.compiled(straight("naive", (a, b), [A.diff(a), A.diff(b)], ""))
     region = compiled("beta")[1]
-    assert worst_entry(Tensors(A, (a, b)), naive, 1, region, scattered(region, 20))[0] > 1e-6
+    assert worst_entry(Reference(A, a, b), naive, 1, region, scattered(region, 20))[0] > 1e-6
 
 
 @given(st.integers(1, 4), st.floats(-25, 25))

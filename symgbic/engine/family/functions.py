@@ -1,35 +1,55 @@
 """The family's functions in the user's layout, with their arguments checked."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import Array, ConvergenceError, InputError, stack
-from symgbic.engine.family.conjugate import is_proper, log_normaliser, normalise
+from symgbic.engine.base import Array, ConvergenceError, Formula, InputError, log_det, stack
+from symgbic.engine.family.conjugate import (
+    is_proper,
+    log_normaliser,
+    normalise,
+    prior_mode,
+    prior_moments,
+)
+from symgbic.engine.family.likelihood import change
 from symgbic.engine.family.model import Model
 from symgbic.engine.family.newton import invert_mean
 
+#: A prior whose log width is within this of Laplace's is Gaussian for the purpose of a difference.
+_NEARLY_GAUSSIAN = 1e-6
+#: Totals that move the prior by less than this share of its spread make its moments cancel.
+_SLIGHT = 0.01
 
-def _components(model: Model, name: str, values: Any) -> Array:
+
+@np.errstate(all="ignore")
+def evaluated(formula: Formula, *arguments: Any) -> Any:
+    """A formula at numbers or arrays. Several results lie along a new first axis."""
+    value = formula(*(np.asarray(each, float) for each in arguments))
+    return np.array(np.broadcast_arrays(*value)) if isinstance(value, tuple) else value[()]
+
+
+def refuse_unless(test: Formula, refusal: str, *arguments: Any) -> None:
+    """The first point that is not finite, or fails the test, goes in the refusal's braces."""
+    points = np.array(np.broadcast_arrays(*arguments), float)
+    if not (holds := evaluated(test, *points) & np.isfinite(points).all(0)).all():
+        first, *others = points[:, ~holds][:, 0].tolist()
+        raise InputError(refusal.replace("{}", str((first, *others) if others else first), 1))
+
+
+def components_of(name: str, values: Any, count: int) -> Array:
     array = np.asarray(values, float)
-    if model.k == 1:
+    if count == 1:
         return array[None]
-    if array.shape[-1:] != (model.k,):
-        raise InputError(f"{name} has shape {array.shape}, but its last axis must have {model.k}.")
+    if array.shape[-1:] != (count,):
+        raise InputError(f"{name} has shape {array.shape}, but its last axis must have {count}.")
     return np.moveaxis(array, -1, 0)
 
 
 @np.errstate(all="ignore")
 def derivative_of_A(model: Model, theta: Any, order: int) -> Any:
-    if order not in range(len(model.derivatives)):
-        raise InputError(f"order is {order!r}. Give 0 to {len(model.derivatives) - 1}.")
-    point = _components(model, "theta", theta)
-    inside = model.domain.contains(point)
-    if not inside.all():
-        raise InputError(
-            f"theta = {model.public(point[:, ~inside][:, 0])} is outside the domain of "
-            f"{model.name}: {model.domain_text}."
-        )
+    point = components_of("theta", theta, model.k)
     flat = point.reshape(model.k, -1)
     values = model.derivative(flat, order) if order else model.A(flat)
     return model.public(values.reshape(values.shape[:-1] + point.shape[1:]), order)
@@ -37,7 +57,7 @@ def derivative_of_A(model: Model, theta: Any, order: int) -> Any:
 
 @np.errstate(all="ignore")
 def mle_of_mean(model: Model, mean: Any) -> Any:
-    point = _components(model, "mean", mean)
+    point = components_of("mean", mean, model.k)
     flat = point.reshape(model.k, -1)
     theta = invert_mean(model, flat)
     if (missing := np.isnan(theta[0])).any():
@@ -50,7 +70,7 @@ def mle_of_mean(model: Model, mean: Any) -> Any:
 
 @np.errstate(all="ignore")
 def log_C_at(model: Model, alpha: Any, beta: Any) -> Any:
-    hyper = stack([*_components(model, "alpha", alpha), np.asarray(beta, float)])
+    hyper = stack([*components_of("alpha", alpha, model.k), np.asarray(beta, float)])
     flat = hyper.reshape(len(hyper), -1)
     if not (proper := is_proper(model, flat)).all():
         raise InputError(
@@ -64,3 +84,64 @@ def log_C_at(model: Model, alpha: Any, beta: Any) -> Any:
             raise ConvergenceError("log C did not converge so near the edge of propriety.")
         value[rough] = -model.exponent(flat[:, rough], prior.centre) - prior.log_width
     return value.reshape(hyper.shape[1:])[()]
+
+
+def _updates(model: Model, point: tuple[Any, ...]) -> tuple[Array, Array, Array]:
+    """Columns of (t, r) and of (α, β) where prior and posterior are proper, and where that is."""
+    totals, hyper = np.split(stack([np.asarray(each, float) for each in point]), 2)
+    if not np.isfinite(totals).all():
+        raise InputError("t or r is missing or infinite. Give each group's finite totals.")
+    shape, totals, hyper = hyper.shape[1:], *(x.reshape(model.k + 1, -1) for x in (totals, hyper))
+    proper = is_proper(model, hyper) & is_proper(model, hyper + totals)
+    return totals[:, proper], hyper[:, proper], proper.reshape(shape)
+
+
+@np.errstate(all="ignore")
+def marginal_by_quadrature(model: Model, *point: Any) -> Any:
+    """log C(α, β) − log C(α + t, β + r), from the components of t, r, α and β."""
+    totals, hyper, proper = _updates(model, point)
+    value = np.full(proper.shape, -np.inf)
+    if proper.any():
+        both = np.hstack([hyper, hyper + totals])
+        distinct, place = np.unique(both, axis=1, return_inverse=True)
+        found = normalise(model, distinct, 1e-13, careful=True)
+        laplace = -log_det(distinct[-1] * model.variance(found.centre) / (2 * np.pi)) / 2
+        # Rounding blurs a sharp peak, while the errors of two Laplace approximations cancel.
+        sharp = abs(found.log_width - laplace) < _NEARLY_GAUSSIAN
+        before, after = pairs = place.reshape(2, -1)
+        sharp = sharp[before] & sharp[after]
+        error = np.where(sharp, 0, found.error[before] + found.error[after])
+        if not (error < (1e-6 if model.k < 4 else 1e-3)).all():
+            raise ConvergenceError("log C did not converge so near the edge of propriety.")
+        widths = np.where(sharp, laplace[pairs], found.log_width[pairs])
+        start, end = found.centre[:, before], found.centre[:, after]
+        peaks = model.exponent(totals, end) + change(model, hyper, start, end, careful=True)
+        value[proper] = peaks + (widths[1] - widths[0])
+    return value[()]
+
+
+@np.errstate(all="ignore")
+def gradient_by_quadrature(model: Model, *point: Any) -> Array:
+    """The change in the mean of (θ, A(θ)) from the prior to the posterior."""
+
+    @cache
+    def moments(hyper: tuple[float, ...], centre: tuple[float, ...]) -> tuple[Array, Array]:
+        return prior_moments(model, np.array(hyper), np.array(centre)[:, None])
+
+    totals, hyper, proper = _updates(model, point)
+    centres = prior_mode(model, hyper)[0]
+    slopes, changes = np.zeros((model.k + 1, *proper.shape)), np.empty(hyper.shape)
+    for j, (step, prior, centre) in enumerate(zip(totals.T, hyper.T, centres.T, strict=True)):
+        mean, about = model.mean(centre[:, None])[:, 0], tuple(centre)
+        before, covariance = moments(tuple(prior), about)
+        # The moments are those of A less its tangent, so the step is measured likewise.
+        sheared = step - step[-1] * np.append(mean, 0)
+        if sheared @ covariance @ sheared < _SLIGHT**2:
+            # The covariance is the mean's derivative, which two Gauss nodes integrate.
+            nodes = (1 + np.array([-1, 1]) / np.sqrt(3)) / 2
+            moved = sum(moments(tuple(prior + x * step), about)[1] for x in nodes) @ sheared / 2
+        else:
+            moved = moments(tuple(prior + step), about)[0] - before
+        changes[:, j] = *moved[:-1], moved[-1] - mean @ moved[:-1]
+    slopes[:, proper] = changes
+    return slopes

@@ -7,6 +7,8 @@ from symgbic.engine.base import Array
 
 #: From here on, five terms of Stirling's series are exact to rounding.
 _STIRLING_FROM = 16.0
+#: The series of digamma(x) − log x has a term 1 / (c xⁿ) for each n: c.
+_DIGAMMA_SERIES = {1: -2, 2: -12, 4: 120, 6: -252, 8: 240, 10: -132}
 #: An argument below this comes from a step that has left the domain.
 _ZETA_LEAST = -1000.0
 
@@ -26,7 +28,7 @@ def stirling_rest(x: Array) -> Array:
 def log_rising(a: Array, x: Array | float) -> Array:
     """log Γ(a + x) − log Γ(a), for a > 0 and a + x > 0."""
     end = a + x
-    if a.max() < 1e3:
+    if a.max(initial=0) < 1e3:  # The plain difference is then right to about 1e-12.
         return special.gammaln(end) - special.gammaln(a)
     value = (a - 0.5) * np.log1p(x / a) + x * (np.log(end) - 1)
     value += _stirling_series(end) - _stirling_series(a)
@@ -34,6 +36,14 @@ def log_rising(a: Array, x: Array | float) -> Array:
     if not small.any():
         return value
     return np.where(small, special.gammaln(end) - special.gammaln(a), value)
+
+
+def digamma_rest_rise(a: Array, x: Array) -> Array:
+    """The change in digamma − log from a to a + x."""
+    growth = np.log1p(x / a)
+    series = sum(a**-n / c * np.expm1(-n * growth) for n, c in _DIGAMMA_SERIES.items())
+    direct = special.digamma(a + x) - special.digamma(a) - growth
+    return np.where(np.minimum(a, a + x) < _STIRLING_FROM, direct, series)
 
 
 def hurwitz_zeta(s: Array | float, x: Array) -> Array:

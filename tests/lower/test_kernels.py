@@ -1,0 +1,155 @@
+"""logpdf, log_marginal and its gradient, against textbook formulas in mpmath."""
+
+import functools
+import itertools
+
+import mpmath
+import numpy as np
+import pytest
+from mpmath import log, loggamma, mpf
+from scipy import optimize, stats
+
+import symgbic
+
+build = functools.cache(symgbic.build)
+
+
+def log_beta(*shapes):
+    return sum(map(loggamma, shapes)) - loggamma(sum(shapes))
+
+
+def normal_gamma(first, second, beta):
+    shape, spread = (beta + 3) / 2, second - first**2 / beta
+    return loggamma(shape) - shape * log(spread / 2) - log(beta) / 2
+
+
+#: −log C up to a constant, the prior means α / β, and the groups' (t, r).
+COUNTS = [(0, 1), (1, 1), (3, 10), (5, 10), (40, 200), (3, 10**6), (300_000, 10**6)]
+TIMES = [(0.3, 1), (3, 10), (5, 10), (2.5e4, 7), (3.1e5, 10**6)]
+CLOSED = {
+    "binomial": (lambda a, b: log_beta(a, b - a), [0.3, 0.5, 1e-3, 0.999], COUNTS),
+    "poisson": (lambda a, b: loggamma(a) - a * log(b), [0.3, 0.5, 1e-3, 50], COUNTS),
+    "geometric": (lambda a, b: log_beta(a, b + 1), [0.3, 0.5, 50], COUNTS),
+    "exponential": (lambda a, b: loggamma(b + 1) - (b + 1) * log(a), [0.3, 0.5, 1e4], TIMES),
+    "normal": (lambda a, b: a**2 / b / 2 - log(b) / 2, [0.3, 0.5, -20], TIMES),
+    "multinomial": (
+        lambda a, c, b: log_beta(a, c, b - a - c),
+        [(0.3, 0.5), (0.01, 0.2)],
+        [(1, 0, 1), (3, 5, 10), (40, 7, 200)],
+    ),
+    "normal_mean_variance": (
+        normal_gamma, [(0.3, 1.1), (-5, 26)], [(0.7, 0.49, 1), (3, 12, 10), (-990, 5200, 200)]
+    ),
+}  # fmt: skip
+STRENGTHS = [1e-12, 1e-3, 0.7, 12.3, 950, 1e4, 1e7, 1e11, 1e15]
+
+
+def split(vector):
+    return vector[0] if len(vector) == 2 else np.array(vector[:-1]), vector[-1]
+
+
+def worst_errors(module, minus_log_C, means, groups, strengths=STRENGTHS):
+    """Of the value, relative to at least 1, and of each slope, relative to itself."""
+    worst = [(0.0,), (0.0,)]
+    for mean, totals, beta in itertools.product(means, groups, strengths):
+        hyper = [*(np.atleast_1d(mean) * beta).tolist(), beta]
+
+        def marginal(*at, totals=totals):
+            return minus_log_C(*(h + t for h, t in zip(at, totals, strict=True))) - minus_log_C(*at)
+
+        with mpmath.workdps(110):
+            at, step = [*map(mpf, hyper)], mpf(10) ** -40
+            value = marginal(*at)
+            slopes = [
+                (marginal(*at[:j], h + step, *at[j + 1 :]) - value) / step for j, h in enumerate(at)
+            ]
+        arguments = *split(totals), *split(hyper)
+        error = abs(module.log_marginal(*arguments) - value) / max(1, abs(value))
+        worst[0] = max(worst[0], (np.nan_to_num(float(error), nan=np.inf), arguments), key=first)
+        for found, slope in zip(
+            np.hstack(module.log_marginal_gradient(*arguments)), slopes, strict=True
+        ):
+            # A slope that is exactly 0 has no relative error.
+            error = abs(found - slope) / (abs(slope) if abs(slope) > 1e-38 / beta else 1 / beta)
+            worst[1] = max(
+                worst[1], (np.nan_to_num(float(error), nan=np.inf), arguments), key=first
+            )
+    return worst
+
+
+def first(pair):
+    return pair[0]
+
+
+@pytest.mark.parametrize("name", CLOSED)
+def test_closed_marginals_and_gradients(name):
+    for error, *where in worst_errors(build(name), *CLOSED[name]):
+        assert error < 1e-10, where
+
+
+def test_marginals_and_gradients_by_quadrature():
+    """The normaliser of the inverse Gaussian's mean is a Gaussian tail."""
+
+    def minus_log_C(a, b):
+        z = b / mpmath.sqrt(2 * a)
+        return log(1 + mpmath.sqrt(mpmath.pi) * z * mpmath.exp(z * z) * mpmath.erfc(-z)) - log(a)
+
+    value, slope = worst_errors(build("inverse_gaussian_mean"), minus_log_C, [0.4], TIMES[:2])
+    assert value[0] < 1e-10, value
+    assert slope[0] < 1e-6, slope
+
+
+@pytest.mark.parametrize("name", ["binomial", "inverse_gaussian_mean"])
+def test_an_improper_prior_is_impossible_and_the_rest_broadcast(name):
+    module, t, alpha = build(name), np.array([[1], [255]], np.uint8), [-1.0, 0.0, 2.0]
+    values = module.log_marginal(t, 300, alpha, 5)
+    assert (values[:, :2] == -np.inf).all()
+    assert values[1, 2] == pytest.approx(module.log_marginal(255.0, 300.0, 2.0, 5.0), rel=1e-12)
+    for slopes in module.log_marginal_gradient(t, 300, alpha, 5):
+        assert slopes.shape == (2, 3) and (slopes[:, :2] == 0).all() and slopes[:, 2].all()
+    assert isinstance(module.log_marginal(1, 3, -1, 5), float)
+    assert module.log_marginal([], [], 2, 5).shape == (0,)
+
+
+def test_an_optimiser_survives_leaving_the_region():
+    module, t, tried = build("binomial"), np.array([1, 9, 4, 0, 7, 2]), []
+
+    def loss(hyper):
+        tried.append(-module.log_marginal(t, 10, *hyper).sum())
+        return tried[-1]
+
+    found = optimize.minimize(loss, [5.0, 5.1], method="Nelder-Mead", tol=1e-9)
+    assert np.inf in tried
+    assert np.sum(module.log_marginal_gradient(t, 10, *found.x), 1) == pytest.approx(0, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "y", "theta", "known", "peer"),
+    [
+        ("poisson", [-1, 0, 1.6, 255], 0.5, {"exposure": 3}, stats.poisson(3 * np.exp(0.5))),
+        ("binomial", [-1, 0, 4, 9, 10], np.log(3), {"trials": 9}, stats.binom(9, 0.75)),
+        ("exponential", [-1, 0.2, 800], -2, {}, stats.expon(scale=0.5)),
+        ("normal", [1e9, 1e9 + 3], 1e9 + 1, {"sigma": 2}, stats.norm(1e9 + 1, 2)),
+        ("normal_mean_variance", [1e6, 1e6 + 3], [2.5e5, -0.125], {}, stats.norm(1e6, 2)),
+        ("inverse_gaussian_mean", [-1, 0.3, 7], -0.125, {}, stats.invgauss(2)),
+        (
+            "multinomial",
+            [[1, 2, 3], [6, 0, 0], [1, 1, 1]],
+            np.log([2, 5]),
+            {"trials": 6},
+            stats.multinomial(6, [2 / 8, 5 / 8, 1 / 8]),
+        ),
+    ],
+)
+def test_logpdf(name, y, theta, known, peer):
+    expected = peer.logpmf(y) if hasattr(peer, "logpmf") else peer.logpdf(y)
+    assert build(name).logpdf(y, theta, **known) == pytest.approx(expected, rel=1e-12)
+
+
+def test_logpdf_at_the_edges():
+    poisson = build("poisson")
+    assert poisson.logpdf(np.uint8(255), 0) == pytest.approx(-1162.7121011184007, rel=1e-14)
+    assert poisson.logpdf([0, 1, np.inf], 0, exposure=0).tolist() == [0, -np.inf, -np.inf]
+    assert np.isnan(poisson.logpdf(np.nan, 0))
+    with pytest.raises(ValueError, match=r"\(0.0, -1.0\), but needs .*exposure >= 0"):
+        poisson.logpdf(1, 0, exposure=[1, -1])
