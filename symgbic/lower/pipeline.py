@@ -75,6 +75,7 @@ def lower(derivation: Derivation) -> Kernels:
     else:
         derivatives = vector_kernels(family.A, theta, derivation.domain)
     found, terms = _prior_kernels(derivation), tuple[marginal.SplitTerm, ...]()
+    found |= {"closed_marginal": None, "closed_gradient": None}
     if log_C is not None:
         terms, coupled = marginal.split_marginal(log_C, update, totals)
         whole = sp.Add(*(term.formula() for term in terms), coupled)
