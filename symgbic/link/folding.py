@@ -124,11 +124,15 @@ class _Folder:
     def _unused(self, function: ast.FunctionDef) -> Iterator[_Edit]:
         nodes = list(ast.walk(function))[1:]
         read = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
+        # An `if` goes with the only statement that it holds.
+        guards = {
+            n.body[0]: n for n in nodes if isinstance(n, ast.If) and not n.body[1:] + n.orelse
+        }
         for node in nodes:
             match node:
                 case ast.Assign(targets=[ast.Name(id=name)]) | ast.FunctionDef(name=name):
                     if name not in read and name != "_":
-                        yield self._removing(node, node)
+                        yield self._removing(*[guards.get(node, node)] * 2)
 
     def _first_line(self, node: ast.stmt) -> int:
         """The index of the first of the comments above it."""

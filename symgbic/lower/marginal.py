@@ -1,5 +1,6 @@
 """Differences of log C, such as a log marginal, with the large terms cancelled by algebra."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,9 @@ from symgbic.symbolic.functions import StirlingRest
 type Update = dict[sp.Symbol, sp.Expr]
 #: (φ, a, x, factor): the term factor · φ(a, x), with the factor a polynomial in the totals.
 type _Piece = tuple[str, sp.Expr, sp.Expr, sp.Expr]
+
+_LOG_RISING = sp.Function("LogRising")
+_DOC = "log C(α, β) − log C(α + t, β + r)."
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ class SplitTerm:
 
 def _phi(name: str, a: sp.Expr, x: sp.Expr) -> sp.Expr:
     if name == "log_rising":
-        return sp.Function("LogRising")(a, x)
+        return _LOG_RISING(a, x)
     return {"log1p": sp.log(1 + x / a), "reciprocal": 1 / (a + x), "one": sp.S.One}[name]
 
 
@@ -86,36 +90,63 @@ def _increments(term: sp.Expr, update: Update) -> Iterator[_Piece]:
     yield "one", zero, zero, change(factor, update) * function
 
 
-def marginal_program(formula: sp.Expr, arguments: Sequence[sp.Symbol]) -> Program:
-    steps = Steps(arguments)
-    # A proper prior keeps each log finite, so none needs a guard against 0 · ∞.
-    formula = formula.replace(sp.log, lambda x: steps.let(sp.log(x)))
-    return steps.program("_closed_marginal", formula, "log C(α, β) − log C(α + t, β + r).")
+class Marginal:
+    """The programs of log C(α, β) − log C(α + t, β + r), which take t, r, α and β."""
 
+    def __init__(self, log_C: sp.Expr, update: Update, totals: Sequence[sp.Symbol]) -> None:
+        self.log_C, self.update, self.totals = log_C, update, totals
+        terms, coupled = split_marginal(log_C, update, totals)
+        #: Empty unless they are the whole of it.
+        self.terms = terms if coupled == 0 else ()
+        self._formula = sp.Add(*(term.formula() for term in terms), coupled)
+        self._steps = Steps([*totals, *update])
+        inner = [f.args[0] for f in log_C.atoms(sp.Function)]
+        self._positive = {*inner, *(a.xreplace(update) for a in inner)}
 
-def gradient_program(log_C: sp.Expr, update: Update, totals: Sequence[sp.Symbol]) -> Program:
-    """The gradient of the log marginal is the change in that of −log C.
+    def quick(self) -> Program:
+        """For the engine, which needs only a small error beside the log-likelihood's own size."""
+        # A proper prior keeps each log finite, so none needs a guard against 0 · ∞.
+        formula = self._formula.replace(sp.log, lambda x: self._steps.let(sp.log(x)))
+        return self._steps.program("_closed_marginal", formula, _DOC)
 
-    Where the group's mean is the prior's, the changes in its logs cancel. So each digamma is taken
-    as a log and a small rest, and the logs become one log1p of a polynomial that is summed exactly.
-    """
-    steps, inner = Steps([*totals, *update]), [f.args[0] for f in log_C.atoms(sp.Function)]
-    positive = {*inner, *(a.xreplace(update) for a in inner)}
+    def careful(self) -> Program:
+        """Also for rare events in a huge group, and for a tiny prior's sum of squares."""
 
-    def exact(rational: sp.Expr) -> sp.Expr:
-        factors = (each.as_base_exp() for each in sp.Mul.make_args(sp.factor(rational)))
-        return sp.Mul(*((held(base) if base.is_Add else base) ** n for base, n in factors))
+        def log(x: sp.Expr) -> sp.Expr:
+            if 1 in sp.Add.make_args(x):
+                return self._steps.call("log1p", self._exact(x - 1))
+            return self._steps.call("log", self._exact(x))
 
-    def held(polynomial: sp.Expr) -> sp.Expr:
-        if polynomial.is_polynomial() and sp.total_degree(polynomial) > 1:
-            return steps.polynomial(polynomial, "compensated_sum")
-        if -polynomial in positive:
-            return -held(-polynomial)
-        # β − α must be found before r − t is added, or a tiny prior is lost.
-        parts = polynomial.as_independent(*totals, as_Add=True)
-        return steps.let(sp.Add(*(steps.let(part) for part in parts if part != 0)))
+        formula = self._as_beta_functions() or self._formula.replace(sp.log, log)
+        return self._steps.program("_log_marginal", formula, _DOC)
 
-    def entry(slope: sp.Expr) -> sp.Expr:
+    def _as_beta_functions(self) -> sp.Expr | None:
+        """If C is a Dirichlet's normaliser, join its shapes two at a time."""
+        pairs = [*sp.ordered(f.args for f in self._formula.args if f.func == _LOG_RISING)]
+        whole = [sp.Add(*column) for column in zip(*pairs, strict=True)]
+        if not pairs or self._formula != sum(_LOG_RISING(*x) for x in pairs) - _LOG_RISING(*whole):
+            return None
+        shapes = [[self._steps.let(x) for x in pair] for pair in pairs]
+        joined = itertools.accumulate(shapes, lambda a, b: [a[0] + b[0], a[1] + b[1]])
+        both = zip(joined, shapes[1:], strict=False)
+        return sp.Add(*(self._steps.call("log_beta_rise", *a, *b) for a, b in both))
+
+    def improper(self, margins: Sequence[sp.Expr]) -> Program:
+        before = [*map(self._steps.let, margins)]
+        after = [self._steps.let(x) + self._steps.let(change(x, self.update)) for x in margins]
+        test = sp.Or(*(margin <= 0 for margin in (*before, *after)))
+        return self._steps.program("_improper", test, "Whether the prior or posterior is improper.")
+
+    def gradient(self) -> Program:
+        entries = [self._change_in(-self.log_C.diff(h)) for h in self.update]
+        return self._steps.program("_closed_gradient", entries, "The log marginal's gradient.")
+
+    def _change_in(self, slope: sp.Expr) -> sp.Expr:
+        """Where the group's mean is the prior's, the changes in a slope's logs cancel.
+
+        So each digamma is taken as a log and a small rest, and the logs become one log1p.
+        """
+        steps, update = self._steps, self.update
         value, logs, by_denominator = sp.S.Zero, defaultdict(int), defaultdict(int)
         for term in sp.Add.make_args(sp.expand_mul(slope, deep=False)):
             c, f = term.as_coeff_Mul()
@@ -125,17 +156,28 @@ def gradient_program(log_C: sp.Expr, update: Update, totals: Sequence[sp.Symbol]
                     value += c * steps.call("digamma_rest_rise", a, change(a, update))
             else:
                 by_denominator[sp.denom(f)] += term
-        value += sp.Add(*(exact(change(part, update)) for part in by_denominator.values()))
+        value += sp.Add(*(self._exact(change(part, update)) for part in by_denominator.values()))
         if not logs:
             return value
         unit = sp.gcd_list([*map(abs, logs.values())])
         ratio = sp.Mul(*((a.xreplace(update) / a) ** (c / unit) for a, c in logs.items()))
-        excess = steps.let(exact(sp.cancel(ratio - 1)))
-        branches = (steps.call("log1p", excess), excess > -0.5), (sp.log(exact(ratio)), True)
-        return value + unit * steps.let(sp.Piecewise(*branches))
+        excess = steps.let(self._exact(sp.cancel(ratio - 1)))
+        near, far = steps.call("log1p", excess), steps.call("log", self._exact(ratio))
+        return value + unit * steps.call("where", excess > -0.5, near, far)
 
-    entries = [entry(-log_C.diff(h)) for h in update]
-    return steps.program("_closed_gradient", entries, "The log marginal's gradient in (α, β).")
+    def _exact(self, rational: sp.Expr) -> sp.Expr:
+        """As a product of factors that are each right to rounding."""
+        factors = (each.as_base_exp() for each in sp.Mul.make_args(sp.factor(rational)))
+        return sp.Mul(*((self._sum(base) if base.is_Add else base) ** n for base, n in factors))
+
+    def _sum(self, terms: sp.Expr) -> sp.Expr:
+        if terms.is_polynomial() and sp.total_degree(terms) > 1:
+            return self._steps.polynomial(terms, "compensated_sum")
+        if -terms in self._positive:
+            return -self._sum(-terms)
+        # β − α must be found before r − t is added, or a tiny prior is lost.
+        parts = terms.as_independent(*self.totals, as_Add=True)
+        return self._steps.let(sp.Add(*(self._steps.let(part) for part in parts if part != 0)))
 
 
 def log_width(log_C: sp.Expr, hyper: Sequence[sp.Symbol]) -> sp.Expr | None:
@@ -169,5 +211,5 @@ def _rest(term: sp.Expr, hyper: Sequence[sp.Symbol]) -> sp.Expr | None:
     if constant is None or factor.has(*hyper):
         return None
     x = argument - constant
-    rising = sp.Function("LogRising")(x, constant) if constant else 0
+    rising = _LOG_RISING(x, constant) if constant else 0
     return factor * (StirlingRest(x) - sp.log(x) / 2 + rising)

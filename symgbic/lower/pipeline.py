@@ -6,7 +6,8 @@ from dataclasses import dataclass, fields, is_dataclass
 import sympy as sp
 
 from symgbic.derivation.records import Derivation
-from symgbic.lower import marginal, rows
+from symgbic.lower import rows
+from symgbic.lower.marginal import Marginal, SplitTerm, log_width
 from symgbic.lower.program import Program
 from symgbic.lower.scaling import ScalingKernels, scaling_kernels
 from symgbic.lower.steps import Recipe, Steps, magnitude, programs, straight
@@ -47,8 +48,8 @@ def _programs_in(holder: object) -> Iterator[Program]:
 class Kernels(Lowered):
     derivatives: tuple[Program, ...]
     fields: Fields
-    #: The tests that the public functions make of their arguments.
-    tests: Fields
+    #: What only the public functions call.
+    public: Fields
     #: The test of each known quantity's domain.
     admits: tuple[Program | None, ...]
     #: (φ, the kernel of the prior, the kernel of a group)
@@ -74,18 +75,16 @@ def lower(derivation: Derivation) -> Kernels:
         derivatives = derivative_kernels(family.A, theta[0], derivation.domain[0])
     else:
         derivatives = vector_kernels(family.A, theta, derivation.domain)
-    found, terms = _prior_kernels(derivation), tuple[marginal.SplitTerm, ...]()
-    found |= {"closed_marginal": None, "closed_gradient": None}
-    if log_C is not None:
-        terms, coupled = marginal.split_marginal(log_C, update, totals)
-        whole = sp.Add(*(term.formula() for term in terms), coupled)
-        found["closed_marginal"] = marginal.marginal_program(whole, [*totals, *hyper])
-        found["closed_gradient"] = marginal.gradient_program(log_C, update, totals)
-        terms = terms if coupled == 0 else ()
+    marginal = None if log_C is None else Marginal(log_C, update, totals)
+    closed = {
+        "closed_marginal": marginal and marginal.quick(),
+        "closed_gradient": marginal and marginal.gradient(),
+    }
+    terms = marginal.terms if marginal else ()
     return Kernels(
         derivatives=derivatives,
-        fields=found | rows.row_kernels(derivation, derivatives[0]),
-        tests=_tests(derivation, update, totals),
+        fields=_prior_kernels(derivation) | closed | rows.row_kernels(derivation, derivatives[0]),
+        public=_public_kernels(derivation, marginal),
         admits=rows.admits_kernels(family.known),
         terms=tuple(_term_kernels(j + 1, term, hyper, totals) for j, term in enumerate(terms)),
         parameters=_parameter_kernels(family),
@@ -103,21 +102,16 @@ def _bound(name: str, end: sp.Expr, theta: Sequence[sp.Symbol]) -> Bound:
     return straight(name, theta, end, "A bound on θ.") if end.free_symbols else float(end)
 
 
-def _tests(derivation: Derivation, update: marginal.Update, totals: Sequence[sp.Symbol]) -> Fields:
-    theta, margins = derivation.family.theta, derivation.normaliser.proper
+def _public_kernels(derivation: Derivation, marginal: Marginal | None) -> Fields:
+    theta = derivation.family.theta
     ends = zip(theta, derivation.domain, strict=True)
     inside = sp.And(*(gap > 0 for x, (a, b) in ends for gap in (x - a, b - x) if gap != sp.oo))
-    tests = {
+    return {
+        "log_marginal": marginal and marginal.careful(),
+        "improper": marginal and marginal.improper(derivation.normaliser.proper),
         "in_domain": straight("_in_domain", theta, inside, "Whether θ is in the domain."),
-        "has_density": rows.density_test(derivation, inside),
+        "has_density": rows.density_test(derivation.family, inside),
     }
-    if derivation.normaliser.log_C is None:
-        return {**tests}
-    steps = Steps([*totals, *update])
-    after = [steps.let(each) + steps.let(marginal.change(each, update)) for each in margins]
-    improper = sp.Or(*(each <= 0 for each in (*map(steps.let, margins), *after)))
-    doc = "Whether the prior or the posterior is improper."
-    return {**tests, "improper": steps.program("_improper", improper, doc)}
 
 
 def _reduction_kernels(derivation: Derivation) -> Reduction | None:
@@ -144,7 +138,7 @@ def _prior_kernels(derivation: Derivation) -> Fields:
         least = {each: _BOUNDARY * magnitude(each) if each.is_Add else 0 for each in margins}
         interior = sp.And(*(sp.Gt(each, least[each], evaluate=False) for each in margins))
     if log_C is not None:
-        with_size, width = [log_C, magnitude(log_C)], marginal.log_width(log_C, hyper)
+        with_size, width = [log_C, magnitude(log_C)], log_width(log_C, hyper)
         gradient = [-log_C.diff(h) for h in hyper]
         moments = [*gradient, *(entry.diff(h) for entry in gradient for h in hyper)]
     proper = sp.And(*(margin > 0 for margin in derivation.normaliser.proper))
@@ -173,7 +167,7 @@ def _parameter_kernels(family: Family) -> Fields:
 
 
 def _term_kernels(
-    number: int, term: marginal.SplitTerm, hyper: Sequence[sp.Symbol], totals: Sequence[sp.Symbol]
+    number: int, term: SplitTerm, hyper: Sequence[sp.Symbol], totals: Sequence[sp.Symbol]
 ) -> tuple[str, Program, Program]:
     doc = f"The prior's side of this term of a group's log marginal: {as_text(term.formula())}."
     return (

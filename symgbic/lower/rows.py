@@ -93,8 +93,8 @@ def _density_kernel(family: Family, log_h: sp.Expr, A: Program) -> Program:
     return steps.program("_log_density", density, "log f(y | θ).")
 
 
-def density_test(derivation: Derivation, in_domain: sp.Basic) -> Program:
-    family, given = derivation.family, [known.symbol for known in derivation.family.known]
+def density_test(family: Family, in_domain: sp.Basic) -> Program:
+    given = [known.symbol for known in family.known]
     tests = [r for q in family.known for r in q.domain if r.free_symbols <= {*given}]
     steps = Steps([*family.theta, *given])
     tests += [sp.Eq(steps.call("floor", q.symbol), q.symbol) for q in family.known if q.integer]

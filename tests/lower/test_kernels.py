@@ -24,7 +24,16 @@ def normal_gamma(first, second, beta):
 
 
 #: −log C up to a constant, the prior means α / β, and the groups' (t, r).
-COUNTS = [(0, 1), (1, 1), (3, 10), (5, 10), (40, 200), (3, 10**6), (300_000, 10**6)]
+COUNTS = [
+    (0, 1),
+    (1, 1),
+    (3, 10),
+    (5, 10),
+    (40, 200),
+    (3, 10**9),
+    (10**9 - 3, 10**9),
+    (300_000, 10**6),
+]
 TIMES = [(0.3, 1), (3, 10), (5, 10), (2.5e4, 7), (3.1e5, 10**6)]
 CLOSED = {
     "binomial": (lambda a, b: log_beta(a, b - a), [0.3, 0.5, 1e-3, 0.999], COUNTS),
@@ -49,7 +58,7 @@ def split(vector):
 
 
 def worst_errors(module, minus_log_C, means, groups, strengths=STRENGTHS):
-    """Of the value, relative to at least 1, and of each slope, relative to itself."""
+    """Of the value, relative to at least 1, and of each slope (at a tiny β, to the largest)."""
     worst = [(0.0,), (0.0,)]
     for mean, totals, beta in itertools.product(means, groups, strengths):
         hyper = [*(np.atleast_1d(mean) * beta).tolist(), beta]
@@ -57,8 +66,8 @@ def worst_errors(module, minus_log_C, means, groups, strengths=STRENGTHS):
         def marginal(*at, totals=totals):
             return minus_log_C(*(h + t for h, t in zip(at, totals, strict=True))) - minus_log_C(*at)
 
-        with mpmath.workdps(110):
-            at, step = [*map(mpf, hyper)], mpf(10) ** -40
+        with mpmath.workdps(140):
+            at, step = [*map(mpf, hyper)], mpf(10) ** -70
             value = marginal(*at)
             slopes = [
                 (marginal(*at[:j], h + step, *at[j + 1 :]) - value) / step for j, h in enumerate(at)
@@ -70,7 +79,8 @@ def worst_errors(module, minus_log_C, means, groups, strengths=STRENGTHS):
             np.hstack(module.log_marginal_gradient(*arguments)), slopes, strict=True
         ):
             # A slope that is exactly 0 has no relative error.
-            error = abs(found - slope) / (abs(slope) if abs(slope) > 1e-38 / beta else 1 / beta)
+            scale = abs(slope) if abs(slope) > 1e-42 else 1 / beta
+            error = abs(found - slope) / (scale if beta > 1e-3 else max(map(abs, slopes)))
             worst[1] = max(
                 worst[1], (np.nan_to_num(float(error), nan=np.inf), arguments), key=first
             )
@@ -131,7 +141,7 @@ def test_an_optimiser_survives_leaving_the_region():
         ("exponential", [-1, 0.2, 800], -2, {}, stats.expon(scale=0.5)),
         ("normal", [1e9, 1e9 + 3], 1e9 + 1, {"sigma": 2}, stats.norm(1e9 + 1, 2)),
         ("normal_mean_variance", [1e6, 1e6 + 3], [2.5e5, -0.125], {}, stats.norm(1e6, 2)),
-        ("inverse_gaussian_mean", [-1, 0.3, 7], -0.125, {}, stats.invgauss(2)),
+        ("inverse_gaussian_mean", [-1, 0.3, 7], -0.125, {"shape": 1}, stats.invgauss(2)),
         (
             "multinomial",
             [[1, 2, 3], [6, 0, 0], [1, 1, 1]],

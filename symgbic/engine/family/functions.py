@@ -17,7 +17,7 @@ from symgbic.engine.family.likelihood import change
 from symgbic.engine.family.model import Model
 from symgbic.engine.family.newton import invert_mean
 
-#: A prior whose log width is within this of Laplace's is Gaussian for the purpose of a difference.
+#: How near to Laplace's approximation a prior's log width must be, for that to stand for it.
 _NEARLY_GAUSSIAN = 1e-6
 #: Totals that move the prior by less than this share of its spread make its moments cancel.
 _SLIGHT = 0.01
@@ -106,12 +106,11 @@ def marginal_by_quadrature(model: Model, *point: Any) -> Any:
         distinct, place = np.unique(both, axis=1, return_inverse=True)
         found = normalise(model, distinct, 1e-13, careful=True)
         laplace = -log_det(distinct[-1] * model.variance(found.centre) / (2 * np.pi)) / 2
-        # Rounding blurs a sharp peak, while the errors of two Laplace approximations cancel.
-        sharp = abs(found.log_width - laplace) < _NEARLY_GAUSSIAN
         before, after = pairs = place.reshape(2, -1)
-        sharp = sharp[before] & sharp[after]
-        error = np.where(sharp, 0, found.error[before] + found.error[after])
-        if not (error < (1e-6 if model.k < 4 else 1e-3)).all():
+        excess, error = (found.log_width - laplace)[pairs], found.error[pairs].sum(0)
+        # Rounding blurs a sharp peak, while the errors of two Laplace approximations cancel.
+        sharp = (abs(excess) < _NEARLY_GAUSSIAN).all(0) & (abs(excess[1] - excess[0]) < error)
+        if not (sharp | (error < (1e-6 if model.k < 4 else 1e-3))).all():
             raise ConvergenceError("log C did not converge so near the edge of propriety.")
         widths = np.where(sharp, laplace[pairs], found.log_width[pairs])
         start, end = found.centre[:, before], found.centre[:, after]

@@ -38,6 +38,13 @@ def log_rising(a: Array, x: Array | float) -> Array:
     return np.where(small, special.gammaln(end) - special.gammaln(a), value)
 
 
+def log_beta_rise(a: Array, x: Array, b: Array, y: Array) -> Array:
+    """log B(a + x, b + y) − log B(a, b), with the log Γ paired so that each rise is shortest."""
+    a, x, b, y = np.where(x < y, a, b), np.minimum(x, y), np.where(x < y, b, a), np.maximum(x, y)
+    short = np.minimum(a, y)
+    return log_rising(a, x) + log_rising(b, short) - log_rising(b + np.maximum(a, y), x + short)
+
+
 def digamma_rest_rise(a: Array, x: Array) -> Array:
     """The change in digamma − log from a to a + x."""
     growth = np.log1p(x / a)
