@@ -95,12 +95,13 @@ def _piecewise(step: Operation, argument: str) -> Iterator[str]:
     """Indices are quicker than masks for picking points out and putting values back."""
     assert isinstance(step.value, tuple)
     yield from (f"flat = np.ravel({argument})", "value = np.full(flat.size, np.nan)")
+    x = "z" if argument == "x" else "x"
     ends = itertools.pairwise([-math.inf, *step.value, math.inf])
     for branch, (start, end) in zip(step.operands[1:], ends, strict=True):
         cuts = ((">=", start), ("<", end))
         tests = [f"flat {sign} {_literal(cut)}" for sign, cut in cuts if math.isfinite(cut)]
-        result = (printer := _Printer([branch], ["x"])).text(branch)[0]
-        lines = [*["x = flat[here]"] * (not branch.is_constant), *printer.lines]
+        result = (printer := _Printer([branch], [x])).text(branch)[0]
+        lines = [*[f"{x} = flat[here]"] * (not branch.is_constant), *printer.lines]
         test = f"({tests[0]}) & ({tests[1]})" if tests[1:] else tests[0]
         yield from (f"here = np.flatnonzero({test})", "if here.size:")
         yield from (_INDENT + line for line in (*lines, f"value[here] = {result}"))
