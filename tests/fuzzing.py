@@ -9,7 +9,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from symgbic import Family, InputError
-from symgbic.engine.priors.hyperpriors import parse_hyperprior
+from symgbic.engine.priors.choice import parse_hyperprior
 from symgbic.source import Source
 from symgbic.spec import catalogue
 from symgbic.spec.expression import FUNCTIONS

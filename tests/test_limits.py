@@ -131,15 +131,15 @@ def test_progress_shows_on_a_terminal(monkeypatch):
     assert terminal.getvalue().endswith(" \r")
 
 
-@pytest.mark.parametrize("changed", ["package/derive/deep/er.py", "library/release.py"])
+@pytest.mark.parametrize("changed", ["package/derivation/deep/er.py", "library/release.py"])
 def test_the_cache_follows_subpackages_and_libraries(monkeypatch, tmp_path, changed):
     path = tmp_path / changed
     path.parent.mkdir(parents=True)
     library = mock.Mock(origin=str(tmp_path / "library" / "__init__.py"))
-    monkeypatch.setattr(cache, "PACKAGE", tmp_path / "package")
+    monkeypatch.setattr("symgbic.version.PACKAGE", tmp_path / "package")
     monkeypatch.setattr(cache.importlib.util, "find_spec", lambda _: library)
     fingerprints = set()
     for version in ("1", "2", "1"):
         path.write_text(version)
-        fingerprints.add(cache._fingerprint.__wrapped__())
+        fingerprints.add(cache._compiler_digest.__wrapped__())
     assert len(fingerprints) == 2

@@ -12,7 +12,8 @@ from symgbic.derivation.trials import Trial, Values, described, substituted
 from symgbic.engine.base import Array, InputError, stack
 from symgbic.engine.general.model import Unknowns
 from symgbic.engine.integrate.integral import Frame
-from symgbic.engine.integrate.peaks import combined, integrate
+from symgbic.engine.integrate.nodes import combined
+from symgbic.engine.integrate.peaks import integrate
 from symgbic.engine.integrate.rules import outer_rules
 from symgbic.spec.density.points import Density, find_points
 from symgbic.spec.expression import as_text, exact

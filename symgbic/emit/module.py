@@ -28,8 +28,9 @@ def emit(derivation: Derivation, kernels: Kernels) -> str:
             "MODEL",
             *("components_of", "evaluated", "refuse_unless"),
             "Evidence",
+            "COMPLETE",
             "EvidenceEach",
-            "evidence_for",
+            "summarize_plainly",
             "hyperprior",
             "null",
             "summarize_rows",
@@ -76,9 +77,7 @@ def _kernel_name(kernel: Program | None) -> str:
 
 def _slots(derivation: Derivation, kernels: Kernels) -> dict[str, Any]:
     family, normaliser = derivation.family, derivation.normaliser
-    shape, cycle, own = family.observation, family.cycle, family.parameters
-    support = ", ".join(as_text(shape.as_given(r)) for r in family.support) or "any real y"
-    mle = derivation.mle
+    own, mle = family.parameters, derivation.mle
     priors = {name: _prior_slots(*pair) for name, pair in kernels.shared.priors.items()}
     return {
         "family": family,
@@ -94,25 +93,47 @@ def _slots(derivation: Derivation, kernels: Kernels) -> dict[str, Any]:
             "MLE": "by Newton's method" if mle is None else ", ".join(map(as_text, mle)),
             "log C": "by quadrature" if normaliser.log_C is None else as_text(normaliser.log_C),
         },
-        "support": support + (", whole numbers" if family.discrete else ""),
-        "total_text": "" if shape.total is None else as_text(shape.total),
-        "period_text": "" if cycle is None else as_text(cycle.period),
-        "angles": () if cycle is None else tuple((j, closed) for j, _, closed in cycle.angles),
+        "traits": _traits(derivation, kernels),
         "parameters": own
         and {
             "names": tuple(map(str, own.symbols)),
             "example": tuple(map(float, own.example)),
         },
         "units": derivation.units if set(derivation.units) - {1.0} else (),
-        "shifts_log": bool(derivation.shift and derivation.shift.of_log),
+        **known_slots(family, kernels.admits, **priors),
+    }
+
+
+def _traits(derivation: Derivation, kernels: Kernels) -> dict[str, Any]:
+    """The model's plain values. One that is false or empty is left to its default."""
+    family, scale = derivation.family, kernels.shared.scale
+    shape, cycle = family.observation, family.cycle
+    support = ", ".join(as_text(shape.as_given(r)) for r in family.support) or "any real y"
+    ends = zip(family.theta, derivation.domain, strict=True)
+    return {
+        "k": family.k if family.k > 1 else None,
+        "domain_text": ", ".join(
+            f"{as_text(a)} < {theta} < {as_text(b)}" for theta, (a, b) in ends
+        ),
+        "propriety": ", ".join(f"{as_text(margin)} > 0" for margin in derivation.normaliser.proper),
+        "support": support + (", whole numbers" if family.discrete else ""),
+        "discrete": family.discrete,
         "binary": is_binary(family),
         "psi_is_y": family.psi == family.y,
-        "domain_text": ", ".join(
-            f"{as_text(lower)} < {theta} < {as_text(upper)}"
-            for theta, (lower, upper) in zip(family.theta, derivation.domain, strict=True)
-        ),
-        "propriety": ", ".join(f"{as_text(margin)} > 0" for margin in normaliser.proper),
-        **known_slots(family, kernels.admits, **priors),
+        "linear": shape.columns == family.k == 1
+        and family.psi[0].as_poly(*family.y) is not None
+        and sp.degree(family.psi[0], family.y[0]) == 1,
+        "gaussian": kernels.shared.gaussian,
+        "shifts_log": bool(derivation.shift and derivation.shift.of_log),
+        "columns": shape.columns if shape.columns > 1 else None,
+        "any_dimension": family.dimension == shape.columns,
+        "categorical": family.categories,
+        "total_text": shape.total is not None and as_text(shape.total),
+        "angles": cycle and tuple((j, closed) for j, _, closed in cycle.angles),
+        "period_text": cycle and as_text(cycle.period),
+        "shared": bool(kernels.shared.priors),
+        "precision_power": scale and float(scale.power),
+        "log_uniform_scale": scale and scale.log_uniform,
     }
 
 

@@ -24,6 +24,19 @@ class ConvergenceError(ArithmeticError):
     """A solver or a quadrature rule did not reach its tolerance."""
 
 
+class Undefined(Exception):
+    """A quantity does not exist for these data. The message says why."""
+
+
+def needs_complete(what: str, cure: str) -> InputError:
+    return InputError(f"{what} is beyond this small module. {cure}, or generate it with no --only.")
+
+
+def require_digits(rounding: Any) -> None:
+    if not rounding < 5e-7:  # Half the error that "exact" allows.
+        raise needs_complete("The size of y, beside its spread,", "Centre y if the family allows")
+
+
 def unconverged(what: str, error: float, cure: str = "") -> ConvergenceError:
     size = f"its error is about {error:.2g}" if error < np.inf else "it has no finite value"
     cure = cure or "A simpler model, or a smooth hyperprior on a bounded region, may be within it."

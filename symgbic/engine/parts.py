@@ -4,3 +4,9 @@
 COMPLETE = True
 #: Shortcuts that change no result.
 FAST = True
+#: The exact evidence. A module without it has only the approximations.
+EXACT = True
+#: The third and fourth derivatives of A.
+HIGHER_DERIVATIVES = True
+#: θ may have several components.
+VECTOR = True

@@ -45,7 +45,10 @@ def split(text: str, body: list[ast.stmt], start: int = 0, section: str = "") ->
 
 @lru_cache(_REMEMBERED)
 def references(text: str) -> tuple[frozenset[str], frozenset[str]]:
-    """The globals that this code reads, and the names of the members that it may read."""
+    """The globals that this code reads, and the names of the members that it may read.
+
+    One that is read from `self` has that prefix.
+    """
     text = textwrap.dedent(text)
     names, members = set[str](), set[str]()
     tables = [symtable.symtable(text, "", "exec")]
@@ -56,6 +59,8 @@ def references(text: str) -> tuple[frozenset[str], frozenset[str]]:
         names |= {each.get_name() for each in read if each.is_global()}
     for node in ast.walk(ast.parse(text)):
         match node:
+            case ast.Attribute(value=ast.Name(id="self"), attr=name):
+                members.add(f"self.{name}")
             case ast.Attribute(attr=name) | ast.keyword(arg=str(name)):
                 members.add(name)
             case ast.Tuple(elts=items):

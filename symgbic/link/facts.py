@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from symgbic.link.definitions import Definition
 from symgbic.link.folding import PRESENT, Facts
-from symgbic.link.pruning import MODEL_CLASSES
 
 #: A lean module has no use for these fields, and refuses the data that would need them.
 _ONLY_IF_COMPLETE = ("saturated", "scaling", "shared")
@@ -20,20 +19,26 @@ _SWITCHED_OFF = ("categorical", "psi_is_y", "scaling")
 
 def facts_of(wiring: Definition, engine: list[Definition], parts: dict[str, bool]) -> Facts:
     """The values of the engine's optional parts, and of an exponential family's `Model`."""
-    call = getattr(wiring.node, "value", None)
-    if not (isinstance(call, ast.Call) and ast.unparse(call.func) == "Model"):
-        return parts
-    fields = dict(_defaults(engine)) | {str(each.arg): _value(each.value) for each in call.keywords}
+    calls = [node for node in ast.walk(wiring.node) if isinstance(node, ast.Call)]
+    if ast.unparse(calls[0].func) != "Model":
+        return parts | {"VECTOR": True}
+    fields = dict(_defaults(engine)) | {str(x.arg): _value(x.value) for x in calls[0].keywords}
+    plain = fields["k"] == fields["columns"] == 1 and fields["terms"] and not fields["cycle"]
+    parts = parts | {"COMPLETE": parts["COMPLETE"] or not plain, "VECTOR": fields["k"] != 1}
     if not parts["COMPLETE"]:
-        fields |= dict.fromkeys(_ONLY_IF_COMPLETE)
-    absent = {key: None for key, field in _FOLLOWS.items() if not fields.get(field, True)}
+        fields |= dict.fromkeys([*_ONLY_IF_COMPLETE, *["shift"] * (not parts["EXACT"])])
+    absent = {key: None for key, field in _FOLLOWS.items() if not fields[field]}
+    given = {x.arg for call in calls[1:] for x in call.keywords}
+    absent |= {
+        f"quantity.{name}": None for name in ("admits", "integer", "fixed") if name not in given
+    }
     known = {name: x for name, x in fields.items() if not (x and name in _SWITCHED_OFF)}
     return parts | absent | {f"model.{name}": value for name, value in known.items()}
 
 
 def _defaults(engine: list[Definition]) -> Iterator[tuple[str, object]]:
     for each in engine:
-        if isinstance(each.node, ast.ClassDef) and each.node.name in MODEL_CLASSES:
+        if isinstance(each.node, ast.ClassDef) and each.node.name == "Model":
             for field in each.node.body:
                 if isinstance(field, ast.AnnAssign) and field.value is not None:
                     yield ast.unparse(field.target), _value(field.value)

@@ -1,6 +1,7 @@
 """Removing the branches that a family never takes, while keeping the comments on the rest."""
 
 import ast
+import itertools
 import operator
 import re
 from collections.abc import Iterator, Mapping
@@ -18,6 +19,7 @@ _COMPARISONS = {
     ast.Is: operator.is_, ast.IsNot: operator.is_not, ast.Eq: operator.eq, ast.NotEq: operator.ne,
     ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge,
 }  # fmt: skip
+_JUMPS = ast.Return, ast.Raise, ast.Continue
 _INDENT = 4
 
 
@@ -28,6 +30,8 @@ def fold(text: str, facts: Facts) -> str:
         source = source[: edit[0]] + edit[2] + source[edit[1] :]
     if source is original:
         return text
+    # Brackets that held a longer expression may no longer be needed.
+    source = re.sub(rb"(= |return )\(\n +([^\n#]{1,70}[^,\n])\n +\)\n", rb"\1\2\n", source)
     return re.sub(r"(?<=:\n)\n+|(?<=\S\n\n)\n+", "", source.decode()).rstrip()
 
 
@@ -47,6 +51,7 @@ class _Folder:
             yield from self._unreachable(node)
             if isinstance(node, ast.FunctionDef):
                 yield from self._unused(node)
+                yield from self._returned_at_once(node)
 
     def value(self, node: ast.expr) -> object:
         match node:
@@ -80,7 +85,7 @@ class _Folder:
         elif isinstance(node, ast.If):
             yield self._branch(node, truth)
         elif truth:
-            yield self._removing(node, node)
+            yield self._removing(node)
 
     def _shortened(self, node: ast.BoolOp, is_test: bool) -> Iterator[_Edit]:
         """Outside a test, the last operand is the value, whatever its truth."""
@@ -105,34 +110,42 @@ class _Folder:
             body = self.lines[self._first_line(node.body[0]) : end_of_body]
             kept = [margin + b"else:\n", *body] if is_elif else _dedented(body)
             return self._offset(first), self._offset(last), b"".join(kept)
-        kept = self.lines[end_of_body:last]
-        if kept and not is_elif:
+        if not (kept := self.lines[end_of_body:last]):
+            return self._removing(node, b"" if is_elif else b"pass")
+        if not is_elif:
             chained = kept[0].lstrip().startswith(b"elif")
             kept = [margin + kept[0].lstrip()[2:], *kept[1:]] if chained else _dedented(kept[1:])
         return self._offset(self._first_line(node)), self._offset(last), b"".join(kept)
 
     def _unreachable(self, node: ast.AST) -> Iterator[_Edit]:
         for block in (getattr(node, "body", None), getattr(node, "orelse", None)):
-            for statement in block[:-1] if isinstance(block, list) else ():
-                if isinstance(statement, ast.Return | ast.Raise | ast.Continue):
-                    yield (
-                        self._offset(_last_line(statement)),
-                        self._offset(_last_line(block[-1])),
-                        b"",
-                    )
+            for before, statement in itertools.pairwise(block if isinstance(block, list) else ()):
+                if isinstance(before, ast.Pass):
+                    yield self._removing(before, b"")
+                if isinstance(before, _JUMPS) or isinstance(statement, ast.Pass):
+                    yield self._removing(statement, b"")
+        match node:
+            case ast.If(body=[ast.Pass()], orelse=[]):
+                yield self._branch(node, taken=False)
 
     def _unused(self, function: ast.FunctionDef) -> Iterator[_Edit]:
         nodes = list(ast.walk(function))[1:]
         read = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
-        # An `if` goes with the only statement that it holds.
-        guards = {
-            n.body[0]: n for n in nodes if isinstance(n, ast.If) and not n.body[1:] + n.orelse
-        }
         for node in nodes:
             match node:
                 case ast.Assign(targets=[ast.Name(id=name)]) | ast.FunctionDef(name=name):
                     if name not in read and name != "_":
-                        yield self._removing(*[guards.get(node, node)] * 2)
+                        yield self._removing(node)
+
+    def _returned_at_once(self, function: ast.FunctionDef) -> Iterator[_Edit]:
+        match function.body[-2:]:
+            case [
+                ast.Assign(targets=[ast.Name() as name]) as last,
+                ast.Return(ast.Name() as value),
+            ]:
+                if name.id == value.id:
+                    start, end = self._replacing(name, b"")[0], self._replacing(value, b"")[1]
+                    yield start, end, b"return " + self._text(last.value, enclosed=True)
 
     def _first_line(self, node: ast.stmt) -> int:
         """The index of the first of the comments above it."""
@@ -144,8 +157,10 @@ class _Folder:
     def _offset(self, line: int) -> int:
         return sum(map(len, self.lines[:line]))
 
-    def _removing(self, first: ast.stmt, last: ast.stmt) -> _Edit:
-        return self._offset(self._first_line(first)), self._offset(_last_line(last)), b""
+    def _removing(self, node: ast.stmt, leaving: bytes = b"pass") -> _Edit:
+        """By default it leaves a statement, in case this was its block's only one."""
+        rest = leaving and b" " * node.col_offset + leaving + b"\n"
+        return self._offset(self._first_line(node)), self._offset(_last_line(node)), rest
 
     def _replacing(self, node: ast.expr, text: bytes) -> _Edit:
         end = self._offset(_last_line(node) - 1) + (node.end_col_offset or 0)

@@ -8,25 +8,32 @@ from functools import lru_cache
 from symgbic.link.definitions import Definition, references, split
 from symgbic.link.folding import PRESENT, Facts, fold
 
-#: The classes in whose methods `self` is the model.
-MODEL_CLASSES = ("Cumulant", "Conjugate", "RowFormat", "Model")
 #: Enough for the engine as several families fold it.
 _REMEMBERED = 8192
 
 
 class Pruner:
-    """A member is known only by its name, so a read of `.sum` keeps every `sum`.
-
-    The classes in `whole` keep all their members; with None, every class does.
+    """A member is known only by its name, so a read of `.sum` keeps every `sum`, unless it is
+    read from `self`. The classes in `whole` keep their public members; with None, all are kept.
     """
 
     def __init__(
         self, definitions: list[Definition], facts: Facts, whole: Collection[str] | None
     ) -> None:
         self.facts, self.whole = facts, whole
-        self.owner = {name: each for each in definitions for name in each.names}
-        assert len(self.owner) == sum(len(each.names) for each in definitions), "a name is reused"
+        self.owner: dict[str, Definition] = {}
+        for each in definitions:
+            for name in each.names:
+                assert self.owner.setdefault(name, each) is each, f"{name} is defined twice"
         self.members: set[str] = set()
+        #: Each class with its bases and its subclasses.
+        self.kin: dict[str, set[str]] = {}
+        line: dict[str, set[str]] = {}
+        for node in (each.node for each in definitions if isinstance(each.node, ast.ClassDef)):
+            line[node.name] = {node.name}.union(*(line.get(ast.unparse(x), ()) for x in node.bases))
+            self.kin[node.name] = set(line[node.name])
+            for base in line[node.name]:
+                self.kin[base].add(node.name)
 
     def reach(
         self, roots: Collection[str], members: Collection[str]
@@ -40,33 +47,44 @@ class Pruner:
                 read, attributes = references(text)
                 names |= read
                 # Handing a formula to the engine is no use of it.
-                self.members |= set() if each.names == ["MODEL"] else attributes
+                if each.names != ["MODEL"]:
+                    self.members |= {x.replace("self.", f"{each.names[0]}.") for x in attributes}
         return texts, names
 
     def _text(self, definition: Definition) -> str:
-        if definition.names == ["MODEL"]:
-            return self._wiring(definition.text)
         facts, node = self.facts, definition.node
-        if (name := getattr(node, "name", "")) in MODEL_CLASSES:
+        if (name := getattr(node, "name", "")) == "Model":
             own = {key.replace("model.", "self."): value for key, value in facts.items()}
             facts = {**facts, **own}
         read, attributes = references(definition.text)
-        used = (pair for pair in facts.items() if pair[0].split(".")[-1] in read | attributes)
+        read |= {each.removeprefix("self.") for each in attributes}
+        used = (pair for pair in facts.items() if pair[0].split(".")[-1] in read)
         text = _folded(definition.text, tuple(used))
+        if definition.names == ["MODEL"]:
+            return self._wiring(text)
         if not isinstance(node, ast.ClassDef):
             return text
         head, members = _members(text)
         return "\n".join([head, *self._kept(name, head, members)])
 
     def _kept(self, owner: str, head: str, members: list[Definition]) -> Iterator[str]:
+        by_keyword = "kw_only" in head
         for member in members:
             is_field = isinstance(member.node, ast.AnnAssign)
             (name, *_), text = member.names or [""], member.text
-            if is_field and owner in MODEL_CLASSES:
+            if is_field and owner == "Model":
                 text = _narrowed(text, self.facts.get(f"model.{name}", ...))
-            essential = not name or name.startswith("__") or (is_field and "kw_only" not in head)
-            if self.whole is None or owner in self.whole or essential or name in self.members:
+            essential = (
+                not name or name.startswith("__") or name == "_" or (is_field and not by_keyword)
+            )
+            by_keyword |= name == "_"
+            if essential or self._is_read(owner, name):
                 yield text
+
+    def _is_read(self, owner: str, name: str) -> bool:
+        if self.whole is None or (owner in self.whole and not name.startswith("_")):
+            return True
+        return name in self.members or any(f"{x}.{name}" in self.members for x in self.kin[owner])
 
     def _wiring(self, text: str) -> str:
         """Without the keywords for fields that nothing reads."""
@@ -74,7 +92,7 @@ class Pruner:
         for call in ast.walk(ast.parse(text)) if self.whole is not None else ():
             if isinstance(call, ast.Call) and (kind := self.owner.get(ast.unparse(call.func))):
                 for field in call.keywords if "kw_only" in kind.text else ():
-                    if field.arg not in self.members and kind.names[0] not in self.whole:
+                    if not self._is_read(kind.names[0], str(field.arg)):
                         dropped |= set(range(field.lineno - 1, field.end_lineno or 0))
         return "\n".join(line for index, line in enumerate(lines) if index not in dropped)
 

@@ -16,13 +16,22 @@ EXPORTED = (
     "Check", "ConvergenceError", "Density", "Evidence", "EvidenceEach", "GeneralGroups", "Groups",
     "InputError", "LikelihoodEBIC", "Posterior", "RowError", "Uniform", "merge_groups",
 )  # fmt: skip
+_RESULTS = ("ConjugateEvidence", "SharedEvidence", "SharedGroups")
 #: The members that the manual names, but that no code in a lean module reads.
 _DOCUMENTED = {
     "summarize": ("labels", "t", "r", "n", "p"),
-    "evidence": ("as_dict", "estimates", "_repr_html_"),
+    "evidence": ("as_dict", "estimates"),
 }
 #: What the rest of symgbic reads of a module that it is handed.
-_READ_BY_PACKAGE = ("any_dimension", "binary", "categorical", "known", "parameters", "total")
+_READ_BY_PACKAGE = (
+    "any_dimension",
+    "binary",
+    "categorical",
+    "known",
+    "parameters",
+    "total",
+    "_repr_html_",
+)
 
 
 @dataclass(frozen=True)
@@ -65,8 +74,14 @@ def choose(only: tuple[str, ...], offered: Mapping[str, Sequence[str]]) -> Choic
     complete = every or not kernels or not _LEAN.issuperset(functions)
     roots = ("Uniform", *["Density"] * complete) if "hyperprior" in arguments else ()
     members = [member for name in functions for member in _DOCUMENTED.get(name, ())]
+    parts = {
+        "COMPLETE": complete,
+        "FAST": complete,
+        "EXACT": complete or "evidence" in functions,
+        "HIGHER_DERIVATIVES": complete or "dA" in functions,
+    }
     if not complete:
-        return Choice(functions, {"COMPLETE": False, "FAST": False}, roots, tuple(members), ())
+        return Choice(functions, parts, roots, tuple(members), ())
     roots += ("merge_groups", "outcome_column") * ("summarize" in functions)
-    whole = EXPORTED if kernels and EVERYTHING[0] not in only else None
-    return Choice(functions, {"COMPLETE": True, "FAST": True}, roots, _READ_BY_PACKAGE, whole)
+    whole = (*EXPORTED, *_RESULTS) if kernels and EVERYTHING[0] not in only else None
+    return Choice(functions, parts, roots, _READ_BY_PACKAGE, whole)

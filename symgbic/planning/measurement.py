@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from symgbic.engine.base import ConvergenceError
-from symgbic.engine.evidence.approximations import Undefined
+from symgbic.engine.base import ConvergenceError, Undefined
 from symgbic.planning.scenario import Scenario
 from symgbic.simulation.rows import CannotSimulate
 

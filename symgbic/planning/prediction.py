@@ -7,8 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from symgbic.engine.base import Array, ConvergenceError
-from symgbic.engine.evidence.approximations import Undefined
+from symgbic.engine.base import Array, ConvergenceError, Undefined
 from symgbic.engine.family.conjugate import log_normaliser
 from symgbic.engine.family.correction import signed_correction
 from symgbic.engine.family.likelihood import group_mle

@@ -9,7 +9,7 @@ from scipy import integrate, special
 import symgbic
 from symgbic.engine.integrate.integral import Frame
 from symgbic.engine.integrate.mode import find_mode
-from symgbic.engine.integrate.peaks import combined
+from symgbic.engine.integrate.nodes import combined
 from symgbic.engine.integrate.peaks import integrate as integrate_peaks
 from symgbic.engine.integrate.rules import outer_rules
 from symgbic.engine.numerics.gamma import trigamma

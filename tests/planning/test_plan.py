@@ -59,7 +59,7 @@ def test_the_planned_r_meets_the_tolerance_at_about_the_stated_rate(draw, alpha,
     def succeeds(r):
         y, error = draw(rng, r)
         groups = module.summarize(y.ravel(), np.repeat(np.arange(P), r), **known)
-        fit = module.Evidence(module.MODEL, groups, None, None)
+        fit = module.evidence_under(module.MODEL, groups, "shrinkage", None)
         if fit.boundary_groups:
             return False
         return abs(error(y.sum(1), fit.alpha_hat, fit.beta_hat).sum()) < 0.2

@@ -60,7 +60,7 @@ def test_module_takes_the_null_and_gives_estimates_in_the_parameters(name):
     groups = module.summarize(y, GROUP, **known)
 
     def at(null):
-        return module.Evidence(module.MODEL, groups, "shrinkage", null)
+        return module.evidence_under(module.MODEL, groups, "shrinkage", null)
 
     assert at(values).null == pytest.approx(log_density(law, y).sum(), abs=1e-10)
     best = at(None).estimates["pooled"]

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 import symgbic
 from symgbic import Family, InputError
 from symgbic.engine.formulas import parsing as formula
-from symgbic.engine.priors.hyperpriors import parse_hyperprior
+from symgbic.engine.priors.choice import parse_hyperprior
 from symgbic.source import Source
 from symgbic.spec import expression, indexed, known, table
 from symgbic.spec.density import terms

@@ -1,7 +1,7 @@
 """log m₂ of many data sets, by the trapezoid rule on grids that similar sets share."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,8 @@ from symgbic.engine.family.model import Model
 from symgbic.engine.integrate.integral import Frame, Integral
 from symgbic.engine.integrate.mode import find_mode
 from symgbic.engine.integrate.trapezoid import Trapezoid
-from symgbic.engine.priors.hyperpriors import Chart
+from symgbic.engine.priors.base import Chart
+from symgbic.engine.priors.centred import Centred
 
 #: In posterior s.d. of the centre.
 _BUCKET_WIDTH = 5.0
@@ -24,52 +25,60 @@ _BUCKET_WIDTH = 5.0
 class _GridIntegral(Integral):
     """The members are sets with one frame, so that a node's basis serves them all.
 
-    Without a `chart`, each set has its own default hyperprior.
+    Under a centred hyperprior, each set has its own.
     """
 
-    def __init__(self, model: Model, sums: SetSums, chart: Chart | None, beta: float) -> None:
-        self.model, self.chart, self.marginals = model, chart, SetMarginals(model, sums.totals)
-        self.means, self.sizes = sums.overall[0] / sums.overall[1], sums.size
-        self.p, self.size = sums.totals.shape[-1], float(self.sizes.mean())
+    def __init__(self, model: Model, sums: SetSums, chart: Chart, beta: float) -> None:
+        self.model, self.sums, self.chart = model, sums, chart
+        self.marginals, self.p = SetMarginals(model, sums.totals), sums.totals.shape[-1]
         self.typical = np.nan_to_num(self.marginals.features).mean(1)
-        overall = sums.overall.mean(1, keepdims=True)
-        theta = anchor(model, overall)
-        self.line, self.information = _on_the_line(model, theta)
-        start: Any = [math.log(beta / self.size)], [0.0]
-        if chart is not None:
-            start = chart.to_line(beta * np.array([model.mean(theta)[0], [1.0]]))
+        self.middle, self.size = np.array([len(sums.rows) // 2]), float(sums.median_size.mean())
+        theta = anchor(model, sums.overall.mean(1, keepdims=True))
+        self.mean, (self.line, self.information) = model.mean(theta), _on_the_line(model, theta)
+        if isinstance(chart, Centred):
+            self.chart = sums.with_prior(chart, self.middle)
+            start: Any = [math.log(beta / self.size)], [0.0]
+        else:
+            start = chart.to_line(beta * np.array([self.mean[0], [1.0]]))
         frame = Frame.around(np.nan_to_num(stack(start)), min(1.0, 2 / math.sqrt(self.p)))
         super().__init__(self._average, find_mode(self._average, frame, steps=20), 0.0)
-        self.tolerance = np.full(len(self.sizes), 2e-7)
-        self.value, self.error, self.noise = np.full((3, len(self.sizes)), np.nan)
+        self.tolerance = np.full(len(sums.rows), 2e-7)
+        self.value, self.error, self.noise = np.full((3, len(sums.rows)), np.nan)
 
-    def _nodes(self, u: list[Array]) -> tuple[Array, Array, Array]:
-        """The basis, β, and the three functions of a node in which the centre's prior is linear."""
-        if self.chart is not None:
-            hyper, log_weight, _ = self.chart.from_line(u, False)
-            return self.marginals.basis(hyper, log_weight), hyper[-1], np.empty(0)
-        model, beta = self.model, self.size * np.exp(u[0])
+    def _nodes(self, u: list[Array]) -> tuple[Array, Callable[[Array], Array] | None]:
+        """The basis, and what gives the log hyperprior of some sets if they differ in it."""
+        if not isinstance(prior := self.chart, Centred):
+            hyper, log_weight, _ = prior.from_line(u)
+            return self.marginals.basis(hyper, log_weight), None
+        model, at_mean = self.model, self.size * np.exp(u[0])
         # About the centre's posterior s.d. given β, in units of which there is no funnel.
-        prior = beta * self.information + (not model.gaussian)
-        width = np.sqrt((1 / prior + 1 / (self.size * self.information)) / self.p)
+        precision = at_mean * self.information + (not model.gaussian)
+        width = np.sqrt((1 / precision + 1 / (self.size * self.information)) / self.p)
         centre, log_jacobian = model.domain.from_line([self.line + width * u[1]])
-        hyper = [beta * model.mean(centre)[0], beta]
-        basis = self.marginals.basis(hyper, log_jacobian + np.log(width * beta))
-        return basis, beta, np.stack(np.broadcast_arrays(centre[0], model.A(centre), 1.0), -1)
+        mean = model.mean(centre)
+        beta = at_mean * (prior.scale(mean) / prior.scale(self.mean))
+        linear = np.stack(np.broadcast_arrays(centre[0], model.A(centre), 1.0), -1)
+        linear = np.nan_to_num(linear, posinf=0, neginf=0)
 
-    def _centre_prior(self, beta: Array, mean: Any, size: Any) -> Array:
-        """The coefficients of those functions in log π₁."""
-        strength = size * beta / (beta + size)
-        log_C = log_normaliser(self.model, [strength * mean, strength])[0]
-        return stack([strength * mean, strength, log_C + np.log(size / (beta + size) ** 2)])
+        def coefficients(sets: Array) -> Array:
+            """Of those three functions of the centre, in which each set's log π₁ is linear."""
+            own = self.sums.with_prior(prior, sets)
+            hyper = [own.strength(at_mean) * part for part in own.ray]
+            rest = own.log_spread(np.log(at_mean / own.scale(self.mean)))
+            return stack([*hyper, log_normaliser(model, hyper)[0] + rest])
+
+        def log_hyperprior(sets: Array) -> Array:
+            return linear @ np.moveaxis(coefficients(sets), 0, -2)
+
+        basis = self.marginals.basis([beta * mean[0], beta], log_jacobian + np.log(width))
+        return basis, log_hyperprior
 
     def _average(self, u: list[Array], _: Array) -> tuple[Array, Any]:
         """The mean of the sets' log posteriors, whose peak places the grid."""
-        basis, beta, linear = self._nodes(u)
+        basis, log_hyperprior = self._nodes(u)
         value = np.einsum("f,f...->...", self.typical, basis)
-        if self.chart is None:
-            prior = self._centre_prior(beta, self.means.mean(), self.size)
-            value += np.einsum("...f,f...->...", linear, prior)
+        if log_hyperprior is not None:
+            value += log_hyperprior(self.middle).reshape(value.shape)
         return np.where(value < np.inf, value, -np.inf), 1e-9
 
     def apply(
@@ -78,17 +87,9 @@ class _GridIntegral(Integral):
         centre, root = self.frame.centre[:, 0], self.frame.root[:, :, 0]
         outer, inner = (axis[..., 0] for axis in z)
         u = [centre[0] + root[0, 0] * outer, centre[1] + root[1, 0] * outer + root[1, 1] * inner]
-        basis, beta, linear = self._nodes(u)
+        basis, log_hyperprior = self._nodes(u)
         basis[-1] += log_weight[..., 0] + self.frame.log_volume[0]
-        linear = np.nan_to_num(linear, posinf=0, neginf=0)
-
-        def prior(sets: Array) -> Array:
-            return linear @ self._centre_prior(beta, self.means[sets], self.sizes[sets]).swapaxes(
-                0, 1
-            )
-
-        blocks = self.marginals.summed(basis, members, prior if self.chart is None else None)
-        for block, shares, value, noise in blocks:
+        for block, shares, value, noise in self.marginals.summed(basis, members, log_hyperprior):
             self.value[members[block]], self.noise[members[block]] = value, noise
             yield block, shares
 
@@ -103,7 +104,7 @@ def _on_the_line(model: Model, theta: Array) -> tuple[Array, Array]:
     return line[0], model.variance(theta)[0, 0] * np.exp(2 * model.domain.from_line(line)[1])
 
 
-def _buckets(model: Model, sums: SetSums, chart: Chart | None) -> Iterator[tuple[Array, float]]:
+def _buckets(model: Model, sums: SetSums, chart: Chart) -> Iterator[tuple[Array, float]]:
     """Sets whose posteriors lie within a few s.d. of each other, with a guess at their β."""
     p, overall = sums.totals.shape[-1], sums.overall
     theta, flat = anchor(model, overall), sums.totals.reshape(2, -1)
@@ -111,9 +112,9 @@ def _buckets(model: Model, sums: SetSums, chart: Chart | None) -> Iterator[tuple
     # The deviance per degree of freedom is about 1 + r̄ / β.
     dispersion = np.fmax(2 * (peaks - model.exponent(overall, theta)) / max(p - 1, 1), 1)
     least = np.maximum(dispersion / (1 + 3 / math.sqrt(p) + 10 / p), 1)
-    if chart is not None:
-        sharp = 1e12 * np.array([model.mean(theta)[0] * sums.size, sums.size])
-        least = np.fmax(least, 1 + sums.size / chart.from_line(chart.to_line(sharp), False)[0][-1])
+    if not isinstance(chart, Centred):
+        sharp = 1e12 * np.array([model.mean(theta)[0] * sums.median_size, sums.median_size])
+        least = np.fmax(least, 1 + sums.median_size / chart.from_line(chart.to_line(sharp))[0][-1])
     line, information = _on_the_line(model, theta)
     spread = np.sqrt(least / (overall[1] * information))
     levels = np.floor(np.log([dispersion, overall[1] / overall[1].min()]) / (0.3 + 5 / p**0.5))
@@ -127,10 +128,10 @@ def _buckets(model: Model, sums: SetSums, chart: Chart | None) -> Iterator[tuple
         first += len(members)
         if len(members) >= FEWEST_SETS:
             excess = dispersion[members].mean() - 1 + 1 / math.sqrt(p)
-            yield members, float(sums.size[members].mean() / excess)
+            yield members, float(sums.median_size[members].mean() / excess)
 
 
-def grid_evidences(model: Model, sums: SetSums, chart: Chart | None) -> Array:
+def grid_evidences(model: Model, sums: SetSums, chart: Chart) -> Array:
     """Each set's log integral less Σ log h, and its error; NaN for a set that no grid served."""
     found = np.full((2, len(sums.log_h)), np.nan)
     for members, beta in _buckets(model, sums, chart):

@@ -1,27 +1,36 @@
 """The evidence for each of many data sets."""
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
-from types import SimpleNamespace
 from typing import Any, ClassVar
 
 import numpy as np
 
 from symgbic.engine.base import BLOCK, EPS, Array, ConvergenceError, InputError
-from symgbic.engine.batch.gaussian import GaussianSets
 from symgbic.engine.batch.grid import grid_evidences
 from symgbic.engine.batch.sums import DataSets, SetSums
 from symgbic.engine.batch.windows import window_evidences
 from symgbic.engine.data.estimates import checked_theta
 from symgbic.engine.data.groups import Groups
+from symgbic.engine.data.summary import summarize_rows
 from symgbic.engine.evidence.result import Evidence
 from symgbic.engine.evidence.starts import two_peaks_possible
 from symgbic.engine.family.conjugate import log_normaliser
 from symgbic.engine.family.model import Model
 from symgbic.engine.family.newton import invert_mean
-from symgbic.engine.priors.hyperpriors import JZS, Chart, Explicit, Shrinkage, choose_hyperprior
+from symgbic.engine.integrate.integral import Frame, Integral
+from symgbic.engine.integrate.mode import find_mode
+from symgbic.engine.integrate.rules import line_rules
+from symgbic.engine.marginals.gaussian import GaussianMarginal
+from symgbic.engine.parts import FAST
+from symgbic.engine.priors.base import Chart
+from symgbic.engine.priors.centred import Centred
+from symgbic.engine.priors.choice import choose_hyperprior
+from symgbic.engine.priors.explicit import Explicit
+from symgbic.engine.result import computed
+from symgbic.engine.shared.groups import summarize_shared
+from symgbic.engine.verbs import evidence_under
 
 #: A set whose error is estimated above this goes to the ordinary engine.
 _SETTLED = 7e-7
@@ -37,17 +46,9 @@ class EvidenceEach:
     FIELDS: ClassVar = ("exact", "exact_error", "pooled", "null", "log_bf_pooled", "log_bf_null")
 
     @np.errstate(all="ignore")
-    def __init__(
-        self,
-        model: Model,
-        summarize: Callable[..., Any],
-        judge: Callable[..., Evidence],
-        hyperprior: Any,
-        null: Any,
-        *data: Any,
-    ) -> None:
-        self._model, self._summarize, self._judge = model, summarize, judge
-        self._choice, self._theta_0, self._sets = hyperprior, null, DataSets(model, *data)
+    def __init__(self, model: Model, hyperprior: Any, null: Any, *data: Any) -> None:
+        self.model, self._sets = model, DataSets(model, *data)
+        self._choice, self._theta_0 = hyperprior, null
         #: Why a set is masked, by its index.
         self.reasons: dict[int, str] = {}
         unknowns = self._sets.unknowns
@@ -57,10 +58,10 @@ class EvidenceEach:
         self._null = None if null is None else checked_theta(model, null)
         totals = np.append(model.mean(model.reference), 1.0)[:, None]
         unit = Groups(model, np.zeros(1), totals, np.ones(1), 0.0, 0.0)
-        self._prior = choose_hyperprior(unit, hyperprior, self._null)
+        self._prior = choose_hyperprior(hyperprior, unit, self._null)
         if isinstance(prior := self._prior, Explicit):
             # The engine need not parse and normalise it again for each set.
-            self._choice = SimpleNamespace(resolve=lambda names: prior.density)
+            self._choice = prior.density
         proper = all(q.prior is not None and q.prior.proper for q in unknowns)
         self._normalised = proper and not self._prior.improper
         _ = self._separate
@@ -71,38 +72,39 @@ class EvidenceEach:
     def __getitem__(self, index: int) -> Evidence:
         sets = self._sets
         y, known, weights = sets.arguments(operator.index(index))
-        groups = self._summarize(self._model, y, sets.group, known, weights, sets.categories)
-        return self._judge(self._model, groups, self._choice, self._theta_0)
+        summarize = summarize_shared if self.model.shared else summarize_rows
+        groups = summarize(self.model, y, sets.group, known, weights, sets.categories)
+        return evidence_under(self.model, groups, self._choice, self._theta_0)
 
-    @cached_property
+    @computed
     def _sums(self) -> SetSums | None:
         """None if there is no rule for many sets at once."""
-        model, kind = self._model, type(self._prior)
+        model, centred = self.model, isinstance(self._prior, Centred)
         if self._sets.unknowns:
             priors = sum(q.prior is not None for q in model.known)
-            served = model.log_uniform_scale and priors == 1 and kind in (Shrinkage, JZS)
+            served = model.log_uniform_scale and priors == 1 and centred
         else:
-            served = bool(model.terms) and kind in (Shrinkage, Explicit)
+            served = bool(model.terms) and self._prior.basis is None and not self._prior.improper
         # Only an explicit hyperprior depends on where y is measured from.
-        return self._sets.sums(kind is not Explicit) if served and model.k == 1 else None
+        return self._sets.sums(centred) if served and model.k == 1 else None
 
-    def _column(
-        self,
-        sums: SetSums | None,
-        fast: Callable[[SetSums], Any],
-        ordinary: Callable[[Evidence], Any],
-    ) -> Any:
-        """Values and errors by the `fast` rule, and by the engine where that does not settle."""
+    def _column(self, field: str) -> Any:
+        """Values and errors by a rule for many sets, and one by one where that does not settle."""
         found = np.full((2, len(self)), np.nan)
-        if sums is not None:
+        if FAST and self.model.k == 1 and (sums := self._sums) is not None:
+            if field == "at_null" and self.model.shift is not None:
+                sums = self._sets.sums(centred=False)
+            rule = {"separate": self._integrals, "together": self._as_one}.get(
+                field, self._at_theta_0
+            )
             for sets in self._served(sums):
-                found[:, sets] = fast(sums.select(sets))
+                found[:, sets] = rule(sums.select(sets))
             found += sums.log_h, EPS * sums.log_h_size
             found[1] += 4 * EPS * np.abs(found[0])
         for index in np.flatnonzero(~(np.isfinite(found[0]) & (found[1] < _SETTLED))).tolist():
             if index not in self.reasons:
                 try:
-                    found[:, index] = ordinary(self[index])
+                    found[:, index] = getattr(self[index], field)
                 except (InputError, ConvergenceError) as error:
                     self.reasons[index] = str(error)
         found[:, list(self.reasons)] = np.nan
@@ -112,74 +114,79 @@ class EvidenceEach:
         """The sets that a fast rule may try, in blocks."""
         r, overall = sums.totals[-1], sums.overall
         served = overall[-1] > 0
-        if self._model.scaling is not None:
-            served &= self._model.scaling.is_moderate(overall[0])
+        if self.model.scaling is not None:
+            served &= self.model.scaling.is_moderate(overall[0])
         if self._sets.unknowns:
             # Less than this may be rounding, in groups that do not vary.
             served &= sums.within > 1e-12 * np.nansum(sums.totals[0] ** 2 / r, 1)
-        elif isinstance(self._prior, Shrinkage):
-            served &= ~np.isnan(invert_mean(self._model, overall[:-1] / overall[-1])[0])
+        elif isinstance(self._prior, Centred):
+            served &= ~np.isnan(invert_mean(self.model, overall[:-1] / overall[-1])[0])
         # Only the engine looks for a second peak.
         served &= ~two_peaks_possible(np.where(r > 0, r, np.inf).min(1), r.max(1), r.shape[1])
         sets, step = np.flatnonzero(served), max(32 * BLOCK // r.shape[1], 1)
         return (sets[first : first + step] for first in range(0, len(sets), step))
 
-    def _gaussian(self, sums: SetSums) -> GaussianSets:
-        assert isinstance(self._prior, Shrinkage | JZS)
-        return GaussianSets(self._model, sums, self._prior)
+    def _gaussian(self, sums: SetSums) -> GaussianMarginal:
+        assert isinstance(self._prior, Centred)
+        prior = sums.with_prior(self._prior)
+        return GaussianMarginal(self.model, sums.totals, sums.within, sums.rows, prior)
+
+    def _over_spread(self, sums: SetSums) -> Array:
+        gaussian = self._gaussian(sums)
+
+        def f(u: list[Array], sets: Array) -> tuple[Array, Any]:
+            return gaussian.log_posterior(u[0], sets, None)
+
+        ratio = gaussian.between(gaussian.centre) / sums.within * sums.rows / sums.totals.shape[-1]
+        frame = find_mode(f, Frame.around(-np.log1p(ratio)[None]))
+        integral = Integral(f, frame, 1e-7).settle(line_rules(0.3, 9.0, 1000))
+        return np.array([integral.value, integral.error + integral.noise])
 
     def _integrals(self, sums: SetSums) -> Array:
-        if self._sets.unknowns:
-            return self._gaussian(sums).separate()
-        if isinstance(self._prior, Shrinkage):
-            return grid_evidences(self._model, sums, None)
+        if self.model.log_uniform_scale and self._sets.unknowns:
+            return self._over_spread(sums)
         values, errors = np.array([self._over(c, sums) for c in self._prior.charts]).swapaxes(0, 1)
         value = np.logaddexp.reduce(values)
         return np.array([value, (np.exp(values - value) * errors).sum(0) + self._prior.error])
 
     def _over(self, chart: Chart, sums: SetSums) -> Array:
-        if not self._prior.flat:
-            return grid_evidences(self._model, sums, chart)
-        found = window_evidences(self._model, sums.totals, chart)
+        if not self._prior.uniform:
+            return grid_evidences(self.model, sums, chart)
+        found = window_evidences(self.model, sums.totals, chart)
         if (left := ~(found[1] < _SETTLED)).any():
-            found[:, left] = grid_evidences(self._model, sums.select(left), chart)
+            found[:, left] = grid_evidences(self.model, sums.select(left), chart)
         return found
 
-    @cached_property
+    def _as_one(self, sums: SetSums) -> Any:
+        if self.model.log_uniform_scale and self._sets.unknowns:
+            return self._gaussian(sums).together(), np.zeros(len(sums.rows))
+        if not isinstance(self._prior, Centred):
+            return self._integrals(replace(sums, totals=sums.overall[:, :, None]))
+        hyper: Any = sums.with_prior(self._prior).pooled_prior
+        before, after = (log_normaliser(self.model, h) for h in (hyper, hyper + sums.overall))
+        return before[0] - after[0], 2 * (before[1] + after[1])
+
+    def _at_theta_0(self, sums: SetSums) -> Any:
+        assert self._null is not None
+        if self.model.log_uniform_scale and self._sets.unknowns:
+            peak = np.nansum(sums.totals[0] ** 2 / sums.totals[1], 1)
+            return self._gaussian(sums).at(self._null), EPS * sums.rows * np.sqrt(
+                peak / sums.within
+            )
+        value = self.model.exponent(sums.overall, self._null[:, None])
+        return value, EPS * (np.abs(value) + np.abs(self._null[0] * sums.overall[0]))
+
+    @computed
     def _separate(self) -> Any:
-        with np.errstate(all="ignore"):
-            return self._column(self._sums, self._integrals, lambda one: one._separate)
+        return self._column("separate")
 
-    @cached_property
+    @computed
     def _pooled(self) -> Any:
-        def fast(sums: SetSums) -> Any:
-            if self._sets.unknowns:
-                return self._gaussian(sums).pooled(), np.zeros(len(sums.rows))
-            if isinstance(self._prior, Explicit):
-                return self._integrals(replace(sums, totals=sums.overall[:, :, None]))
-            hyper = sums.size * sums.overall / sums.overall[-1]
-            before, after = (log_normaliser(self._model, h) for h in (hyper, hyper + sums.overall))
-            return before[0] - after[0], 2 * (before[1] + after[1])
+        return self._column("together")[0]
 
-        with np.errstate(all="ignore"):
-            return self._column(self._sums, fast, lambda one: one._pooled)[0]
-
-    @cached_property
+    @computed
     def _at_null(self) -> Any:
-        def fast(sums: SetSums) -> Any:
-            assert self._null is not None
-            if self._sets.unknowns:
-                peak = np.nansum(sums.totals[0] ** 2 / sums.totals[1], 1)
-                error = EPS * sums.rows * np.sqrt(peak / sums.within)
-                return self._gaussian(sums).null(self._null[0]), error
-            value = self._model.exponent(sums.overall, self._null[:, None])
-            return value, EPS * (np.abs(value) + np.abs(self._null[0] * sums.overall[0]))
-
-        with np.errstate(all="ignore"):
-            sums = self._sums
-            if sums is not None and self._model.shift is not None:
-                sums = self._sets.sums(centred=False)
-            return self._column(sums, fast, lambda one: one._at_null())[0]
+        return self._column("at_null")[0]
 
     @property
     def exact(self) -> Any:
@@ -220,4 +227,4 @@ class EvidenceEach:
         return columns | {"reason": [self.reasons.get(index) for index in range(len(self))]}
 
     def __repr__(self) -> str:
-        return f"EvidenceEach({self._model.name}: {len(self)} sets, {len(self.reasons)} masked)"
+        return f"EvidenceEach({self.model.name}: {len(self)} sets, {len(self.reasons)} masked)"

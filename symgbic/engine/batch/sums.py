@@ -1,8 +1,10 @@
 """The sufficient statistics of many data sets that share their labels."""
 
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from symgbic.engine.base import BLOCK, Array, InputError, RowError, stack
 from symgbic.engine.data.grouping import group_rows
 from symgbic.engine.data.summary import Rows, checked_rows, totals_of
 from symgbic.engine.family.model import Model
+from symgbic.engine.priors.centred import Centred
 
 
 @dataclass(frozen=True)
@@ -36,12 +39,20 @@ class SetSums:
         return self.totals.sum(-1)
 
     @cached_property
-    def size(self) -> Array:
+    def median_size(self) -> Array:
         """Each set's r̄, the median of its positive r_i."""
         r = np.sort(self.totals[-1])
         ends = (r <= 0).sum(1) + r.shape[1] - 1
         middle = np.minimum([ends // 2, (ends + 1) // 2], r.shape[1] - 1)
         return r[np.arange(len(r)), middle].mean(0)
+
+    def with_prior(self, prior: Centred, sets: Array | slice = slice(None)) -> Centred:
+        """The same kind of hyperprior, for each of these sets."""
+        own, overall = copy(prior), self.overall[:, sets]
+        sizes = {"median_size": self.median_size[sets], "mean_unit": overall[-1] / self.rows[sets]}
+        groups: Any = SimpleNamespace(model=prior.model, overall=overall, **sizes)
+        Centred.__init__(own, groups, prior.spread)
+        return own
 
 
 class DataSets:

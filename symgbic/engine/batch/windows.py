@@ -8,7 +8,7 @@ from symgbic.engine.base import Array
 from symgbic.engine.batch.marginal import FEWEST_SETS, SetMarginals, most_sets
 from symgbic.engine.family.model import Model
 from symgbic.engine.integrate.legendre import PEAK_DEPTH, LegendreSigns, Span, unit_legendre
-from symgbic.engine.priors.hyperpriors import Chart
+from symgbic.engine.priors.base import Chart
 
 #: The estimate of the error is rough, so a grid must pass it well within what is then claimed.
 _PASSING, _CLAIMED = 7e-8, 3e-7
@@ -39,7 +39,7 @@ def _in_rounds(marginals: SetMarginals, chart: Chart) -> Array:
             if len(members) < FEWEST_SETS:
                 continue
             (u, du), (v, dv) = window[0].at(x), window[1].at(y)
-            hyper, log_weight, _ = chart.from_line([u[:, None], v], False)
+            hyper, log_weight, _ = chart.from_line([u[:, None], v])
             basis = marginals.basis(hyper, log_weight + np.log(np.outer(dx * du, dy * dv)))
             for block, shares, values, noise in marginals.summed(basis, sets := np.array(members)):
                 lines = columns.T @ shares

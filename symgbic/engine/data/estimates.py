@@ -7,9 +7,9 @@ import numpy as np
 
 from symgbic.engine.base import Array, InputError, stack
 from symgbic.engine.data.groups import Groups
-from symgbic.engine.family.likelihood import group_mle
 from symgbic.engine.family.model import Model, Parameters
 from symgbic.engine.formulas.parsing import nearest, plain_name
+from symgbic.engine.parts import COMPLETE
 
 
 def null_theta(groups: Groups, null: Any) -> Array:
@@ -25,7 +25,7 @@ def _has_inverse(model: Model) -> bool:
 
 def checked_theta(model: Model, null: Any) -> Array:
     """θ₀, from itself or from a value for each named parameter."""
-    theta = _named_theta(model, null) if isinstance(null, Mapping) else null
+    theta = _named_theta(model, null) if COMPLETE and isinstance(null, Mapping) else null
     try:
         point = np.array(theta, float).reshape(model.k)
     except TypeError, ValueError:
@@ -74,13 +74,13 @@ def _named_theta(model: Model, null: Mapping[Any, Any]) -> Any:
 @np.errstate(all="ignore")
 def estimates_of(groups: Groups) -> list[dict[str, float] | None]:
     """Each group's MLE by name; None where it is on the boundary."""
-    model, values = groups.model, group_mle(groups.model, groups.totals)
+    model, values = groups.model, groups.estimates
     if groups.log_unit and _has_inverse(model):
         model = model.in_unit(groups.log_unit)
     else:
         values = groups.theta_from_origin(values)
-    if (parameters := model.parameters) is not None:
-        inverse = parameters.from_theta
+    if model.parameters is not None:
+        parameters, inverse = model.parameters, model.parameters.from_theta
         values = (
             _solve_parameters(parameters, values) if inverse is None else stack(inverse(*values))
         )

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import BLOCK, Array, InputError, RowError
-from symgbic.engine.data.labels import factorise, label_column, own_codes
+from symgbic.engine.base import BLOCK, Array, RowError
+from symgbic.engine.data.labels import factorise, label_column, own_codes, require_labels
+from symgbic.engine.parts import FAST
 
 
 @dataclass
@@ -31,11 +32,11 @@ class Grouping:
     def sum(self, values: Any) -> Array:
         if np.ndim(values) == 0:
             return self.rows if values == 1 else self.rows * float(values)
-        if self.starts is not None:
+        if FAST and self.starts is not None:
             values = _sum_runs(values, self.starts)
         if self.codes is None:
             return values
-        if self.counted is None:
+        if FAST and self.counted is None:
             sums, self.counted = _sum_and_count(values, self.codes, len(self.labels))
             return sums
         return np.bincount(self.codes, values, len(self.labels))
@@ -88,12 +89,16 @@ def _sum_and_count(values: Array, codes: Array, groups: int) -> tuple[Array, Arr
 def group_rows(group: Any, length: int) -> Grouping:
     if group is None:
         return Grouping(np.arange(length), np.ones(length), None)
-    coded = own_codes(group)
+    coded = own_codes(group) if FAST else None
     column = label_column(group) if coded is None else coded[1]
-    if column.shape != (length,):
-        raise InputError(f"There are {length} rows but {len(column)} group labels. Give one a row.")
-    head = column[:256]
-    if coded is None and column.dtype.kind != "O" and not hasattr(column.dtype, "na_object"):
+    require_labels(column, length)
+    if (
+        FAST
+        and coded is None
+        and column.dtype.kind != "O"
+        and not hasattr(column.dtype, "na_object")
+    ):
+        head = column[:256]
         # Rows usually arrive group by group, and summing runs is several times faster.
         changes = int(np.count_nonzero(head[1:] != head[:-1]))
         if 3 * changes <= len(head):

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from symgbic.engine.base import BLOCK, Array, InputError, RowError
+from symgbic.engine.parts import COMPLETE, FAST
 
 #: Fewer labels than this are sorted sooner than hashed.
 _WORTH_HASHING = 2000
@@ -18,7 +19,9 @@ _WORTH_HASHING = 2000
 
 def code_labels(group: Any) -> tuple[Array, Array]:
     """`factorise` for a column or a table as the user gives it."""
-    return own_codes(group) or factorise(label_column(group))
+    if FAST and (coded := own_codes(group)):
+        return coded
+    return factorise(label_column(group))
 
 
 def own_codes(group: Any) -> tuple[Array, Array] | None:
@@ -107,32 +110,40 @@ def without_unused(labels: Array, codes: Array) -> tuple[Array, Array]:
 def factorise(column: Array) -> tuple[Array, Array]:
     """Labels, sorted where they can be, and each row's index among them. Some may have no row."""
     kind = column.dtype.kind
-    if kind in "iu" and len(column):
+    if FAST and kind in "iu" and len(column):
         low, high = int(column.min()), int(column.max())
         if high - low <= 2 * len(column) and high < 2**63:
             codes = column.astype(np.intp, copy=False)
             return np.arange(low, high + 1), codes - low if low else codes
-    if kind in "OT":
+    if COMPLETE and kind in "OT":
         return _by_dictionary(column)
-    if kind in "iuUS" and len(column) >= _WORTH_HASHING:
+    if FAST and kind in "iuUS" and len(column) >= _WORTH_HASHING:
         return _by_hashing(np.ascontiguousarray(column))
-    refuse_missing(np.flatnonzero(column != column))
-    return np.unique(column, return_inverse=True)
+    try:
+        refuse_missing(np.flatnonzero(column != column))
+        return np.unique(column, return_inverse=True)
+    except TypeError:
+        raise InputError("Some group labels are missing or of mixed types. Give text.") from None
 
 
 def _by_dictionary(column: Array) -> tuple[Array, Array]:
     seen: dict[Any, int] = defaultdict(itertools.count().__next__)
+    codes = _looked_up(column, seen) if FAST else np.array([seen[x] for x in column.tolist()])
+    if not set(map(type, seen)) <= {str, int}:
+        missing = np.fromiter(map(is_missing, seen), bool)
+        refuse_missing(np.flatnonzero(missing[codes]))
+    labels, codes = _in_order(np.fromiter(seen, object, len(seen)), codes)
+    return labels.astype(column.dtype, copy=False), codes
+
+
+def _looked_up(column: Array, seen: dict[Any, int]) -> Array:
     codes = np.empty(len(column), np.intp)
     for first in range(0, len(column), 1024):
         values = column[first : first + 1024].tolist()
         # This is the quickest way from Python's integers. The extra key ensures a tuple.
         _, *found = operator.itemgetter(values[0], *values)(seen)
         struct.pack_into(f"{len(values)}n", codes.data, first * codes.itemsize, *found)
-    if not set(map(type, seen)) <= {str, int}:
-        missing = np.fromiter(map(is_missing, seen), bool)
-        refuse_missing(np.flatnonzero(missing[codes]))
-    labels, codes = _in_order(np.fromiter(seen, object, len(seen)), codes)
-    return labels.astype(column.dtype, copy=False), codes
+    return codes
 
 
 def _by_hashing(column: Array) -> tuple[Array, Array]:
@@ -208,3 +219,8 @@ def is_missing(label: Any) -> bool:
 def refuse_missing(rows: Any) -> None:
     if len(rows):
         raise RowError(int(rows[0]), "The group label is missing at {where}. Fill it in.")
+
+
+def require_labels(column: Array, length: int) -> None:
+    if column.shape != (length,):
+        raise InputError(f"There are {length} rows but {len(column)} group labels. Give one a row.")

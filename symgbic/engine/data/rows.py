@@ -8,6 +8,7 @@ from symgbic.engine.base import Array, InputError, RowError
 from symgbic.engine.data.labels import factorise, is_missing
 from symgbic.engine.family.model import KnownQuantity, Model
 from symgbic.engine.formulas.parsing import argument_name
+from symgbic.engine.parts import COMPLETE
 
 BINARY_WORDS = {
     **dict.fromkeys(("1", "1.0", "y", "yes", "t", "true", "success", "present"), 1),
@@ -19,10 +20,10 @@ def numeric_column(name: str, values: Any, length: int | None = None) -> Array:
     """Numbers as an array. Integers stay integers, which are faster to count."""
     _refuse_nulls(name, values)
     try:
-        column = np.asarray(values)
-    except ValueError:
-        raise InputError(f"{name} has rows of different lengths. Give a rectangle.") from None
-    if column.dtype.kind not in "biuf":
+        column = np.asarray(values) if COMPLETE else np.asarray(values, float)
+    except ValueError, TypeError:
+        raise InputError(f"{name} is not numbers in rows of one length. Correct it.") from None
+    if COMPLETE and column.dtype.kind not in "biuf":
         width = column[0].size if column.ndim > 1 and len(column) else 1
         cells = [_number(name, place // width, cell) for place, cell in enumerate(column.flat)]
         column = np.reshape(cells, column.shape)
@@ -40,8 +41,9 @@ def _refuse_nulls(name: str, values: Any) -> None:
         raise _missing_cell(name, np.argwhere(np.atleast_1d(np.ma.getmaskarray(values)))[0, 0])
     if hasattr(values, "dictionary_encode") and values.null_count:
         raise _missing_cell(name, np.asarray(values.is_null()).argmax())
-    for column in values.columns if hasattr(values, "num_columns") else ():
-        _refuse_nulls(name, column)
+    if COMPLETE and hasattr(values, "num_columns"):
+        for column in values.columns:
+            _refuse_nulls(name, column)
 
 
 def _missing_cell(name: str, index: Any) -> RowError:
@@ -62,7 +64,13 @@ def _number(name: str, index: int, cell: Any) -> float:
 
 def outcome_column(model: Model, y: Any) -> Array:
     """y as numbers. For a family on {0, 1}, words such as Y/N or true/false stand for them."""
-    if model.binary and np.ndim(y) == 1 and len(y) and np.asarray(y).dtype.kind in "OUT":
+    if (
+        COMPLETE
+        and model.binary
+        and np.ndim(y) == 1
+        and len(y)
+        and np.asarray(y).dtype.kind in "OUT"
+    ):
         _refuse_nulls("y", y)
         levels, codes = factorise(np.asarray(y).astype(str))
         words = [BINARY_WORDS.get(level.strip().lower(), -1) for level in levels.tolist()]
@@ -134,7 +142,7 @@ def checked_weights(weights: Any, length: int) -> Array:
 
 def require_row(holds: Array, y: Array, reason: str) -> None:
     """`require` for an observation, which has a line of `y` for each coordinate."""
-    if len(y) == 1:
+    if not COMPLETE or len(y) == 1:
         require(holds, "y", y[0], reason)
     elif not holds.all():
         index = int(np.argmin(holds))

@@ -1,4 +1,4 @@
-"""From rows to their summary."""
+"""The summary of any rows: vectors, labels, angles, and data of extreme size or number."""
 
 import math
 from collections.abc import Sequence
@@ -12,17 +12,18 @@ from symgbic.engine.base import BLOCK, EPS, Array, InputError, RowError, stack
 from symgbic.engine.data.grouping import Grouping, group_rows
 from symgbic.engine.data.groups import Groups
 from symgbic.engine.data.observations import coordinates_of, indicators, with_total, within_period
+from symgbic.engine.data.plain import least_size, origin_of, sum_log_h
 from symgbic.engine.data.rows import (
     check_support,
     checked_known,
     checked_weights,
-    require,
     require_row,
 )
 from symgbic.engine.data.tally import as_bytes, tally_counts
 from symgbic.engine.data.typical import typical_row
 from symgbic.engine.family.likelihood import change, group_mle
 from symgbic.engine.family.model import Model
+from symgbic.engine.parts import FAST
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,8 @@ def summarize_rows(
     if model.saturated is not None and loses_digits(groups.log_h_size, counts.sum()):
         y = rows.y if groups.origin is None else model.measured_from(groups.origin, rows.y)
         theta = rows.grouping.spread(groups.anchors, y.shape[1])
-        log_f = _log_density(model.in_unit(groups.log_unit), y.astype(float), rows.known, theta)
+        scaled = model.in_unit(groups.log_unit) if groups.log_unit else model
+        log_f = _log_density(scaled, y.astype(float), rows.known, theta)
         total = log_f.sum() if weights is None else log_f @ rows.weights
         groups = replace(groups, log_anchored=float(total))
     return groups if counts.min() > 0 else groups.select(counts > 0)
@@ -104,24 +106,21 @@ def totals_of(model: Model, rows: Rows) -> Groups:
     y, raw, known, weights, grouping = rows.y, rows.raw, rows.known, rows.weights, rows.grouping
     origin = None
     if model.shift is not None:
-        check_support(model, y, known)
-        sample = np.sort(y[:, :: y.shape[1] // 100 + 1])
-        origin = sample[:, sample.shape[1] // 2].astype(float)
-        origin = np.log(origin) if model.shifts_log else origin
+        origin = origin_of(model, y, known)
         y = model.measured_from(origin, y)
     tally = None
-    if model.discrete and len(y) == 1:
+    if FAST and model.discrete and model.columns == 1:
         y = y if (narrow := as_bytes(y[0])) is None else narrow[None]
         tally = None if any(values.ndim for values in known) else tally_counts(y[0], weights)
     log_h, size, fingerprint = _scan(model, y, known, weights, tally)
-    if origin is not None or rows.y is not raw:
+    if model.shift is not None or model.total is not None or model.cycle is not None:
         fingerprint = fingerprint_rows(raw, weights)
-    if origin is not None and model.shifts_log:
+    if model.shifts_log and origin is not None:
         log_jacobian = -float(fingerprint[0] @ origin)
         log_h, size = log_h + log_jacobian, size + abs(log_jacobian)
     y = y if model.psi_is_y else y.astype(float, copy=False)
     *statistics, observations = model.statistics(*y, *known)
-    if _least_size(model, statistics[-1]) == 0:
+    if least_size(model, statistics[-1]) == 0:
         observations = observations * stack(statistics).any(0)
 
     totals, add = np.empty((len(statistics), len(grouping.labels))), rows.sum
@@ -137,20 +136,11 @@ def totals_of(model: Model, rows: Rows) -> Groups:
     n = add(observations)
     total = totals[-1] @ weights if rows.by_row and weights is not None else totals[-1].sum()
     groups = Groups(
-        model,
-        grouping.labels,
-        totals,
-        n,
-        log_h,
-        size,
-        None,
-        origin,
-        rows.by_row,
-        weights if rows.by_row else None,
-        rows.categories,
-        fingerprint,
+        model, grouping.labels, totals, n, log_h, size,
+        origin=origin, by_row=rows.by_row, copies=weights if rows.by_row else None,
+        categories=rows.categories, fingerprint=fingerprint,
         typical=typical_row(known, statistics[-1], weights, total),
-    )
+    )  # fmt: skip
     if not math.isfinite(totals.sum()):
         raise InputError("Σψ(y) is inf, beyond floating point. Rescale y.")
     return groups
@@ -160,13 +150,13 @@ def _checked_known_values(model: Model, given: Sequence[Any], y: Array) -> list[
     known = []
     for quantity, values in zip(model.known, given, strict=True):
         name = quantity.name
-        if values is None and name == model.period_text:
+        if model.period_text and values is None and name == model.period_text:
             raise InputError(
                 f"{model.name} needs the period of its angles. On the command line, add "
                 f"--set {name}=360 for degrees, --set {name}=2*pi for radians or --set {name}=24 "
                 f"for hours; in Python, give {name}=360 or the like."
             )
-        if values is None and name == model.total_text:
+        if model.total_text and values is None and name == model.total_text:
             counts = (y >= 0).all(0) & (y == np.floor(y)).all(0)
             require_row(counts | (not model.discrete), y, "but counts are 0, 1, 2, ...")
             values = y.sum(0, dtype=float)
@@ -191,7 +181,7 @@ def _scan(
     model: Model, y: Array, known: list[Array], weights: Any, tally: tuple[Array, Array] | None
 ) -> tuple[float, float, Array]:
     """Check the support, and return Σ log h, the size of its terms and y's fingerprint."""
-    if tally is not None:
+    if FAST and model.discrete and tally is not None:
         try:
             return _scan(model, tally[0], known, tally[1], None)
         except RowError:
@@ -209,36 +199,11 @@ def _scan(
             finite = math.isfinite(fingerprint.sum())
             if not (whole and finite and np.all(model.in_support(*values, *given))):
                 check_support(model, values, given)
-            sums.append(_sum_log_h(model, values, given, copies))
+            sums.append(sum_log_h(model, values, given, copies))
         except RowError as error:
             raise RowError(first + error.index, error.template) from None
     log_h, size = sums[0] if len(sums) == 1 else np.array(sums).T.copy().sum(1)
     return float(log_h), float(size), fingerprint
-
-
-def _sum_log_h(model: Model, y: Array, known: list[Array], weights: Any) -> list[float]:
-    parts, count = model.log_h(*y, *known), y.shape[1] if weights is None else weights.sum()
-    sums = [
-        (part if weights is None else part * weights).sum() if part.ndim else float(part) * count
-        for part in parts
-    ]
-    if not math.isfinite(sums[0]):
-        _least_size(model, model.statistics(*y, *known)[-2])
-        require_row(
-            np.broadcast_to(np.isfinite(parts[0]), y.shape[1]),
-            y,
-            f"where {model.name} has no positive, finite density: h(y) is 0 or "
-            "undefined. Check the value and the row's known quantities.",
-        )
-    return sums
-
-
-def _least_size(model: Model, size: Any) -> float:
-    least = float(size.min() if size.ndim else size)
-    if not least >= 0:
-        names = " and ".join(quantity.name for quantity in model.known)
-        require(size >= 0, f"The size (from {names})", size, "but cannot be negative. Correct it.")
-    return least
 
 
 def _log_density(model: Model, y: Array, known: list[Array], theta: Array) -> Array:

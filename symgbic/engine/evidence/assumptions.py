@@ -71,7 +71,7 @@ def window_quantities(groups: Groups, hyper: Array | None) -> dict[str, Array]:
     if hyper is None:
         return found
     moved = groups.anchors[0] + (window - theta)
-    density = log_prior(model, hyper[:, None], [moved], careful=False)[0]
+    density = log_prior(model, hyper[:, None], [moved])[0]
     decay = log_r**2 * variance / (2 * supremum(1 / ratio))
     found["E"] = np.exp(supremum(density) - density[middle])
     found["E1"] = np.sqrt(r * variance) * np.exp(-decay - density[middle])

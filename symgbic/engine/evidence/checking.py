@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import Array, inverse_root
+from symgbic.engine.base import Array, InputError, inverse_root
 from symgbic.engine.data.groups import Groups
 from symgbic.engine.evidence.assumptions import CONDITIONS, window_quantities
-from symgbic.engine.evidence.result import Evidence
+from symgbic.engine.evidence.conjugate import ConjugateEvidence
 from symgbic.engine.family.correction import signed_correction
 from symgbic.engine.notebook import html_fields
 from symgbic.engine.numerics.edge import edge_distance
@@ -58,22 +58,26 @@ class Check:
 
 
 @np.errstate(all="ignore")
-def check_evidence(result: Evidence) -> Check:
-    result.require_approximations()
-    fit, exact = result.approximations, result.unnormalised
-    groups, solved = fit.interior, result.gbic is not None
+def check_evidence(result: ConjugateEvidence) -> Check:
+    if result.improper:
+        raise InputError(
+            f"An improper prior ({'; '.join(result.improper)}) leaves no evidence for GBIC to "
+            "approximate. Give a proper hyperprior, such as the default."
+        )
+    exact, groups, solved = result.unnormalised, result.data.interior, result.gbic is not None
     inside = distance = predicted = actual = corrected = None
     largest = []
     if solved:
+        fit = result.approximations
         errors = -signed_correction(groups.model, groups.anchors, fit.hyper) / groups.r
         predicted = _finite(groups.sum(errors))
         actual = fit.first_stage_error()
         worst = _worst_first(np.abs(errors))[:5]
         pairs = zip(groups.labels[worst].tolist(), errors[worst], strict=True)
         largest = [{"group": label, "error": _finite(error)} for label, error in pairs]
-        if inside := bool(result.prior.contains(fit.hyper[:, None])[0]):
+        if inside := bool(result.prior.holds(fit.hyper[:, None])[0]):
             root = fit.axes @ inverse_root(groups.p * fit.information)
-            distance = _finite(edge_distance(result.prior.contains, fit.hyper, root))
+            distance = _finite(edge_distance(result.prior.holds, fit.hyper, root))
     if result.laplace is not None and predicted is not None:
         corrected = result.laplace - predicted
 
@@ -81,7 +85,7 @@ def check_evidence(result: Evidence) -> Check:
     if count := result.boundary_groups:
         reasons.append(f"{count:,} of {result.data.p:,} groups have their MLE on the boundary.")
     if actual is None:
-        reasons.append(f"GBIC is undefined,{result.notes['gbic'].removeprefix('None,')}")
+        reasons.append(f"GBIC is undefined, because {result.reasons['gbic']}.")
     else:
         if not inside:
             reasons.append("The solution of (7) and (8) is outside the hyperprior's region.")
@@ -92,12 +96,12 @@ def check_evidence(result: Evidence) -> Check:
 
     quantities = {}
     if groups.model.k == 1 and len(groups):
-        quantities = window_quantities(groups, fit.hyper if solved else None)
+        quantities = window_quantities(groups, result.approximations.hyper if solved else None)
     return Check(
         trusted=not reasons,
         reasons=reasons,
         boundary_groups=result.boundary_groups,
-        boundary_labels=fit.boundary.labels[:_NAMED].tolist(),
+        boundary_labels=result.data.boundary.labels[:_NAMED].tolist(),
         alpha_hat=result.alpha_hat,
         beta_hat=result.beta_hat,
         inside=inside,
@@ -118,9 +122,12 @@ def check_evidence(result: Evidence) -> Check:
 
 
 def _assumptions(
-    result: Evidence, quantities: dict[str, Array], inside: bool | None, distance: float | None
+    result: ConjugateEvidence,
+    quantities: dict[str, Array],
+    inside: bool | None,
+    distance: float | None,
 ) -> dict[str, dict[str, Any]]:
-    groups, boundary = result.approximations.interior, result.approximations.boundary
+    groups, boundary = result.data.interior, result.data.boundary
     why = "It needs (7) and (8) solved." if len(groups) else "No group has a finite MLE."
     if groups.model.k > 1:
         why = "The theorem covers one parameter only."

@@ -5,23 +5,26 @@ from dataclasses import replace
 
 import numpy as np
 
-from symgbic.engine.base import Array
+from symgbic.engine.base import Array, Undefined
 from symgbic.engine.data.groups import Groups
 from symgbic.engine.ebic.criterion import robust_costs, whiten
-from symgbic.engine.evidence.approximations import Undefined
 
 
-def grouped_ebic(groups: Groups, null: Array | None) -> dict[str, float]:
-    """Each θ_i is tested against the null if there is one, and else against the other groups.
+def grouped_ebic(groups: Groups, null: Array | None) -> tuple[float, float, float]:
+    """EBIC, EBIC* and the log Bayes factor against the null, or else against one θ.
 
-    Then their centre is common, and each contrast counts by one less its leverage, which makes
-    p − 1 in all and favours no group.
+    Then the groups' centre is common, and each contrast counts by one less its leverage, which
+    makes p − 1 in all and favours no group.
     """
-    model, theta, n = groups.model, groups.anchors, groups.n
+    model, theta, n = groups.model, groups.estimates, groups.n
+    if len(groups.boundary):
+        raise Undefined("a group's MLE is on the boundary, where it has no information")
     if not n.min() >= 1:
         raise Undefined("a group has fewer than one observation")
     # ψ's unit enters only through the flat prior, where it is put back in logs.
-    log_unit, groups = groups.log_unit, replace(groups, log_unit=0.0) if groups.log_unit else groups
+    unit = 2 * groups.log_unit if groups.log_unit else 0.0
+    if groups.log_unit:
+        groups = replace(groups, log_unit=0.0)
     user_theta = groups.theta_from_origin(theta)
     information = np.moveaxis(groups.r * model.variance(user_theta), -1, 0)
     base = 2 * groups.log_likelihood(theta)
@@ -36,15 +39,15 @@ def grouped_ebic(groups: Groups, null: Array | None) -> dict[str, float]:
             total, groups.sum(np.einsum("nij,jn->in", information, user_theta))
         )
         rest = total - information
-        contrasts, precision = user_theta.T - centre, information @ _solve_each(rest, total)
+        inflation = total / rest if model.k == 1 else np.linalg.solve(rest, total)
+        contrasts, precision = user_theta.T - centre, information @ inflation
         leverage = np.einsum("nij,ji->n", information, np.linalg.inv(total)) / model.k
         counts = 1 - leverage
         n = 1 / (counts**2 / n + leverage**2 / (groups.sum(n) - n))
         pooled = groups.pooled
         at_pooled = pooled.r[0] * model.variance(groups.theta_from_origin(pooled.anchors))[:, :, 0]
-        base += _flat_prior(total) - 2 * log_unit
-        simpler = 2 * pooled.log_likelihood(pooled.anchors) + _flat_prior(at_pooled)
-        simpler -= 2 * log_unit
+        base += _flat_prior(total) - unit
+        simpler = 2 * pooled.log_likelihood(pooled.anchors) + _flat_prior(at_pooled) - unit
     to_z = np.sqrt(precision) if model.k == 1 else whiten(precision)[0]
     z_squared = np.square(np.einsum("nij,nj->in", to_z, contrasts))
     plain, star, _ = (
@@ -52,15 +55,7 @@ def grouped_ebic(groups: Groups, null: Array | None) -> dict[str, float]:
     )
     if not np.isfinite(plain):
         raise Undefined("a group's information is too small beside the others'")
-    return {
-        "ebic": float(plain),
-        "ebic_star": float(star),
-        "ebic_log_bf": float(plain - simpler) / 2,
-    }
-
-
-def _solve_each(matrices: Array, right: Array) -> Array:
-    return right / matrices if len(right) == 1 else np.linalg.solve(matrices, right)
+    return float(plain), float(star), float(plain - simpler) / 2
 
 
 def _flat_prior(information: Array) -> float:

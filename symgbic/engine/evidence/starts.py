@@ -5,33 +5,37 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import Array, solve
+from symgbic.engine.base import Array, solve, stack
 from symgbic.engine.data.groups import Groups
 from symgbic.engine.family.conjugate import is_proper
 from symgbic.engine.family.newton import invert_mean
+from symgbic.engine.integrate.ridge import Ridge
+from symgbic.engine.priors.base import Chart
+
+#: So many groups place the start to within a standard deviation or two.
+_ENOUGH_GROUPS = 20_000
+#: With one peak, the ridge is traced at these numbers of standard deviations of log β.
+_AROUND = np.array([-12.0, -5, -2, 0, 2, 5, 12])
+#: With more, it is scanned in steps of at least this in log β, and at most this many.
+_SCAN_STEP, _SCAN_POINTS = 1.2, 40
+#: The share of a standard deviation over which a chart's slope is measured.
+_SLOPE_STEP = 1e-3
 
 
 def moment_estimate(groups: Groups) -> Array:
     """(α, β) from the overall mean and Pearson's statistic, whose excess falls as 1 / β."""
-    model, (*_, total) = groups.model, groups.sum(groups.totals)
-    size = total / groups.p if total > 0 else 1.0
-    mean = groups.sum(groups.totals[:-1])[:, None] / total
-    centre = invert_mean(model, mean)
-    if np.isnan(centre).any():
-        pulled = (groups.sum(groups.totals[:-1]) + size * model.mean(model.reference)) / (
-            total + size
-        )
+    model, totals = groups.model, groups.overall
+    size, mean = totals[-1] / groups.p or 1.0, totals[:-1, None] / totals[-1]
+    if np.isnan(centre := invert_mean(model, mean)).any():
+        pulled = (totals[:-1] + size * model.mean(model.reference)) / (totals[-1] + size)
         return np.append(size * pulled, size)
-    # A few thousand groups place the start to within the search's first step.
-    some = slice(None, None, len(groups) // 20_000 + 1)
-    t, r = groups.totals[:-1, some], groups.r[some]
-    residual = t - mean * r
-    pearson = (residual * solve(model.variance(centre), residual)).sum(0) / (r + (r == 0))
-    copies = None if groups.copies is None else groups.copies[some]
-    excess = (
-        pearson.sum() / len(r) if copies is None else np.average(pearson, 0, copies)
-    ) / model.k
-    beta = size / max(1 / math.sqrt(groups.p), min(excess - 1, 1e300))
+    some = slice(None, None, len(groups) // _ENOUGH_GROUPS + 1)
+    residual, r = groups.totals[:-1, some] - mean * groups.r[some], groups.r[some]
+    variance = model.variance(centre)
+    scaled = residual / variance[0] if model.k == 1 else solve(variance, residual)
+    pearson = (residual * scaled).sum(0) / (r + (r == 0)) / model.k
+    excess = np.average(pearson, 0, None if groups.copies is None else groups.copies[some]) - 1
+    beta = size / max(1 / math.sqrt(groups.p), min(excess, 1e300))
     return np.append(beta * mean, beta)
 
 
@@ -40,22 +44,42 @@ def two_peaks_possible(least: Any, most: Any, p: int) -> Any:
     return (most > 30 * least) & (p >= 3)
 
 
-def ridge(groups: Groups, estimate: Array) -> Array:
+def ridge_path(groups: Groups, estimate: Array) -> Array:
     """Columns (α, β) that follow the best centre over all scales of β, through the estimate.
 
     With one peak, the estimate alone is enough.
     """
     if not two_peaks_possible(*groups.size_range, groups.p):
         return estimate[:, None]
-    r, high = groups.r, groups.size_range[1]
-    octave = np.frexp(r)[1]
+    octave = np.frexp(groups.r)[1]
     octave -= octave.min()
     copies = 1.0 if groups.copies is None else groups.copies
     totals = np.array([np.bincount(octave, row * copies) for row in groups.totals])
     sizes = totals[-1] / np.maximum(np.bincount(octave, groups.copies), 1)
-    first, last = math.log(sizes[sizes > 0][0] / 20), math.log(high * math.sqrt(groups.p) * 3)
-    steps = np.arange(first, last, max(1.2, (last - first) / 40)) - math.log(estimate[-1])
-    beta = estimate[-1] * np.exp(np.sort(np.append(steps[np.abs(steps) > 0.6], 0.0)))
+    # From where no group is shrunk to where all are.
+    first, last = np.log([sizes[sizes > 0][0] / 20, groups.size_range[1] * math.sqrt(groups.p) * 3])
+    step = max(_SCAN_STEP, (last - first) / _SCAN_POINTS)
+    logs = np.arange(first, last, step) - math.log(estimate[-1])
+    beta = estimate[-1] * np.exp(np.sort(np.append(logs[np.abs(logs) > step / 2], 0.0)))
     weighted = totals @ (1 / (sizes[:, None] + beta))
     path = weighted * (beta / weighted[-1])
     return path if is_proper(groups.model, path).all() else estimate[:, None]
+
+
+def ridge_on(chart: Chart, groups: Groups, estimate: Array) -> Ridge:
+    """That path on a chart, with the widths that Gaussian groups of the mean size would give."""
+    model, path, size = groups.model, ridge_path(groups, estimate), groups.overall[-1] / groups.p
+    along = min(math.sqrt(2 / groups.p) * (1 + estimate[-1] / size), 1.0)
+    if single := path.shape[1] == 1:
+        path = path * np.exp(along * _AROUND)
+    beta, variance = path[-1], model.variance(invert_mean(model, path[:-1] / path[-1]))[0, 0]
+    across = np.array([beta * np.sqrt(variance * (1 / beta + 1 / size) / groups.p), 0 * beta])
+    moved = [path, path * (1 + _SLOPE_STEP * along), path + _SLOPE_STEP * across]
+    points, *steps = np.split(np.nan_to_num(stack(chart.to_line(np.hstack(moved)))), 3, axis=1)
+    widths = np.abs([step[j] - points[j] for j, step in enumerate(steps[: len(points)])])
+    # On the line no peak is much wider than 1, unless it is a Gaussian's, which has y's unit.
+    widths = np.where(widths > 0, widths / _SLOPE_STEP, 1)
+    widths = np.minimum(widths, 1e300 if model.gaussian else 1)
+    order = np.argsort(points[0], kind="stable")
+    start = int(np.argmax(order == len(order) // 2)) if single else None
+    return Ridge(points[:, order], widths[:, order], start)

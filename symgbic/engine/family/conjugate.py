@@ -9,20 +9,25 @@ from symgbic.engine.base import (
     EPS,
     Array,
     Components,
-    ConvergenceError,
     Formula,
+    Undefined,
     cholesky,
-    dot,
     inverse_root,
     stack,
 )
-from symgbic.engine.family.likelihood import change, divergence
+from symgbic.engine.family.likelihood import change, divergence, term_size
 from symgbic.engine.family.model import Model
 from symgbic.engine.family.newton import invert_mean
-from symgbic.engine.integrate.integral import Frame, Integral, Integrand
+from symgbic.engine.integrate.integral import Frame, Integral
 from symgbic.engine.integrate.mode import find_mode
+from symgbic.engine.integrate.nodes import Integrand
+from symgbic.engine.integrate.ridge import Ridge
 from symgbic.engine.integrate.rules import batch_rules
 from symgbic.engine.numerics.region import Region
+from symgbic.engine.parts import COMPLETE
+
+#: The tolerance of a lone integral over θ.
+_FINEST = 1e-13
 
 
 @dataclass(frozen=True)
@@ -40,7 +45,7 @@ def normalise(
     """The integral of exp(α·θ + β A(θ)), for hyperparameters of shape (k + 1, n)."""
     centre, has_mode = prior_mode(model, hyper, guess)
     if model.closed_width is None:
-        integral = _integrate_prior(model, hyper, centre, has_mode, tolerance, careful)
+        integral = _integrate(*_prior_integrand(model, hyper, centre, careful), has_mode, tolerance)
         return Normalised(centre, integral.value, integral.error + integral.noise)
     width = np.array(model.closed_width(*hyper))
     error = 8 * EPS * (np.abs(width) + 1)
@@ -59,26 +64,21 @@ def prior_mode(model: Model, hyper: Array, guess: Array | None = None) -> tuple[
     return centre, has_mode
 
 
-def _integrate_prior(
-    model: Model,
-    hyper: Array,
-    centre: Array,
-    has_mode: Array,
-    tolerance: Array | float,
-    careful: bool,
-    keep_nodes: bool = False,
-) -> Integral:
-    at_centre = model.A(centre)
-    peak = dot(hyper, centre) + hyper[-1] * at_centre
-    size = np.abs(hyper[:-1] * centre).sum(0) + np.abs(hyper[-1] * at_centre)
+def _prior_integrand(
+    model: Model, hyper: Array, centre: Array, careful: bool
+) -> tuple[Integrand, Frame]:
+    """α·θ + β A(θ) less its value at the centre, on the line, with Laplace's frame."""
+    peak = model.exponent(hyper, centre)
+    size = term_size(model, hyper, centre)
     rounding = 2 * EPS * (np.sqrt(size) if careful else size)
-    reduction = None if careful else model.reduction
-    region = model.domain.scales_first if reduction is None else reduction.region
+    region, variables = model.domain.scales_first, None
+    if model.reduction is not None and not careful:
+        region, variables = model.reduction.region, model.reduction.of_theta
 
     def log_density(u: list[Array], members: Array) -> tuple[Array, Any]:
         x, log_jacobian = region.from_line(u)
-        if reduction is not None:
-            drop = reduction.log_integrand(*x, *hyper[:, members])[0] - peak[members]
+        if model.reduction is not None and not careful:
+            drop = model.reduction.log_integrand(*x, *hyper[:, members])[0] - peak[members]
         elif careful:
             drop = change(model, hyper[:, members], centre[:, members], x, careful)
         else:
@@ -86,9 +86,7 @@ def _integrate_prior(
         # Rounding can put θ on the boundary, where A is infinite.
         return np.where(drop < np.inf, drop, -np.inf) + log_jacobian, rounding[members]
 
-    variables = None if reduction is None else reduction.of_theta
-    frame = _laplace_frame(model, hyper[-1], centre, region, variables)
-    return _integrate(log_density, frame, has_mode, tolerance, keep_nodes)
+    return log_density, _laplace_frame(model, hyper[-1], centre, region, variables)
 
 
 def prior_frame(model: Model, hyper: Array) -> Frame:
@@ -111,13 +109,13 @@ def _laplace_frame(
     line, precision = on_line(centre), beta * model.variance(centre)
     steps = 1e-3 * inverse_root(precision)
     root = np.stack([on_line(centre + step) - line for step in steps.swapaxes(0, 1)], 1) * 1e3
-    if len(line) < model.k:
+    if model.reduction is not None and len(line) < model.k:
         root = cholesky(np.einsum("ikn,jkn->ijn", root, root))
     return Frame(line, root)
 
 
 def _integrate(
-    f: Integrand, frame: Frame, has_mode: Array, tolerance: Array | float, keep_nodes: bool
+    f: Integrand, frame: Frame, has_mode: Array, tolerance: Array | float, keep_nodes: bool = False
 ) -> Integral:
     d, count = frame.centre.shape
     # Laplace's frame will do where the maps onto the line are nearly straight across the peak.
@@ -140,27 +138,27 @@ def inner_nodes(d: int) -> tuple[int, int]:
     return {0: (1, 1), 1: (30, 4000), 2: (500, 8000), 3: (1000, 40_000)}.get(d, (4000, 8200))
 
 
-def log_normaliser(model: Model, hyper: Components, tolerance: float = 1e-13) -> tuple[Array, Any]:
+def log_normaliser(model: Model, hyper: Components) -> tuple[Array, Any]:
     """log C(α, β) and its absolute error, for proper hyperparameters."""
     if model.closed_log_C is not None:
         value, size = model.closed_log_C(*hyper)
         return value, EPS * size
     points = stack(hyper)
     flat = points.reshape(len(points), -1)
-    prior = normalise(model, flat, tolerance, careful=False)
+    prior = normalise(model, flat, _FINEST, careful=False)
     value = -model.exponent(flat, prior.centre) - prior.log_width
     return value.reshape(points.shape[1:]), prior.error.reshape(points.shape[1:])
 
 
 def log_prior(
-    model: Model, hyper: Components, theta: Components, careful: bool, tolerance: float = 1e-13
+    model: Model, hyper: Components, theta: Components, careful: bool = False
 ) -> tuple[Array, Any]:
     """log π(θ | α, β) and its absolute error."""
-    if not careful:
-        log_C, error = log_normaliser(model, hyper, tolerance)
+    if not (COMPLETE and careful):
+        log_C, error = log_normaliser(model, hyper)
         return log_C + model.exponent(hyper, theta), error
     points = stack(hyper)
-    prior = normalise(model, points.reshape(len(points), -1), tolerance, careful)
+    prior = normalise(model, points.reshape(len(points), -1), _FINEST, careful)
     shape = points.shape[1:]
     drop = change(model, points, prior.centre.reshape(-1, *shape), theta, careful)
     return drop - prior.log_width.reshape(shape), prior.error.reshape(shape)
@@ -172,19 +170,25 @@ def prior_moments(model: Model, hyper: Array, centre: Array) -> tuple[Array, Arr
     That is (θ, A(θ)) less its tangent at c, whose moments survive a very sharp prior. They are the
     gradient and the Hessian of −log C in (α + β A′(c), β).
     """
-    size, slope = len(hyper), model.mean(centre)[:, 0]
-    at_centre = np.append(centre, model.A(centre))
-    # The closed moments lose the digits that log C does.
-    if model.closed_moments and (model.k > 2 or log_normaliser(model, hyper)[1] < 1e-9):
-        entries, shear = np.array(model.closed_moments(*hyper), float), np.eye(size)
-        shear[-1, :-1] = slope
-        covariance = entries[size:].reshape(size, size)
-        return shear @ (entries[:size] - at_centre), shear @ covariance @ shear.T
-    mode = prior_mode(model, hyper[:, None])
-    integral = _integrate_prior(model, hyper[:, None], *mode, 1e-13, careful=True, keep_nodes=True)
-    if not integral.error[0] < (1e-8 if model.k < 3 else 1e-2):
-        raise ConvergenceError("The conjugate prior's moments did not converge.")
-    nodes, weights = integral.nodes()
+    if model.closed_moments and (
+        not COMPLETE or model.k > 2 or log_normaliser(model, hyper)[1] < 1e-9
+    ):
+        entries, shear = np.array(model.closed_moments(*hyper), float), np.eye(len(hyper))
+        shear[-1, :-1] = model.mean(centre)[:, 0]
+        mean, covariance = entries[: len(hyper)], entries[len(hyper) :].reshape(shear.shape)
+        return shear @ (mean - np.append(centre, model.A(centre))), shear @ covariance @ shear.T
+    # Quadrature also serves where the closed moments would lose the digits that log C does.
+    mode, has_mode = prior_mode(model, column := hyper[:, None])
+    f, frame = _prior_integrand(model, column, mode, careful=True)
+    if model.k == 1:
+        frame = prior_frame(model, column)
+        (line,) = Ridge(frame.centre, frame.root[0], 0).integrate(f, _FINEST)
+        error, (nodes, weights) = line.error, line.nodes()
+    else:
+        integral = _integrate(f, frame, has_mode, _FINEST, keep_nodes=True)
+        error, (nodes, weights) = integral.error[0], integral.nodes()
+    if not error < (1e-8 if model.k < 3 else 1e-2):
+        raise Undefined("the conjugate prior's moments, which it needs, did not converge")
     theta = stack(model.domain.scales_first.from_line(nodes)[0])
     values = np.vstack([theta - centre, -divergence(model, centre, theta)])
     mean = values @ weights

@@ -5,6 +5,7 @@ import numpy as np
 from symgbic.engine.base import EPS, Array, Components, dot, stack
 from symgbic.engine.family.model import Model
 from symgbic.engine.family.newton import invert_mean
+from symgbic.engine.parts import COMPLETE
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)
 
@@ -44,7 +45,7 @@ def change(
     With `careful`, the error is relative to the result, not to the terms that cancel in it.
     """
     delta = [b - a for a, b in zip(start, end, strict=True)]
-    if not careful:
+    if not (COMPLETE and careful):
         return dot(totals, delta) + totals[-1] * (model.A(end) - model.A(start))
     score = [t - totals[-1] * mean for t, mean in zip(totals, model.mean(start), strict=False)]
     return dot(score, delta) - totals[-1] * divergence(model, start, end)
@@ -72,3 +73,8 @@ def divergence(model: Model, start: Components, end: Components) -> Array:
         agrees = np.abs(remainder - value[close]) <= 200 * EPS * (size[close] + short)
         value[close] = np.where(agrees, remainder, value[close])
     return value
+
+
+def term_size(model: Model, totals: Array, theta: Array) -> Array:
+    """The size of the terms in t·θ + r A(θ), which sets its rounding error."""
+    return np.abs(totals[:-1] * theta).sum(0) + np.abs(totals[-1] * model.A(theta))

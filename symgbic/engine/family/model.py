@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from symgbic.engine.base import Array, Components, Formula, dot, stack
+from symgbic.engine.base import Array, Components, Formula, dot, log_det, stack
 from symgbic.engine.numerics.region import Region
 
 
@@ -27,17 +27,17 @@ class QuantityPrior:
         return float(Region((self.bounds,), (0,)).from_line([0.0])[0][0])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class KnownQuantity:
     """A quantity that the user supplies, as a number or by row."""
 
     name: str
     #: Its admissible values, in words and as a test.
-    domain: str
-    admits: Formula | None
-    integer: bool
+    domain: str = ""
+    admits: Formula | None = None
+    integer: bool = False
     #: The only value allowed, when A itself holds the quantity.
-    fixed: float | None
+    fixed: float | None = None
     prior: QuantityPrior | None = None
 
 
@@ -108,63 +108,78 @@ class Model:
     """
 
     name: str
+    #: The family file, which tells one family from another across modules.
+    spec: str = ""
+    k: int = 1
     domain: Region
     domain_text: str
     #: A and its derivatives. For k > 1 a derivative is the tuple of its distinct entries.
     derivatives: tuple[Formula, ...]
     #: mean → whether it has a finite MLE; None when only Newton's method can tell
-    interior: Formula | None
-    closed_mle: Formula | None
-
-    discrete: bool
-    #: The support is {0, 1}, so that Y/N can stand for it.
-    binary: bool
-    support: str
-    known: tuple[KnownQuantity, ...]
-    #: These take (y, known quantities).
-    in_support: Formula
-    #: → (ψ, size, observations)
-    statistics: Formula
-    #: y enters them only as it is, so integers need no conversion to guard against overflow.
-    psi_is_y: bool
-    #: → (log h, the sum of its terms' sizes)
-    log_h: Formula
-    #: → a row's log density at its own MLE, free of cancellation
-    saturated: Formula | None
-    #: (ψ, 1, known quantities) → each column's y, log y, cosine and sine; 0 if not linear in ψ
-    y_from_psi: Formula
-    #: c → the matrix and the tilt that move a location family's origin by c
-    shift: Formula | None
-
-    propriety: str
-    #: These take (α, β).
-    proper: Formula
-    closed_log_C: Formula | None
-    #: → −log C less the peak of α·θ + β A(θ)
-    closed_width: Formula | None
-    #: → the prior mean and covariance of (θ, A(θ))
-    closed_moments: Formula | None
-    terms: tuple[Term, ...]
-    reduction: Reduction | None
-
-    #: How many columns y has. The formulas of a row take them all.
-    columns: int
-    #: Another module of this family serves another number of columns.
-    any_dimension: bool
-    #: y is a label, and its columns are indicators.
-    categorical: bool
-    #: known quantities → what y's columns add up to
-    total: Formula | None
-    total_text: str
-    #: Each column that is an angle, and whether the support holds the start of its cycle.
-    angles: tuple[tuple[int, bool], ...]
-    #: known quantities → (the period, the start of each angle's cycle)
-    cycle: Formula | None
-    period_text: str
-    parameters: Parameters | None
-
+    interior: Formula | None = None
+    closed_mle: Formula | None = None
+    parameters: Parameters | None = None
     #: A is quadratic, so that θ is the location of a Gaussian.
     gaussian: bool = False
+
+    propriety: str
+    #: (α, β) → whether the prior is proper
+    proper: Formula
+    closed_log_C: Formula | None = None
+    #: (α, β) → −log C less the peak of α·θ + β A(θ)
+    closed_width: Formula | None = None
+    #: (α, β) → the prior mean and covariance of (θ, A(θ))
+    closed_moments: Formula | None = None
+    #: (t, r, α, β) → log C(α, β) − log C(α + t, β + r)
+    closed_marginal: Formula | None = None
+    closed_gradient: Formula | None = None
+    terms: tuple[Term, ...] = ()
+    reduction: Reduction | None = None
+
+    discrete: bool = False
+    #: The support is {0, 1}, so that Y/N can stand for it.
+    binary: bool = False
+    support: str
+    known: tuple[KnownQuantity, ...] = ()
+    #: (y, known quantities) → whether y is in the support
+    in_support: Formula
+    #: The same → (ψ, size, observations)
+    statistics: Formula
+    #: The same → (log h, the sum of its terms' sizes)
+    log_h: Formula
+    #: The same → a row's log density at its own MLE, free of cancellation
+    saturated: Formula | None = None
+    #: (y, known quantities, θ) → log f(y | θ)
+    log_density: Formula | None = None
+    #: ψ is y itself, so integers need no conversion to guard against overflow.
+    psi_is_y: bool = False
+    #: (ψ, 1, known quantities) → each column's y, log y, cosine and sine; 0 if not linear in ψ
+    y_from_psi: Formula
+    #: The mean of y is a multiple of that of ψ, plus a constant.
+    linear: bool = False
+    #: c → the matrix and the tilt that move a location family's origin by c
+    shift: Formula | None = None
+    #: `shift` moves the origin of log y, and so changes the unit of y.
+    shifts_log: bool = False
+    scaling: Scaling | None = None
+
+    #: How many columns y has. The formulas of a row take them all.
+    columns: int = 1
+    #: Another module of this family serves another number of columns.
+    any_dimension: bool = False
+    #: y is a label, and its columns are indicators.
+    categorical: bool = False
+    #: known quantities → what y's columns add up to
+    total: Formula | None = None
+    total_text: str = ""
+    #: Each column that is an angle, and whether the support holds the start of its cycle.
+    angles: tuple[tuple[int, bool], ...] = ()
+    #: known quantities → (the period, the start of each angle's cycle)
+    cycle: Formula | None = None
+    period_text: str = ""
+
+    #: A quantity has a prior, and so may be left unset.
+    shared: bool = False
     #: (y, the quantities without a prior) → what is summed by group when the others are unset
     shared_row: Formula | None = None
     #: (those unknowns, the sums) → (t, r, Σ log h, the size of its terms)
@@ -174,24 +189,15 @@ class Model:
     precision_power: float = 0.0
     #: That unknown's prior is its own reciprocal.
     log_uniform_scale: bool = False
-    scaling: Scaling | None = None
-    #: `shift` moves the origin of log y, and so changes the unit of y.
-    shifts_log: bool = False
-    #: (t, r, α, β) → log C(α, β) − log C(α + t, β + r), and its gradient in (α, β)
-    closed_marginal: Formula | None = None
-    closed_gradient: Formula | None = None
-    #: (y, known quantities, θ) → log f(y | θ)
-    log_density: Formula | None = None
+
+    def __reduce__(self) -> str:
+        return "MODEL"
 
     @cached_property
     def parameter_names(self) -> tuple[str, ...]:
         if self.parameters is not None:
             return self.parameters.names
         return tuple(name.replace("alpha", "theta") for name in self.hyperparameters[:-1])
-
-    @property
-    def k(self) -> int:
-        return len(self.domain.order)
 
     @cached_property
     def hyperparameters(self) -> tuple[str, ...]:
@@ -237,8 +243,14 @@ class Model:
     def variance(self, theta: Components) -> Array:
         return -self.derivative(theta, 2)
 
+    def log_variance(self, theta: Components) -> Array:
+        """Its log determinant."""
+        return np.log(self.variance(theta)[0, 0]) if self.k == 1 else log_det(self.variance(theta))
+
     def exponent(self, totals: Components, theta: Components) -> Array:
         """t·θ + r A(θ), or α·θ + β A(θ)."""
+        if self.k == 1:
+            return totals[0] * theta[0] + totals[1] * self.A(theta)
         return dot(totals, theta) + totals[-1] * self.A(theta)
 
     def moved(self, origin: Array) -> tuple[Array, Array]:
@@ -253,8 +265,9 @@ class Model:
 
     def in_unit(self, log_unit: float) -> Model:
         """The same densities, with ψ divided by exp(log_unit) and θ multiplied by it."""
-        if not log_unit or (scaling := self.scaling) is None:
+        if self.scaling is None or not log_unit:
             return self
+        scaling = self.scaling
 
         def statistics(*row: Array) -> tuple[Array, ...]:
             psi = scaling.sign * np.exp(scaling.log_psi(*row) - log_unit)

@@ -35,8 +35,6 @@ class WidthTable:
         self, hyper: Array, tolerance: Array, careful: bool, guess: Array | None = None
     ) -> Normalised:
         model = self.model
-        if model.closed_width is not None or model.k > 3:
-            return normalise(model, hyper, tolerance, careful, guess)
         centre, has_mode = prior_mode(model, hyper, guess)
         points = stack([*model.domain.to_line(centre), np.log(hyper[-1])]) / self.sides
         width, error = np.full((2, len(has_mode)), np.nan)

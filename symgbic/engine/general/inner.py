@@ -8,7 +8,8 @@ from symgbic.engine.base import EPS, Array, Components, stack
 from symgbic.engine.general.maxima import KINK_NOISE, Surface
 from symgbic.engine.general.model import GeneralModel
 from symgbic.engine.integrate.cliffs import GAUSSIAN_ERROR, looks_gaussian
-from symgbic.engine.integrate.integral import LOOSEST, Frame, Integral, Integrand
+from symgbic.engine.integrate.integral import LOOSEST, Frame, Integral
+from symgbic.engine.integrate.nodes import Integrand
 from symgbic.engine.integrate.peaks import PeakSet, add_parts
 from symgbic.engine.integrate.rules import batch_rules
 from symgbic.engine.integrate.trapezoid import Trapezoid

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from symgbic.engine.base import EPS, Array, stack
-from symgbic.engine.evidence.approximations import Undefined
+from symgbic.engine.base import EPS, Array, Undefined, stack
 from symgbic.engine.general.inner import InnerIntegrals
 from symgbic.engine.general.maxima import OFF_CENTRE, Surface
 from symgbic.engine.general.model import GeneralModel
 from symgbic.engine.integrate.cliffs import GAUSSIAN_ERROR
 from symgbic.engine.integrate.integral import LAPLACE_ERROR, LOOSEST, Frame, Integral
-from symgbic.engine.integrate.peaks import PeakSet, combined, integrate
+from symgbic.engine.integrate.nodes import combined
+from symgbic.engine.integrate.peaks import PeakSet, integrate
 from symgbic.engine.integrate.rules import outer_rules
 
 #: The most hyperparameters that can be afforded with one, two and three parameters in a group.

@@ -1,22 +1,21 @@
 """The evidence under a general model: equations (48), (49) and (50)."""
 
 import math
-from collections.abc import Callable, Mapping
-from functools import cached_property
-from typing import Any, ClassVar
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import Array, InputError, stack
+from symgbic.engine.base import Array, InputError, Undefined, stack
 from symgbic.engine.data.rows import numeric_column
-from symgbic.engine.evidence.approximations import Undefined
+from symgbic.engine.evidence.result import Evidence
 from symgbic.engine.general.groups import GeneralGroups, ModelRows, require_shared_hyperprior
 from symgbic.engine.general.maxima import Maximum, Surface
 from symgbic.engine.general.model import GeneralModel
 from symgbic.engine.general.nested import ModelStratum, nested_evidence
 from symgbic.engine.general.row_sums import RowSums
 from symgbic.engine.integrate.integral import Frame
-from symgbic.engine.notebook import html_fields
+from symgbic.engine.result import computed, optional
 
 
 def _model_stratum(rows: ModelRows, codes: Array, by_row: bool) -> tuple[ModelStratum, Array]:
@@ -48,14 +47,8 @@ def _null_values(model: GeneralModel, null: Any, others: set[str]) -> Array:
     return theta
 
 
-class GeneralEvidence:
-    """Natural-log marginal likelihoods of the rows as given; larger is better.
-
-    Fields are computed when first read. One that does not exist for these data is None, and
-    `notes` says why.
-    """
-
-    FIELDS: ClassVar = (
+class GeneralEvidence(Evidence):
+    FIELDS = (
         "exact", "exact_error", "laplace", "gbic", "bic", "alpha_hat", "null", "pooled",
         "log_bf_null", "log_bf_pooled",
     )  # fmt: skip
@@ -64,7 +57,7 @@ class GeneralEvidence:
         require_shared_hyperprior(model, groups)
         if all(part.model.spec != model.spec for part in groups.parts):
             raise InputError(f"Expected a summary of {model.name} data. Call summarize() first.")
-        self.model, self.groups, self._reasons = model, groups, dict[str, str]()
+        self.model, self.groups = model, groups
         names = {name for part in groups.parts for name in part.model.parameters.names}
         self._null = (
             None if null is None else [_null_values(g.model, null, names) for g in groups.parts]
@@ -72,36 +65,21 @@ class GeneralEvidence:
         built = [_model_stratum(part, part.codes, groups.by_row) for part in groups.parts]
         self._strata, self._places = [each for each, _ in built], [each for _, each in built]
 
-    def _attempt(self, compute: Callable[[], Any], *names: str) -> Any:
-        try:
-            with np.errstate(all="ignore"):
-                return compute()
-        except Undefined as reason:
-            self._reasons |= dict.fromkeys(names, f"None, because {reason}.")
-        return None
-
-    @property
+    @computed
     def hyperprior(self) -> str:
-        """The hyperprior, in words."""
         domain = self.model.hyperparameters.domain
         return self.model.hyperprior + (f" on {domain}" if domain else "")
 
-    @cached_property
-    def _integral(self) -> tuple[float, float] | None:
-        def integral() -> tuple[float, float]:
-            return nested_evidence(self._strata, self._guesses())
+    @optional
+    def _integral(self) -> tuple[float, float]:
+        return nested_evidence(self._strata, self._guesses())
 
-        return self._attempt(integral, "exact", "exact_error")
-
-    @property
-    def exact(self) -> float | None:
-        """log m₂, equation (48): each group has its own θ."""
-        return None if self._integral is None else self._integral[0]
-
-    @property
-    def exact_error(self) -> float | None:
-        """An estimate of the numerical error of `exact`."""
-        return None if self._integral is None else self._integral[1]
+    @computed
+    def separate(self) -> tuple[float, float]:
+        """Equation (48)."""
+        if self._integral is None:
+            raise Undefined(self.reasons["_integral"])
+        return self._integral
 
     def _second_stage(self, chosen: list[Array]) -> Surface:
         """Σ log π(θ̂_i | α) over the chosen groups, as a likelihood for α."""
@@ -121,47 +99,39 @@ class GeneralEvidence:
         scales = frame.centre[~self.model.hyperparameters.region.unbounded_axes]
         return frame[np.flatnonzero((np.abs(scales) < 20).all(0))[:8]]
 
-    @cached_property
-    def _fit(self) -> Maximum | None:
-        def fit() -> Maximum:
-            self._require_smooth()
-            if self.boundary_groups:
-                raise Undefined(
-                    f"{self.boundary_groups} of {self.groups.p} groups have no finite MLE with "
-                    "positive definite information"
-                )
-            if any(model.prior.slopes is None for model, _, _ in self._strata):
-                raise Undefined("the prior has a kink in the hyperparameters")
-            every = [np.ones(len(copies), bool) for _, _, copies in self._strata]
-            found = self._second_stage(every).maximum
-            if not found.regular[0]:
-                raise Undefined("the prior of the groups' MLEs has no maximum inside the domain")
-            return found
-
-        return self._attempt(fit, "laplace", "gbic", "alpha_hat")
+    @computed
+    def _fit(self) -> Maximum:
+        self._require_smooth()
+        if self.boundary_groups:
+            raise Undefined(
+                f"{self.boundary_groups} of {self.groups.p} groups have no finite MLE with "
+                "positive definite information"
+            )
+        if any(model.prior.slopes is None for model, _, _ in self._strata):
+            raise Undefined("the prior has a kink in the hyperparameters")
+        every = [np.ones(len(copies), bool) for _, _, copies in self._strata]
+        found = self._second_stage(every).maximum
+        if not found.regular[0]:
+            raise Undefined("the prior of the groups' MLEs has no maximum inside the domain")
+        return found
 
     def _require_smooth(self) -> None:
         if any(model.density.slopes is None for model, _, _ in self._strata):
             raise Undefined("the density has a kink in its parameters, and so no information")
 
-    @property
-    def hyperparameters(self) -> dict[str, float] | None:
+    @optional
+    def hyperparameters(self) -> dict[str, float]:
         """α̂ by name. It maximises Σ log π(θ̂_i | α)."""
-        if self._fit is None:
-            return None
         names = self.model.hyperparameters.names
         return dict(zip(names, self._fit.theta[:, 0].tolist(), strict=True))
 
-    @property
-    def alpha_hat(self) -> float | list[float] | None:
+    @optional
+    def alpha_hat(self) -> float | list[float]:
         """α̂, in the order of the file."""
-        return None if self._fit is None else self._fit.theta.squeeze().tolist()
+        return self._fit.theta.squeeze().tolist()
 
-    @cached_property
-    def gbic(self) -> float | None:
+    def _gbic(self) -> float:
         """Equation (50)."""
-        if self._fit is None:
-            return None
         total = self._fit.value[0] - self._fit.log_det_information[0] / 2
         for _, likelihood, copies in self._strata:
             own = likelihood.maximum
@@ -169,99 +139,64 @@ class GeneralEvidence:
             total += (own.value + (gaussian - own.log_det_information) / 2) @ copies
         return float(total)
 
-    @cached_property
-    def laplace(self) -> float | None:
+    @optional
+    def gbic(self) -> float:
+        return self._gbic()
+
+    @optional
+    def laplace(self) -> float:
         """The two-stage Laplace approximation to log m₂, equation (49)."""
-        if self._fit is None or self.gbic is None:
-            return None
-        hyper, gbic = self._fit.theta[:, 0], self.gbic
+        hyper = self._fit.theta[:, 0]
+        u = stack(self.model.hyperparameters.region.to_line(hyper))
+        if not math.isfinite(height := float(self.model.log_hyperprior(*hyper, *u))):
+            raise Undefined("the hyperprior has no positive, finite density at α̂")
+        return self._gbic() + len(hyper) / 2 * math.log(2 * math.pi) + height
 
-        def with_hyperprior() -> float:
-            u = stack(self.model.hyperparameters.region.to_line(hyper))
-            height = float(self.model.log_hyperprior(*hyper, *u))
-            if not math.isfinite(height):
-                raise Undefined("the hyperprior has no positive, finite density at α̂")
-            return gbic + len(hyper) / 2 * math.log(2 * math.pi) + height
-
-        return self._attempt(with_hyperprior, "laplace")
-
-    @cached_property
-    def bic(self) -> float | None:
+    @optional
+    def bic(self) -> float:
         """The maximised log-likelihood, less Σ (k_i / 2) log r_i."""
+        self._require_smooth()
+        total = 0.0
+        for model, likelihood, copies in self._strata:
+            own, (sums,) = likelihood.maximum, likelihood.parts
+            # Probabilities are bounded, so their supremum serves where there is no maximum.
+            if not ((own.regular | model.discrete) & np.isfinite(own.value)).all():
+                raise Undefined("a group's likelihood has no maximum")
+            rows = np.add.reduceat(sums.weights, sums.starts)
+            total += float((own.value - len(own.theta) / 2 * np.log(rows)) @ copies)
+        return total
 
-        def penalised() -> float:
-            self._require_smooth()
-            total = 0.0
-            for model, likelihood, copies in self._strata:
-                own, (sums,) = likelihood.maximum, likelihood.parts
-                # Probabilities are bounded, so their supremum serves where there is no maximum.
-                if not ((own.regular | model.discrete) & np.isfinite(own.value)).all():
-                    raise Undefined("a group's likelihood has no maximum")
-                rows = np.add.reduceat(sums.weights, sums.starts)
-                total += float((own.value - len(own.theta) / 2 * np.log(rows)) @ copies)
-            return total
+    @computed
+    def at_null(self) -> float:
+        if self._null is None:
+            raise Undefined("no null θ₀ was given")
+        total = sum(
+            likelihood.at(theta[:, None], np.arange(len(copies))) @ copies
+            for (_, likelihood, copies), theta in zip(self._strata, self._null, strict=True)
+        )
+        if not math.isfinite(total):
+            raise Undefined("the data have no positive, finite density at θ₀")
+        return float(total)
 
-        return self._attempt(penalised, "bic")
-
-    @cached_property
-    def null(self) -> float | None:
-        """log m₁: every group has θ = θ₀."""
-
-        def at_null() -> float:
-            if self._null is None:
-                raise Undefined("no null θ₀ was given")
-            total = sum(
-                likelihood.at(theta[:, None], np.arange(len(copies))) @ copies
-                for (_, likelihood, copies), theta in zip(self._strata, self._null, strict=True)
-            )
-            if not math.isfinite(total):
-                raise Undefined("the data have no positive, finite density at θ₀")
-            return float(total)
-
-        return self._attempt(at_null, "null")
-
-    @cached_property
+    @computed
     def _as_one_group(self) -> ModelStratum:
         rows = self.groups.parts[0]
         return _model_stratum(rows, np.zeros_like(rows.codes), False)[0]
 
-    @cached_property
-    def pooled(self) -> float | None:
-        """The log evidence when all groups share one θ, with the prior that a single group has."""
+    @computed
+    def together(self) -> float:
+        """The one θ has the prior that a single group has."""
+        if len(self._strata) > 1:
+            raise Undefined("groups that follow different models cannot share one θ")
+        return nested_evidence([self._as_one_group], None)[0]
 
-        def as_one() -> float:
-            if len(self._strata) > 1:
-                raise Undefined("groups that follow different models cannot share one θ")
-            return nested_evidence([self._as_one_group], None)[0]
-
-        return self._attempt(as_one, "pooled")
-
-    def _against(self, rival: str) -> float | None:
-        for name in ("exact", rival):
-            if getattr(self, name) is None:
-                self._reasons[f"log_bf_{rival}"] = self._reasons[name]
-                return None
-        return self.exact - getattr(self, rival)
-
-    @property
-    def log_bf_null(self) -> float | None:
-        """The log Bayes factor for differing groups against the null."""
-        return self._against("null")
-
-    @property
-    def log_bf_pooled(self) -> float | None:
-        """The log Bayes factor for differing groups against one shared θ."""
-        return self._against("pooled")
-
-    @cached_property
-    @np.errstate(all="ignore")
+    @computed
     def boundary_groups(self) -> int:
         """How many groups have no finite θ̂_i, among those whose density is smooth."""
         smooth = (each for each in self._strata if each[0].density.slopes is not None)
         return int(sum(copies @ ~likelihood.maximum.regular for _, likelihood, copies in smooth))
 
-    @cached_property
-    @np.errstate(all="ignore")
+    @computed
     def estimates(self) -> dict[str, Any]:
         """The MLE of the pooled rows and of each group. One that does not exist is None."""
 
@@ -280,30 +215,7 @@ class GeneralEvidence:
             "groups": dict(zip(self.groups.labels.tolist(), each, strict=True)),
         }
 
-    @property
-    def notes(self) -> dict[str, str]:
-        """Why a field is None."""
-        return {name: self._reasons[name] for name in self.FIELDS if getattr(self, name) is None}
-
     def as_dict(self) -> dict[str, Any]:
-        """Every field, ready for JSON."""
-        names = (*self.FIELDS, "hyperparameters", "boundary_groups", "notes")
-        fields = {
-            "family": self.groups.name,
-            "groups": self.groups.p,
-            "observations": self.groups.observations,
-            "hyperprior": self.hyperprior,
-            **{name: getattr(self, name) for name in names},
-        }
-        if all(model.density.slopes is not None for model, _, _ in self._strata):
-            each = {str(label): value for label, value in self.estimates["groups"].items()}
-            fields["estimates"] = self.estimates | {"groups": each}
-        return fields
-
-    def _repr_html_(self) -> str:
-        caption = f"{self.groups.name}: the log evidence for {self.groups.p:,} groups"
-        return html_fields(caption, self, (*self.FIELDS, "hyperprior"))
-
-    def __repr__(self) -> str:
-        fields = ", ".join(f"{name}={getattr(self, name)!r}" for name in self.FIELDS)
-        return f"Evidence({fields})"
+        smooth = all(model.density.slopes is not None for model, _, _ in self._strata)
+        fields = super().as_dict() | {"hyperparameters": self.hyperparameters}
+        return fields | self.estimates_as_json() if smooth else fields

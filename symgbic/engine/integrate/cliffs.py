@@ -4,14 +4,10 @@ import numpy as np
 
 from symgbic.engine.base import Array
 from symgbic.engine.integrate.integral import Integral
+from symgbic.engine.integrate.lines import fitted_frame
 
 #: In units of the frame. They reach 1,500 of those, at a spacing of about half their distance.
 _TICKS = np.sinh(np.arange(-16, 17) / 2)[:, None]
-_GAPS = np.diff(_TICKS, axis=0)
-#: A bend further below the top than this many nats carries too little mass to set the scale.
-_BEND_DEPTH = 3.0
-#: One scan changes the scale to no less than the spacing over this, or more than it times this.
-_ZOOM = 8.0
 _SCANS = 12
 #: The error allowed for in Laplace's value where a peak looks Gaussian.
 GAUSSIAN_ERROR = 0.5
@@ -27,12 +23,7 @@ def refit(integral: Integral, members: Array) -> None:
     centre, scale = frame.centre[0, members], frame.root[0, 0, members]
     for _ in range(_SCANS):
         heights = np.fmax(integral.f([centre + scale * _TICKS], members)[0], -np.inf)
-        slopes, spacing = np.diff(heights, axis=0) / _GAPS, (_GAPS[1:] + _GAPS[:-1]) / 2
-        near_top = heights[1:-1] >= heights[1:-1].max(0) - _BEND_DEPTH
-        bends = np.where(near_top, np.fmin(np.abs(np.diff(slopes, axis=0)) / spacing, 1e300), -1)
-        best = bends.argmax(0)
-        tick, spacing = _TICKS[best + 1, 0], spacing[best, 0]
-        zoom = np.clip(bends.max(0) ** -0.5, spacing / _ZOOM, spacing * _ZOOM)
+        tick, zoom, _ = fitted_frame(_TICKS, heights)
         centre, scale = centre + scale * tick, scale * zoom
         done = (np.abs(tick) < 2) & (zoom > 0.5) & (zoom < 2)
         frame.centre[0, members[done]], frame.root[0, 0, members[done]] = centre[done], scale[done]

@@ -8,16 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import BLOCK, EPS, Array, stack
+from symgbic.engine.base import BLOCK, Array, stack
+from symgbic.engine.integrate.nodes import LEAST_NOISE, Integrand, Nodes, log_total
 
-#: (u, members) → (log f, its absolute error). The last axis of each u_j runs over `members`, the
-#: indices of the integrals that are being worked on. A costly integrand, whose values are
-#: integrals themselves, gives rough values unless a third argument has a tolerance for each.
-Integrand = Callable[..., tuple[Array, Any]]
 #: It works on the given members, and records what it finds in the integral.
 Rule = Callable[["Integral", Array], None]
-#: The nodes, as columns, and their shares of an integral.
-Nodes = tuple[Array, Array]
 
 #: The relative error allowed for in Laplace's value, which a plateau or a cliff can put far out.
 LAPLACE_ERROR = 30.0
@@ -25,8 +20,6 @@ LAPLACE_ERROR = 30.0
 LOOSEST = 0.01
 #: Refined values shift the shares, which decide what else to refine.
 _REFINEMENTS = 3
-#: The relative error of any value of log f, whether or not f reports it.
-_LEAST_NOISE = 4 * EPS
 
 
 @dataclass
@@ -119,7 +112,7 @@ class Integral:
 
     def failing(self, members: Array) -> Array:
         """Which of these members a better rule could help."""
-        noise = np.fmax(self.noise[members], _LEAST_NOISE * np.abs(self.value[members]))
+        noise = np.fmax(self.noise[members], LEAST_NOISE * np.abs(self.value[members]))
         return self.error[members] > np.fmax(self.tolerance[members], noise)
 
     def apply(
@@ -133,7 +126,7 @@ class Integral:
             # On a tensor grid u_j varies along the first j axes only, and costs less.
             u = [sum((root[j, i] * z[i] for i in range(j + 1)), centre[j]) for j in range(len(z))]
             values, noise = self._refined(u, part, log_weight) if self.costly else self.f(u, part)
-            total, shares = _log_total(values + log_weight)
+            total, shares = log_total(values + log_weight)
             self.value[part] = total + log_volume[part]
             # A node with no weight may have an infinite error.
             self.noise[part] = np.fmax(shares * noise, 0).reshape(-1, len(part)).sum(0)
@@ -146,7 +139,7 @@ class Integral:
         values, noise = stack([*self.f(u, part), log_weight])[:2]
         allowed, asked = self.tolerance[part] / 2, np.full(values.shape, np.inf)
         for _ in range(_REFINEMENTS):
-            shares = _log_total(values + log_weight)[1]
+            shares = log_total(values + log_weight)[1]
             lost = np.fmax(shares * noise, 0).reshape(-1, len(part))
             rivals = (lost > allowed / len(lost)).sum(0)
             wanted = allowed / (2 * rivals * shares)
@@ -162,16 +155,6 @@ class Integral:
         assert self.sources is not None
         source = self.sources[member]
         return source() if source else (self.frame.centre[:, [member]], np.ones(1))
-
-
-def _log_total(terms: Array) -> tuple[Array, Array]:
-    """Each member's log sum, and its terms' shares. It overwrites `terms`; a NaN counts as 0."""
-    flat = np.fmax(terms, -np.inf, out=terms).reshape(-1, terms.shape[-1])
-    peak = np.maximum(flat.max(0), -1e300)
-    flat -= peak
-    total = np.exp(flat, out=flat).sum(0)
-    flat /= total
-    return np.log(total) + peak, flat.reshape(terms.shape)
 
 
 def _nodes_at(u: list[Array], shares: Array, place: int) -> Nodes:

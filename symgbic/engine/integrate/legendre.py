@@ -12,12 +12,10 @@ import numpy as np
 from scipy import special
 
 from symgbic.engine.base import Array, stack
-from symgbic.engine.integrate.integral import Integrand
-from symgbic.engine.integrate.peaks import Cubature
+from symgbic.engine.integrate.nodes import ONE_MEMBER, Cubature, Integrand
 from symgbic.engine.numerics.chebyshev import chebyshev_points, interpolate
 
 _MOST_NODES = 20_000
-_ONE_MEMBER = np.zeros(1, int)
 #: A node this many nats below the highest is outside the peak.
 PEAK_DEPTH = 20.0
 
@@ -59,7 +57,7 @@ def legendre(
     for _ in range(4):
         (x, dx, rows), (y, dy, columns) = map(unit_legendre, orders)
         (u, du), (v, dv) = window[0].at(x), window[1].at(y)
-        values, noise = f([u[:, None], v], _ONE_MEMBER)
+        values, noise = f([u[:, None], v], ONE_MEMBER)
         values += np.log(dy * dv)
         values += np.log(dx * du)[:, None]
         if not math.isfinite(peak := float(values.max())):
@@ -94,7 +92,7 @@ def scout(f: Integrand, window: list[Span]) -> list[Span]:
     """f is far smoother than exp(f), so a few of its values show where the peak is."""
     x, even, refine = _scouting_grid()
     (u, du), (v, dv) = window[0].at(x), window[1].at(x)
-    values = f([u[:, None], v], _ONE_MEMBER)[0] + np.log(dv) + np.log(du * np.ones_like(u))[:, None]
+    values = f([u[:, None], v], ONE_MEMBER)[0] + np.log(dv) + np.log(du * np.ones_like(u))[:, None]
     values = refine @ values @ refine.T
     found = []
     for span, heights in zip(window, (values.max(1), values.max(0)), strict=True):

@@ -7,7 +7,8 @@ from functools import lru_cache
 import numpy as np
 
 from symgbic.engine.base import Array
-from symgbic.engine.integrate.integral import Frame, Integrand
+from symgbic.engine.integrate.integral import Frame
+from symgbic.engine.integrate.nodes import Integrand
 
 #: The line search tries these multiples of Newton's step.
 _MULTIPLES = np.array([0, 1 / 256, 1 / 32, 1 / 8, 1 / 3, 2 / 3, 1, 1.6, 3, 8, 32])[:, None]

@@ -1,6 +1,6 @@
 """Functions that may have several peaks, and their integrals, one peak at a time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -8,16 +8,9 @@ from typing import Any
 import numpy as np
 
 from symgbic.engine.base import Array, Components, ragged_range
-from symgbic.engine.integrate.integral import (
-    LAPLACE_ERROR,
-    LOOSEST,
-    Frame,
-    Integral,
-    Integrand,
-    Nodes,
-    Rule,
-)
+from symgbic.engine.integrate.integral import LAPLACE_ERROR, LOOSEST, Frame, Integral, Rule
 from symgbic.engine.integrate.mode import find_mode
+from symgbic.engine.integrate.nodes import Cubature, Integrand
 
 _MOST_PEAKS = 32
 #: A peak this many nats below the highest is dropped.
@@ -121,18 +114,6 @@ def add_parts(values: Array, errors: Array, owner: Array) -> tuple[Array, Array]
     return total, np.bincount(owner, np.fmax(np.exp(values - total[owner]) * errors, 0))
 
 
-@dataclass(frozen=True)
-class Cubature:
-    """The log integral over one peak, with the rule's error and the error carried in by f."""
-
-    value: float
-    error: float
-    noise: float
-    nodes: Callable[[], Nodes]
-    #: The part of f that this peak answers for.
-    log_density: Integrand
-
-
 def integrate(
     f: Integrand, starts: Frame, rules: Sequence[Rule], tolerance: float, costly: bool = False
 ) -> list[Cubature]:
@@ -149,14 +130,6 @@ def integrate(
         return Cubature(value, error, noise, partial(whole.nodes, peak), log_density)
 
     return [part(peak) for peak in range(len(peaks.owner))]
-
-
-def combined(parts: Sequence[Cubature]) -> tuple[float, float, float, Array]:
-    """The log of their sum, its error and its noise, and their shares."""
-    values, errors, noises = np.array([(part.value, part.error, part.noise) for part in parts]).T
-    total = np.logaddexp.reduce(values)
-    shares = np.exp(values - total)
-    return float(total), float(shares @ errors), float(shares @ noises), shares
 
 
 def starts_along(f: Integrand, path: Array, scale: float) -> Frame:

@@ -3,14 +3,11 @@
 from symgbic.engine.integrate.cliffs import refit
 from symgbic.engine.integrate.hermite import Hermite
 from symgbic.engine.integrate.integral import Rule
+from symgbic.engine.integrate.nodes import GAUSSIAN_GRID, SKEWED_GRID, first_grid
 from symgbic.engine.integrate.slices import Sliced
 from symgbic.engine.integrate.sobol import Sobol
 from symgbic.engine.integrate.trapezoid import Trapezoid
 
-#: The trapezoid rule's first step and reach. These give 1e-7 on a peak with one exponential tail,
-_SKEWED = 0.4, 8.4
-#: and these on a Gaussian.
-_GAUSSIAN = 0.5, 5.0
 #: A peak on the line that needs more nodes than this has a frame that does not fit it.
 _FITTING_NODES = 150
 #: Beyond this many nodes, slices cost less than a tensor grid on the plane.
@@ -25,13 +22,8 @@ def line_rules(step: float, reach: float, max_nodes: int = 2000) -> list[Rule]:
 
 def plane_rules(step: float, reach: float) -> list[Rule]:
     """For cheap nodes, of which a grid has many for the price of one call."""
-    line = line_rules(*_SKEWED)
+    line = line_rules(*SKEWED_GRID)
     return [Trapezoid(step, reach, _PLANE_NODES), Sliced(line, line)]
-
-
-def first_grid(groups: float) -> tuple[float, float]:
-    """The more groups, the closer a posterior is to a Gaussian, with its short tails."""
-    return _GAUSSIAN if groups >= 2000 else (0.45, 6.3) if groups >= 200 else _SKEWED
 
 
 def batch_rules(d: int, max_nodes: int) -> list[Rule]:
@@ -56,8 +48,8 @@ def outer_rules(d: int, groups: float, budget: int = 0) -> list[Rule]:
     if not budget:
         if d == 2:
             return plane_rules(step, reach)
-        return [Sliced(line_rules(*_SKEWED), batch_rules(d - 1, 40_000 if d > 3 else 8000))]
-    across = line_rules(step + 0.1, _GAUSSIAN[1], 400)
+        return [Sliced(line_rules(*SKEWED_GRID), batch_rules(d - 1, 40_000 if d > 3 else 8000))]
+    across = line_rules(step + 0.1, GAUSSIAN_GRID[1], 400)
     sliced = Sliced(across, batch_rules(d - 1, budget) if d > 2 else line_rules(0.56, 6.7))
     nearly_gaussian = groups >= 100 and 8**d <= 20 * budget
     return [Hermite(11), sliced] if nearly_gaussian else [sliced]

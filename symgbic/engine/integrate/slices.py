@@ -10,8 +10,9 @@ from functools import partial
 import numpy as np
 
 from symgbic.engine.base import Array
-from symgbic.engine.integrate.integral import LOOSEST, Frame, Integral, Nodes, Rule
+from symgbic.engine.integrate.integral import LOOSEST, Frame, Integral, Rule
 from symgbic.engine.integrate.mode import find_mode
+from symgbic.engine.integrate.nodes import Nodes
 
 #: The search gives up on a slice whose mass is sure to be this many nats below the peak's.
 _SLICE_DEPTH = 40.0

@@ -9,7 +9,8 @@ import numpy as np
 from scipy import special
 
 from symgbic.engine.base import Array, cholesky, stack
-from symgbic.engine.evidence.exact import Exact, Piece
+from symgbic.engine.evidence.exact import Exact
+from symgbic.engine.integrate.nodes import Cubature
 from symgbic.engine.integrate.sobol import sobol_cube, stretched_normal
 
 #: The effective share of the draws below which they are worse than the quadrature's nodes.
@@ -48,10 +49,10 @@ def weighted_quantiles(values: Array, weights: Array, levels: Array) -> Array:
 def quadrature_nodes(exact: Exact) -> Draws:
     """The rule's own nodes. They give the mean of a smooth function even if rare values rule it."""
     hyper, weights = [], []
-    for piece, share in zip(exact.pieces, exact.shares, strict=True):
-        nodes, shares = piece.integral.nodes()
+    for (chart, part), share in zip(exact.pieces, exact.shares, strict=True):
+        nodes, shares = part.nodes()
         held = share * shares > _NEGLIGIBLE_NODE
-        hyper.append(stack(piece.chart.from_line(nodes[:, held], False)[0]))
+        hyper.append(stack(chart.from_line(nodes[:, held])[0]))
         weights.append(share * shares[held])
     return Draws(np.hstack(hyper), np.concatenate(weights))
 
@@ -59,27 +60,27 @@ def quadrature_nodes(exact: Exact) -> Draws:
 def draw_hyperparameters(exact: Exact, power: int, seed: int = 0) -> Draws:
     """2^power draws. The first Sobol coordinate picks a piece, and then a place along it."""
     shares = exact.shares
-    d = len(exact.pieces[0].integral.nodes()[0])
+    d = len(exact.pieces[0][1].nodes()[0])
     cube = sobol_cube(d, power, seed).T
     edges = np.append(0, np.cumsum(shares))
     chosen = np.minimum(np.searchsorted(edges, cube[0]) - 1, len(shares) - 1)
     hyper, weights = None, np.empty(2**power)
     for j in np.unique(chosen).tolist():
-        piece, within = exact.pieces[j], cube[:, chosen == j]
+        (chart, part), within = exact.pieces[j], cube[:, chosen == j]
         within[0] = (within[0] - edges[j]) / shares[j]
-        u, own = _sampled(piece, within)
-        points = stack(piece.chart.from_line(u, False)[0])
+        u, own = _sampled(part, within)
+        points = stack(chart.from_line(u)[0])
         hyper = np.empty((len(points), 2**power)) if hyper is None else hyper
         hyper[:, chosen == j], weights[chosen == j] = points, shares[j] * own
     assert hyper is not None
     return Draws(hyper, weights / weights.sum())
 
 
-def _sampled(piece: Piece, cube: Array) -> tuple[Array, Array]:
+def _sampled(part: Cubature, cube: Array) -> tuple[Array, Array]:
     """Points and weights. Where the proposal misses the posterior, the nodes themselves serve."""
-    nodes, shares = piece.integral.nodes()
+    nodes, shares = part.nodes()
     u, log_proposal = _proposals(nodes, shares, cube)
-    values = piece.log_density(list(u), np.arange(u.shape[1]))[0] - log_proposal
+    values = part.log_density(list(u), np.arange(u.shape[1]))[0] - log_proposal
     weights = special.softmax(np.fmax(values, -np.inf))
     if weights @ weights <= max(1 / (_LEAST_EFFICIENCY * len(weights)), shares @ shares):
         return u, weights

@@ -4,14 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import Array, stack
+from symgbic.engine.base import Array, Undefined, stack
 from symgbic.engine.data.groups import Groups
-from symgbic.engine.evidence.approximations import Undefined
-from symgbic.engine.evidence.marginal import marginal_near
-from symgbic.engine.evidence.starts import moment_estimate, ridge
+from symgbic.engine.evidence.starts import moment_estimate, ridge_path
 from symgbic.engine.family.newton import invert_mean
 from symgbic.engine.integrate.integral import Frame
 from symgbic.engine.integrate.mode import find_mode, polish_mode
+from symgbic.engine.marginals.choice import marginals_near
 from symgbic.engine.numerics.region import Region
 
 #: How far a shared unknown is followed from its posterior mode, on the log scale.
@@ -20,7 +19,7 @@ _SHARED_REACH = 10.0
 
 def maximise_marginal(groups: Any, start: dict[str, float]) -> dict[str, float]:
     """α and β by name, and any shared unknowns, whose search begins at `start`."""
-    if start:
+    if groups.unknowns:
         from scipy import optimize  # It is slow to import, and seldom needed.
 
         bounds = tuple(quantity.prior.bounds for quantity in groups.unknowns)
@@ -50,7 +49,7 @@ def maximise_marginal(groups: Any, start: dict[str, float]) -> dict[str, float]:
 def _profile(groups: Groups) -> tuple[Array | None, float]:
     """The best (α, β), or None if β is infinite, and log m(y | α, β) there."""
     model, estimate = groups.model, moment_estimate(groups)
-    marginal = marginal_near(groups, estimate)
+    marginal = next(marginals_near(groups, estimate))
     # Beyond these the prior is flat, or a point, as far as the data can tell.
     least, most = np.log(np.array([1e-12 * groups.r.max(), 1e3 * groups.sum(groups.r)]))
 
@@ -62,7 +61,7 @@ def _profile(groups: Groups) -> tuple[Array | None, float]:
         value, error = marginal(hyper_at(u))
         return np.where((value < np.inf) & (error < 0.5) & (u[0] < most + 3), value, -np.inf), error
 
-    path = ridge(groups, estimate)
+    path = ridge_path(groups, estimate)
     line = model.domain.to_line(invert_mean(model, path[:-1] / path[-1]))
     start = Frame.around(stack([np.log(path[-1]), *line]), min(1.0, 2 / groups.p**0.5))
     peaks = find_mode(log_likelihood, start, steps=40)

@@ -5,7 +5,7 @@ import numpy as np
 from symgbic.engine.data.groups import Groups
 from symgbic.engine.family.conjugate import is_proper
 from symgbic.engine.posterior.draws import Draws, weighted_quantiles
-from symgbic.engine.priors.hyperpriors import Hyperprior
+from symgbic.engine.priors.base import Hyperprior
 
 #: Half a standard deviation carries about this share of a normal out, if it is cut at its mode.
 _PILED = 0.2
@@ -20,6 +20,6 @@ def piled_edges(groups: Groups, prior: Hyperprior, draws: Draws) -> list[str]:
         low, high = weighted_quantiles(row, draws.weights, np.array([0.16, 0.84]))
         for side, step in (("lower", (low - high) / 4), ("upper", (high - low) / 4)):
             pushed = draws.hyper + step * axis[:, None]
-            if draws.weights @ (~prior.contains(pushed) & is_proper(model, pushed)) > _PILED:
+            if draws.weights @ (~prior.holds(pushed) & is_proper(model, pushed)) > _PILED:
                 edges.append(f"the {side} end of {name}")
     return edges

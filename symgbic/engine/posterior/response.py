@@ -26,7 +26,9 @@ class Response:
     """One row's y, with each shared unknown at the given value."""
 
     def __init__(self, groups: Groups, shared: Mapping[str, float], median: bool = False) -> None:
-        self.groups, self.model, self.median = groups, groups.model.in_unit(groups.log_unit), median
+        self.groups, self.model, self.median = groups, groups.model, median
+        if groups.log_unit:
+            self.model = groups.model.in_unit(groups.log_unit)
         quantities, typical = self.model.known, groups.typical
         given = np.full(len(quantities), np.nan) if typical is None else typical[1:]
         values = [
@@ -98,6 +100,8 @@ class Response:
     @cached_property
     def ordered(self) -> bool:
         """Whether there is one θ, and each column moves one way as it rises."""
+        if self.model.linear:
+            return self.model.k == 1
         if self.model.k > 1 or self.cycles:
             return False
         closed = self._forms[:, :2].any((1, 2)).all()
@@ -113,7 +117,13 @@ class Response:
     @cached_property
     def constant(self) -> float | None:
         """The mean of y, if θ sets only the spread about it."""
-        if self.ordered or self.cycles or self._forms.any() or self._outcome is None:
+        if (
+            self.model.linear
+            or self.ordered
+            or self.cycles
+            or self._forms.any()
+            or self._outcome is None
+        ):
             return None
         domain, k = self.model.domain, self.model.k
         line = stack(domain.to_line(self.groups.pooled.anchors))
@@ -128,8 +138,11 @@ class Response:
         found = stack([self._column(j, theta, mean) for j in range(self.model.columns)])
         if np.isnan([*self.at.values()]).any():
             return found * np.nan
-        origin = self.groups.origin
-        return found if origin is None else self.model.measured_from(-origin, found)
+        return (
+            found
+            if self.groups.origin is None
+            else self.model.measured_from(-self.groups.origin, found)
+        )
 
     def _column(self, j: int, theta: Array, mean: Array) -> Array:
         linear, log, cosine, sine = self._forms[j]
@@ -137,12 +150,12 @@ class Response:
         def average(form: Array) -> Array:
             return form[:-1] @ mean + form[-1]
 
-        if j in self.cycles:
+        if self.model.angles and j in self.cycles:
             closed = cosine.any() and sine.any()
             x, y = (average(cosine), average(sine)) if closed else self._numerically(theta)
             start, period = self.cycles[j]
             return start + (np.arctan2(y, x) * period / (2 * np.pi) - start) % period
-        if linear.any():
+        if self.model.linear or linear.any():
             return average(linear)
         if log.any() and not self.median:
             # E exp(c·ψ) = exp(size · (A(θ) − A(θ + c))), here without cancellation.

@@ -1,15 +1,13 @@
 """What the data say of the hyperparameters, and of each group, if the groups differ."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import Array, ConvergenceError, InputError, inverse_root
-from symgbic.engine.evidence.approximations import Undefined
+from symgbic.engine.base import Array, ConvergenceError, InputError, Undefined, inverse_root
+from symgbic.engine.evidence.conjugate import ConjugateEvidence
 from symgbic.engine.evidence.exact import Piece
-from symgbic.engine.evidence.result import Evidence
 from symgbic.engine.notebook import NOTEBOOK_ROWS, html_table
 from symgbic.engine.numerics.condense import distinct_index
 from symgbic.engine.posterior.draws import (
@@ -23,35 +21,37 @@ from symgbic.engine.posterior.piling import piled_edges
 from symgbic.engine.posterior.response import Response
 from symgbic.engine.posterior.shrunken import NoMean, Shrunken, Stratum, shrink
 from symgbic.engine.posterior.terms import gbic_less_bic, laplace_terms, stochastic_complexity
-from symgbic.engine.posterior.variations import MaybeImproper, Rescaled
-from symgbic.engine.priors.hyperpriors import Explicit, median_size
+from symgbic.engine.priors.explicit import Explicit
+from symgbic.engine.result import Result, computed, optional
 
 _SPREADS = (0.25, 0.5, 1.0, 2.0, 4.0)
-_SHARED = "None, because a quantity is shared and unknown. Set it to get this."
 #: Groups times values of the shared unknowns. Many groups leave those little room to matter.
 _MOST_MIXTURES = 8000
 
 #: A share of the posterior, the shared unknowns' values, and the evidence given those.
-_Conditional = tuple[float, dict[str, float], Evidence]
+_Conditional = tuple[float, dict[str, float], ConjugateEvidence]
 
 
-class Posterior:
-    """Fields are computed when first read. One that does not exist is None; `notes` says why."""
+class Posterior(Result):
+    """`under` gives the evidence, and takes the options of `choose_hyperprior`."""
 
-    def __init__(self, under: Callable[[Any], Evidence], hyperprior: Any, level: float) -> None:
+    FIELDS = (
+        "hyperprior", "level", "quantiles", "means", "maximum", "shared", "piled_on",
+        "sensitivity", "scale_y", "p_D", "dic", "complexity", "terms",
+    )  # fmt: skip
+
+    @np.errstate(all="ignore")
+    def __init__(self, under: Callable[..., ConjugateEvidence], level: float) -> None:
         if not (isinstance(level, int | float) and 0.01 <= level <= 0.999):
             raise InputError(f"The level is {level!r}. Give a probability such as 0.9 or 0.95.")
-        self.level, self._under, self._choice = level, under, hyperprior
-        self._reasons: dict[str, str] = {}
+        self.level, self._under, self._result = level, under, under(needs_mass=False)
         self._levels = np.array([1 - level, 1, 1 + level]) / 2
-        with np.errstate(all="ignore"):
-            self._result = under(MaybeImproper(hyperprior))
-            self._conditionals = self._condition(self._result)
-        self._likeliest = self._conditionals[0][2]
-        self._is_shared = bool(self._conditionals[0][1])
+        self._conditionals = self._condition(self._result)
+        _, values, self._likeliest = self._conditionals[0]
+        self._is_shared = bool(values)
 
     @staticmethod
-    def _condition(result: Evidence) -> list[_Conditional]:
+    def _condition(result: ConjugateEvidence) -> list[_Conditional]:
         """The values of the shared unknowns that carry weight, likeliest first."""
         try:
             found = sorted(result.conditionals, key=lambda each: -each[0])
@@ -69,15 +69,14 @@ class Posterior:
         total = sum(each[0] for each in kept)
         return [(share / total, values, given) for share, values, given in kept]
 
-    @cached_property
-    @np.errstate(all="ignore")
+    @computed
     def _draws(self) -> list[Draws]:
         power = 14 - 2 * self._likeliest.integral.costly - 2 * self._is_shared
         # With seeds of their own, the errors of the strata average out.
         each = enumerate(self._conditionals)
         return [draw_hyperparameters(given.integral, power, j) for j, (_, _, given) in each]
 
-    @cached_property
+    @computed
     def _units(self) -> list[float]:
         """Where a shared unknown scales the size alone, a mean is given for one observation."""
         each = [given.data for _, _, given in self._conditionals]
@@ -89,8 +88,7 @@ class Posterior:
     def hyperprior(self) -> str:
         return self._likeliest.hyperprior
 
-    @cached_property
-    @np.errstate(all="ignore")
+    @computed
     def sample(self) -> dict[str, Array]:
         """Draws with their `weight`: α, β, the prior's `centre` α / β, and the median group's
         `shrinkage` β / (β + r̄).
@@ -101,14 +99,14 @@ class Posterior:
         ):
             held = draws.first(len(draws.weights))
             *alpha, beta = given.data.from_origin(held.hyper)
-            shrinkage = beta / (beta + median_size(given.data))
+            shrinkage = beta / (beta + given.data.median_size)
             centre = (unit * each / beta for each in alpha)
             parts.append([*alpha, beta, *centre, shrinkage, share * held.weights])
         names = self._likeliest.data.model.hyperparameters
         centres = [name.replace("alpha", "centre") for name in names[:-1]]
         return dict(zip([*names, *centres, "shrinkage", "weight"], np.hstack(parts), strict=True))
 
-    @cached_property
+    @computed
     def quantiles(self) -> dict[str, dict[str, float]]:
         """The median and the central interval of each quantity in `sample`."""
         sample = dict(self.sample)
@@ -117,13 +115,11 @@ class Posterior:
         ends = ("lower", "median", "upper")
         return {name: dict(zip(ends, x.tolist(), strict=True)) for name, x in found.items()}
 
-    @cached_property
-    @np.errstate(all="ignore")
-    def means(self) -> dict[str, float] | None:
+    @optional
+    def means(self) -> dict[str, float]:
         """The posterior means of α and β."""
         if not self._likeliest.prior.bounded:
-            self._reasons["means"] = "None, because on an unbounded region they may be infinite."
-            return None
+            raise Undefined("on an unbounded region they may be infinite")
         total = sum(
             share * given.data.from_origin(given.integral.mean())
             for share, _, given in self._conditionals
@@ -131,23 +127,17 @@ class Posterior:
         names = self._likeliest.data.model.hyperparameters
         return dict(zip(names, np.asarray(total).tolist(), strict=True))
 
-    @cached_property
-    @np.errstate(all="ignore")
-    def maximum(self) -> dict[str, float] | None:
+    @optional
+    def maximum(self) -> dict[str, float]:
         """The α and β, and any shared unknowns, that maximise the marginal likelihood."""
-        try:
-            return maximise_marginal(self._result.groups, self._conditionals[0][1])
-        except Undefined as reason:
-            self._reasons["maximum"] = f"None, because {reason}."
-            return None
+        return maximise_marginal(self._result.groups, self._conditionals[0][1])
 
     @property
     def shared(self) -> dict[str, dict[str, Any]]:
         """The prior and the posterior quantiles of each quantity that was integrated out."""
         return self._result.shared
 
-    @cached_property
-    @np.errstate(all="ignore")
+    @computed
     def piled_on(self) -> list[str]:
         """The edges of the hyperprior's region that the posterior presses against."""
         given = self._likeliest
@@ -155,35 +145,28 @@ class Posterior:
             return []
         return piled_edges(given.data, given.prior, self._draws[0].first(1024))
 
-    @cached_property
-    def sensitivity(self) -> list[dict[str, float | None]] | None:
+    @optional
+    def sensitivity(self) -> list[dict[str, float | None]]:
         """The log Bayes factors when the prior spread of the groups is multiplied by `spread`."""
-        if self._evidence is None:
-            return None
-        rows: list[dict[str, float | None]] = []
+        rows, usual = list[dict[str, float | None]](), self._evidence
         for spread in _SPREADS:
             factors: dict[str, float | None] = dict.fromkeys(("log_bf_pooled", "log_bf_null"))
             try:
-                result = (
-                    self._evidence if spread == 1 else self._under(Rescaled(self._choice, spread))
-                )
+                result = usual if spread == 1 else self._under(spread=spread)
+                _ = result.separate
                 factors = {name: getattr(result, name) for name in factors}
             except (Undefined, ConvergenceError) as reason:
-                self._reasons["sensitivity"] = f"A row is None. At spread {spread:g}: {reason}"
+                self.reasons["sensitivity"] = f"A row is None. At spread {spread:g}: {reason}"
             rows.append({"spread": spread, **factors})
         return rows
 
-    @cached_property
-    def _evidence(self) -> Evidence | None:
-        prior = self._likeliest.prior
-        if isinstance(prior, Explicit) and prior.improper:
-            reason = "None, because the hyperprior is improper."
-            self._reasons |= dict.fromkeys(("sensitivity", "complexity", "terms"), reason)
-            return None
+    @property
+    def _evidence(self) -> ConjugateEvidence:
+        if isinstance(prior := self._likeliest.prior, Explicit) and prior.improper:
+            raise Undefined("the hyperprior is improper")
         return self._result
 
-    @cached_property
-    @np.errstate(all="ignore")
+    @computed
     def _shrunken(self) -> tuple[Shrunken, Array, Response]:
         """For each distinct group, each group's index among those, and the likeliest row's y."""
         each = [given.groups.totals for _, _, given in self._conditionals]
@@ -204,8 +187,7 @@ class Posterior:
         except NoMean:
             return attempt(median=True)
 
-    @cached_property
-    @np.errstate(all="ignore")
+    @computed
     def groups(self) -> dict[str, Array]:
         """A table by column. `median_y`, `lower_y` and `upper_y` are on the scale of y.
 
@@ -235,9 +217,8 @@ class Posterior:
             table |= {f"{name}{j + 1 if len(rows) > 1 else ''}": row for j, row in enumerate(rows)}
         return table
 
-    @cached_property
-    @np.errstate(all="ignore")
-    def scale_y(self) -> dict[str, Any] | None:
+    @optional
+    def scale_y(self) -> dict[str, Any]:
         """What `median_y` estimates: a `measure` of y, `per` unit of some known quantities and `at`
         values of others; whether it `varies` with θ, and whether it is `complete` and settles θ.
         """
@@ -249,8 +230,7 @@ class Posterior:
                 reason = "y is a vector whose mean does not follow from that of its statistics"
             if np.isnan([*response.at.values()]).any():
                 reason = "this summary lacks its known quantities. Summarize the rows again"
-            self._reasons["scale_y"] = f"None, because {reason}."
-            return None
+            raise Undefined(reason)
         return {
             "measure": response.measure,
             "per": response.per,
@@ -259,46 +239,40 @@ class Posterior:
             "complete": response.complete,
         }
 
-    @cached_property
-    @np.errstate(all="ignore")
-    def p_D(self) -> float | None:
+    @optional
+    def p_D(self) -> float:
         """The effective number of parameters of Spiegelhalter et al. (2002), on the scale of θ."""
         if self._is_shared:
-            self._reasons |= dict.fromkeys(("p_D", "dic"), _SHARED)
-            return None
+            raise Undefined("a quantity is shared and unknown. Set it to get this")
         shrunken, index, _ = self._shrunken
         return float(-2 * self._likeliest.groups.sum(shrunken.drop[index]))
 
-    @cached_property
-    @np.errstate(all="ignore")
-    def dic(self) -> float | None:
+    @optional
+    def dic(self) -> float:
         """The deviance at the posterior mean of θ, plus 2 p_D. Smaller is better."""
         if self.p_D is None:
-            return None
+            raise Undefined(self.reasons["p_D"])
         shrunken, index, _ = self._shrunken
         return 2 * self.p_D - 2 * self._likeliest.groups.log_likelihood(shrunken.theta[:, index])
 
-    @cached_property
-    def complexity(self) -> dict[str, float] | None:
+    @optional
+    def complexity(self) -> dict[str, float]:
         """Stochastic complexity, in nats: equations (44) and (45)."""
-        self._reasons.setdefault("complexity", "None, because the evidence is undefined.")
-        return None if self._evidence is None else stochastic_complexity(self._evidence)
+        return stochastic_complexity(self._evidence)
 
-    @cached_property
-    @np.errstate(all="ignore")
-    def terms(self) -> dict[str, dict[str, float] | None] | None:
+    @optional
+    def terms(self) -> dict[str, dict[str, float] | None]:
         """The terms that add up to `laplace`, and to GBIC less BIC."""
-        self._reasons.setdefault("terms", "None, because GBIC is undefined.")
-        if self._evidence is None or self._evidence.gbic is None:
-            return None
-        result = self._evidence
+        if (result := self._evidence).gbic is None:
+            raise Undefined("GBIC is undefined")
         return {"laplace": laplace_terms(result), "gbic_less_bic": gbic_less_bic(result)}
 
     @property
     def notes(self) -> dict[str, str]:
-        absent = [name for name in _POSTERIOR_FIELDS if getattr(self, name) is None]
-        absent += ["sensitivity"] * ("sensitivity" in self._reasons)
-        return {name: self._reasons[name] for name in absent}
+        notes = super().notes
+        if self.sensitivity and "sensitivity" in self.reasons:
+            notes["sensitivity"] = self.reasons["sensitivity"]
+        return notes
 
     def as_dict(self) -> dict[str, Any]:
         """Every field, ready for JSON, with a record for each group."""
@@ -311,8 +285,10 @@ class Posterior:
 
     def summary(self) -> dict[str, Any]:
         """Every field but the groups."""
-        fields = {name: getattr(self, name) for name in (*_POSTERIOR_FIELDS, "notes")}
-        if any(given.data.log_unit for _, _, given in self._conditionals):
+        fields = {name: getattr(self, name) for name in (*self.FIELDS, "notes")}
+        if self._likeliest.data.model.scaling and any(
+            given.data.log_unit for _, _, given in self._conditionals
+        ):
             fields = _without_overflow(fields)
         return {"family": self._likeliest.data.model.name, **fields}
 
@@ -327,12 +303,6 @@ class Posterior:
         return f"Posterior({len(self._likeliest.groups)} groups, quantiles={self.quantiles})"
 
 
-_POSTERIOR_FIELDS = (
-    "hyperprior", "level", "quantiles", "means", "maximum", "shared", "piled_on", "sensitivity",
-    "scale_y", "p_D", "dic", "complexity", "terms",
-)  # fmt: skip
-
-
 def _without_overflow(value: Any) -> Any:
     """None for each number that is beyond floating point, as α may be in y's own unit."""
     if isinstance(value, dict):
@@ -342,7 +312,7 @@ def _without_overflow(value: Any) -> Any:
 
 def _runs_away(piece: Piece) -> bool:
     """Mass that reaches the ends of floating point is mass that never ends."""
-    nodes, shares = piece.integral.nodes()
+    nodes, shares = piece[1].nodes()
     return bool(shares @ (np.abs(nodes) > 200).any(0) > 1e-6)
 
 

@@ -68,7 +68,7 @@ def shrink(model: Model, strata: Sequence[Stratum], levels: Array) -> Shrunken:
     each = count * len(strata)
     levels = np.concatenate([[_WIDEST_TAIL], levels, [1 - _WIDEST_TAIL]])
     direct = len(strata) == 1 and (response.ordered or (k == 1 and response.constant is not None))
-    if k == 1:
+    if model.k == 1:
         nodes, points = GROUP_NODES, len(levels) if direct else np.clip(_POINTS // each, 64, 512)
     else:
         nodes = points = 2 ** int(np.clip(np.log2(_TERMS / each / 256), 7, 12))
@@ -87,7 +87,7 @@ def shrink(model: Model, strata: Sequence[Stratum], levels: Array) -> Shrunken:
             mass = np.tile(np.diff(cells), (len(part), 1))
             for some in (
                 mixture.on_panels(probabilities, not regular)
-                if k == 1
+                if model.k == 1
                 else mixture.on_points(int(np.log2(points)), seed)
             ):
                 members, groups = some.members, part[some.members]
@@ -145,7 +145,7 @@ def _mixed(values: Array, masses: Array, levels: Array, response: Response) -> A
     """The quantiles of each row of values. An angle's circle is cut opposite its mean direction."""
     found = []
     for j, row in enumerate(values, -response.model.k):
-        if j in response.cycles:
+        if response.model.angles and j in response.cycles:
             start, period = response.cycles[j]
             resultant = (masses * np.exp(2j * np.pi * row / period)).sum(1, keepdims=True)
             cut = period * (np.angle(resultant) / (2 * np.pi) - 0.5)

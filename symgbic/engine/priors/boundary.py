@@ -18,8 +18,8 @@ _MOST_SHOWN = 4
 
 def why_no_centre(groups: Groups) -> str:
     """The cause, and a cure that works."""
-    model, totals = groups.model, groups.sum(groups.totals)
-    if empty := _empty_category(groups, totals):
+    model, totals = groups.model, groups.overall
+    if model.columns > 1 and (empty := _empty_category(groups, totals)):
         return (
             f"{empty} never occurs, so the default hyperprior, which is centred on the overall "
             "shares, is improper. It says nothing on whether the groups differ: leave it out."

@@ -2,25 +2,33 @@
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import Array, Components, Formula, InputError, stack
-from symgbic.engine.formulas.parsing import nearest
+from symgbic.engine.base import Array, Components, Formula, InputError, needs_complete, stack
 from symgbic.engine.integrate.integral import Frame
 from symgbic.engine.integrate.peaks import integrate
+from symgbic.engine.integrate.ridge import Ridge
 from symgbic.engine.integrate.rules import outer_rules
 from symgbic.engine.numerics.region import Bound, Region, just_inside
+from symgbic.engine.parts import COMPLETE, VECTOR
 
 Limits = tuple[float | Formula, float | Formula]
 
 
 class ImproperError(InputError):
     """A hyperprior's integral is infinite."""
+
+
+class Uniform:
+    """The uniform hyperprior between these bounds: `Uniform(alpha=(1, 10), beta=(1, 8))`."""
+
+    def __init__(self, **bounds: Limits) -> None:
+        self.log_density, self.bounds = None, bounds
 
 
 class Density:
@@ -35,46 +43,37 @@ class Density:
     def __init__(self, log_density: Formula | None, **bounds: Limits) -> None:
         self.log_density, self.bounds = log_density, bounds
 
-    def resolve(self, names: Sequence[str]) -> RegionDensity:
-        for name in self.bounds:
-            if name not in names:
-                raise InputError(f"{name!r} is not a hyperparameter. {nearest(name, names)}")
-        if missing := [name for name in names if name not in self.bounds]:
-            raise InputError(f"The hyperprior needs bounds for {missing[0]}, as (lower, upper).")
-        order = tuple(names.index(name) for name in self.bounds)
-        bounds = tuple(self._limits(name, order[: order.index(j)]) for j, name in enumerate(names))
-        if not any(callable(end) for ends in bounds for end in ends):
-            # Most of the likelihood's terms depend on β alone, so it is cheapest outermost.
-            order = (len(names) - 1, *range(len(names) - 1))
-        region = ", ".join(
-            " < ".join([_show(self.bounds[name][0]), name, _show(self.bounds[name][1])])
-            for name in self.bounds
-        )
-        shape = "uniform" if self.log_density is None else "a given density"
-        return RegionDensity(f"{shape} on {region}", self.log_density, (Region(bounds, order),))
 
-    def _limits(self, name: str, earlier: tuple[int, ...]) -> tuple[Bound, Bound]:
-        def bound(end: float | Formula) -> Bound:
-            return (lambda x: end(*(x[j] for j in earlier))) if callable(end) else float(end)
+def on_bounds(
+    log_density: Formula | None, given: Mapping[str, Limits], names: tuple[str, ...]
+) -> RegionDensity:
+    if set(given) != set(names):
+        raise InputError(f"The hyperprior needs bounds for {' and '.join(names)}, and no others.")
+    order = tuple(map(names.index, given))
+    bounds = [_limits(name, given[name], order[: order.index(j)]) for j, name in enumerate(names)]
+    # Most of the likelihood's terms depend on β alone, so it is cheapest outermost.
+    region = Region(tuple(bounds), (len(names) - 1, *range(len(names) - 1)))
+    if COMPLETE and not region.is_box:
+        region = Region(region.bounds, order)
+    sides = (f" < {name} < ".join(map(_show, ends)) for name, ends in given.items())
+    shape = "uniform" if log_density is None else "a given density"
+    return RegionDensity(f"{shape} on {', '.join(sides)}", log_density, (region,))
 
-        try:
-            lower, upper = map(bound, self.bounds[name])
-        except TypeError, ValueError:
-            raise InputError(f"Give the bounds of {name} as a pair (lower, upper).") from None
-        if not (callable(lower) or callable(upper) or lower < upper):
-            raise InputError(
-                f"The region is empty: {lower:g} < {name} < {upper:g}. Swap the bounds."
-            )
-        if not earlier and (callable(lower) or callable(upper)):
+
+def _limits(name: str, ends: Any, earlier: tuple[int, ...]) -> tuple[Bound, Bound]:
+    def bound(end: Any) -> Bound:
+        return (lambda x: end(*(x[j] for j in earlier))) if callable(end) else float(end)
+
+    try:
+        lower, upper = map(bound if COMPLETE else float, ends)
+    except TypeError, ValueError:
+        raise InputError(f"Give the bounds of {name} as a pair (lower, upper).") from None
+    if COMPLETE and (callable(lower) or callable(upper)):
+        if not earlier:
             raise InputError(f"{name} comes first, so its bounds must be numbers. Name it later.")
-        return lower, upper
-
-
-class Uniform(Density):
-    """The uniform hyperprior between these bounds: `Uniform(alpha=(1, 10), beta=(1, 8))`."""
-
-    def __init__(self, **bounds: Limits) -> None:
-        super().__init__(None, **bounds)
+    elif not lower < upper:
+        raise InputError(f"The region is empty: {lower:g} < {name} < {upper:g}. Swap the bounds.")
+    return lower, upper
 
 
 def _show(end: float | Formula) -> str:
@@ -83,15 +82,15 @@ def _show(end: float | Formula) -> str:
 
 @dataclass(frozen=True)
 class RegionDensity:
-    """A density, or None for a constant, on cells within each of which the bounds are smooth."""
+    """A log density, or None for a constant, on cells within each of which the bounds are smooth."""
 
     description: str
-    log_density: Formula | None
+    shape: Formula | None
     cells: tuple[Region, ...]
 
     def from_line(self, cell: Region, u: Components) -> tuple[list[Any], Any]:
         """The point for u, and the log density of u before normalising."""
-        if self.log_density is None:
+        if not COMPLETE or self.shape is None:
             return cell.from_line(u)
         near = cell.resolved(u)
         x, value = self._on_line(cell, near)
@@ -108,28 +107,31 @@ class RegionDensity:
         return x, self.at(x) + log_jacobian
 
     def at(self, x: Components) -> Any:
-        return 0.0 if self.log_density is None else self.log_density(*x)
+        return 0.0 if self.shape is None else self.shape(*x)
 
     @cached_property
     def log_mass(self) -> tuple[float, float]:
         """The log of the density's integral, and its error."""
-        masses, errors = zip(*map(self._cell_mass, self.cells), strict=True)
-        top = max(masses)
-        return top + math.log(sum(math.exp(mass - top) for mass in masses)), max(errors)
-
-    def _cell_mass(self, cell: Region) -> tuple[float, float]:
-        if self.log_density is None and cell.is_box:
-            volume = math.prod(upper - lower for lower, upper in cell.box)
+        if self.shape is None and len(self.cells) == 1 and (not COMPLETE or self.cells[0].is_box):
+            volume = math.prod(upper - lower for lower, upper in self.cells[0].box)
             if volume < math.inf:
                 return math.log(volume), 0.0
+        if not COMPLETE:
+            raise needs_complete("A density or an unbounded region", "Give a Uniform on a box")
+        masses, errors = zip(*map(self._cell_mass, self.cells), strict=True)
+        return float(np.logaddexp.reduce(masses)), max(errors)
 
+    def _cell_mass(self, cell: Region) -> tuple[float, float]:
         def log_weight(u: list[Array], _: Array) -> tuple[Array, Any]:
             value = self.from_line(cell, u)[1]
             return np.broadcast_to(value, np.broadcast_shapes(*map(np.shape, u))), 0.0
 
         self._require_decay(cell, lambda u: log_weight(u, u[0])[0])
-        start = Frame.around(np.zeros((len(cell.order), 1)))
-        (mass,) = integrate(log_weight, start, outer_rules(len(cell.order), 1), 1e-9)
+        origin = np.zeros((len(cell.order), 1))
+        if not VECTOR or len(origin) == 2:
+            (mass,) = Ridge(origin, origin + 1, 0).integrate(log_weight, 1e-9)
+        else:
+            (mass,) = integrate(log_weight, Frame.around(origin), outer_rules(len(origin), 1), 1e-9)
         error = float(mass.error + mass.noise)
         if not (error < (3e-7 if len(cell.order) < 5 else 1e-3) and np.isfinite(mass.value)):
             raise InputError(
@@ -155,10 +157,14 @@ class RegionDensity:
                 "give a density that decays."
             )
 
-    def probes(self, cell: Region) -> Array:
+    @property
+    def probes(self) -> Array:
+        return np.hstack([self.probes_of(cell) for cell in self.cells])
+
+    def probes_of(self, cell: Region) -> Array:
         """Points, as columns, that reach every edge and corner of a cell."""
         d = len(cell.order)
-        if self.log_density is None and cell.is_box:
+        if not COMPLETE or (self.shape is None and cell.is_box):
             return np.array(list(itertools.product(*map(just_inside, cell.box)))).T
         ticks = [-60.0, 60.0] if d > 4 else [-60.0, -9, -4, -2, -1, 0, 1, 2, 4, 9, 60]
         u = np.array(list(itertools.product(ticks, repeat=d))).T

@@ -14,7 +14,12 @@ from symgbic.engine.data.summary import Rows, checked_rows, summarize_rows, tota
 from symgbic.engine.data.typical import merged_typical
 from symgbic.engine.family.model import KnownQuantity, Model
 from symgbic.engine.formulas.parsing import argument_name
-from symgbic.engine.shared.statistics import DistinctRows, GaussianMoments, SeparatedSums
+from symgbic.engine.shared.statistics import (
+    DistinctRows,
+    GaussianMoments,
+    RowStatistics,
+    SeparatedSums,
+)
 
 #: The work grows about forty times with each.
 MAX_UNKNOWNS = 2
@@ -29,7 +34,7 @@ class SharedGroups:
     labels: Array
     #: Each group's number of observations.
     n: Array
-    statistics: SeparatedSums | GaussianMoments | DistinctRows
+    statistics: RowStatistics
     #: One row's y for each group, and whether any group has another.
     sample: Array
     varied: bool
@@ -51,6 +56,14 @@ class SharedGroups:
     def __repr__(self) -> str:
         counts = f"{self.p} groups, {self.n.sum():.0f} observations"
         return f"SharedGroups({self.model.name}: {counts}, {unknown_names(self.unknowns)} unknown)"
+
+    @property
+    def name(self) -> str:
+        return self.model.name
+
+    @property
+    def observations(self) -> float:
+        return float(self.n.sum())
 
     def sum(self, values: Array) -> Any:
         """The sum over groups, along the last axis."""
@@ -88,8 +101,6 @@ class SharedGroups:
         return self if other == 0 else NotImplemented
 
     def __add__(self, other: SharedGroups) -> SharedGroups:
-        if getattr(getattr(other, "model", None), "name", None) != self.model.name:
-            raise InputError(f"Only another summary of {self.model.name} data adds to this one.")
         return merge_groups([self, other])
 
     @np.errstate(all="ignore")
@@ -155,9 +166,9 @@ def summarize_shared(
     counted = totals_of(model, rows)
     occurs, rows = rows.sum(1) > 0, _occurring(rows)
     given = [value for q, value in zip(model.known, rows.known, strict=True) if q not in unknowns]
-    kind: Any = GaussianMoments if model.precision_power else SeparatedSums
-    if model.shared_row is None or any(q.prior and q not in unknowns for q in model.known):
-        kind = DistinctRows
+    kind: Any = DistinctRows
+    if model.shared_row is not None and all(q in unknowns for q in model.known if q.prior):
+        kind = GaussianMoments if model.precision_power else SeparatedSums
     sample = rows.y[:, rows.one_of_each]
     return SharedGroups(
         model,

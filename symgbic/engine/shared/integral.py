@@ -10,8 +10,9 @@ from scipy import special
 
 from symgbic.engine.base import Array, ConvergenceError, InputError, stack, unconverged
 from symgbic.engine.family.model import KnownQuantity
-from symgbic.engine.integrate.integral import Frame, Integral, Integrand
+from symgbic.engine.integrate.integral import Frame, Integral
 from symgbic.engine.integrate.mode import find_mode
+from symgbic.engine.integrate.nodes import Integrand
 from symgbic.engine.integrate.rules import line_rules
 from symgbic.engine.integrate.trapezoid import Trapezoid
 from symgbic.engine.numerics.region import Region

@@ -2,169 +2,165 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
 
-from symgbic.engine.base import Array, InputError, stack
-from symgbic.engine.data.estimates import checked_theta
+from symgbic.engine.base import Array, InputError, Undefined, stack, unconverged
+from symgbic.engine.data.estimates import null_theta
 from symgbic.engine.data.groups import Groups
-from symgbic.engine.evidence.approximations import Undefined
-from symgbic.engine.evidence.result import Evidence
+from symgbic.engine.evidence.conjugate import ConjugateEvidence
 from symgbic.engine.family.model import Model
-from symgbic.engine.priors.hyperpriors import JZS, Hyperprior, Shrinkage
-from symgbic.engine.shared.gaussian import GaussianEvidence
-from symgbic.engine.shared.groups import SharedGroups, how_to_set, unknown_names
+from symgbic.engine.integrate.nodes import ONE_MEMBER, combined
+from symgbic.engine.integrate.ridge import Ridge
+from symgbic.engine.marginals.gaussian import GaussianMarginal
+from symgbic.engine.priors.base import Hyperprior
+from symgbic.engine.priors.centred import Centred
+from symgbic.engine.priors.choice import SetUp
+from symgbic.engine.result import computed
+from symgbic.engine.shared.groups import how_to_set, unknown_names
 from symgbic.engine.shared.integral import Conditional, SharedIntegral, integrate_unknowns
-from symgbic.engine.shared.statistics import GaussianMoments
 
 QUANTILE_LEVELS = (0.025, 0.05, 0.25, 0.5, 0.75, 0.95, 0.975)
 #: Nodes with a smaller share of the posterior are not worth an evidence of their own.
 _NEGLIGIBLE_SHARE = 1e-10
 
 
-def evidence_for(model: Model, groups: Any, hyperprior: Any, null: Any) -> Evidence:
-    kind = SharedEvidence if getattr(groups, "unknowns", ()) else Evidence
-    return kind(model, groups, hyperprior, null)
-
-
-class SharedEvidence(Evidence):
+class SharedEvidence(ConjugateEvidence):
     """Every model integrates over the unknowns under the same prior.
 
     `data` and `integral` exist only given their values: see `conditionals`.
     """
 
-    def __init__(self, model: Model, groups: Any, hyperprior: Any, null: Any) -> None:
-        self._accept(model, groups, hyperprior)
-        self._summary: SharedGroups = groups
-        self._theta_0, self._null = null, None
-        if null is not None:
-            with np.errstate(all="ignore"):
-                self._null = groups.blank.theta_to_origin(checked_theta(model, null))
-        statistics = groups.statistics
-        self._moments = statistics if isinstance(statistics, GaussianMoments) else None
-        if not groups.varied or (self._moments and not self._moments.within > 0):
+    def __init__(self, model: Model, groups: Any, set_up: SetUp, null: Any) -> None:
+        super().__init__(model, groups, set_up, null)
+        self.model, self.moments = model, groups.statistics
+        if not (groups.varied and getattr(self.moments, "within", 1) > 0):
             fault = "With one row in each group" if groups.n.max() <= 1 else "As no group varies"
             raise InputError(
                 f"{fault}, the data cannot identify {unknown_names(groups.unknowns)}. "
                 + how_to_set(groups.unknowns)
             )
 
-    def given(self, *values: float) -> Evidence:
+    def given(self, *values: float) -> ConjugateEvidence:
         """The ordinary evidence at a value of each unknown."""
-        summary = self._summary
-        return Evidence(summary.model, summary.at(*values), self._choice, self._theta_0)
+        return ConjugateEvidence(self.model, self.groups.at(*values), self.set_up, self.given_null)
 
-    @cached_property
-    def _typical(self) -> Evidence:
+    @computed
+    def theta_0(self) -> Any:
+        return None if self.given_null is None else null_theta(self.groups.blank, self.given_null)
+
+    @computed
+    def _typical(self) -> ConjugateEvidence:
         """At values that serve for whatever does not depend on them. A Gaussian's has τ = 1."""
-        inside = [q.prior.inside for q in self._summary.unknowns if q.prior is not None]
-        if self._moments is None:
-            return self.given(*inside)
-        with np.errstate(all="ignore"):
-            unit = self._moments.complete(self._summary.blank, {"": 1.0})
-        return Evidence(unit.model, unit, self._choice, self._theta_0)
+        if self.model.precision_power:
+            unit = self.moments.complete(self.groups.blank, {"": 1.0})
+            return ConjugateEvidence(self.model, unit, self.set_up, self.given_null)
+        return self.given(*(q.prior.inside for q in self.groups.unknowns))
 
-    @cached_property
+    @computed
     def prior(self) -> Hyperprior:
         """Only its kind and its words hold whatever the unknowns are."""
         return self._typical.prior
 
-    @cached_property
-    def _improper_unknowns(self) -> tuple[str, ...]:
-        priors = [(q.name, q.prior) for q in self._summary.unknowns if q.prior is not None]
-        return tuple(f"{prior.text} for {name}" for name, prior in priors if not prior.proper)
-
-    @property
+    @computed
     def improper(self) -> tuple[str, ...]:
-        return self.prior.improper + self._improper_unknowns
+        own = (f"{q.prior.text} for {q.name}" for q in self.groups.unknowns if not q.prior.proper)
+        return (*self.prior.improper, *own)
 
-    @property
-    def _improper_beyond_null(self) -> tuple[str, ...]:
-        return self.prior.improper
-
-    @cached_property
-    def _gaussian(self) -> GaussianEvidence | None:
-        prior = self.prior
-        if self._moments is None or not isinstance(prior, Shrinkage | JZS):
+    @computed
+    def _gaussian(self) -> GaussianMarginal | None:
+        if not self.model.precision_power or not isinstance(self.prior, Centred):
             return None
-        with np.errstate(all="ignore"):
-            return GaussianEvidence(self._moments, self._typical.groups, prior)
-
-    @property
-    def _closed(self) -> GaussianEvidence | None:
-        """The same, if the unknown's prior lets it too integrate in closed form."""
-        return self._gaussian if self._summary.model.log_uniform_scale else None
+        totals, moments = self._typical.groups.totals[:, None], self.moments
+        return GaussianMarginal(self.model, totals, moments.within, moments.rows, self.prior)
 
     def _precision(self, values: tuple[float, ...]) -> float:
-        precision = float(np.float64(values[0]) ** self._summary.model.precision_power)
+        precision = float(np.float64(values[0]) ** self.model.precision_power)
         if not 1e-300 < precision < 1e300:
             raise InputError("The scale is beyond floating point. Rescale y.")
         return precision
 
+    def _over_spread(
+        self, gaussian: GaussianMarginal, precision: float | None
+    ) -> tuple[float, float]:
+        def log_posterior(u: list[Array], _: Array) -> tuple[Array, Any]:
+            value, error = gaussian.log_posterior(u[0].reshape(-1, 1), ONE_MEMBER, precision)
+            return value.reshape(u[0].shape), error.reshape(u[0].shape)
+
+        # β can be as small as the share of the sum of squares that lies within groups.
+        within, p = self.moments.within, self.groups.p
+        share = (within if precision is None else 1 / precision) / (
+            within + gaussian.between(gaussian.centre)[0]
+        )
+        path = np.arange(
+            math.log(min(share, 1) / self.moments.rows) - 6, 16 + math.log(self.moments.rows)
+        )
+        ridge = Ridge(path[None], np.full((1, len(path)), min(1.0, 2 / math.sqrt(p))), None)
+        value, error, noise, _ = combined(ridge.integrate(log_posterior, 1e-7, p))
+        if not error <= max(1e-6, noise):
+            raise unconverged("beta", error)
+        return self.moments.rest + value, error + noise
+
     def _integrate(self, exact: Conditional, peak: Callable[[Groups], float]) -> SharedIntegral:
         """`peak` is the model's greatest log-likelihood."""
-        summary, start = self._summary, None
 
         def rough(values: tuple[float, ...]) -> tuple[float, float]:
-            groups = summary.at(*values).informative
+            groups = self.groups.at(*values).informative
             return peak(groups), groups.rounding
 
-        with np.errstate(all="ignore"):
-            _ = self.prior  # A bad hyperprior is no fault of the unknowns.
-            if self._moments is not None:
-                precision = self._moments.rows / self._moments.within
-                start = np.array([precision ** (1 / summary.model.precision_power)])
-            return integrate_unknowns(
-                summary.unknowns, exact, rough, start, self._gaussian is not None
-            )
+        # A bad hyperprior is no fault of the unknowns.
+        start, _ = None, self.prior
+        if self.model.precision_power:
+            precision = self.moments.rows / self.moments.within
+            start = np.array([precision ** (1 / self.model.precision_power)])
+        cheap = self._gaussian is not None
+        return integrate_unknowns(self.groups.unknowns, exact, rough, start, cheap)
 
-    @cached_property
+    @computed
     def _over_unknowns(self) -> SharedIntegral:
         def exact(values: tuple[float, ...]) -> tuple[float, float]:
-            if self._gaussian is not None:
-                return self._gaussian.separate(self._precision(values))
-            return self.given(*values)._separate
+            if self.model.precision_power and self._gaussian:
+                return self._over_spread(self._gaussian, self._precision(values))
+            return self.given(*values).separate
 
         return self._integrate(exact, lambda groups: groups.log_likelihood(groups.anchors))
 
-    @cached_property
-    def _separate(self) -> tuple[float, float]:
-        if self._closed is None:
-            return self._over_unknowns.value, self._over_unknowns.error
-        with np.errstate(all="ignore"):
-            return self._closed.separate(None)
+    @computed
+    def separate(self) -> tuple[float, float]:
+        if self.model.log_uniform_scale and self._gaussian:
+            return self._over_spread(self._gaussian, None)
+        return self._over_unknowns.value, self._over_unknowns.error
 
-    @cached_property
-    def _pooled(self) -> float:
+    @computed
+    def together(self) -> float:
         def exact(values: tuple[float, ...]) -> tuple[float, float]:
-            if self._gaussian is not None:
-                return self._gaussian.pooled(self._precision(values)), 0.0
             result = self.given(*values)
-            return result._pooled, result.data.rounding
+            return result.together, result.data.rounding
 
-        if self._closed is not None:
-            return self._closed.pooled(None)
+        if self.model.log_uniform_scale and self._gaussian:
+            return float(self.moments.rest + self._gaussian.together()[0])
         return self._integrate(exact, lambda g: g.pooled.log_likelihood(g.pooled.anchors)).value
 
-    def _at_null(self) -> float:
+    @computed
+    def at_null(self) -> float:
+        def at(groups: Groups) -> float:
+            return ConjugateEvidence(self.model, groups, self.set_up, self.given_null).at_null
+
         def exact(values: tuple[float, ...]) -> tuple[float, float]:
-            result = self.given(*values)
-            return result._at_null(), result.data.rounding
+            return at(groups := self.groups.at(*values)), groups.rounding
 
-        def peak(groups: Groups) -> float:
-            return Evidence(groups.model, groups, None, self._theta_0)._at_null()
-
-        if self._null is None:
+        if self.theta_0 is None:
             raise Undefined("no null θ₀ was given")
-        if self._closed is not None and math.isfinite(value := self._closed.null(self._null, None)):
-            return value
-        return self._integrate(exact, peak).value
+        if self.model.log_uniform_scale and self._gaussian:
+            value = float(self.moments.rest + self._gaussian.at(self.theta_0)[0])
+            if math.isfinite(value):
+                return value
+        return self._integrate(exact, at).value
 
-    @cached_property
-    def conditionals(self) -> list[tuple[float, dict[str, float], Evidence]]:
-        integral, names = self._over_unknowns, [q.name for q in self._summary.unknowns]
+    @computed
+    def conditionals(self) -> list[tuple[float, dict[str, float], ConjugateEvidence]]:
+        integral, names = self._over_unknowns, [q.name for q in self.groups.unknowns]
         kept = integral.shares > _NEGLIGIBLE_SHARE
         shares = integral.shares[kept] / integral.shares[kept].sum()
         points: Array = stack(integral.region.from_line(integral.nodes[:, kept])[0])
@@ -173,11 +169,10 @@ class SharedEvidence(Evidence):
             for share, point in zip(shares.tolist(), points.T.tolist(), strict=True)
         ]
 
-    @cached_property
+    @computed
     def shared(self) -> dict[str, dict[str, Any]]:
         found = {}
-        for axis, quantity in enumerate(self._summary.unknowns):
-            assert quantity.prior is not None
+        for axis, quantity in enumerate(self.groups.unknowns):
             values = self._over_unknowns.quantiles(axis, np.array(QUANTILE_LEVELS))
             found[quantity.name] = {
                 "prior": quantity.prior.text,
@@ -186,27 +181,20 @@ class SharedEvidence(Evidence):
             }
         return found
 
-    @cached_property
-    def _at_median(self) -> Evidence:
+    @computed
+    def _at_median(self) -> ConjugateEvidence:
         return self.given(*(each["quantiles"]["0.5"] for each in self.shared.values()))
 
-    @cached_property
+    @computed
     def boundary_groups(self) -> int:
         return self._at_median.boundary_groups
 
-    @cached_property
+    @computed
     def estimates(self) -> dict[str, Any]:
         """With each unknown at its posterior median."""
         return self._at_median.estimates
 
     @property
-    def approximations(self) -> NoReturn:
-        names = unknown_names(self._summary.unknowns)
+    def data(self) -> NoReturn:  # type: ignore[override]
+        names = unknown_names(self.groups.unknowns)
         raise Undefined(f"the approximations take {names} as known, and here it is integrated out")
-
-    def require_approximations(self) -> None:
-        unknowns = self._summary.unknowns
-        raise InputError(
-            f"GBIC takes {unknown_names(unknowns)} as known, so there is nothing to check while "
-            f"it is unset. {how_to_set(unknowns)}"
-        )

@@ -6,7 +6,7 @@ Each kind merges with its like, and completes a summary once the unknowns have v
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -19,6 +19,12 @@ from symgbic.engine.numerics.condense import distinct_columns
 
 def sum_by_code(codes: Array, lines: Any) -> Array:
     return np.array([np.bincount(codes, line) for line in lines])
+
+
+class RowStatistics(Protocol):
+    def merged(self, parts: Sequence[Any], codes: list[Array]) -> RowStatistics: ...
+
+    def complete(self, blank: Groups, values: Mapping[str, float]) -> Groups: ...
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,9 @@ from numpy.typing import ArrayLike
 
 from symgbic.document.display import Displayed
 from symgbic.document.parts import Document
-from symgbic.engine.base import Array, InputError
+from symgbic.engine.base import Array, InputError, Undefined
 from symgbic.engine.data.grouping import group_rows
 from symgbic.engine.data.rows import numeric_column, require
-from symgbic.engine.evidence.approximations import Undefined
 from symgbic.selection.frames import named_columns, require_distinct
 from symgbic.selection.ranking import model_probabilities
 from symgbic.selection.regression import words

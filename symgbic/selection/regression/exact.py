@@ -11,7 +11,8 @@ import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 
 from symgbic.engine.base import BLOCK, EPS, Array, cholesky, unconverged
-from symgbic.engine.integrate.peaks import combined, integrate, starts_along
+from symgbic.engine.integrate.nodes import combined
+from symgbic.engine.integrate.peaks import integrate, starts_along
 from symgbic.engine.integrate.rules import outer_rules
 from symgbic.engine.numerics.chebyshev import chebyshev_points, to_coefficients
 from symgbic.selection.regression.factors import GroupFactors

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from symgbic.engine.evidence.approximations import Undefined
+from symgbic.engine.base import Undefined
 from symgbic.selection.regression.factors import GroupFactors
 
 

@@ -6,10 +6,10 @@ import numpy as np
 from scipy import special
 
 from symgbic.engine.base import Array, unconverged
-from symgbic.engine.integrate.integral import Integrand
 from symgbic.engine.integrate.mode import find_mode
-from symgbic.engine.integrate.peaks import combined, starts_along
+from symgbic.engine.integrate.nodes import Integrand, combined
 from symgbic.engine.integrate.peaks import integrate as integrate_peaks
+from symgbic.engine.integrate.peaks import starts_along
 from symgbic.engine.integrate.rules import outer_rules
 from symgbic.selection.screening.stratum import LogDensity, Stratum
 

@@ -1,64 +1,35 @@
-"""log m(y | α, β), in which every θ_i has been integrated out.
-
-It is Σ log h + Σ_i log[C(α, β) / C(α + t_i, β + r_i)].
-"""
+"""log m(y | α, β) by Bayes' theorem at each group's posterior mode."""
 
 import math
+from collections.abc import Callable
 from copy import copy
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from symgbic.engine.base import BLOCK, EPS, Array, Components, Formula, stack
 from symgbic.engine.data.groups import Groups
-from symgbic.engine.family.conjugate import Normalised, inner_nodes, is_proper, prior_mode
-from symgbic.engine.family.likelihood import anchor, change, group_mle
+from symgbic.engine.family.conjugate import (
+    Normalised,
+    inner_nodes,
+    is_proper,
+    normalise,
+    prior_mode,
+)
+from symgbic.engine.family.likelihood import anchor, change, group_mle, term_size
 from symgbic.engine.family.model import Model
 from symgbic.engine.family.widths import WidthTable
 from symgbic.engine.numerics.condense import condense, distinct_columns
-from symgbic.engine.numerics.histogram import Histogram
+from symgbic.engine.parts import FAST
 
 #: Roughly how many evaluations of A one slice of the outer integral may cost.
 _WORK = 20_000_000
 _ROUGH_TOLERANCE = 1e-4
 
 
-class ClosedMarginal:
-    """By the closed form of C. A call gives the value less `constant`, and its rounding error."""
-
-    #: How many nodes one slice of the outer integral can afford; 0 if they cost next to nothing.
-    budget = 0
-
-    def __init__(self, groups: Groups) -> None:
-        self.constant, self.error = groups.log_h, groups.rounding
-        # A statistic that all groups share needs no histogram.
-        totals = [
-            row[0] if row[0] == row[-1] and (row == row[0]).all() else row for row in groups.totals
-        ]
-        self.parts: list[tuple[Any, Any]] = []
-        for term in groups.model.terms:
-            x, *weights = map(np.asarray, term.of_group(*totals))
-            if groups.copies is not None:
-                weights = [w * groups.copies for w in weights]
-            if term.phi == "one":
-                sums = [w.sum() if w.ndim else w * len(groups) for w in weights]
-                self.parts.append((term.of_prior, lambda a, sums=sums: sums))
-            else:
-                self.parts.append((term.of_prior, Histogram(term.phi, x, weights, len(groups))))
-
-    def __call__(self, hyper: Components, tolerance: Array | float = 0.0) -> tuple[Array, Any]:
-        value: Any = 0.0
-        size: Any = 0.0
-        for of_prior, histogram in self.parts:
-            a, *coefficients = of_prior(*hyper)
-            for coefficient, total in zip(coefficients, histogram(np.asarray(a)), strict=True):
-                part = coefficient * total
-                value, size = value + part, size + np.abs(part)
-        return value, (2 * EPS) * size
-
-
 class NumericMarginal:
-    """By quadrature over each θ_i, with the same call. Values are relative to the groups' peaks.
+    """Values are relative to the groups' peaks, and need only the widths of prior and posterior.
 
     That serves a family with no closed form, and data so large that the closed form's terms
     cancel. `typical` holds hyperparameters, as columns, at which shortcuts are checked. A `rough`
@@ -66,7 +37,7 @@ class NumericMarginal:
     """
 
     def __init__(self, groups: Groups, typical: Array, careful: bool, rough: bool = False) -> None:
-        self.model, self.p = groups.model, groups.p
+        self.model, self.p, self.rough = groups.model, groups.p, rough
         self.constant = groups.log_likelihood(groups.anchors)
         model = self.model
         region = model.domain if model.reduction is None else model.reduction.region
@@ -79,21 +50,23 @@ class NumericMarginal:
             )
         # With one parameter, a rough value would cost as much as a good one.
         self.loosest = max(self.tolerance, 0.02 / groups.p * (model.k > 1))
-        self.table = WidthTable(self.model, self.tolerance)
+        self.normalise: Callable[..., Normalised] = partial(normalise, model)
+        if model.closed_width is None and model.k <= 3:
+            self.normalise = WidthTable(model, self.tolerance).normalise
         # Past this β the prior is a point mass to the data. Where the hyperprior thins out as
         # 1 / β, the error and the mass beyond are both small, and only their product counts.
         self.total = float(groups.sum(groups.r))
-        size = _term_size(self.model, typical, anchor(self.model, typical)).max()
+        size = term_size(self.model, typical, anchor(self.model, typical)).max()
         self.careful = careful or EPS * self.p * size > 2e-7
         self.largest = 1e10 * math.sqrt(groups.sum(groups.r**2)) if careful else 1e5 * self.total
         self.totals, self.weights = distinct_columns(groups.totals, groups.copies)
         self.error = groups.rounding
         if groups.log_anchored is None:
             self.error += EPS * float(
-                groups.sum(_term_size(self.model, groups.totals, groups.anchors))
+                groups.sum(term_size(self.model, groups.totals, groups.anchors))
             )
         self.distinct = self.totals, self.weights
-        if len(self.weights) > 64:
+        if (FAST or model.closed_width is None) and len(self.weights) > 64:
             self._condense(typical, rough)
         self.anchors = anchor(self.model, self.totals)
         cost = (len(self.weights) + 2) * (inner_nodes(d)[0] + 2 * model.k**2) * model.k
@@ -136,13 +109,11 @@ class NumericMarginal:
         values, errors = np.empty((2, hyper.shape[1], totals.shape[1]))
         widest = hyper + totals[:, [largest := totals[-1].argmax()]]
         near = _between(self.model, widest, mode, anchors[:, [largest]], totals[-1, largest])
-        size = _term_size(self.model, widest, anchor(self.model, widest) if near is None else near)
+        size = term_size(self.model, widest, anchor(self.model, widest) if near is None else near)
         delicate = self.careful | ~(EPS * self.p * size < 1e-4)
         for careful in (False, True):
             if (nodes := delicate == careful).any():
-                prior = self.table.normalise(
-                    hyper[:, nodes], tolerance[nodes], careful, mode[:, nodes]
-                )
+                prior = self.normalise(hyper[:, nodes], tolerance[nodes], careful, mode[:, nodes])
                 values[nodes], errors[nodes] = self._each(
                     hyper[:, nodes], prior, tolerance[nodes], totals, anchors, careful
                 )
@@ -162,7 +133,7 @@ class NumericMarginal:
         guess = _between(
             model, updated, prior.centre[:, None], anchors[:, :, None], totals[-1, :, None]
         )
-        posterior = self.table.normalise(
+        posterior = self.normalise(
             updated.reshape(len(hyper), -1), np.tile(tolerance, shape[0]), careful, guess
         )
         centre = posterior.centre.reshape(-1, *shape)
@@ -229,33 +200,3 @@ def _between(model: Model, updated: Array, mode: Array, anchors: Array, r: Array
     # A boundary group's anchor is far out, and says little about where the posterior is.
     better = model.exponent(updated, blend) > model.exponent(updated, mode)
     return np.where(better, blend, mode).reshape(model.k, -1)
-
-
-def _term_size(model: Model, totals: Array, theta: Array) -> Array:
-    return np.abs(totals[:-1] * theta).sum(0) + np.abs(totals[-1] * model.A(theta))
-
-
-def closed_form_serves(groups: Groups) -> bool:
-    return bool(groups.model.terms) and groups.log_anchored is None
-
-
-def marginal_near(
-    groups: Groups, estimate: Array, careful: bool = False, rough: bool = False
-) -> ClosedMarginal | NumericMarginal:
-    """The closed form where it serves, and else quadrature that is checked around `estimate`."""
-    if closed_form_serves(groups) and not careful:
-        return ClosedMarginal(groups)
-    return NumericMarginal(groups, estimate[:, None] * np.array([0.1, 1, 10]), careful, rough)
-
-
-def log_evidence_given(groups: Groups, hyper: Array) -> tuple[float, float]:
-    """log m(y | α, β) and its error, at one (α, β) for y measured from the origin."""
-    column = hyper[:, None]
-    if closed_form_serves(groups):
-        closed = ClosedMarginal(groups)
-        value, error = closed(column)
-        if error[0] < 1e-7 + 2e-14 * abs(closed.constant + value[0]):
-            return float(closed.constant + value[0]), float(closed.error + error[0])
-    numeric = NumericMarginal(groups, column, careful=True)
-    value, error = numeric(column)
-    return float(numeric.constant + value[0]), float(numeric.error + error[0])

@@ -1,0 +1,120 @@
+"""The trapezoid rule in t, with z = c sinh(t / c), and what every rule shares.
+
+It converges geometrically for a smooth integrand, whether its tails are Gaussian or exponential.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from symgbic.engine.base import EPS, Array
+
+#: (u, members) → (log f, its absolute error). The last axis of each u_j runs over `members`, the
+#: indices of the integrals that are being worked on. A costly integrand, whose values are
+#: integrals themselves, gives rough values unless a third argument has a tolerance for each.
+Integrand = Callable[..., tuple[Array, Any]]
+#: The nodes, as columns, and their shares of an integral.
+Nodes = tuple[Array, Array]
+#: Nodes, log weights, and the rows that take two Fourier coefficients and the nodes at both ends.
+Axis = tuple[Array, Array, Array]
+
+ONE_MEMBER = np.zeros(1, int)
+#: The relative error of any value of log f, whether or not f reports it.
+LEAST_NOISE = 4 * EPS
+#: A first step and reach, in t, that give 1e-7 on a peak with an exponential tail; on a Gaussian.
+SKEWED_GRID, GAUSSIAN_GRID = (0.4, 8.4), (0.5, 5.0)
+#: c: the nodes are nearly even within this many standard deviations.
+_STRETCH = 3.0
+
+
+@dataclass(frozen=True)
+class Cubature:
+    """The log integral over one peak, with the rule's error and the error carried in by f."""
+
+    value: float
+    error: float
+    noise: float
+    nodes: Callable[[], Nodes]
+    #: The part of f that this peak answers for.
+    log_density: Integrand
+
+
+def combined(parts: Sequence[Cubature]) -> tuple[float, float, float, Array]:
+    """The log of their sum, its error and its noise, and their shares."""
+    values, errors, noises = np.array([(part.value, part.error, part.noise) for part in parts]).T
+    total = np.logaddexp.reduce(values)
+    shares = np.exp(values - total)
+    return float(total), float(shares @ errors), float(shares @ noises), shares
+
+
+def log_total(terms: Array) -> tuple[Array, Array]:
+    """Each member's log sum, and its terms' shares. It overwrites `terms`; a NaN counts as 0."""
+    flat = np.fmax(terms, -np.inf, out=terms).reshape(-1, terms.shape[-1])
+    peak = np.maximum(flat.max(0), -1e300)
+    flat -= peak
+    total = np.exp(flat, out=flat).sum(0)
+    flat /= total
+    return np.log(total) + peak, flat.reshape(terms.shape)
+
+
+def first_grid(groups: float) -> tuple[float, float]:
+    """The more groups, the closer a posterior is to a Gaussian, with its short tails."""
+    return GAUSSIAN_GRID if groups >= 2000 else (0.45, 6.3) if groups >= 200 else SKEWED_GRID
+
+
+def trapezoid_axes(steps: Array, reaches: Array) -> list[Axis]:
+    """For each variable's step, and its reaches below and above the centre."""
+    counts = np.ceil(reaches / steps - 1e-9).astype(int).T.tolist()
+    return [_axis(step, *ends) for step, ends in zip(steps.tolist(), counts, strict=True)]
+
+
+@lru_cache(maxsize=256)
+def _axis(step: float, below: int, above: int) -> Axis:
+    index = np.arange(-below, above + 1)
+    t = index * (step / _STRETCH)
+    # Just under the highest frequency that the nodes show, and half of that.
+    phase = np.pi * np.array([[0.9], [0.45]]) * index
+    ends = index == np.array([-below, above, 1 - below, above - 1])[:, None]
+    probes = np.vstack([np.cos(phase), np.sin(phase), ends])
+    return _STRETCH * np.sinh(t), np.log(step * np.cosh(t)), probes
+
+
+def trapezoid_errors(shares: Array, axes: list[Axis]) -> tuple[Array, Array]:
+    """For each axis and member: the errors from the spacing and from each tail; the tails' decay.
+
+    The first is the Fourier transform at 2π / step. The nodes show the transform up to half that
+    frequency, so it is extrapolated from there, at no more than the rate of decay seen. Each tail
+    is summed as a geometric series from its last two nodes.
+    """
+    count = shares.shape[-1]
+    errors, decay = np.empty((3, len(axes), count)), np.empty((2, len(axes), count))
+    for j, (_, _, probes) in reversed(list(enumerate(axes))):
+        lines = shares.reshape(-1, probes.shape[1], count)
+        seen = (lines[:, :, 0] @ probes.T)[:, :, None] if count == 1 else probes @ lines
+        (high, low), ends = np.hypot(seen[:, :2], seen[:, 2:4]).sum(0), seen[:, 4:].sum(0)
+        decay[:, j] = np.fmin(ends[:2] / ends[2:], 0.999)
+        errors[0, j] = high * np.minimum(np.fmax(2 * high / low, np.sqrt(high)), 2)
+        errors[1:, j], shares = 1.5 * ends[:2] / (1 - decay[:, j]), lines.sum(1)
+    return np.fmax(errors, 0), decay
+
+
+def finer_rule(
+    steps: Array, reaches: Array, errors: Array, decay: Array, tolerance: float
+) -> tuple[Array, Array]:
+    """A rule that should serve most of the failing members. Harder ones come round again."""
+    rank = int(0.7 * errors.shape[-1])
+    typical, decay = (np.partition(part, rank)[:, :, rank] for part in (errors, decay))
+    goal = min(tolerance / (3 * len(steps)), typical.max() / 2 + 1e-300)
+    spacing, tails = typical[0], typical[1:]
+    # A tail that is cut off rings in the transform as well, and finer steps do not cure that.
+    coarse = (spacing > goal) & (spacing > tails.sum(0) / 3)
+    # The digits grow in proportion to 1 / step.
+    finer = np.clip(0.9 * np.log(np.minimum(spacing, 0.5)) / math.log(goal), 0.45, 0.85)
+    extra = np.clip(steps * (np.log(goal / tails) / np.log(decay) + 0.5), steps, 0.6 * reaches)
+    if not (coarse.any() or (tails > goal).any()):
+        return steps * 0.7, reaches * 1.2
+    return np.where(coarse, steps * finer, steps), np.where(tails > goal, reaches + extra, reaches)

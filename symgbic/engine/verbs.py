@@ -1,0 +1,56 @@
+"""What a module's public functions do."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from symgbic.engine.base import InputError, Undefined
+from symgbic.engine.data.estimates import null_theta
+from symgbic.engine.data.groups import Groups, accepted
+from symgbic.engine.evidence.approximations import Approximations
+from symgbic.engine.evidence.checking import Check, check_evidence
+from symgbic.engine.evidence.conjugate import ConjugateEvidence
+from symgbic.engine.family.model import Model
+from symgbic.engine.parts import COMPLETE, EXACT
+from symgbic.engine.priors.choice import choose_hyperprior
+from symgbic.engine.shared.groups import how_to_set, unknown_names
+from symgbic.engine.shared.result import SharedEvidence
+
+
+@np.errstate(all="ignore")
+def approximate(model: Model, groups: Groups, hyperprior: Any, null: Any = None) -> float | None:
+    """Laplace's value under the hyperprior or, with None, GBIC."""
+    data = accepted(model, groups)
+    if data.unknowns:
+        return None
+    try:
+        if hyperprior is None:
+            return Approximations(data.informative).gbic()
+        theta = null_theta(data, null) if EXACT and null is not None else None
+        prior = choose_hyperprior(hyperprior, data.informative, theta)
+        if COMPLETE and prior.improper:
+            return None
+        return Approximations(data.informative, prior.basis).laplace(prior)
+    except Undefined:
+        return None
+
+
+def evidence_under(
+    model: Model, groups: Any, hyperprior: Any, null: Any, **options: Any
+) -> ConjugateEvidence:
+    """Nothing is computed yet. The options are those of `choose_hyperprior`."""
+    set_up = partial(choose_hyperprior, hyperprior, **options)
+    if model.shared and getattr(groups, "unknowns", ()):
+        return SharedEvidence(model, groups, set_up, null)
+    return ConjugateEvidence(model, groups, set_up, null)
+
+
+def check_under(model: Model, groups: Any, hyperprior: Any, null: Any) -> Check:
+    result = evidence_under(model, groups, hyperprior, null)
+    if groups.unknowns:
+        raise InputError(
+            f"GBIC takes {unknown_names(groups.unknowns)} as known, so there is nothing to check "
+            f"while it is unset. {how_to_set(groups.unknowns)}"
+        )
+    return check_evidence(result)
