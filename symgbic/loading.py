@@ -48,9 +48,14 @@ class Portable:
 _PORTABLE: dict[str, Portable] = {}
 
 
+def _name_of(text: str) -> str:
+    """The same in every process."""
+    return f"symgbic_built_{hashlib.sha256(text.encode()).hexdigest()[:24]}"
+
+
 def module_of(text: str, path: Path | None = None) -> ModuleType:
-    """One module for each text, under a name that is the same in every process."""
-    name = f"symgbic_built_{hashlib.sha256(text.encode()).hexdigest()[:24]}"
+    """One module for each text."""
+    name = _name_of(text)
     with _LOADING:
         if name not in _PORTABLE:
             whole = _PORTABLE[name] = Portable(_execute(name, path, text), text)
@@ -99,7 +104,10 @@ def _unpack(packed: bytes, engine: str = "") -> Portable:
     text = zlib.decompress(packed).decode()
     if engine == engine_digest():
         return portable(module_of(text))
-    return portable(pkgutil.resolve_name("symgbic.cache:rebuilt")(text))
+    module = pkgutil.resolve_name("symgbic.cache:rebuilt")(text)
+    # The pickle names a known quantity's formulas by their module.
+    sys.modules.setdefault(_name_of(text), module)
+    return portable(module)
 
 
 def _model(whole: Portable) -> Any:

@@ -26,7 +26,7 @@ class Result:
 
 
 def computed[T](compute: Callable[[Any], T]) -> cached_property[T]:
-    """A field that is kept. Overflow far out in a tail is expected, so NumPy is told not to warn."""
+    """A field that is kept. Overflow far out in a tail is expected, so NumPy must not warn."""
     return cached_property(np.errstate(all="ignore")(compute))
 
 

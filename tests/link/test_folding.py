@@ -29,7 +29,7 @@ def f(model, x):
 
 
 @pytest.mark.parametrize(
-    ("k", "shift", "fast"), itertools.product((1, 2), (None, 3), (False, True))
+    ("k", "shift", "fast"), list(itertools.product((1, 2), (None, 3), (False, True)))
 )
 def test_same_values_with_no_settled_test_left(k, shift, fast):
     folded = fold(SOURCE, {"model.k": k, "model.shift": shift, "FAST": fast})

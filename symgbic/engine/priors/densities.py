@@ -82,7 +82,7 @@ def _show(end: float | Formula) -> str:
 
 @dataclass(frozen=True)
 class RegionDensity:
-    """A log density, or None for a constant, on cells within each of which the bounds are smooth."""
+    """A log density, or None for a constant, on cells in each of which the bounds are smooth."""
 
     description: str
     shape: Formula | None
