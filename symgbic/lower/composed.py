@@ -20,6 +20,8 @@ _X = sp.Symbol("x", real=True)
 _POSITIVE = (sp.S.Zero, sp.oo)
 #: Stands in for a radius of zero, where a formula may be 0 / 0.
 _LEAST_SQUARE = sp.Rational(1, 10**100)
+#: The r² at which the chain rule through r takes over from that through r².
+_FAR_SQUARE = 4
 
 
 def single(terms: Sequence[sp.Expr], steps: Steps, domain: Domain) -> Part | None:
@@ -86,7 +88,7 @@ def _radial_entry(formula: sp.Expr, square: sp.Expr, steps: Steps) -> Entry:
             above = sp.expand(formula.diff(far[order]) * positive**power)
             above = sp.expand(above.subs(positive**2, square)).xreplace(direction)
             outside += sp.factor_terms(above) * far[order] / r ** (len(index) - order)
-        return sp.Piecewise((in_square(index), u < 4), (outside, True))
+        return sp.Piecewise((in_square(index), u < _FAR_SQUARE), (outside, True))
 
     return entry
 

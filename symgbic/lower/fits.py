@@ -33,6 +33,10 @@ _NODES = np.round(chebyshev_points(24)[0] * 2**24) / 2**24
 _NEGLIGIBLE = 4e-15
 #: The rounding error of a coefficient, relative to the largest value.
 _NOISE = 5e-16
+#: How far the values, and the powers' coefficients, may exceed the least value: rounding grows so.
+_MAX_RANGE, _MAX_CANCELLATION = 32, 200
+#: Nearer than the first distance a series is tried, and beyond the second an asymptotic one.
+_NEAR, _FAR = 2**-6, 64
 #: The work on one ray is bounded by a count, so that the result does not depend on the machine.
 _MAX_FITS = 120
 #: Cuts are at powers of two, so the derivatives share their nodes. Far out, they thin.
@@ -102,11 +106,11 @@ class Fitter:
         end = min([self.ray.length, *(cut for cut in _CUTS if cut >= far)])
         cuts = sorted({cut for cut in (*_CUTS, end) if start <= cut <= end and cut < math.inf})
         # One series can replace many polynomials, even if the stretch stops short of its end.
-        if near < 2**-6 and (first := self._series(cuts, required=start == 0)):
+        if near < _NEAR and (first := self._series(cuts, required=start == 0)):
             cuts = [first[0], *(cut for cut in cuts if cut > first[0])]
             yield 0.0, first[1]
         last = None
-        if far > 64 and self.ray.length == math.inf:
+        if far > _FAR and self.ray.length == math.inf:
             last = self._tail(cuts, required=end == math.inf)
         if last:
             cuts = [*(cut for cut in cuts if cut < last[0]), last[0]]
@@ -216,7 +220,10 @@ class Fitter:
             if self.target.floor:
                 floors = (growth.rest(self.target.floor + growth.slope * d, d) for d in distances)
                 least = max(least, min(floors))
-            if sizes.max() <= 32 * least and (rest := _polynomial(t, rests, least)) is not None:
+            if (
+                sizes.max() <= _MAX_RANGE * least
+                and (rest := _polynomial(t, rests, least)) is not None
+            ):
                 yield growth.formula(rest, self.d)
         if all(value * values[0] > 0 for value in values):
             # What grows faster than any exponential still has a smooth logarithm.
@@ -238,6 +245,6 @@ def _polynomial(t: sp.Expr, values: Array, size: float) -> sp.Expr | None:
     if len(series) > len(_NODES) - 2:
         return None
     coefficients = chebyshev.cheb2poly(series)
-    if np.abs(coefficients).sum() > 200 * size:
+    if np.abs(coefficients).sum() > _MAX_CANCELLATION * size:
         return None
     return Horner(t, *coefficients.tolist()) if len(series) > 1 else sp.Float(series[0])

@@ -7,6 +7,7 @@ from sympy import exp, log, sqrt
 from sympy.codegen.cfunctions import expm1
 
 type _Rule = Callable[..., sp.Expr]
+type _Class = type[Primitive]
 
 
 class Primitive(sp.Function):  # type: ignore[misc]
@@ -33,7 +34,7 @@ class IsInf(sp.logic.boolalg.BooleanFunction):  # type: ignore[misc]
     """SymPy takes it that a real number is finite, and would answer |x| = ∞ itself."""
 
 
-def _primitive(name: str, definition: _Rule, slope: _Rule | None = None) -> type[Primitive]:
+def _primitive(name: str, definition: _Rule, slope: _Rule | None = None) -> _Class:
     return type(name, (Primitive,), {"definition": definition, "slope": slope})
 
 
@@ -42,9 +43,9 @@ def _zeta_derivative(order: sp.Expr, s: sp.Expr) -> sp.Expr:
     return sp.Subs(sp.Derivative(sp.zeta(x), (x, order)), x, s) if order else sp.zeta(s)
 
 
-Expit = _primitive("Expit", lambda x: 1 / (1 + exp(-x)), lambda x: Expit(x) * Expit(-x))
+Expit: _Class = _primitive("Expit", lambda x: 1 / (1 + exp(-x)), lambda x: Expit(x) * Expit(-x))
 Softplus = _primitive("Softplus", lambda x: log(1 + exp(x)), Expit)
-InverseExpm1 = _primitive(
+InverseExpm1: _Class = _primitive(
     "InverseExpm1", lambda x: 1 / expm1(x), lambda x: InverseExpm1(x) * InverseExpm1(-x)
 )
 Log1mexp = _primitive("Log1mexp", lambda x: log(1 - exp(x)), lambda x: -InverseExpm1(-x))
@@ -52,7 +53,7 @@ Log1mexp = _primitive("Log1mexp", lambda x: log(1 - exp(x)), lambda x: -InverseE
 Ndtr = _primitive(
     "Ndtr", lambda x: sp.erfc(-x / sqrt(2)) / 2, lambda x: exp(-(x**2) / 2) / sqrt(2 * sp.pi)
 )
-ZetaDerivative = _primitive(
+ZetaDerivative: _Class = _primitive(
     "ZetaDerivative", _zeta_derivative, lambda order, s: ZetaDerivative(order + 1, s)
 )
 LogNdtr = _primitive("LogNdtr", lambda x: log(Ndtr(x)))

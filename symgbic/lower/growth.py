@@ -14,6 +14,7 @@ from symgbic.symbolic.evaluate import Real
 #: The function of the distance along the ray.
 Along = Callable[[float], Real]
 
+#: More than float64's 53, so that dividing by the growth adds no error.
 _BITS = 80
 #: An exponential has left float64's range long before this distance.
 _SATURATED = 10**6

@@ -1,7 +1,7 @@
 """Differences of log C, such as a log marginal, with the large terms cancelled by algebra."""
 
 import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -147,7 +147,7 @@ class Marginal:
         So each digamma is taken as a log and a small rest, and the logs become one log1p.
         """
         steps, update = self._steps, self.update
-        value, logs, by_denominator = sp.S.Zero, defaultdict(int), defaultdict(int)
+        value, logs, by_denominator = sp.S.Zero, Counter[sp.Expr](), Counter[sp.Expr]()
         for term in sp.Add.make_args(sp.expand_mul(slope, deep=False)):
             c, f = term.as_coeff_Mul()
             if isinstance(f, sp.log | sp.polygamma) and f.free_symbols:

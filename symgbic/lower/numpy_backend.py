@@ -8,6 +8,7 @@ import textwrap
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from symgbic.engine.base import Formula
 from symgbic.engine.numerics import compensated, gamma, polygamma, primitives
@@ -62,7 +63,8 @@ def source(program: Program) -> str:
     """The whole typed `def`, without a final newline."""
     names, outputs = _python_names(program.arguments), program.outputs
     arguments = [f"{name}: Array" for name in names]
-    returns = "tuple[Array, ...]" if isinstance(outputs, tuple) else "Array"
+    # A result may be an array or one of NumPy's scalars, and its stubs often say no more than Any.
+    returns = "tuple[Array, ...]" if isinstance(outputs, tuple) else "Any"
     head = _wrapped(f"def {program.name}(", arguments, f") -> {returns}:")
     escaped = program.doc.replace("\\", "\\\\").replace('"', '\\"')
     doc = textwrap.wrap(escaped, _LINE_LENGTH - len(_INDENT + '""""""'))
@@ -118,8 +120,8 @@ class _Printer:
         self.uses = Counter([*outputs, *(x for step in walk(outputs) for x in step.operands)])
 
     def array(self, step: Operation) -> str:
-        text = repr(step.value) if step.name == "number" else ""
-        text = text if text[-1:].isdigit() else self.text(step)[0]
+        """An output. A constant is made an array of floats, as the others are."""
+        text = re.sub(r"^-?\d+$", r"\g<0>.0", self.text(step)[0])
         return f"np.array({text})" if step.is_constant else text
 
     def text(self, step: Operation) -> tuple[str, int]:
@@ -184,7 +186,7 @@ class _Printer:
 
     def _define(self, inner: Program) -> str:
         name = next(self.fresh).replace("x", "part_")
-        self.lines += source(Program(name, inner.arguments, inner.outputs, inner.doc)).splitlines()
+        self.lines += source(replace(inner, name=name)).splitlines()
         return name
 
     def _polynomial(self, step: Operation, coefficients: tuple[float, ...]) -> str:

@@ -10,7 +10,7 @@ from symgbic.lower import rows
 from symgbic.lower.marginal import Marginal, SplitTerm, log_width
 from symgbic.lower.program import Program
 from symgbic.lower.scaling import ScalingKernels, scaling_kernels
-from symgbic.lower.steps import Recipe, Steps, magnitude, programs, straight
+from symgbic.lower.steps import Recipe, magnitude, programs, straight
 from symgbic.lower.tuned import derivative_kernels
 from symgbic.lower.unknowns import SharedKernels, shared_kernels
 from symgbic.lower.vector import vector_kernels
@@ -77,8 +77,8 @@ def lower(derivation: Derivation) -> Kernels:
         derivatives = vector_kernels(family.A, theta, derivation.domain)
     marginal = None if log_C is None else Marginal(log_C, update, totals)
     closed = {
-        "closed_marginal": marginal and marginal.quick(),
-        "closed_gradient": marginal and marginal.gradient(),
+        "closed_marginal": marginal.quick() if marginal else None,
+        "closed_gradient": marginal.gradient() if marginal else None,
     }
     terms = marginal.terms if marginal else ()
     return Kernels(
@@ -107,8 +107,8 @@ def _public_kernels(derivation: Derivation, marginal: Marginal | None) -> Fields
     ends = zip(theta, derivation.domain, strict=True)
     inside = sp.And(*(gap > 0 for x, (a, b) in ends for gap in (x - a, b - x) if gap != sp.oo))
     return {
-        "log_marginal": marginal and marginal.careful(),
-        "improper": marginal and marginal.improper(derivation.normaliser.proper),
+        "log_marginal": marginal.careful() if marginal else None,
+        "improper": marginal.improper(derivation.normaliser.proper) if marginal else None,
         "in_domain": straight("_in_domain", theta, inside, "Whether θ is in the domain."),
         "has_density": rows.density_test(derivation.family, inside),
     }

@@ -31,6 +31,8 @@ class Operation:
     piecewise   (x, branches...): one branch for each interval between the cuts `value`
     call        the program `value`, which is private to its caller if it has no name
     factors     a term of `sum_of_products` or `compensated_sum`
+
+    The functions are those above, and others of `engine/numerics/` under their own names.
     """
 
     name: str

@@ -45,7 +45,7 @@ class Reference:
         self._steps: dict[int, tuple[_Step, list[int]]] = {}
         self._known: dict[tuple[tuple[Real, ...], int], dict[int, _Bounded]] = {}
         self._index, self._value = cache(self._add_step), cache(self._refine)
-        self._side = cache(lambda side: rewrite(self.formula, [lower_tails(*variables, side)]))
+        self._side = cache(lambda side: rewrite(self.formula, [lower_tails(variables[0], side)]))
         self._partial = cache(self._differentiate)
 
     def __call__(self, point: Real, order: int = 0) -> Real:

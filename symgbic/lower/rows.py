@@ -90,7 +90,7 @@ def _density_kernel(family: Family, log_h: sp.Expr, A: Program) -> Program:
     if shape.total is not None:
         outside.append(abs(sp.Add(*shape.given) - shape.total) > _TOTAL_ROUNDING * shape.total)
     density = steps.call("where", sp.Or(*outside), -sp.oo, shape.as_given(value + squares))
-    return steps.program("_log_density", density, "log f(y | θ).")
+    return steps.program("_logpdf", density, "log f(y | θ).")
 
 
 def density_test(family: Family, in_domain: sp.Basic) -> Program:

@@ -18,6 +18,8 @@ _TOLERANCE = 3e-14
 _PER_NAT = 5e-16
 #: How much looser the test is beyond the range of the promise.
 _SLACK = 30
+#: These halvings find where a value leaves float64's range, to about five digits.
+_HALVINGS = 14
 
 #: Short decimals make readable cuts. None is a short binary fraction, which would round luckily.
 #: At 1e±75, 1e±100 and 1e±150 a fourth, third or second power is about to leave the range.
@@ -64,7 +66,7 @@ def _edges_of_range(truth: Callable[[Real], Real], points: Array) -> list[float]
     for a, b in itertools.pairwise(points.tolist()):
         if a * b > 0 and b - a > 1e-5 * abs(a) and holds(a) != holds(b):
             inside, outside = (a, b) if holds(a) else (b, a)
-            for _ in range(14):
+            for _ in range(_HALVINGS):
                 middle = float(f"{(inside + outside) / 2:.7g}")
                 inside, outside = (middle, outside) if holds(middle) else (inside, middle)
             edges.append(inside)

@@ -16,6 +16,8 @@ from symgbic.symbolic.functions import log_of
 
 #: With more parameters than this, the third and fourth derivatives have too many entries to print.
 MAX_K_FOR_HIGHER_ORDERS = 6
+#: A polynomial of more operations than this takes too long to expand.
+_MAX_OPERATIONS = 200
 
 
 def vector_kernels(
@@ -80,4 +82,7 @@ def _hold_gaps(term: sp.Expr) -> sp.Expr:
 
 
 def _is_short_polynomial(formula: sp.Expr) -> bool:
-    return bool(formula.free_symbols and formula.is_polynomial()) and sp.count_ops(formula) < 200
+    return (
+        bool(formula.free_symbols and formula.is_polynomial())
+        and sp.count_ops(formula) < _MAX_OPERATIONS
+    )

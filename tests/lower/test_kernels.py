@@ -10,6 +10,10 @@ from mpmath import log, loggamma, mpf
 from scipy import optimize, stats
 
 import symgbic
+from symgbic.derivation.pipeline import derive
+from symgbic.link.definitions import read_engine
+from symgbic.lower.pipeline import lower
+from symgbic.source import Source
 
 build = functools.cache(symgbic.build)
 
@@ -163,3 +167,10 @@ def test_logpdf_at_the_edges():
     assert np.isnan(poisson.logpdf(np.nan, 0))
     with pytest.raises(ValueError, match=r"\(0.0, -1.0\), but needs .*exposure >= 0"):
         poisson.logpdf(1, 0, exposure=[1, -1])
+
+
+@pytest.mark.parametrize("name", ["poisson", "normal", "multinomial", "inverse_gaussian_mean"])
+def test_no_kernel_hides_a_name_of_the_engine(name):
+    engine = {name for each in read_engine()[0] for name in each.names}
+    kernels = lower(derive(Source.of(name).family()))
+    assert not engine & {program.name for program in kernels.all()}

@@ -77,8 +77,8 @@ def log_C_at(model: Model, alpha: Any, beta: Any) -> Any:
             f"The conjugate prior of {model.name} is not proper at (alpha, beta) = "
             f"{tuple(flat[:, ~proper][:, 0].tolist())}. It needs {model.propriety}."
         )
-    value, error = log_normaliser(model, flat)
-    if model.closed_log_C is None and (rough := error > 1e-10).any():
+    value = (estimate := log_normaliser(model, flat))[0]
+    if model.closed_log_C is None and (rough := estimate[1] > 1e-10).any():
         prior = normalise(model, flat[:, rough], 1e-13, careful=True)
         if not (prior.error < (1e-6 if model.k < 4 else 1e-3)).all():
             raise ConvergenceError("log C did not converge so near the edge of propriety.")

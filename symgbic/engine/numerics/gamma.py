@@ -30,7 +30,7 @@ def log_rising(a: Array, x: Array | float) -> Array:
     end = a + x
     if a.max(initial=0) < 1e3:  # The plain difference is then right to about 1e-12.
         return special.gammaln(end) - special.gammaln(a)
-    value = (a - 0.5) * np.log1p(x / a) + x * (np.log(end) - 1)
+    value: Array = (a - 0.5) * np.log1p(x / a) + x * (np.log(end) - 1)
     value += _stirling_series(end) - _stirling_series(a)
     small = np.minimum(a, end) < _STIRLING_FROM
     if not small.any():
@@ -42,7 +42,8 @@ def log_beta_rise(a: Array, x: Array, b: Array, y: Array) -> Array:
     """log B(a + x, b + y) − log B(a, b), with the log Γ paired so that each rise is shortest."""
     a, x, b, y = np.where(x < y, a, b), np.minimum(x, y), np.where(x < y, b, a), np.maximum(x, y)
     short = np.minimum(a, y)
-    return log_rising(a, x) + log_rising(b, short) - log_rising(b + np.maximum(a, y), x + short)
+    rise = log_rising(a, x) + log_rising(b, short) - log_rising(b + np.maximum(a, y), x + short)
+    return np.asarray(rise)
 
 
 def digamma_rest_rise(a: Array, x: Array) -> Array:
