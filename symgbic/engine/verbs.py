@@ -41,7 +41,7 @@ def evidence_under(
 ) -> ConjugateEvidence:
     """Nothing is computed yet. The options are those of `choose_hyperprior`."""
     set_up = partial(choose_hyperprior, hyperprior, **options)
-    if model.shared and getattr(groups, "unknowns", ()):
+    if model.shared and getattr(groups, "unknowns", False):
         return SharedEvidence(model, groups, set_up, null)
     return ConjugateEvidence(model, groups, set_up, null)
 

@@ -4,7 +4,7 @@ import ast
 import itertools
 import operator
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 #: The value of a field that holds a formula or a record.
 PRESENT = object()
@@ -15,7 +15,7 @@ Facts = Mapping[str, object]
 #: Bytes from, bytes to, and what replaces them. The parser counts columns in bytes.
 _Edit = tuple[int, int, bytes]
 
-_COMPARISONS = {
+_COMPARISONS: dict[type, Callable[..., bool]] = {
     ast.Is: operator.is_, ast.IsNot: operator.is_not, ast.Eq: operator.eq, ast.NotEq: operator.ne,
     ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge,
 }  # fmt: skip

@@ -39,7 +39,7 @@ def measure(scenario: Scenario, r: int) -> Measurement:
     errors, boundary = np.full(scenario.studies, np.nan), 0
     for study, part in enumerate(np.hsplit(totals, scenario.studies)):
         fit = scenario.fit(part)
-        if not fit.is_interior.all():
+        if len(fit.groups.boundary):
             boundary += 1
             continue
         with contextlib.suppress(Undefined, ConvergenceError):

@@ -248,7 +248,8 @@ def accepted(model: Model, groups: Any) -> Any:
     own = {
         each.name: vars(groups)[each.name] for each in fields(Groups) if each.name in vars(groups)
     }
-    return Groups(**own | {"model": model})
+    own["model"] = model
+    return Groups(**own)
 
 
 @np.errstate(all="ignore")

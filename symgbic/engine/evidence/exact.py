@@ -9,7 +9,8 @@ import numpy as np
 from symgbic.engine.base import EPS, Array, require_digits, stack, unconverged
 from symgbic.engine.data.groups import Groups
 from symgbic.engine.evidence.starts import moment_estimate, ridge_on, ridge_path, two_peaks_possible
-from symgbic.engine.integrate.legendre import Span, legendre, scout
+from symgbic.engine.evidence.windows import first_window
+from symgbic.engine.integrate.legendre import legendre, scout
 from symgbic.engine.integrate.nodes import Cubature, Integrand, combined
 from symgbic.engine.integrate.peaks import integrate, starts_along
 from symgbic.engine.integrate.rules import outer_rules
@@ -88,14 +89,14 @@ def _over_chart(
 
 
 def _on_one_grid(groups: Groups, prior: Hyperprior) -> Exact | None:
-    """The short way for a uniform hyperprior, whose edges the posterior may reach."""
-    if not (prior.uniform and 8 <= groups.p <= 30_000 and groups.log_anchored is None):
+    """The short way for a hyperprior that is uniform in a variable whose end the peak may reach."""
+    if groups.log_anchored is not None or two_peaks_possible(*groups.size_range, groups.p):
         return None
-    if two_peaks_possible(*groups.size_range, groups.p):
+    if not (found := first_window(groups, prior)):
         return None
-    (chart,), marginal, window = prior.charts, ClosedMarginal(groups), [Span(), Span()]
-    f, narrow = _log_posterior(chart, marginal, 1), groups.p > 70
-    part = legendre(f, scout(f, window) if narrow else window, [48, 96 if narrow else 80], 2e-7)
+    (chart,), marginal, (window, orders, narrow) = prior.charts, ClosedMarginal(groups), found
+    f = _log_posterior(chart, marginal, 1)
+    part = legendre(f, scout(f, window) if narrow else window, orders, 2e-7)
     if part is None or not part.noise + marginal.error < 5e-7:
         return None
     value = marginal.constant + part.value

@@ -35,7 +35,7 @@ def moment_estimate(groups: Groups) -> Array:
     scaled = residual / variance[0] if model.k == 1 else solve(variance, residual)
     pearson = (residual * scaled).sum(0) / (r + (r == 0)) / model.k
     excess = np.average(pearson, 0, None if groups.copies is None else groups.copies[some]) - 1
-    beta = size / max(1 / math.sqrt(groups.p), min(excess, 1e300))
+    beta = size / max(1 / math.sqrt(groups.p), min(float(excess), 1e300))
     return np.append(beta * mean, beta)
 
 

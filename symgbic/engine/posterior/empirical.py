@@ -25,15 +25,16 @@ def maximise_marginal(groups: Any, start: dict[str, float]) -> dict[str, float]:
         bounds = tuple(quantity.prior.bounds for quantity in groups.unknowns)
         region = Region(bounds, tuple(range(len(bounds))))
         first = np.array(region.to_line(list(start.values())))
+        options: Any = {
+            "xatol": 1e-6,
+            "initial_simplex": first + 0.1 * np.eye(len(first) + 1, len(first)),
+        }
         best = optimize.minimize(
             lambda u: -_profile(groups.at(*region.from_line(u)[0]).informative)[1],
             first,
             method="Nelder-Mead",
             bounds=optimize.Bounds(first - _SHARED_REACH, first + _SHARED_REACH),
-            options={
-                "xatol": 1e-6,
-                "initial_simplex": first + 0.1 * np.eye(len(first) + 1, len(first)),
-            },
+            options=options,
         )
         if not best.success or np.abs(best.x - first).max() > _SHARED_REACH - 2:
             raise Undefined(f"the marginal likelihood has no maximum in {' and '.join(start)}")

@@ -85,7 +85,7 @@ class Mixture:
                 edges = np.broadcast_to(edges, (len(part), edges.shape[1]))
                 if rough.any():
                     finer = split_panels(
-                        edges[rough], errors[rough], min(failing.max(), _GROUP_CUTS)
+                        edges[rough], errors[rough], min(int(failing.max()), _GROUP_CUTS)
                     )
                     work.append((part[rough], finer, draws, rounds - 1))
                     part, edges, theta, masses = (

@@ -53,14 +53,15 @@ class Centred(Hyperprior):
         return log_prior(self.model, [strength * part for part in self.ray], centre)
 
     @cached_property
-    def _mode(self) -> Array:
+    def mode(self) -> Array:
+        """The θ of the overall mean, as a column."""
         return invert_mean(self.model, self.ray[:-1, None])
 
     @cached_property
     def _careful(self) -> bool:
         """Whether the terms of the centre's log density would cancel."""
         hyper = self.strength(np.inf) * self.ray[:, None]
-        size = term_size(self.model, hyper, self._mode)
+        size = term_size(self.model, hyper, self.mode)
         if self.model.closed_log_C is not None:
             size += self.model.closed_log_C(*hyper)[1]
         return bool(EPS * size[0] > 1e-9)
@@ -74,13 +75,13 @@ class Centred(Hyperprior):
         strengths, index = np.unique(np.nan_to_num(strength), return_inverse=True)
         if new := [each for each in strengths.tolist() if each not in self._widths]:
             tolerance = 1e-10 if self.model.k < 3 else 1e-3
-            hyper, guess = np.outer(self.ray, new), np.repeat(self._mode, len(new), 1)
+            hyper, guess = np.outer(self.ray, new), np.repeat(self.mode, len(new), 1)
             found = normalise(self.model, hyper, tolerance, self._careful, guess)
             self._widths.update(
                 zip(new, zip(found.log_width, found.error, strict=True), strict=True)
             )
         width, error = np.array([self._widths[each] for each in strengths.tolist()]).T[:, index]
-        drop = change(self.model, self.ray, self._mode, centre, self._careful)
+        drop = change(self.model, self.ray, self.mode, centre, self._careful)
         return strength * drop - width, error
 
     @property

@@ -1,5 +1,6 @@
 """From what the user gives as `hyperprior` to a prior for their data."""
 
+import math
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -8,7 +9,6 @@ import numpy as np
 
 from symgbic.engine.base import Array, InputError, needs_complete
 from symgbic.engine.data.groups import Groups
-from symgbic.engine.family.newton import invert_mean
 from symgbic.engine.formulas.evaluation import check_formula, evaluate, log_value
 from symgbic.engine.formulas.inequalities import parse_region
 from symgbic.engine.formulas.parsing import nearest, parse_formula
@@ -30,9 +30,9 @@ def choose_hyperprior(
     """`spread` multiplies the groups' prior spread. A posterior can do without a finite mass."""
     model, name = groups.model, re.sub(r"[\s_–]", "-", str(choice).strip().lower())
     if name in ("shrinkage", "default", "none"):
-        if np.isnan(invert_mean(model, groups.overall[:-1, None] / groups.overall[-1])).any():
+        if math.isnan((prior := Shrinkage(groups, spread)).mode[0, 0]):
             raise InputError(why_no_centre(groups) if COMPLETE else _NO_CENTRE)
-        return Shrinkage(groups, spread)
+        return prior
     if EXACT and name == "zellner-siow":
         return ZellnerSiow(groups, spread, null)
     if COMPLETE and re.fullmatch(r"jzs-*(\(.*\))?", name):

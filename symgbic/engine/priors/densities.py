@@ -64,6 +64,8 @@ def _limits(name: str, ends: Any, earlier: tuple[int, ...]) -> tuple[Bound, Boun
     def bound(end: Any) -> Bound:
         return (lambda x: end(*(x[j] for j in earlier))) if callable(end) else float(end)
 
+    lower: Any
+    upper: Any
     try:
         lower, upper = map(bound if COMPLETE else float, ends)
     except TypeError, ValueError:

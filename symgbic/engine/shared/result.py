@@ -195,6 +195,6 @@ class SharedEvidence(ConjugateEvidence):
         return self._at_median.estimates
 
     @property
-    def data(self) -> NoReturn:  # type: ignore[override]
+    def data(self) -> NoReturn:
         names = unknown_names(self.groups.unknowns)
         raise Undefined(f"the approximations take {names} as known, and here it is integrated out")
