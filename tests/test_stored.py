@@ -1,11 +1,14 @@
-"""Summaries that an earlier release pickled."""
+"""Summaries and values from an earlier release."""
 
+import json
 import pickle
 
 import numpy as np
 import pytest
 
 import symgbic
+from symgbic.spec import catalogue
+from tests.cases import Case
 from tests.support import ROOT
 
 #: The rows that commit ed3c07b summarised.
@@ -28,3 +31,20 @@ def test_format_1_summary_serves_every_verb(name):
     if name == "poisson":
         medians = [module.posterior(each).groups["median"] for each in (stored, fresh)]
         assert medians[0] == pytest.approx(medians[1])
+
+
+@pytest.mark.parametrize("name", catalogue.names())
+def test_shrinkage_keeps_its_values(name):
+    """They were recorded at commit 52d2878."""
+    stored = json.loads((ROOT / "tests" / "stored" / "shrinkage.json").read_text("utf-8"))
+    case = Case(catalogue.locate(name))
+    if name not in stored or case.k > 1:
+        pytest.skip("the catalogue's own tests hold these against quadrature")
+    result, expected = (
+        case.module.evidence(case.summarize(case.samples()), "shrinkage"),
+        stored[name],
+    )
+    within = expected.pop("exact_error") + result.exact_error + 1e-8
+    assert {field: getattr(result, field) for field in expected} == pytest.approx(
+        expected, abs=within
+    )

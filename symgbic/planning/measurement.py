@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from symgbic.engine.base import ConvergenceError, Undefined
+from symgbic.engine.evidence.approximations import Approximations
 from symgbic.planning.scenario import Scenario
 from symgbic.simulation.rows import CannotSimulate
 
@@ -38,12 +39,12 @@ def measure(scenario: Scenario, r: int) -> Measurement:
     totals = scenario.sampler.totals(theta, r, np.random.default_rng([scenario.seed, 2, r]))
     errors, boundary = np.full(scenario.studies, np.nan), 0
     for study, part in enumerate(np.hsplit(totals, scenario.studies)):
-        fit = scenario.fit(part)
+        groups = scenario.summary(part)
         if len(fit.groups.boundary):
             boundary += 1
             continue
         with contextlib.suppress(Undefined, ConvergenceError):
-            errors[study] = fit.first_stage_error()
+            errors[study] = Approximations(groups).first_stage_error()
     errors = errors[np.isfinite(errors)]
     return Measurement(
         r=r,

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from symgbic.engine.base import Array, ConvergenceError, Undefined
+from symgbic.engine.evidence.approximations import Approximations
 from symgbic.engine.family.conjugate import log_normaliser
 from symgbic.engine.family.correction import signed_correction
 from symgbic.engine.family.likelihood import group_mle
@@ -60,7 +61,8 @@ class Prediction:
         found = np.full((2, scenario.studies), np.nan)
         for study in range(scenario.studies):
             theta = scenario.theta(study)
-            fit = scenario.fit(np.vstack([model.mean(theta), np.ones(scenario.p)]))
+            groups = scenario.summary(np.vstack([model.mean(theta), np.ones(scenario.p)]))
             with contextlib.suppress(Undefined, ConvergenceError):
+                fit = Approximations(groups)
                 found[:, study] = signed_correction(model, theta, fit.hyper).sum(), fit.hyper[-1]
         return found

@@ -14,7 +14,6 @@ import numpy as np
 from symgbic.engine.base import EPS, Array, InputError
 from symgbic.engine.data.groups import Groups
 from symgbic.engine.data.rows import checked_known
-from symgbic.engine.evidence.approximations import Approximations
 from symgbic.engine.family.functions import log_C_at
 from symgbic.engine.family.model import Model
 from symgbic.engine.formulas.parsing import argument_name, nearest
@@ -95,13 +94,13 @@ class Scenario:
         count = min(self.p * self.studies, _MAX_DRAWS)
         return draw_prior(self.model, self.hyper, count, np.random.default_rng(self.seed))
 
-    def fit(self, totals: Array) -> Approximations:
-        """GBIC's view of a study. h cancels from the error, so it is left out."""
+    def summary(self, totals: Array) -> Groups:
+        """Of a study. h cancels from the error, so it is left out."""
         groups = Groups(self.model, np.arange(self.p), totals, totals[-1], 0.0, 0.0)
         # Likelihoods so large would round the error away, so they are taken from their peaks.
         if EPS * np.abs(totals[:-1] * groups.anchors).sum() > 1e-5 * self.tolerance:
             groups = replace(groups, log_anchored=0.0)
-        return Approximations(groups, None)
+        return groups
 
     def quantile(self, errors: Array) -> float:
         """The size of error that the stated share of studies stays under."""

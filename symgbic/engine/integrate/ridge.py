@@ -16,6 +16,8 @@ from symgbic.engine.integrate.nodes import ONE_MEMBER, Cubature, Integrand, Node
 
 #: The width of the smooth step by which two peaks share the valley between them.
 _VALLEY_STEP = 0.05
+#: A spread's posterior has a steep side, so steps along the ridge are shorter by this factor.
+_ALONG = 0.75
 #: A line with a smaller error has a frame from which its neighbours' can be guessed.
 _FITTED_ERROR = 0.01
 
@@ -72,7 +74,7 @@ class Ridge:
             return table[:2, table[2] > 0], table[2, table[2] > 0]
 
         outer = Lines(self.points[0, [start]], self.widths[0, [start]])
-        outer.integrate(marginal, grid, tolerance)
+        outer.integrate(marginal, (_ALONG * grid[0], grid[1]), tolerance)
         return Cubature(outer.value[0], outer.error[0], outer.noise[0], nodes, f)
 
 
