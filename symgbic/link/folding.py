@@ -131,11 +131,22 @@ class _Folder:
     def _unused(self, function: ast.FunctionDef) -> Iterator[_Edit]:
         nodes = list(ast.walk(function))[1:]
         read = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
+        read.add("_")
         for node in nodes:
             match node:
                 case ast.Assign(targets=[ast.Name(id=name)]) | ast.FunctionDef(name=name):
-                    if name not in read and name != "_":
+                    if name not in read or ast.unparse(node) == f"{name} = {name}":
                         yield self._removing(node)
+                case ast.Assign(targets=[ast.Tuple(elts=names) as left], value=right):
+                    unread = [x for x in names if isinstance(x, ast.Name) and x.id not in read]
+                    if unread and isinstance(right, ast.Tuple) and len(right.elts) == len(names):
+                        pairs = zip(names, right.elts, strict=True)
+                        sides = zip(*(pair for pair in pairs if pair[0] not in unread), strict=True)
+                        text = b" = ".join(b", ".join(map(self._text, side)) for side in sides)
+                        start, end = self._replacing(left, b"")[0], self._replacing(right, b"")[1]
+                        yield (start, end, text) if text else self._removing(node)
+                    elif unread:
+                        yield self._replacing(unread[0], b"_")
 
     def _returned_at_once(self, function: ast.FunctionDef) -> Iterator[_Edit]:
         match function.body[-2:]:

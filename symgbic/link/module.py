@@ -28,8 +28,8 @@ def link(head: str, only: tuple[str, ...] = ()) -> str:
         if isinstance(node := each.node, ast.FunctionDef) and not node.name.startswith("_")
     }
     choice, (engine, imports) = choose(only, offered), read_engine()
-    taken = {name for each in own for name in each.names}
-    engine = [each for each in engine if taken.isdisjoint(each.names)]
+    # A general model has a `merge_groups` of its own.
+    engine = [x for x in engine if x.names != ["merge_groups"] or "merge_groups" not in offered]
     facts = facts_of(wiring, engine, choice.parts)
     pruner = Pruner([spec, *own, wiring, *engine], facts, choice.whole)
     texts, names = pruner.reach([*choice.functions, *choice.roots], choice.members)
@@ -42,6 +42,7 @@ def link(head: str, only: tuple[str, ...] = ()) -> str:
     public = [each for each in own if each.names[0] in offered]
     parts = [
         _docstring(docstring.text, offered.keys() - choice.functions, only),
+        "from __future__ import annotations",
         import_lines(imports[name] for name in names & imports.keys()),
         _listed(exports),
         f"{spec.text.strip()}\n"

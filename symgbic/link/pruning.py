@@ -68,16 +68,14 @@ class Pruner:
         return "\n".join([head, *self._kept(name, head, members)])
 
     def _kept(self, owner: str, head: str, members: list[Definition]) -> Iterator[str]:
-        by_keyword = "kw_only" in head
         for member in members:
             is_field = isinstance(member.node, ast.AnnAssign)
             (name, *_), text = member.names or [""], member.text
             if is_field and owner == "Model":
                 text = _narrowed(text, self.facts.get(f"model.{name}", ...))
-            essential = (
-                not name or name.startswith("__") or name == "_" or (is_field and not by_keyword)
-            )
-            by_keyword |= name == "_"
+            # The engine gives a field that has a default by its keyword, which counts as a read.
+            positional = is_field and "kw_only" not in head and not getattr(member.node, "value", 0)
+            essential = positional or not name or name.startswith("__")
             if essential or self._is_read(owner, name):
                 yield text
 

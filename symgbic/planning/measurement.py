@@ -40,7 +40,7 @@ def measure(scenario: Scenario, r: int) -> Measurement:
     errors, boundary = np.full(scenario.studies, np.nan), 0
     for study, part in enumerate(np.hsplit(totals, scenario.studies)):
         groups = scenario.summary(part)
-        if len(fit.groups.boundary):
+        if len(groups.boundary):
             boundary += 1
             continue
         with contextlib.suppress(Undefined, ConvergenceError):

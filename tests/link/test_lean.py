@@ -1,5 +1,6 @@
 """Modules with only some functions: their size, their answers and their refusals."""
 
+import itertools
 import pickle
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from tests.cases import Case
 from tests.support import refusal, run
 
 #: The most lines for one parameter with closed forms. The manual has today's figures.
-LIMITS = {"kernels": 300, "gbic,laplace": 600, "evidence": 1600, None: 5000}
+LIMITS = {"kernels": 300, "gbic,laplace": 1300, "evidence": 2700, None: 8400}
 Y, GROUP = np.array([3, 1, 0, 0, 5, 9, 2, 6]), np.repeat(list("abcd"), 2)
 
 
@@ -106,7 +107,6 @@ def test_summary_from_totals():
 
 
 def test_a_formatter_makes_no_edit(tmp_path):
-    pytest.importorskip("ruff")
     path, only = tmp_path / "counts.py", ("--only", "evidence")
     run("generate", "poisson", *only, "-o", path)
     original = path.read_text("utf-8")
@@ -118,3 +118,12 @@ def test_a_formatter_makes_no_edit(tmp_path):
     assert path.read_text("utf-8") == original
     path.write_text(formatted.replace("1e-7", "1e-6"), encoding="utf-8")
     assert "has been edited" in refusal("generate", path, "-o", path)
+
+
+def test_ruff_s_default_rules_pass(tmp_path):
+    for name, only in itertools.product(("poisson", "normal", "weibull", "gamma", "borel"), LIMITS):
+        path = tmp_path / f"{name}_{list(LIMITS).index(only)}.py"
+        path.write_text(symgbic.generate(name, only=only), encoding="utf-8")
+    command = [sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout

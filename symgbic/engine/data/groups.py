@@ -1,9 +1,9 @@
 """The sufficient statistics of grouped data."""
 
 import math
-from dataclasses import KW_ONLY, dataclass, fields, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -32,7 +32,6 @@ class Groups:
     #: Σ log h over the rows, and the size of the terms in it, which sets its rounding error.
     log_h: float
     log_h_size: float
-    _: KW_ONLY
     #: The log-likelihood at the groups' anchors, kept where `log_h` has lost too many digits.
     log_anchored: float | None = None
     #: A location family's data are centred here, so that a large mean costs no digits.
@@ -51,7 +50,7 @@ class Groups:
     #: The known quantities of a typical row, after its weight.
     typical: Array | None = None
     #: The quantities left unset. Only `SharedGroups` has any.
-    unknowns: ClassVar = ()
+    unknowns = ()
 
     @property
     def t(self) -> Array:

@@ -120,7 +120,7 @@ def factorise(column: Array) -> tuple[Array, Array]:
     if FAST and kind in "iuUS" and len(column) >= _WORTH_HASHING:
         return _by_hashing(np.ascontiguousarray(column))
     try:
-        refuse_missing(np.flatnonzero(column != column))
+        refuse_missing(np.flatnonzero(np.not_equal(column, column)))
         return np.unique(column, return_inverse=True)
     except TypeError:
         raise InputError("Some group labels are missing or of mixed types. Give text.") from None
@@ -212,7 +212,7 @@ def is_missing(label: Any) -> bool:
     if isinstance(label, tuple):
         return any(map(is_missing, label))
     # pandas' NA compares to neither True nor False.
-    same = label == label
+    same = operator.eq(label, label)
     return label is None or not (isinstance(same, bool | np.bool_) and same)
 
 

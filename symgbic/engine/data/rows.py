@@ -1,5 +1,6 @@
 """Checks on the user's rows. Each failure names the value and its row."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -100,7 +101,7 @@ def require(holds: Any, name: str, values: Any, reason: str) -> None:
         raise InputError(f"{name} is {float(values):.15g}, {reason}")
     index = int(np.argmin(holds))
     value = float(values[index])
-    if value != value:
+    if math.isnan(value):
         raise RowError(
             index, f"{name} is missing (NaN) at {{where}}. Fill it in or remove the row."
         )

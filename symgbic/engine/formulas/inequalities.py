@@ -131,7 +131,7 @@ def _cells(inequalities: list[_Inequality], order: tuple[int, ...]) -> tuple[Reg
     def state(value: Array) -> tuple[Array, list[Any]]:
         """Which bounds are in force at these outer values (zero if empty), and a point there."""
         x: list[Any] = [value if j == outer else 1.0 for j in range(len(order))]
-        holds = reduce(np.logical_and, (q.margin(x) > 0 for q in own), value == value)
+        holds = reduce(np.logical_and, (q.margin(x) > 0 for q in own), ~np.isnan(value))
         marks = [np.ones(len(value))]
         for j, bounding in by_variable.items():
             limits = [q.limit(j, x) for q in bounding]

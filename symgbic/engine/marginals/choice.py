@@ -16,10 +16,10 @@ _ROUGH_FROM = 3000
 
 def marginals_near(groups: Groups, estimate: Array, rough: bool = False) -> Iterator[Marginal]:
     """The fastest first, and then slower ones for when rounding or a shortcut spoils it."""
-    model, plain = groups.model, groups.log_anchored is None
+    model = groups.model
     typical = estimate[:, None] * np.array([0.1, 1, 10])
     if not model.terms and model.k > 1 and rough and len(groups) > _ROUGH_FROM:
-        yield NumericMarginal(groups, typical, careful=not plain, rough=True)
+        yield NumericMarginal(groups, typical, careful=groups.log_anchored is not None, rough=True)
     if groups.log_anchored is None:
         yield ClosedMarginal(groups) if model.terms else NumericMarginal(groups, typical, False)
     if COMPLETE or not model.terms:

@@ -1,5 +1,6 @@
 """What the data say of the hyperparameters, and of each group, if the groups differ."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -277,7 +278,7 @@ class Posterior(Result):
     def as_dict(self) -> dict[str, Any]:
         """Every field, ready for JSON, with a record for each group."""
         columns = (
-            [None if x != x or x in (np.inf, -np.inf) else x for x in column.tolist()]
+            [None if isinstance(x, float) and not math.isfinite(x) else x for x in column.tolist()]
             for column in self.groups.values()
         )
         rows = [dict(zip(self.groups, row, strict=True)) for row in zip(*columns, strict=True)]
