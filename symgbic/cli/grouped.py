@@ -50,7 +50,7 @@ def _study_options(several: bool = False) -> Decorator:
         ),
         click.option(
             "--hyperprior",
-            default="shrinkage",
+            default="half-cauchy",
             help="shrinkage (the default), zellner-siow, jzs(SCALE), 'uniform on REGION' or "
             "'DENSITY on REGION'.",
         ),

@@ -1,6 +1,7 @@
 """The head of a family's module: all that is particular to the family."""
 
 import json
+import math
 import textwrap
 from collections.abc import Sequence
 from functools import cache
@@ -93,6 +94,7 @@ def _slots(derivation: Derivation, kernels: Kernels) -> dict[str, Any]:
             "MLE": "by Newton's method" if mle is None else ", ".join(map(as_text, mle)),
             "log C": "by quadrature" if normaliser.log_C is None else as_text(normaliser.log_C),
         },
+        "mean_range": _mean_range(derivation),
         "traits": _traits(derivation, kernels),
         "parameters": own
         and {
@@ -102,6 +104,15 @@ def _slots(derivation: Derivation, kernels: Kernels) -> dict[str, Any]:
         "units": derivation.units if set(derivation.units) - {1.0} else (),
         **known_slots(family, kernels.admits, **priors),
     }
+
+
+def _mean_range(derivation: Derivation) -> tuple[float, float] | None:
+    """For one parameter, unless it is the whole line. Each margin is ± (mean − end)."""
+    if derivation.family.k > 1 or not derivation.mean_space:
+        return None
+    (mean,) = derivation.family.mean
+    ends = {x.diff(mean): float(-x.subs(mean, 0) / x.diff(mean)) for x in derivation.mean_space}
+    return ends.get(1, -math.inf), ends.get(-1, math.inf)
 
 
 def _traits(derivation: Derivation, kernels: Kernels) -> dict[str, Any]:

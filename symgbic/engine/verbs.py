@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 
 from symgbic.engine.base import InputError, Undefined
-from symgbic.engine.data.estimates import null_theta
 from symgbic.engine.data.groups import Groups, accepted
 from symgbic.engine.evidence.approximations import Approximations
 from symgbic.engine.evidence.checking import Check, check_evidence
 from symgbic.engine.evidence.conjugate import ConjugateEvidence
 from symgbic.engine.family.model import Model
-from symgbic.engine.parts import COMPLETE, EXACT
+from symgbic.engine.parts import EXACT
 from symgbic.engine.priors.choice import choose_hyperprior
 from symgbic.engine.shared.groups import how_to_set, unknown_names
 from symgbic.engine.shared.result import SharedEvidence
@@ -27,11 +26,10 @@ def approximate(model: Model, groups: Groups, hyperprior: Any, null: Any = None)
     try:
         if hyperprior is None:
             return Approximations(data.informative).gbic()
-        theta = null_theta(data, null) if EXACT and null is not None else None
-        prior = choose_hyperprior(hyperprior, data.informative, theta)
-        if COMPLETE and prior.improper:
-            return None
-        return Approximations(data.informative, prior.basis).laplace(prior)
+        if EXACT:
+            return evidence_under(model, data, hyperprior, null).laplace
+        prior = choose_hyperprior(hyperprior, data.informative, None)
+        return Approximations(data.informative).laplace(prior)
     except Undefined:
         return None
 

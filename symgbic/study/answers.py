@@ -24,7 +24,7 @@ def evidence(study: Study, page: Path | None = None) -> EvidenceReport:
         if page.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"Cannot write a report to {page}. End its name in .html.")
     general = study.source.is_general
-    if general and study.hyperprior != "shrinkage":
+    if general and study.hyperprior != "half-cauchy":
         raise InputError(f"{study.family} states its own hyperprior. Leave out --hyperprior.")
     if page is None:
         # The report on a density lists each group's estimate.

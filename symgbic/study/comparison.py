@@ -50,7 +50,7 @@ def compare_studies(
     names = {study.family: study.module.MODEL.name for study in studies}
     if len(set(names.values())) < len(family):
         raise InputError("Two of the families have the same name. Give each once, or rename one.")
-    if options["hyperprior"] != "shrinkage" and any(s.source.is_general for s in studies):
+    if options["hyperprior"] != "half-cauchy" and any(s.source.is_general for s in studies):
         notes.append("A general model keeps the hyperprior in its file, whatever --hyperprior is.")
     together = not group and len(family) > 1 and any(map(_has_unknowns, studies))
     if together:

@@ -29,7 +29,7 @@ class Study:
     success: str | None = None
     categories: str | None = None
     null: str | None = None
-    hyperprior: str = "shrinkage"
+    hyperprior: str = "half-cauchy"
     reading: ReadOptions = field(default_factory=ReadOptions)
 
     def __post_init__(self) -> None:

@@ -34,12 +34,12 @@ class _GridIntegral(Integral):
         self.typical = np.nan_to_num(self.marginals.features).mean(1)
         self.middle, self.size = np.array([len(sums.rows) // 2]), float(sums.median_size.mean())
         theta = anchor(model, sums.overall.mean(1, keepdims=True))
-        self.mean, (self.line, self.information) = model.mean(theta), _on_the_line(model, theta)
+        self.theta, (self.line, self.information) = theta, _on_the_line(model, theta)
         if isinstance(chart, Centred):
             self.chart = sums.with_prior(chart, self.middle)
             start: Any = [math.log(beta / self.size)], [0.0]
         else:
-            start = chart.to_line(beta * np.array([self.mean[0], [1.0]]))
+            start = chart.to_line(beta * np.array([model.mean(theta)[0], [1.0]]))
         frame = Frame.around(np.nan_to_num(stack(start)), min(1.0, 2 / math.sqrt(self.p)))
         super().__init__(self._average, find_mode(self._average, frame, steps=20), 0.0)
         self.tolerance = np.full(len(sums.rows), 2e-7)
@@ -56,7 +56,7 @@ class _GridIntegral(Integral):
         width = np.sqrt((1 / precision + 1 / (self.size * self.information)) / self.p)
         centre, log_jacobian = model.domain.from_line([self.line + width * u[1]])
         mean = model.mean(centre)
-        beta = at_mean * (prior.scale(mean) / prior.scale(self.mean))
+        beta = at_mean * (prior.scale(centre) / prior.scale(self.theta))
         linear = np.stack(np.broadcast_arrays(centre[0], model.A(centre), 1.0), -1)
         linear = np.nan_to_num(linear, posinf=0, neginf=0)
 
@@ -64,7 +64,7 @@ class _GridIntegral(Integral):
             """Of those three functions of the centre, in which each set's log π₁ is linear."""
             own = self.sums.with_prior(prior, sets)
             hyper = [own.strength(at_mean) * part for part in own.ray]
-            rest = own.log_spread(np.log(at_mean / own.scale(self.mean)))
+            rest = own.log_spread(np.log(at_mean / own.scale(self.theta)))
             return stack([*hyper, log_normaliser(model, hyper)[0] + rest])
 
         def log_hyperprior(sets: Array) -> Array:

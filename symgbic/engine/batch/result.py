@@ -28,6 +28,8 @@ from symgbic.engine.priors.base import Chart
 from symgbic.engine.priors.centred import Centred
 from symgbic.engine.priors.choice import choose_hyperprior
 from symgbic.engine.priors.explicit import Explicit
+from symgbic.engine.priors.half_cauchy import HalfCauchy
+from symgbic.engine.response.scale import is_mean
 from symgbic.engine.result import computed
 from symgbic.engine.shared.groups import summarize_shared
 from symgbic.engine.verbs import evidence_under
@@ -55,7 +57,10 @@ class EvidenceEach:
         if unknowns and self._sets.group is None:
             _ = self[0]  # It says why no set can be served.
         # What is wrong with the hyperprior or the null is no fault of one set.
-        self._null = None if null is None else checked_theta(model, null)
+        self._by_mean = is_mean(model, null)
+        self._null = None if null is None else model.reference
+        if null is not None and not self._by_mean:
+            self._null = checked_theta(model, null)
         totals = np.append(model.mean(model.reference), 1.0)[:, None]
         unit = Groups(model, np.zeros(1), totals, np.ones(1), 0.0, 0.0)
         self._prior = choose_hyperprior(hyperprior, unit, self._null)
@@ -91,7 +96,8 @@ class EvidenceEach:
     def _column(self, field: str) -> Any:
         """Values and errors by a rule for many sets, and one by one where that does not settle."""
         found = np.full((2, len(self)), np.nan)
-        if FAST and self.model.k == 1 and (sums := self._sums) is not None:
+        one_by_one = field == "log_bf_mean" or (field == "at_null" and self._by_mean)
+        if FAST and self.model.k == 1 and not one_by_one and (sums := self._sums) is not None:
             if field == "at_null" and self.model.shift is not None:
                 sums = self._sets.sums(centred=False)
             rule = {"separate": self._integrals, "together": self._as_one}.get(
@@ -219,6 +225,14 @@ class EvidenceEach:
         if self._null is None or self._prior.improper:
             return None
         return self._separate[0] - self._at_null
+
+    @computed
+    def log_bf_mean(self) -> Any:
+        """The overall mean against the null. It is found one set at a time."""
+        served = (
+            self._null is not None and self.model.k == 1 and isinstance(self._prior, HalfCauchy)
+        )
+        return self._column("log_bf_mean")[0] if served else None
 
     def as_dict(self) -> dict[str, Any]:
         """The columns of a table: each field that exists, and `reason`."""

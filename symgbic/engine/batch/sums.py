@@ -1,7 +1,6 @@
 """The sufficient statistics of many data sets that share their labels."""
 
 from collections.abc import Callable, Iterator, Sequence
-from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from types import SimpleNamespace
@@ -22,6 +21,8 @@ class SetSums:
 
     #: (t, r). With a Gaussian's scale unknown, they are taken at a precision of 1.
     totals: Array
+    #: Each group's number of observations.
+    n: Array
     #: The part of the log-likelihood that holds no parameter, and the size of its terms.
     log_h: Array
     log_h_size: Array
@@ -30,7 +31,7 @@ class SetSums:
     rows: Array
 
     def select(self, chosen: Array) -> SetSums:
-        rest = (self.log_h, self.log_h_size, self.within, self.rows)
+        rest = (self.n, self.log_h, self.log_h_size, self.within, self.rows)
         return SetSums(self.totals[:, chosen], *(part[chosen] for part in rest))
 
     @cached_property
@@ -41,18 +42,27 @@ class SetSums:
     @cached_property
     def median_size(self) -> Array:
         """Each set's r̄, the median of its positive r_i."""
-        r = np.sort(self.totals[-1])
-        ends = (r <= 0).sum(1) + r.shape[1] - 1
-        middle = np.minimum([ends // 2, (ends + 1) // 2], r.shape[1] - 1)
-        return r[np.arange(len(r)), middle].mean(0)
+        return _positive_medians(self.totals[-1])
+
+    @cached_property
+    def median_unit(self) -> Array:
+        return _positive_medians(np.fmax(self.totals[-1] / self.n, 0))
 
     def with_prior(self, prior: Centred, sets: Array | slice = slice(None)) -> Centred:
         """The same kind of hyperprior, for each of these sets."""
-        own, overall = copy(prior), self.overall[:, sets]
-        sizes = {"median_size": self.median_size[sets], "mean_unit": overall[-1] / self.rows[sets]}
-        groups: Any = SimpleNamespace(model=prior.model, overall=overall, **sizes)
+        own, overall = object.__new__(type(prior)), self.overall[:, sets]
+        sizes = {"median_size": self.median_size[sets], "median_unit": self.median_unit[sets]}
+        unit = overall[-1] / self.rows[sets]
+        groups: Any = SimpleNamespace(model=prior.model, overall=overall, mean_unit=unit, **sizes)
         Centred.__init__(own, groups, prior.spread)
         return own
+
+
+def _positive_medians(values: Array) -> Array:
+    ordered = np.sort(values)
+    ends = (ordered <= 0).sum(1) + values.shape[1] - 1
+    middle = np.minimum([ends // 2, (ends + 1) // 2], values.shape[1] - 1)
+    return ordered[np.arange(len(values)), middle].mean(0)
 
 
 class DataSets:
@@ -136,14 +146,14 @@ class DataSets:
             rows = replace(rows, y=y.reshape(len(y), -1))
             parts.append(self._moments(rows) if self.unknowns else self._statistics(rows))
         totals, *rest = (np.concatenate(part, -2) for part in zip(*parts, strict=True))
-        return SetSums(totals, *(part[:, 0] for part in rest))
+        return SetSums(totals[:-1], totals[-1], *(part[:, 0] for part in rest))
 
     def _by_set(self, rows: Rows, statistics: Sequence[Any], *sums: Any) -> list[Array]:
         totals = stack([*map(rows.sum, statistics)]).reshape(len(statistics), -1, self.p)
         return [totals, *(rows.sum(x).reshape(-1, self.p).sum(1, keepdims=True) for x in sums)]
 
     def _statistics(self, rows: Rows) -> list[Array]:
-        statistics = self.model.statistics(*rows.y, *rows.known)[:-1]
+        statistics = self.model.statistics(*rows.y, *rows.known)
         return self._by_set(rows, statistics, *self.model.log_h(*rows.y, *rows.known), 0, 1)
 
     def _moments(self, rows: Rows) -> list[Array]:
@@ -152,7 +162,7 @@ class DataSets:
         given = [value for q, value in pairs if q not in self.unknowns]
         x, w, rest = self.model.shared_row(*rows.y, *given)
         residual = x - np.nan_to_num(rows.sum(w * x) / rows.sum(w))[rows.codes]
-        return self._by_set(rows, (w * x, w), rest, np.abs(rest), w * residual**2, 1)
+        return self._by_set(rows, (w * x, w, 1), rest, np.abs(rest), w * residual**2, 1)
 
 
 def _rectangle(name: str, values: Any) -> Array:

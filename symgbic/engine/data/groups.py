@@ -114,6 +114,11 @@ class Groups:
         """The mean size of one observation."""
         return float(self.overall[-1] / self.sum(self.n))
 
+    @cached_property
+    def median_unit(self) -> float:
+        """The size of a typical observation."""
+        return self.median(self.r / self.n)
+
     def median(self, values: Array) -> float:
         """Over the groups in which the value is positive."""
         values, copies = values[held := values > 0], self.copies

@@ -96,6 +96,8 @@ def from_totals(model: Model, t: Any, r: Any, n: Any, labels: Any, log_h: float)
         columns = "a number" if model.k == 1 else f"a row of {model.k} numbers"
         raise InputError(f"t has shape {statistics.shape}. Give {columns} for each group.")
     size = numeric_column("r", r, p := len(statistics))
+    if n is None and model.known and model.mean_range is None:
+        raise InputError("Give n, each group's number of observations. It sets the prior's unit.")
     count = size if n is None else numeric_column("n", n, p)
     *lines, count = stack([*statistics.reshape(p, -1).T, size, count])
     totals = np.array(lines)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import InputError, Undefined
+from symgbic.engine.base import Array, InputError, Undefined
 from symgbic.engine.data.estimates import estimates_of, null_theta
 from symgbic.engine.data.groups import Groups, accepted
 from symgbic.engine.evidence.approximations import Approximations, schwarz
@@ -17,6 +17,8 @@ from symgbic.engine.marginals.choice import log_evidence_given
 from symgbic.engine.parts import COMPLETE
 from symgbic.engine.priors.base import Hyperprior
 from symgbic.engine.priors.choice import SetUp
+from symgbic.engine.priors.half_cauchy import AtNull, HalfCauchy, NearNull
+from symgbic.engine.response.scale import is_mean, theta_of_mean
 from symgbic.engine.result import computed, optional
 
 
@@ -30,6 +32,8 @@ class ConjugateEvidence(Evidence):
 
     @computed
     def theta_0(self) -> Any:
+        if COMPLETE and is_mean(self.data.model, self.given_null):
+            return theta_of_mean(self.data, self.given_null["mean"])
         return None if self.given_null is None else null_theta(self.data, self.given_null)
 
     @computed
@@ -72,6 +76,24 @@ class ConjugateEvidence(Evidence):
                 "overflows. Give θ₀ on the natural scale, such as a log rate or log odds."
             )
         return value
+
+    @optional
+    def log_bf_mean(self) -> float:
+        """The log Bayes factor for the overall mean against the null. The groups may differ."""
+        prior, model = self.prior, self.groups.model
+        if self.theta_0 is None:
+            raise Undefined("no null θ₀ was given")
+        if model.k > 1 or not isinstance(prior, HalfCauchy):
+            raise Undefined("it needs one parameter, and the half-cauchy hyperprior")
+
+        def under(kind: type[NearNull]) -> float:
+            def set_up(groups: Groups, null: Array) -> Hyperprior:
+                return kind(groups, prior.spread, null)
+
+            return type(self)(model, self.groups, set_up, self.given_null).separate[0]
+
+        _ = self.at_null  # A null that is out of all range is refused here.
+        return under(NearNull) - under(AtNull)
 
     @computed
     def approximations(self) -> Approximations:
@@ -139,6 +161,9 @@ class ConjugateEvidence(Evidence):
     def shared(self) -> dict[str, dict[str, Any]]:
         """The prior and the posterior quantiles of each quantity that was integrated out."""
         return {}
+
+    def shared_quantiles(self, levels: Array) -> list[Array]:
+        return []
 
     @property
     def notes(self) -> dict[str, str]:

@@ -16,7 +16,8 @@ class Evidence(Result):
 
     FIELDS: ClassVar[tuple[str, ...]] = (
         "exact", "exact_error", "laplace", "gbic", "bic", "alpha_hat", "beta_hat", "null",
-        "pooled", "log_bf_null", "log_bf_pooled", "ebic", "ebic_star", "ebic_log_bf",
+        "pooled", "log_bf_null", "log_bf_pooled", "log_bf_mean", "ebic", "ebic_star",
+        "ebic_log_bf",
     )  # fmt: skip
 
     groups: Any

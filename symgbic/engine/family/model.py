@@ -118,6 +118,8 @@ class Model:
     #: mean → whether it has a finite MLE; None when only Newton's method can tell
     interior: Formula | None = None
     closed_mle: Formula | None = None
+    #: For k = 1, the ends of the range of the mean; None for the whole line
+    mean_range: tuple[float, float] | None = None
     parameters: Parameters | None = None
     #: A is quadratic, so that θ is the location of a Gaussian.
     gaussian: bool = False

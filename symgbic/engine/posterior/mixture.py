@@ -17,7 +17,7 @@ from symgbic.engine.family.model import Model
 from symgbic.engine.integrate.integral import Frame
 from symgbic.engine.integrate.sobol import sobol_cube, stretched_normal
 from symgbic.engine.posterior.draws import Draws
-from symgbic.engine.posterior.panels import (
+from symgbic.engine.response.panels import (
     panel_errors,
     panel_nodes,
     panel_quantiles,
@@ -52,8 +52,9 @@ class GroupNodes:
 
 
 class Mixture:
-    def __init__(self, model: Model, totals: Array, draws: Draws) -> None:
-        self.model, self.totals, self.draws = model, totals, draws
+    def __init__(self, model: Model, totals: Array, draws: Draws, strict: bool = True) -> None:
+        """Unless `strict`, a posterior that is poorly resolved is used as it is."""
+        self.model, self.totals, self.draws, self.strict = model, totals, draws, strict
         self.pilot = draws.first(_PILOT_DRAWS) if len(draws.weights) > 2 * _PILOT_DRAWS else draws
         self.typical = draws.hyper[:, [np.argsort(draws.hyper[-1])[len(draws.weights) // 2]]]
         self.frame = prior_frame(model, self.typical + totals)
@@ -79,7 +80,7 @@ class Mixture:
                 # The few draws of the pilot leave bumps that are not worth following.
                 failing = (errors > _GROUP_TOLERANCE * (1 if draws is self.draws else 5)).sum(1)
                 worst = np.inf if rounds else 20 * _GROUP_TOLERANCE
-                if not (masses.any(1).all() and (errors < worst).all()):
+                if self.strict and not (masses.any(1).all() and (errors < worst).all()):
                     raise ConvergenceError(_LOST)
                 rough = (failing > 0) & (rounds > 0)
                 edges = np.broadcast_to(edges, (len(part), edges.shape[1]))
@@ -94,7 +95,8 @@ class Mixture:
                 if len(part) and draws is not self.draws:
                     work.append((part, edges, self.draws, rounds))
                 elif len(part):
-                    ends = self._at(part, panel_quantiles(edges, masses, levels))[0]
+                    own = levels if levels.ndim == 1 else levels[part]
+                    ends = self._at(part, panel_quantiles(edges, masses, own))[0]
                     yield GroupNodes(part, theta, masses, ends)
 
     def _at(self, part: Array, t: Array) -> tuple[Array, Array]:
@@ -124,7 +126,7 @@ class Mixture:
             if self.pilot is not self.draws or len(nodes.members) < len(part):
                 nodes = at(part, self.draws)
             # A frame may swing between a peak and a long tail, and serve well all the same.
-            if not (nodes.masses.any(1).all() and nodes.masses.max() < 0.5):
+            if self.strict and not (nodes.masses.any(1).all() and nodes.masses.max() < 0.5):
                 raise ConvergenceError(_LOST)
             yield nodes
 

@@ -9,7 +9,7 @@ from symgbic.engine.base import BLOCK, Array, stack
 from symgbic.engine.family.model import Model
 from symgbic.engine.posterior.draws import Draws, weighted_quantiles
 from symgbic.engine.posterior.mixture import GROUP_NODES, Mixture, bend
-from symgbic.engine.posterior.response import Response
+from symgbic.engine.response.scale import Response
 
 #: About how many (group, draw, node) terms there may be in one pass.
 _TERMS = 100_000_000
@@ -18,7 +18,7 @@ _POINTS = 4_000_000
 #: How many points are sorted at once.
 _SORTED = 1 << 20
 #: The tail of the widest interval. If y has no mean there, its median is reported.
-_WIDEST_TAIL = 0.0005
+WIDEST_TAIL = 0.0005
 
 
 class NoMean(Exception):
@@ -54,7 +54,7 @@ class Shrunken:
     """Each array has a last axis over the groups."""
 
     mean: Array
-    #: Those of `Stratum.values`, with a first axis over the levels.
+    #: Those of `Stratum.values`, with a first axis over the levels and, around them, two far tails.
     quantiles: Array
     #: These two are for a single stratum.
     theta: Array
@@ -66,7 +66,7 @@ def shrink(model: Model, strata: Sequence[Stratum], levels: Array) -> Shrunken:
     """The levels are symmetric about a half. Many groups get fewer draws and points each."""
     count, k, response = strata[0].totals.shape[1], model.k, strata[0].response
     each = count * len(strata)
-    levels = np.concatenate([[_WIDEST_TAIL], levels, [1 - _WIDEST_TAIL]])
+    levels = np.concatenate([[WIDEST_TAIL], levels, [1 - WIDEST_TAIL]])
     direct = len(strata) == 1 and (response.ordered or (k == 1 and response.constant is not None))
     if model.k == 1:
         nodes, points = GROUP_NODES, len(levels) if direct else np.clip(_POINTS // each, 64, 512)
@@ -113,11 +113,13 @@ def shrink(model: Model, strata: Sequence[Stratum], levels: Array) -> Shrunken:
         if direct:
             quantiles = np.moveaxis(np.sort(values[0]), -1, 0)
         else:
-            quantiles = _mixed(np.concatenate(values, -1), np.hstack(masses), levels, response)
+            quantiles = mixed_quantiles(
+                np.concatenate(values, -1), np.hstack(masses), levels, response
+            )
         if np.isinf(quantiles[:, k:]).any() and not response.median:
             raise NoMean
         found.quantiles[:, :, part] = quantiles
-    return Shrunken(found.mean, found.quantiles[1:-1], found.theta, found.drop)
+    return found
 
 
 def _average(values: Array, masses: Array) -> Array:
@@ -141,10 +143,10 @@ def _regular_mean(totals: Array, draws: Draws) -> Array:
     return mean
 
 
-def _mixed(values: Array, masses: Array, levels: Array, response: Response) -> Array:
-    """The quantiles of each row of values. An angle's circle is cut opposite its mean direction."""
+def mixed_quantiles(values: Array, masses: Array, levels: Array, response: Response) -> Array:
+    """Of each row, the last being y's columns. An angle's circle is cut opposite its mean."""
     found = []
-    for j, row in enumerate(values, -response.model.k):
+    for j, row in enumerate(values, response.model.columns - len(values)):
         if response.model.angles and j in response.cycles:
             start, period = response.cycles[j]
             resultant = (masses * np.exp(2j * np.pi * row / period)).sum(1, keepdims=True)
@@ -153,7 +155,7 @@ def _mixed(values: Array, masses: Array, levels: Array, response: Response) -> A
             found.append(ends - period * ((ends[len(levels) // 2] - start) // period))
         else:
             ends = weighted_quantiles(row, masses, levels)
-            lost = (masses * np.isnan(row)).sum(1) > _WIDEST_TAIL
+            lost = (masses * np.isnan(row)).sum(1) > WIDEST_TAIL
             whole = j >= 0 and response.median and response.model.discrete
             found.append(np.where(lost, np.nan, ends.round() if whole else ends))
     return np.stack(found, 1)

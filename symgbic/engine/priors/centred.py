@@ -27,8 +27,8 @@ class Centred(Hyperprior):
         #: The overall mean, and then 1.
         self.ray = groups.overall / groups.overall[-1]
 
-    def scale(self, mean: Components) -> Any:
-        """β at u₀ = 0, where the centre has this mean."""
+    def scale(self, centre: Components) -> Any:
+        """β at u₀ = 0, where the centre has this θ."""
         raise NotImplementedError
 
     def log_spread(self, u: Array) -> Array:
@@ -42,7 +42,9 @@ class Centred(Hyperprior):
     def log_density(self, hyper: Array) -> float:
         beta, mean = hyper[-1:], hyper[:-1, None] / hyper[-1]
         centre = invert_mean(self.model, mean)
-        value = self.log_spread(np.log(beta / self.scale(mean))) + self._log_centre(beta, centre)[0]
+        value = (
+            self.log_spread(np.log(beta / self.scale(centre))) + self._log_centre(beta, centre)[0]
+        )
         value -= (self.model.k + 1) * np.log(beta) + self.model.log_variance(centre)
         return float(np.fmax(value[0], -np.inf))
 
@@ -55,7 +57,7 @@ class Centred(Hyperprior):
     @cached_property
     def mode(self) -> Array:
         """The θ of the overall mean, as a column."""
-        return invert_mean(self.model, self.ray[:-1, None])
+        return invert_mean(self.model, self.ray[:-1].reshape(self.model.k, -1))
 
     @cached_property
     def _careful(self) -> bool:
@@ -91,15 +93,15 @@ class Centred(Hyperprior):
     def from_line(self, u: Components) -> tuple[list[Any], Any, Any]:
         centre, log_jacobian = self.model.domain.scales_first.from_line(u[1:])
         mean = self.model.mean(centre)
-        beta = self.scale(mean) * np.exp(u[0])
+        beta = self.scale(centre) * np.exp(u[0])
         log_centre, error = self._log_centre(beta, centre)
         log_weight = self.log_spread(u[0]) + log_jacobian + log_centre
         return [*(beta * part for part in mean), beta], log_weight, error
 
     def to_line(self, hyper: Array) -> list[Any]:
-        mean = hyper[:-1] / hyper[-1]
-        line = self.model.domain.scales_first.to_line(invert_mean(self.model, mean))
-        return [np.log(hyper[-1] / self.scale(mean)), *line]
+        centre = invert_mean(self.model, hyper[:-1] / hyper[-1])
+        line = self.model.domain.scales_first.to_line(centre)
+        return [np.log(hyper[-1] / self.scale(centre)), *line]
 
     @property
     def pooled_prior(self) -> Array | None:
@@ -112,9 +114,9 @@ class Centred(Hyperprior):
 class Shrinkage(Centred):
     """β / (β + r̄) is uniform, and the centre has one group's information about the overall mean."""
 
-    description = "shrinkage (the default: uniform shrinkage, centred on the data's overall mean)"
+    description = "shrinkage (uniform shrinkage, centred on the data's overall mean)"
 
-    def scale(self, mean: Components) -> Any:
+    def scale(self, centre: Components) -> Any:
         return self.groups.median_size / self.spread**2
 
     def log_spread(self, u: Array) -> Array:
@@ -136,7 +138,7 @@ class JZS(Centred):
         super().__init__(groups, spread * scale)
         self.description = f"jzs({scale:g}) (Cauchy effects in units of sigma, about a flat centre)"
 
-    def scale(self, mean: Components) -> Any:
+    def scale(self, centre: Components) -> Any:
         return self.groups.mean_unit / self.spread**2
 
     def log_spread(self, u: Array) -> Array:

@@ -15,43 +15,55 @@ from symgbic.engine.formulas.parsing import nearest, parse_formula
 from symgbic.engine.parts import COMPLETE, EXACT
 from symgbic.engine.priors.base import Hyperprior
 from symgbic.engine.priors.boundary import why_no_centre
-from symgbic.engine.priors.centred import JZS, Shrinkage, ZellnerSiow
+from symgbic.engine.priors.centred import JZS, Centred, Shrinkage, ZellnerSiow
 from symgbic.engine.priors.densities import RegionDensity, on_bounds
 from symgbic.engine.priors.explicit import Explicit
+from symgbic.engine.priors.half_cauchy import DEFAULT_SCALE, FlatCentre, HalfCauchy
 
-#: (a summary, θ₀ or None) → the hyperprior for those data
-SetUp = Callable[[Groups, Array | None], Hyperprior]
+#: (a summary, θ₀ or None, any options of `choose_hyperprior`) → the hyperprior for those data
+SetUp = Callable[..., Hyperprior]
 _NO_CENTRE = "The overall mean has no MLE on which to centre the hyperprior. Give a Uniform."
 
 
 def choose_hyperprior(
-    choice: Any, groups: Groups, null: Array | None, spread: float = 1.0, needs_mass: bool = True
+    choice: Any, groups: Groups, null: Array | None, spread: float = 1.0, estimating: bool = False
 ) -> Hyperprior:
-    """`spread` multiplies the groups' prior spread. A posterior can do without a finite mass."""
+    """`spread` multiplies the groups' prior spread. Estimates can do without a finite mass."""
     model, name = groups.model, re.sub(r"[\s_–]", "-", str(choice).strip().lower())
-    if name in ("shrinkage", "default", "none"):
-        if math.isnan((prior := Shrinkage(groups, spread)).mode[0, 0]):
+    if name.startswith("half-cauchy") or name in ("shrinkage", "default", "none"):
+        prior: Centred = HalfCauchy(groups, spread * _scale_in(choice, "half-cauchy"))
+        if name == "shrinkage":
+            prior = Shrinkage(groups, spread)
+        elif COMPLETE and model.k == 1 and model.mean_range is None and estimating:
+            prior = FlatCentre(groups, prior.spread)
+        if math.isnan(prior.mode[0, 0]):
             raise InputError(why_no_centre(groups) if COMPLETE else _NO_CENTRE)
         return prior
     if EXACT and name == "zellner-siow":
         return ZellnerSiow(groups, spread, null)
     if COMPLETE and re.fullmatch(r"jzs-*(\(.*\))?", name):
         if model.gaussian:
-            return JZS(groups, spread, _scale_in(choice.strip()[3:], "jzs"))
+            return JZS(groups, spread, _scale_in(choice, "jzs"))
         raise InputError(
             f"jzs is a prior for the means of Gaussian groups, which {model.name} does not "
-            "have. Use the default, shrinkage."
+            "have. Use the default, half-cauchy."
         )
-    return Explicit(groups, density_of(choice, model.hyperparameters), spread, needs_mass)
+    return Explicit(groups, density_of(choice, model.hyperparameters), spread, not estimating)
 
 
-def _scale_in(text: str, name: str) -> float:
-    """The 0.3 of "(0.3)"."""
-    if not text.strip("() "):
-        return 0.5
-    tree = parse_formula(text, f"The scale of {name}")
-    check_formula(tree, [], f"The scale of {name}")
-    scale = float(evaluate(tree, {}))
+def _scale_in(choice: Any, name: str) -> float:
+    """The 0.3 of "name(0.3)"."""
+    if not (text := str(choice).strip()[len(name) :].strip()).strip("() "):
+        return DEFAULT_SCALE
+    try:
+        scale = float(text.removeprefix("(").removesuffix(")"))
+    except ValueError:
+        if not COMPLETE:
+            raise needs_complete(f"The scale {text}", "Give a number") from None
+        check_formula(
+            tree := parse_formula(text, f"The scale of {name}"), [], f"The scale of {name}"
+        )
+        scale = float(evaluate(tree, {}))
     if not 1e-6 <= scale <= 1e6:
         raise InputError(
             f"The scale of {name} is {scale:g}. Give one between 1e-6 and 1e6, as in {name}(0.5)."
@@ -83,7 +95,14 @@ def parse_hyperprior(text: str, names: tuple[str, ...]) -> RegionDensity:
     text = " ".join(text.split())
     shape, found, region = text.partition(" on ")
     if not found:
-        forms = ["shrinkage", "zellner-siow", "jzs", "uniform on REGION", "DENSITY on REGION"]
+        forms = [
+            "half-cauchy",
+            "shrinkage",
+            "zellner-siow",
+            "jzs",
+            "uniform on REGION",
+            "DENSITY on REGION",
+        ]
         raise InputError(f"Unknown hyperprior {text[:200]!r}. {nearest(text[:200], forms)}")
     if shape.lower() == "uniform":
         return RegionDensity(text, None, parse_region(region, names, "The hyperprior's region"))

@@ -79,7 +79,11 @@ class SharedGroups:
         groups = self.statistics.complete(self.blank, named)
         if not np.isfinite(groups.totals.sum() + groups.log_h):
             raise InputError(f"The sums at {named} are beyond floating point. Rescale y.")
-        return groups
+        if self.typical is None:
+            return groups
+        known = zip(self.model.known, self.typical[1:], strict=True)
+        typical = [self.typical[0], *(named.get(q.name, value) for q, value in known)]
+        return replace(groups, typical=np.array(typical))
 
     @property
     def blank(self) -> Groups:

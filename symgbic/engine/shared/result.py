@@ -7,7 +7,6 @@ from typing import Any, NoReturn
 import numpy as np
 
 from symgbic.engine.base import Array, InputError, Undefined, stack, unconverged
-from symgbic.engine.data.estimates import null_theta
 from symgbic.engine.data.groups import Groups
 from symgbic.engine.evidence.conjugate import ConjugateEvidence
 from symgbic.engine.family.model import Model
@@ -17,6 +16,8 @@ from symgbic.engine.marginals.gaussian import GaussianMarginal
 from symgbic.engine.priors.base import Hyperprior
 from symgbic.engine.priors.centred import Centred
 from symgbic.engine.priors.choice import SetUp
+from symgbic.engine.priors.half_cauchy import NearNull
+from symgbic.engine.response.scale import is_mean
 from symgbic.engine.result import computed
 from symgbic.engine.shared.groups import how_to_set, unknown_names
 from symgbic.engine.shared.integral import Conditional, SharedIntegral, integrate_unknowns
@@ -48,7 +49,8 @@ class SharedEvidence(ConjugateEvidence):
 
     @computed
     def theta_0(self) -> Any:
-        return None if self.given_null is None else null_theta(self.groups.blank, self.given_null)
+        """Where the null is a mean, its θ may depend on the unknowns."""
+        return self._typical.theta_0
 
     @computed
     def _typical(self) -> ConjugateEvidence:
@@ -71,6 +73,8 @@ class SharedEvidence(ConjugateEvidence):
     @computed
     def _gaussian(self) -> GaussianMarginal | None:
         if not self.model.precision_power or not isinstance(self.prior, Centred):
+            return None
+        if isinstance(self.prior, NearNull):
             return None
         totals, moments = self._typical.groups.totals[:, None], self.moments
         return GaussianMarginal(self.model, totals, moments.within, moments.rows, self.prior)
@@ -152,7 +156,8 @@ class SharedEvidence(ConjugateEvidence):
 
         if self.theta_0 is None:
             raise Undefined("no null θ₀ was given")
-        if self.model.log_uniform_scale and self._gaussian:
+        fixed = self.model.linear or not is_mean(self.model, self.given_null)
+        if self.model.log_uniform_scale and self._gaussian and fixed:
             value = float(self.moments.rest + self._gaussian.at(self.theta_0)[0])
             if math.isfinite(value):
                 return value
@@ -180,6 +185,9 @@ class SharedEvidence(ConjugateEvidence):
                 "quantiles": dict(zip(map(str, QUANTILE_LEVELS), values.tolist(), strict=True)),
             }
         return found
+
+    def shared_quantiles(self, levels: Array) -> list[Array]:
+        return [self._over_unknowns.quantiles(j, levels) for j in range(len(self.groups.unknowns))]
 
     @computed
     def _at_median(self) -> ConjugateEvidence:

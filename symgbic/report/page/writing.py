@@ -27,7 +27,7 @@ def write_report(
     module: ModuleType,
     groups: Any,
     path: str | os.PathLike[str],
-    hyperprior: Any = "shrinkage",
+    hyperprior: Any = "half-cauchy",
     null: Any = None,
     level: float = 0.9,
     *,
@@ -43,7 +43,7 @@ def write_report(
         raise InputError("A report needs a family or a general model. Give symgbic.build(FAMILY).")
     spec = tomllib.loads(module.SPEC)
     if is_general := "prior" in spec:
-        if hyperprior != "shrinkage":
+        if hyperprior != "half-cauchy":
             raise InputError(f"{spec['name']} states its own hyperprior. Leave out `hyperprior`.")
         result = module.evidence(groups, null=null)
     else:

@@ -6,15 +6,18 @@ The mean has a closed form where y, log y, or an angle's cosine and sine are lin
 import math
 from collections.abc import Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import Array, dot, stack
+from symgbic.engine.base import Array, InputError, dot, stack
 from symgbic.engine.data.groups import Groups
+from symgbic.engine.data.rows import numeric_column
 from symgbic.engine.family.likelihood import divergence
-from symgbic.engine.family.model import KnownQuantity
+from symgbic.engine.family.model import KnownQuantity, Model
+from symgbic.engine.family.newton import invert_mean
 from symgbic.engine.family.support import support_ends
-from symgbic.engine.posterior.outcome import Outcome
+from symgbic.engine.response.outcome import Outcome
 
 #: Quadrature at many θ is done at twice this many, and a cubic spline joins them.
 _KNOTS = 96
@@ -202,3 +205,36 @@ def _joined(knots: Array, values: Array, line: Array) -> Array:
     else:
         smooth = splines.CubicSpline(knots[finite], values[finite])(line)
     return np.where(np.isfinite(straight), smooth, straight)
+
+
+def is_mean(model: Model, null: Any) -> bool:
+    """Whether a null gives the mean of y, and no parameter of that name."""
+    return isinstance(null, Mapping) and [*null] == ["mean"] and "mean" not in model.parameter_names
+
+
+def theta_of_mean(groups: Groups, mean: Any) -> Array:
+    """The θ at which a typical row has this mean, for one unit of its exposure or trials."""
+    model, response = groups.model, Response(groups, {})
+    if model.k > 1 or not response.ordered:
+        names = " and ".join(model.parameter_names)
+        raise InputError(f"The mean of y does not fix θ in {model.name}. Give the null as {names}.")
+    target, line = (
+        numeric_column("The null's mean", mean),
+        model.domain.to_line(model.mean_table[:1])[0],
+    )
+    # Each round narrows the bracket eighty times, so that the last is as narrow as rounding allows.
+    for points in [line[:: len(line) // 128 + 1], *[None] * 9]:
+        line = np.linspace(*line, 81) if points is None else points
+        theta = stack(model.domain.from_line([line])[0])
+        excess = response(theta, model.mean(theta))[0] - target
+        crossed = np.sign(excess[:-1]) * np.sign(excess[1:]) <= 0
+        crossed &= (excess[:-1] != excess[1:]) | (points is None)
+        if target.ndim or not crossed.any():
+            break
+        line = line[[first := crossed.argmax(), first + 1]]
+    found = stack(model.domain.from_line([line[:1]])[0])
+    if len(line) > 2 or np.isnan(invert_mean(model, model.mean(found))).any():
+        raise InputError(
+            f"No member of {model.name} has the mean {mean}. Give one inside its range."
+        )
+    return found[:, 0]

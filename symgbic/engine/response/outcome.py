@@ -9,7 +9,7 @@ import numpy as np
 from symgbic.engine.base import Array, stack
 from symgbic.engine.family.model import Model
 from symgbic.engine.numerics.region import Region
-from symgbic.engine.posterior.panels import (
+from symgbic.engine.response.panels import (
     panel_errors,
     panel_nodes,
     panel_quantiles,

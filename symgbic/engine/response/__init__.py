@@ -1,0 +1,1 @@
+"""From θ to the scale of y."""
