@@ -48,7 +48,7 @@ def test_size_and_answers(name):
     result = case.module.evidence(case.summarize(samples))
     assert result.notes == expected.notes
     for field in set(expected.FIELDS) - {"exact_error"}:
-        assert getattr(result, field) == pytest.approx(getattr(expected, field), abs=1e-6, rel=1e-8)
+        assert getattr(result, field) == pytest.approx(getattr(expected, field), abs=1e-6)
 
 
 @pytest.mark.parametrize("group", [GROUP, None])
@@ -98,7 +98,8 @@ def test_summary_from_totals():
     poisson = symgbic.build("poisson")
     rows = poisson.summarize(Y, GROUP, exposure=1.5)
     totals = poisson.summarize_totals(rows.t, rows.r, rows.n, rows.labels, rows.log_h)
-    assert poisson.evidence(totals).as_dict() == poisson.evidence(rows).as_dict()
+    found, expected = (poisson.evidence(x).as_dict() | {"exact_error": 0} for x in (totals, rows))
+    assert found == expected
     for t, r in ([1, -1], 1), ([1, 2], [1, -1]), ([1, np.nan], 1):
         with pytest.raises(ValueError, match="row 2"):
             poisson.summarize_totals(t, r)

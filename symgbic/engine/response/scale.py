@@ -21,6 +21,8 @@ from symgbic.engine.response.outcome import Outcome
 
 #: Quadrature at many θ is done at twice this many, and a cubic spline joins them.
 _KNOTS = 96
+#: On the line, the steps from the data's θ within which a null's mean is looked for.
+_BRACKETS = [sign * 4.0**j for j in range(-1, 40) for sign in (1, -1)]
 #: A mean that moves by less than this share of y's own spread does not depend on θ.
 _UNMOVED = 1e-6
 
