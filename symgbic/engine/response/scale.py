@@ -15,7 +15,6 @@ from symgbic.engine.data.groups import Groups
 from symgbic.engine.data.rows import numeric_column
 from symgbic.engine.family.likelihood import divergence
 from symgbic.engine.family.model import KnownQuantity, Model
-from symgbic.engine.family.newton import invert_mean
 from symgbic.engine.family.support import support_ends
 from symgbic.engine.response.outcome import Outcome
 
@@ -220,23 +219,21 @@ def theta_of_mean(groups: Groups, mean: Any) -> Array:
     if model.k > 1 or not response.ordered:
         names = " and ".join(model.parameter_names)
         raise InputError(f"The mean of y does not fix θ in {model.name}. Give the null as {names}.")
-    target, line = (
-        numeric_column("The null's mean", mean),
-        model.domain.to_line(model.mean_table[:1])[0],
-    )
-    # Each round narrows the bracket eighty times, so that the last is as narrow as rounding allows.
-    for points in [line[:: len(line) // 128 + 1], *[None] * 9]:
-        line = np.linspace(*line, 81) if points is None else points
-        theta = stack(model.domain.from_line([line])[0])
-        excess = response(theta, model.mean(theta))[0] - target
-        crossed = np.sign(excess[:-1]) * np.sign(excess[1:]) <= 0
-        crossed &= (excess[:-1] != excess[1:]) | (points is None)
-        if target.ndim or not crossed.any():
-            break
-        line = line[[first := crossed.argmax(), first + 1]]
-    found = stack(model.domain.from_line([line[:1]])[0])
-    if len(line) > 2 or np.isnan(invert_mean(model, model.mean(found))).any():
-        raise InputError(
-            f"No member of {model.name} has the mean {mean}. Give one inside its range."
-        )
-    return found[:, 0]
+    from scipy import optimize  # It is slow to import, and seldom needed.
+
+    def theta_at(u: float) -> Array:
+        return stack(model.domain.from_line([np.array([u])])[0])
+
+    def excess(u: float) -> float:
+        theta = theta_at(u)
+        return float(response(theta, model.mean(theta))[0, 0] - target)
+
+    if (target := numeric_column("The null's mean", mean)).ndim:
+        raise InputError(f"The null's mean is {mean!r}. Give one number.")
+    start = float(model.domain.to_line(groups.pooled.anchors)[0][0])
+    at_start = excess(start)
+    for step in _BRACKETS:
+        # The sign must really change: a mean that has only rounded onto its end is not reached.
+        if (at_end := excess(start + step)) * at_start < 0 or (at_start == 0 != at_end):
+            return theta_at(optimize.brentq(excess, start, start + step, xtol=1e-14))[:, 0]
+    raise InputError(f"No member of {model.name} has the mean {mean}. Give one inside its range.")
