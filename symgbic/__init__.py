@@ -3,7 +3,7 @@
 # These load on first use, so that running a built module does not import SymPy, and so that the
 # command is ready for Ctrl-C before it imports NumPy.
 lazy import symgbic.plots as plots
-lazy from symgbic.api import build, derive, generate, plan, screen, verify
+lazy from symgbic.api import build, derive, evidence, generate, plan, screen, verify
 lazy from symgbic.engine.base import ConvergenceError, InputError
 lazy from symgbic.partitions import summarize_dask
 lazy from symgbic.report.page.writing import write_report
@@ -25,6 +25,7 @@ __all__ = [
     "compare",
     "derive",
     "ebic",
+    "evidence",
     "generate",
     "plan",
     "plots",

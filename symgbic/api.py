@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 from symgbic import cache
 from symgbic.link.verbs import verbs_of
 from symgbic.source import Source
+lazy from symgbic.study.analysis import Analysis, Names, analyse
+lazy from symgbic.tables.table import ReadOptions
 
 if TYPE_CHECKING:
     from symgbic.derivation.general import GeneralDerivation
@@ -18,6 +20,47 @@ if TYPE_CHECKING:
     from symgbic.spec.family import Family
 
 type AnyFamily = "Family | str | os.PathLike[str]"
+
+
+def evidence(
+    data: Any,
+    /,
+    family: AnyFamily,
+    *,
+    y: Names,
+    group: Names | None = None,
+    weights: str | None = None,
+    scale: float | None = None,
+    null: Any = None,
+    hyperprior: Any = "half-cauchy",
+    success: object = None,
+    categories: Sequence[object] | None = None,
+    details: bool = False,
+    drop_missing: bool = False,
+    keep_labels: bool = False,
+    **known: float | str,
+) -> Analysis:
+    """Whether the groups differ. The result prints as `symgbic evidence` does.
+
+    `data` is a pandas, Polars or Arrow table, a dictionary of columns, or a path. `y`, `group` and
+    `weights` name columns. A known quantity, such as `trials`, is a column's name or a number.
+    `null` is {"mean": 0.5}, parameters by name, or θ₀.
+    """
+    return analyse(
+        data,
+        family,
+        y=y,
+        group=group,
+        weights=weights,
+        scale=scale,
+        null=null,
+        hyperprior=hyperprior,
+        success=success,
+        categories=categories,
+        details=details,
+        reading=ReadOptions(drop_missing=drop_missing, keep_labels=keep_labels),
+        known=known,
+    )
 
 
 def derive(

@@ -1,5 +1,7 @@
 """Commands that fit a family to grouped data."""
 
+import functools
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +10,20 @@ import click
 from symgbic.cli.options import Decorator, format_option, only_group, set_option, stacked
 from symgbic.cli.reading import reading_options
 from symgbic.document.display import Displayed
+from symgbic.study.settings import with_scale
 lazy from symgbic.study import answers
 lazy from symgbic.study.comparison import compare_studies
 lazy from symgbic.study.grouped import Study
+
+
+def _fold_scale(command: Callable[..., Any]) -> Callable[..., Any]:
+    """The command gets the scale as part of the hyperprior."""
+
+    @functools.wraps(command)
+    def scaled(hyperprior: str, scale: float | None, **others: Any) -> Any:
+        return command(hyperprior=with_scale(hyperprior, scale), **others)
+
+    return scaled
 
 
 def _study_options(several: bool = False) -> Decorator:
@@ -45,15 +58,19 @@ def _study_options(several: bool = False) -> Decorator:
         ),
         click.option(
             "--null",
-            metavar="THETA0",
-            help="Also compare with θ₀, or with named values: mu=0,sigma=1.",
+            metavar="VALUE",
+            help="Also test a value: mean=0.5, named parameters such as mu=0,sigma=1, or θ₀.",
         ),
         click.option(
             "--hyperprior",
             default="half-cauchy",
-            help="shrinkage (the default), zellner-siow, jzs(SCALE), 'uniform on REGION' or "
+            help="half-cauchy (the default), shrinkage, zellner-siow, jzs, 'uniform on REGION' or "
             "'DENSITY on REGION'.",
         ),
+        click.option(
+            "--scale", type=float, help="How far the groups may plausibly spread; 0.5 by default."
+        ),
+        _fold_scale,
         reading_options,
     )
 
@@ -61,10 +78,11 @@ def _study_options(several: bool = False) -> Decorator:
 @click.command()
 @_study_options()
 @click.option("--report", "page", type=Path, help="Also write a report, as one HTML file.")
+@click.option("--details", is_flag=True, help="Add grouped EBIC, α̂, β̂ and the reasons in full.")
 @format_option()
-def evidence(page: Path | None, **study: Any) -> Displayed:
+def evidence(page: Path | None, details: bool, **study: Any) -> Displayed:
     """Say whether the groups in DATA differ, from the exact Bayesian evidence."""
-    answer = answers.evidence(Study(**study), page)
+    answer = answers.evidence(Study(**study), page, details)
     if page is not None:
         click.echo(f"Wrote {page}.", err=True)
     return answer
@@ -83,10 +101,11 @@ def posterior(level: float, table: Path | None, details: bool, **study: Any) -> 
 
 @click.command()
 @_study_options()
+@click.option("--details", is_flag=True, help="Add α̂, β̂ and assumptions (A)–(G).")
 @format_option()
-def check(**study: Any) -> Displayed:
-    """Say whether GBIC can be trusted on DATA, and show assumptions (A)–(G) there."""
-    return answers.check(Study(**study))
+def check(details: bool, **study: Any) -> Displayed:
+    """Say whether GBIC can be trusted to approximate the exact evidence on DATA."""
+    return answers.check(Study(**study), details)
 
 
 @click.command()

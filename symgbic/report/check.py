@@ -1,7 +1,7 @@
 """The check of GBIC on a data set, in words and tables."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from symgbic.document.display import Displayed
@@ -21,15 +21,14 @@ _CAVEAT = (
 class CheckReport(Displayed):
     #: The `as_dict()` of a module's `check`.
     fields: Fields
+    details: bool = False
 
     @property
     def finding(self) -> list[str]:
+        claim = "GBIC cannot be trusted on these data. Use the exact value."
         if self.fields["trusted"]:
-            return ["GBIC can be trusted on these data.", *self.fields["reasons"]]
-        return [
-            "GBIC cannot be trusted on these data. Use the exact value.",
-            *self.fields["reasons"],
-        ]
+            claim = "GBIC can be trusted on these data, as an approximation to the exact evidence."
+        return [claim, *self.fields["reasons"], "This does not say whether the family fits."]
 
     def as_dict(self) -> dict[str, Any]:
         return {**self.fields, "verdict": self.finding[0]}
@@ -42,6 +41,9 @@ class CheckReport(Displayed):
             Section(tables=[Table(("", "log evidence", "error"), values)]),
             Section(title=title, lead=[_CAVEAT], entries=entries(_assumptions(fields))),
         ]
+        if not self.details:
+            more = "--details shows what this rests on, and assumptions (A)–(G)."
+            sections = [replace(sections[1], notes=[more])]
         return Document(sections=sections, findings=[self.finding])
 
 

@@ -3,33 +3,51 @@
 import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from symgbic.document.display import Displayed
 from symgbic.document.figures import assigned, counted, fixed, in_favour
 from symgbic.document.parts import Document, Section, Table, entries
+from symgbic.report.wording import Wording
 
 MAX_GROUPS_SHOWN = 20
 APPROXIMATIONS = {"laplace": "Laplace", "gbic": "GBIC", "bic": "BIC"}
 #: Kass and Raftery's bands, as natural logs of the Bayes factor.
 _STRENGTH = ((5, "Very strong"), (3, "Strong"), (1, "Positive"))
-_SEPARATE, _POOLED, _NULL = "a θ for each group", "one common θ", "the null"
-_MODELS = {"exact": f"{_SEPARATE} (exact)", "pooled": f"{_POOLED} (pooled)", "null": _NULL}
+_SEPARATE, _POOLED, _NULL = "a difference", "no difference", "the null"
+_MODELS = {"exact": "groups differ (exact)", "pooled": "groups alike (pooled)", "null": _NULL}
+_UNNAMED = Wording()
 
 type Fields = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
 class EvidenceReport(Displayed):
-    #: The `as_dict()` of a module's `evidence`.
-    fields: Fields
+    #: The result of a module's `evidence`.
+    result: Any
     binary: bool
     #: The null hypothesis in words, if there is one.
     null: str | None
+    wording: Wording
+    #: Gives the wording's `typical`, which only the text needs.
+    typical: Callable[[], Fields | None]
+    remarks: Sequence[str] = ()
+    details: bool = False
+
+    @cached_property
+    def fields(self) -> Fields:
+        return fields_of(self.result)
+
+    @property
+    def verdict(self) -> str:
+        return verdict(self.fields, self.binary, self.wording)
 
     def as_dict(self) -> dict[str, Any]:
-        return {**self.fields, "verdict": verdict(self.fields, self.binary)}
+        found = self.wording.dispersion
+        own = {name: value for name, value in self.fields.items() if name != "reasons"}
+        return own | {"verdict": self.verdict, "dispersion": found and asdict(found)}
 
     def document(self) -> Document:
         fields, fitted = self.fields, self.fields.get("hyperparameters")
@@ -43,11 +61,19 @@ class EvidenceReport(Displayed):
             size = f"{fields['groups']:,} groups"
             section = Section(entries=entries(values.items()), notes=notes)
         else:
-            makers = (_models, shared_table, _approximations, _ebic, _estimates)
+            more = (_ebic, _solution) * self.details
+            makers = (_models, shared_table, _approximations, *more, _estimates)
             tables = [table for make in makers if (table := make(fields))]
             size = sample_size(fields)
-            section = Section(tables=tables, notes=footnotes(fields, self.null) + notes)
-        return Document(fields["family"], size, [section], findings(fields, self.binary))
+            first, *rest = footnotes(fields, self.null, self.details)
+            section = Section(tables=tables, notes=[first, *self.remarks, *rest, *notes])
+        wording = replace(self.wording, typical=self.typical())
+        return Document(fields["family"], size, [section], findings(fields, self.binary, wording))
+
+
+def fields_of(result: Any) -> dict[str, Any]:
+    """What the functions here take: a result's fields, and its `reasons` for those it lacks."""
+    return {**result.as_dict(), "reasons": result.reasons}
 
 
 def is_binary(model: Any, general: bool) -> bool:
@@ -64,15 +90,27 @@ def sample_size(fields: Fields) -> str:
     return ", ".join(counted(fields[f"{noun}s"], noun) for noun in ("group", "observation"))
 
 
-def verdict(fields: Fields, binary: bool = False) -> str:
+def band(log_bf: float | None) -> tuple[str, bool] | None:
+    """The strength of the evidence, and whether it is for the first model. None if it is weak."""
+    if log_bf is None:
+        return None
+    return next(((word, log_bf > 0) for least, word in _STRENGTH if abs(log_bf) >= least), None)
+
+
+def verdict(fields: Fields, binary: bool = False, wording: Wording = _UNNAMED) -> str:
     """Whether the groups differ. With a `binary` family, groups of one cannot show it."""
     if (log_bf := fields["log_bf_pooled"]) is None:
-        return f"There is none, {why(fields['notes'], 'log_bf_pooled')}"
+        return f"There is none, {_because(fields, 'log_bf_pooled')}"
     if obstacle := obstacle_to_verdict(fields, binary):
         return obstacle
-    if strength := _strength(log_bf):
-        return f"{strength} evidence that the groups {'differ' if log_bf > 0 else 'are alike'}."
-    return "The data do not settle whether the groups differ."
+    if wording.dispersion and wording.dispersion.changes_verdict:
+        return (
+            f"{fields['family']} does not fit these data, so it cannot say whether "
+            f"{wording.claim(True)}."
+        )
+    if found := band(log_bf):
+        return f"{found[0]} evidence that {wording.claim(found[1])}."
+    return f"The data do not settle whether {wording.claim(True)}."
 
 
 def obstacle_to_verdict(fields: Fields, binary: bool) -> str | None:
@@ -84,25 +122,62 @@ def obstacle_to_verdict(fields: Fields, binary: bool) -> str | None:
     return None
 
 
-def findings(fields: Fields, binary: bool) -> list[list[str]]:
-    """On the groups, and on any null: the claim, and the Bayes factor that it rests on."""
-    found = [[verdict(fields, binary)]]
+def findings(fields: Fields, binary: bool, wording: Wording = _UNNAMED) -> list[list[str]]:
+    """On the groups, and on any null: the claim, and then what it rests on."""
+    found = [[verdict(fields, binary, wording)]]
     if (pooled := fields["log_bf_pooled"]) is None:
         return found
     if not obstacle_to_verdict(fields, binary):
-        found[0].append(in_favour(pooled, _SEPARATE, _POOLED))
-    if fields["log_bf_null"] is not None:
+        if not (wording.dispersion and wording.dispersion.changes_verdict):
+            differ = pooled > 0 and band(pooled) is not None
+            found[0] += [*wording.size(differ), in_favour(pooled, _SEPARATE, _POOLED)]
+        found[0] += _misfit(fields, wording)
+    return [*found, *filter(None, [_on_null(fields, wording)])]
+
+
+def _misfit(fields: Fields, wording: Wording) -> list[str]:
+    if (found := wording.dispersion) is None or found.fits:
+        return []
+    seen = f"Rows vary {found.ratio:,.{2 if found.ratio < 10 else 0}f} times as much within their"
+    seen += f" groups as {fields['family']} says they should."
+    if not found.changes_verdict:
+        return [f"{seen} Allowing for that leaves the verdict as it is."]
+    words = [seen]
+    if found.log_bf_pooled is not None:
+        words.append(
+            "Allowing roughly for that moves the log Bayes factor from "
+            f"{fixed(fields['log_bf_pooled'], 1)} to {fixed(found.log_bf_pooled, 1)}."
+        )
+    return [*words, "Choose a family that lets the variance be unknown: see `symgbic families`."]
+
+
+def _on_null(fields: Fields, wording: Wording) -> list[str]:
+    if (log_bf := fields["log_bf_mean"]) is not None:
+        if wording.dispersion and wording.dispersion.changes_null:
+            return [f"{fields['family']} does not fit well enough to say whether the null holds."]
+        quantity = (wording.quantity or "mean").replace("distribution of", "level of", 1)
+        grounds = [
+            in_favour(log_bf, f"another overall {quantity}", "the null's value"),
+            "Both sides let the groups differ.",
+        ]
+    elif fields["log_bf_null"] is not None:
         # The null can fail because the groups differ or because their common θ is not θ₀.
+        pooled = fields["log_bf_pooled"]
         log_bf = fields["log_bf_null"] - min(pooled, 0)
-        claim = "The data do not settle whether the null holds."
-        if strength := _strength(log_bf):
-            claim = f"{strength} evidence {'against' if log_bf > 0 else 'for'} the null."
-        found.append([claim, in_favour(log_bf, _SEPARATE if pooled >= 0 else _POOLED, _NULL)])
-    return found
+        rival = "groups that differ" if pooled >= 0 else "another common value"
+        grounds = [
+            in_favour(log_bf, rival, "every group having the null's value"),
+            "This is no test of the overall mean alone.",
+        ]
+    else:
+        return []
+    if found := band(log_bf):
+        return [f"{found[0]} evidence {'against' if found[1] else 'for'} the null.", *grounds]
+    return ["The data do not settle whether the null holds.", *grounds]
 
 
-def footnotes(fields: Fields, null: str | None) -> list[str]:
-    notes, reasons = [f"Hyperprior: {fields['hyperprior']}."], fields["notes"]
+def footnotes(fields: Fields, null: str | None, details: bool = True) -> list[str]:
+    notes = [f"Hyperprior: {fields['hyperprior']}."]
     if "categories" in fields:
         notes.append(f"Categories, in order: {', '.join(map(str, fields['categories']))}.")
     for name, each in fields.get("shared", {}).items():
@@ -111,22 +186,25 @@ def footnotes(fields: Fields, null: str | None) -> list[str]:
             f"{each['prior']}. GBIC, Laplace and BIC need it: give --set {name}=... for them."
         )
     if fields["exact"] is None:
-        notes.append(f"Only Bayes factors are given, {why(reasons, 'exact')}")
+        notes.append(f"Only Bayes factors are given, {_because(fields, 'exact')}")
     if fields["log_bf_null"] is not None:
-        notes.append(f"Null: every group has {null or 'θ = θ₀'}.")
-    elif null is not None:
-        notes.append(f"There is no Bayes factor against the null, {why(reasons, 'log_bf_null')}")
+        notes.append(f"Null: {null or 'θ = θ₀'}. In the table, every group has that value.")
+    elif null is not None and fields["log_bf_mean"] is None:
+        notes.append(
+            f"There is no Bayes factor against the null, {_because(fields, 'log_bf_null')}"
+        )
     notes.append(
         "Logs are natural, and a positive log Bayes factor favours the first model. "
         f"The numerical error{'' if fields['exact'] is None else ' of the exact value'} is about "
         f"{fields['exact_error']:.0e}."
     )
-    if "boundary_groups" in reasons:
-        notes.append(reasons["boundary_groups"])
+    if details and "boundary_groups" in fields["notes"]:
+        notes.append(fields["notes"]["boundary_groups"])
     undefined: dict[str, list[str]] = {}
     for name, label in APPROXIMATIONS.items():
         if fields[name] is None and _approximates(fields):
-            undefined.setdefault(why(reasons, name), []).append(label)
+            reason = _because(fields, name) if details else "for these data; --details says why."
+            undefined.setdefault(reason, []).append(label)
     for reason, labels in undefined.items():
         notes.append(f"{' and '.join(labels)} {'are' if labels[1:] else 'is'} undefined {reason}")
     return notes
@@ -167,8 +245,8 @@ def shared_table(fields: Fields) -> Table | None:
     return Table(header, rows) if rows else None
 
 
-def _strength(log_bf: float) -> str | None:
-    return next((word for least, word in _STRENGTH if abs(log_bf) >= least), None)
+def _because(fields: Fields, name: str) -> str:
+    return f"because {fields['reasons'][name]}."
 
 
 def _approximates(fields: Fields) -> bool:
@@ -180,7 +258,7 @@ def _models(fields: Fields) -> Table:
     rows = model_rows(fields, _MODELS)
     if fields["exact"] is None:
         factors = [(label, log_bf) for label, _, log_bf in rows[1:] if log_bf != fixed(None)]
-        return Table(("A θ for each group against", "log Bayes factor"), factors)
+        return Table(("Groups that differ, against", "log Bayes factor"), factors)
     return Table(("Model", "log evidence", "log Bayes factor"), rows)
 
 
@@ -192,13 +270,21 @@ def _approximations(fields: Fields) -> Table | None:
 def _ebic(fields: Fields) -> Table | None:
     if fields.get("ebic") is None:
         return None
-    rival = _POOLED if "no null" in why(fields["notes"], "null") else _NULL
+    rival = _POOLED if "no null" in fields["reasons"].get("null", "") else _NULL
     rows = []
     for label, name in ("EBIC / 2", "ebic"), ("EBIC* / 2", "ebic_star"):
         log_bf = fields["ebic_log_bf"] + (fields[name] - fields["ebic"]) / 2
         rows.append((label, fixed(fields[name] / 2, 6), fixed(log_bf)))
     header = ("Under EBIC's own prior", "log evidence", "log Bayes factor")
     return Table(header, [*rows, ("", "", f"(against {rival})")])
+
+
+def _solution(fields: Fields) -> Table | None:
+    if fields["alpha_hat"] is None:
+        return None
+    alpha = fields["alpha_hat"] if isinstance(fields["alpha_hat"], list) else [fields["alpha_hat"]]
+    rows = [("α̂", ", ".join(f"{x:z.6g}" for x in alpha)), ("β̂", f"{fields['beta_hat']:.6g}")]
+    return Table(("Solution of (7) and (8)", ""), rows)
 
 
 def _estimates(fields: Fields) -> Table | None:

@@ -9,13 +9,22 @@ if TYPE_CHECKING:
     from symgbic.selection.comparison import Comparison, RankedFit, RankedModel, Ranking
 
 
+LEAST_FOR_VERDICT = 0.5
 _HEADER = ("log Bayes factor", "prior", "probability")
+
+
+def best_model(model: str, chance: float) -> list[str]:
+    """The finding. A model that is more likely wrong than right is no verdict."""
+    if chance >= LEAST_FOR_VERDICT:
+        return [model]
+    return ["The data do not single out one model.", f"The most probable is {model}"]
 
 
 def comparison_document(result: Comparison, *remarks: str) -> Document:
     best, second, *_ = result.models
+    is_best = " is the most probable model" * (best.probability >= LEAST_FOR_VERDICT)
     verdict = (
-        f"{best.name} is the most probable model, at {probability(best.probability)}.",
+        *best_model(f"{best.name}{is_best}, at {probability(best.probability)}.", best.probability),
         in_favour(-second.log_bf, best.name, second.name),
     )
     rows = [

@@ -1,7 +1,12 @@
 """What a study says: its evidence, its posterior, and whether GBIC can be trusted on it."""
 
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from symgbic.document.canvas import check_output
 from symgbic.document.figures import assigned
@@ -11,12 +16,21 @@ from symgbic.files import refuse_overwriting, write_atomically
 from symgbic.report.check import CheckReport
 from symgbic.report.evidence import EvidenceReport, is_binary
 from symgbic.report.posterior import PosteriorReport
+from symgbic.report.wording import Wording, groups_of, quantity_of
+from symgbic.study.dispersion import with_effect
 from symgbic.study.grouped import Study
 lazy from symgbic.report.page.writing import write_report
 
+#: With more distinct groups than this, the size of their differences is left to `posterior`.
+_MOST_FOR_SIZE = 2000
 
-def evidence(study: Study, page: Path | None = None) -> EvidenceReport:
-    """With `page`, the HTML report is written there too."""
+
+def evidence(
+    study: Study, page: Path | None = None, details: bool = False, keep_rows: bool = False
+) -> EvidenceReport:
+    """With `page`, the HTML report is written there too. Unless it must `keep_rows` for a later
+    question, the summary may count equal rows as one.
+    """
     if page is not None:
         refuse_overwriting(page, study.data)
         check_output(page)
@@ -25,14 +39,66 @@ def evidence(study: Study, page: Path | None = None) -> EvidenceReport:
             raise InputError(f"Cannot write a report to {page}. End its name in .html.")
     general = study.source.is_general
     if general and study.hyperprior != "half-cauchy":
-        raise InputError(f"{study.family} states its own hyperprior. Leave out --hyperprior.")
-    if page is None:
-        # The report on a density lists each group's estimate.
-        result = study.evidence(counted=study.module.MODEL.parameters is None)
-    else:
-        result = _reported(study, page)
-    binary = is_binary(study.module.MODEL, general)
-    return EvidenceReport(result.as_dict(), binary, _null_in_words(study))
+        raise InputError(
+            f"{study.family} states its own hyperprior. Leave out --hyperprior and --scale."
+        )
+    module = study.module
+    # The report on a density lists each group's estimate.
+    counted = not keep_rows and page is None and module.MODEL.parameters is None
+    result = study.evidence(counted=counted, scatter=not general)
+    found = None if general else study.scatter.dispersion()
+    wording = Wording(
+        quantity_of(module.MODEL, study.columns, study.success, general),
+        groups_of(study.factors),
+        with_effect(found, module, result, study.hyperprior, study.theta_0),
+    )
+    if page is not None:
+        level = 0.9
+        sized = replace(wording, typical=_typical(study, result, level), level=level)
+        _write_page(study, page, sized)
+    return EvidenceReport(
+        result,
+        is_binary(module.MODEL, general),
+        _null_in_words(study),
+        wording,
+        cache(lambda: _typical(study, result, wording.level)),
+        [] if general else _scale_of_y(study, result),
+        details,
+    )
+
+
+def _typical(study: Study, result: Any, level: float) -> dict[str, Any] | None:
+    """None where it does not exist, or would cost far more than the evidence did."""
+    module, groups = study.module, result.groups
+    if study.source.is_general or module.MODEL.k > 1 or module.MODEL.closed_marginal is None:
+        return None
+    if groups.p < 2 or (
+        len(groups) > _MOST_FOR_SIZE and (groups.unknowns or not module.MODEL.terms)
+    ):
+        return None
+    # The verdict stands without it, and `posterior` says what goes wrong.
+    with suppress(module.ConvergenceError, module.InputError):
+        posterior = module.posterior(groups, study.hyperprior, study.theta_0, level)
+        found: dict[str, Any] | None = posterior.quick_typical
+        return found
+    return None
+
+
+def _scale_of_y(study: Study, result: Any) -> list[str]:
+    """The default hyperprior's scale, where its unit is a typical standard error."""
+    module, model = study.module, study.module.MODEL
+    if not (model.gaussian and model.linear and model.k == 1) or result.groups.unknowns:
+        return []
+    if not isinstance(result.prior, module.HalfCauchy):
+        return []
+    groups, spread = result.data, result.prior.spread
+    step = spread / np.sqrt(model.variance(result.prior.mode).item() * groups.median_unit)
+    theta = np.array([[0, step]])
+    size = abs(np.diff(module.Response(groups, {})(theta, model.mean(theta))).item())
+    return [
+        f"Its scale, {spread:g} of a typical row's standard deviation, is {size:.3g} in the units "
+        f"of {study.columns[0]}."
+    ]
 
 
 def posterior(study: Study, level: float, table: Path | None, details: bool) -> PosteriorReport:
@@ -45,14 +111,14 @@ def posterior(study: Study, level: float, table: Path | None, details: bool) -> 
     return PosteriorReport(result, details)
 
 
-def check(study: Study) -> CheckReport:
+def check(study: Study, details: bool = False) -> CheckReport:
     study.source.require_exponential("check")
     groups = study.summary(counted=True)
-    return CheckReport(study.module.check(groups, study.hyperprior, study.theta_0).as_dict())
+    result = study.module.check(groups, study.hyperprior, study.theta_0)
+    return CheckReport(result.as_dict(), details)
 
 
-def _reported(study: Study, page: Path) -> Any:
-    """The evidence, once its report is written."""
+def _write_page(study: Study, page: Path, wording: Wording) -> None:
     groups = study.summary()
     others = f" and {len(study.data) - 1:,} more" if study.data[1:] else ""
     about = {
@@ -65,7 +131,9 @@ def _reported(study: Study, page: Path) -> Any:
     about |= {name: x for name, x in [("Weights", study.weights), ("Success", study.success)] if x}
     if notes := study.reading.log.notes:
         about["Reading"] = " ".join(notes)
-    return write_report(study.module, groups, page, study.hyperprior, study.theta_0, about=about)
+    write_report(
+        study.module, groups, page, study.hyperprior, study.theta_0, about=about, wording=wording
+    )
 
 
 def _null_in_words(study: Study) -> str | None:
@@ -80,6 +148,8 @@ def _null_in_words(study: Study) -> str | None:
     words = f"θ = {study.null}"
     if len(null) == 1:
         words += f", where the mean −A′(θ) is {-float(study.module.dA(null[0])):z.6g}"
+    if own is None and len(null) == 1:
+        words += " (θ is the natural parameter; to give y's mean, write mean=VALUE)"
     if own is not None:
         name = own.names[0]
         words += f" (θ is the natural parameter; to give {name}, write {name}=VALUE)"

@@ -1,18 +1,21 @@
 """A family fitted to grouped data in files: its module, and the summary of the data."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from symgbic.engine.base import InputError
+from symgbic.engine.base import ConvergenceError, InputError
 from symgbic.engine.formulas.parsing import plain_name
 from symgbic.source import Source
+from symgbic.study.dispersion import Scatter
 from symgbic.study.settings import Settings, constant, module_for, resolved, row_settings
 from symgbic.tables.formats import has_column
 from symgbic.tables.naming import column_list, group_columns, listed
-from symgbic.tables.summary import Roles, find_categories, summarize_files
+from symgbic.tables.summary import Roles, empty_columns, find_categories, summarize_files
 from symgbic.tables.table import Column, ReadOptions
 
 
@@ -43,7 +46,30 @@ class Study:
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
-        return column_list("--y", self.y, self.data[0], self.reading)
+        names = column_list("--y", self.y, self.data[0], self.reading)
+        table = self.source.table()
+        if names[2:] and "total" in table and table.get("discrete") and self._may_leave_out:
+            empty = empty_columns(self.data, names, self.weights, self._complete)
+            return self._without(names, empty)
+        return names
+
+    @property
+    def _may_leave_out(self) -> bool:
+        """Whether nothing that the user gave counts on the number of categories."""
+        named = isinstance(self.hyperprior, str) and " on " not in self.hyperprior
+        free = "dimension" in self.source.table() and "d" not in self.settings
+        return named and free and self.null is None
+
+    def _without(self, names: tuple[str, ...], empty: set[str]) -> tuple[str, ...]:
+        kept = tuple(name for name in names if name not in empty)
+        if len(kept) < 2:
+            return names
+        for name in sorted(empty):
+            self.reading.log.note(
+                f"The category {name!r} never occurs, so it is left out. It says nothing on "
+                "whether the groups differ."
+            )
+        return kept
 
     @cached_property
     def known(self) -> Settings:
@@ -53,11 +79,11 @@ class Study:
     def besides_y(self) -> tuple[Column, ...]:
         """The other columns that the study reads."""
         numbers = [name for name in (self.weights, *self.known.values()) if isinstance(name, str)]
-        labels = [Column(name, "label") for name in self._factors]
+        labels = [Column(name, "label") for name in self.factors]
         return (*labels, *(Column(name, "number") for name in numbers))
 
     @cached_property
-    def _factors(self) -> tuple[str, ...]:
+    def factors(self) -> tuple[str, ...]:
         return () if self.group is None else group_columns(self.group, self.data[0], self.reading)
 
     @cached_property
@@ -74,9 +100,14 @@ class Study:
             return None
         if len(self.columns) > 1:
             raise InputError(f"{self.family} takes one column of labels. Give only that as --y.")
-        if self.categories is not None:
-            return tuple(listed(self.categories))
-        return find_categories(self.data, self.columns[0], self.weights, self._complete)
+        given = None if self.categories is None else tuple(listed(self.categories))
+        if given is not None and not self._may_leave_out:
+            return given
+        found = find_categories(self.data, self.columns[0], self.weights, self._complete)
+        if given is None:
+            return found
+        # A label that is not listed is refused by its row, when the data are read.
+        return self._without(given, {*given} - {*found}) if {*found} <= {*given} else given
 
     @cached_property
     def module(self) -> ModuleType:
@@ -86,18 +117,44 @@ class Study:
             raise InputError(f"{self.family} needs a column for each part, as in --y a,b,c.")
         return module_for(source, self.known, self.columns, levels)
 
-    def summary(self, together: bool = False, counted: bool = False) -> Any:
-        """One pass over the data. The options are those of `Roles`."""
+    @cached_property
+    def scatter(self) -> Scatter:
+        """It sees the rows of a summary that is made with `scatter`."""
+        return Scatter(self.module)
+
+    @cached_property
+    def _summaries(self) -> dict[tuple[bool, bool], Any]:
+        return {}
+
+    @contextmanager
+    def own_errors(self) -> Iterator[None]:
+        """Raise the package's exceptions in place of the module's own copies."""
+        module = self.module
+        try:
+            yield
+        except module.InputError as error:
+            raise InputError(str(error)) from None
+        except module.ConvergenceError as error:
+            raise ConvergenceError(str(error)) from None
+
+    def summary(self, together: bool = False, counted: bool = False, scatter: bool = False) -> Any:
+        """One pass over the data, which is kept. The first two options are those of `Roles`."""
+        if (together, counted) not in self._summaries:
+            self._summaries[together, counted] = self._read(together, counted, scatter)
+        return self._summaries[together, counted]
+
+    def _read(self, together: bool, counted: bool, scatter: bool) -> Any:
         known = row_settings(self.source, self.module, self.known)
-        columns = self.columns, self._factors, self.weights, known
+        columns = self.columns, self.factors, self.weights, known
         roles = Roles(*columns, self.success, self.levels, together, counted)
-        groups = summarize_files(self.module, self.data, roles, self._complete)
+        watch = self.scatter.add if scatter else None
+        groups = summarize_files(self.module, self.data, roles, self._complete, watch)
         counts_parts = "total" in self.source.table() and self.module.MODEL.discrete
         return replace(groups, categories=self.columns) if counts_parts else groups
 
-    def evidence(self, together: bool = False, counted: bool = False) -> Any:
+    def evidence(self, together: bool = False, counted: bool = False, scatter: bool = False) -> Any:
         """The module's result. A general model keeps the hyperprior in its file."""
-        groups = self.summary(together, counted)
+        groups = self.summary(together, counted, scatter)
         if self.source.is_general:
             return self.module.evidence(groups, null=self.theta_0)
         return self.module.evidence(groups, self.hyperprior, self.theta_0)
@@ -114,6 +171,7 @@ class Study:
         if len(values) < len(pairs) or (any(names) and not named):
             raise InputError(
                 f"--null={self.null} is not a number for each parameter. Give θ₀, as in --null=0, "
-                "or name each parameter once, as in --null mu=0,sigma=1."
+                "y's mean, as in --null mean=0.5, or name each parameter once, as in "
+                "--null mu=0,sigma=1."
             )
         return dict(zip(names, values, strict=True)) if named else values

@@ -1,6 +1,7 @@
 """The values that a user gives to known quantities, and the module that they lead to."""
 
 import contextlib
+import re
 from collections.abc import Callable, Mapping, Sized
 from types import ModuleType
 
@@ -33,6 +34,20 @@ def constants(text: str, option: str, cure: str) -> list[float]:
     if None in values:
         raise InputError(f"{option} is {text!r}. {cure}")
     return [value for value in values if value is not None]
+
+
+def with_scale(hyperprior: str, scale: float | None) -> str:
+    """The hyperprior as a module takes it, such as half-cauchy(0.1)."""
+    if scale is None:
+        return hyperprior
+    name = re.sub(r"[\s_–]", "-", str(hyperprior).strip().lower())
+    if name.startswith(("half-cauchy", "jzs")) and "(" in name:
+        raise InputError(f"The hyperprior {hyperprior} has its scale already. Leave out --scale.")
+    if name not in ("half-cauchy", "default", "jzs"):
+        raise InputError(
+            f"The hyperprior {hyperprior} has no scale. Leave out --scale, or use half-cauchy."
+        )
+    return f"{'jzs' if name == 'jzs' else 'half-cauchy'}({scale})"
 
 
 def resolved(settings: Settings, is_column: Callable[[str], bool] = lambda _: False) -> Settings:

@@ -18,10 +18,19 @@ _STANDARD = ("-", "/dev/stdin")
 _COPIES: dict[Path, IO[bytes]] = {}
 
 
+class InMemory(Path):
+    """A name for messages, and the bytes that stand in for a file of that name."""
+
+    content: pa.Buffer
+
+
 @contextmanager
 def opened(path: Path) -> Iterator[pa.NativeFile]:
     """The file's bytes. A failure to read them, now or later, gets a message."""
     try:
+        if isinstance(path, InMemory):
+            yield pa.BufferReader(path.content)
+            return
         if path in _COPIES:
             yield reopened(_COPIES[path])
             return

@@ -1,6 +1,6 @@
 """From data files to a module's summary, a chunk at a time."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import InputError
+from symgbic.engine.base import Array, InputError
 from symgbic.engine.formulas.parsing import argument_name, nearest
 from symgbic.spec.indexed import MAX_DIMENSION
 from symgbic.tables.arrow import to_cells
@@ -58,10 +58,29 @@ def find_categories(
         return tuple(sorted(found))
 
 
+def empty_columns(
+    paths: Sequence[Path], names: Sequence[str], weights: str | None, options: ReadOptions
+) -> set[str]:
+    """Those that are 0 in every row. Reading stops as soon as none can be."""
+    columns = [Column(name, "number") for name in (*names, *filter(None, [weights]))]
+    empty = set(names)
+    for chunk in read_chunks(paths, columns, options):
+        values: list[Any] = chunk.values
+        copies = 1 if weights is None else values[-1]
+        empty -= {name for name, x in zip(names, values, strict=False) if (x * copies).any()}
+        if not empty:
+            break
+    return empty
+
+
 def summarize_files(
-    module: ModuleType, paths: Sequence[Path], roles: Roles, options: ReadOptions
+    module: ModuleType,
+    paths: Sequence[Path],
+    roles: Roles,
+    options: ReadOptions,
+    watch: Callable[[Array, Labels | None, Mapping[str, Any]], None] | None = None,
 ) -> Any:
-    """Memory follows the number of groups, not of rows."""
+    """Memory follows the number of groups, not of rows. `watch` sees each chunk once summed."""
     named = {**roles.known, "weights": roles.weights}
     numbers = {name: Column(v, "number") for name, v in named.items() if isinstance(v, str)}
     _check_header(paths[0], roles, [column.name for column in numbers.values()], options)
@@ -95,6 +114,8 @@ def summarize_files(
             total.add(module.summarize(y, group and group.codes, **arguments), group)
         except module.RowError as error:
             raise InputError(error.at(chunk.where(error.index))) from None
+        if watch is not None:
+            watch(y, group, arguments)
     if total.is_empty:
         raise InputError(f"Every weight in {roles.weights!r} is 0, so there are no data.")
     if roles.success is not None and roles.success not in outcomes:

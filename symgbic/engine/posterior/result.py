@@ -9,6 +9,7 @@ import numpy as np
 from symgbic.engine.base import BLOCK, Array, ConvergenceError, InputError, Undefined, inverse_root
 from symgbic.engine.evidence.conjugate import ConjugateEvidence
 from symgbic.engine.evidence.exact import Piece
+from symgbic.engine.family.newton import invert_mean
 from symgbic.engine.formulas.parsing import nearest
 from symgbic.engine.notebook import NOTEBOOK_ROWS, html_table
 from symgbic.engine.numerics.condense import distinct_index
@@ -51,6 +52,8 @@ _FACTORS = "log_bf_pooled", "log_bf_null", "log_bf_mean"
 _CONTRAST_DRAWS, _RANK_DRAWS = 400, 4
 #: Groups times values of the shared unknowns. Many groups leave those little room to matter.
 _MOST_MIXTURES = 8000
+#: For a size in a verdict: values of the shared unknowns, and log₂ of the draws at each.
+_QUICK_STRATA, _QUICK_POWER = 6, 11
 
 #: A share of the posterior, the shared unknowns' values, and the evidence given those.
 _Conditional = tuple[float, dict[str, float], ConjugateEvidence]
@@ -312,6 +315,29 @@ class Posterior(Result):
         It is `capped` if the groups spread more widely than any conjugate prior can.
         """
         return self._population.typical(self._shrunken[0].quantiles[2, -1])
+
+    @optional
+    def quick_typical(self) -> dict[str, Any]:
+        """`typical` to about two digits, from fewer draws and with no estimate of each group."""
+        strata = []
+        for j, share in _thinned(self._conditionals, _QUICK_STRATA).items():
+            _, values, given = self._conditionals[j]
+            draws = draw_hyperparameters(given.integral, _QUICK_POWER, j)
+            hyper = draws, quadrature_nodes(given.integral)
+            response = Response(given.groups, values)
+            strata.append(Stratum(share, given.data.totals, *hyper, response, 1.0))
+        first, response = strata[0], strata[0].response
+        if response.constant is not None:
+            raise Undefined("the mean of y is the same in every group")
+        # Each group's posterior mean of ψ, at the median β, stands in for its median.
+        hyper = first.draws.first(256).hyper
+        totals = first.totals + hyper[:, [np.argsort(hyper[-1])[hyper.shape[1] // 2]]]
+        mean = totals[:-1] / totals[-1]
+        own = response(invert_mean(response.model, mean), mean)[-1]
+        found = Population(strata, self._levels).typical(own)
+        if not np.isfinite([*own, found["lower"], found["upper"]]).all():
+            raise Undefined("y may have no mean")
+        return found
 
     @optional
     def new_group(self) -> dict[str, Any]:

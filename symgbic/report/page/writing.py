@@ -21,6 +21,7 @@ from symgbic.report.page import posterior as sections
 from symgbic.report.page.evidence import approximation_section, evidence_section
 from symgbic.report.page.methods import formulas, methods
 from symgbic.report.page.parts import with_powers
+from symgbic.report.wording import Wording
 
 
 def write_report(
@@ -32,6 +33,7 @@ def write_report(
     level: float = 0.9,
     *,
     about: Mapping[str, str] | None = None,
+    wording: Wording | None = None,
 ) -> Any:
     """Write one self-contained HTML page on `groups`, and return their evidence.
 
@@ -48,7 +50,7 @@ def write_report(
         result = module.evidence(groups, null=null)
     else:
         result = module.evidence(groups, hyperprior, null)
-    fields, stated = result.as_dict(), _null_in_words(null)
+    fields, stated = words.fields_of(result), _null_in_words(null)
     binary = words.is_binary(module.MODEL, is_general)
     if is_general:
         reason = "This needs a conjugate prior, and is left out."
@@ -62,7 +64,7 @@ def write_report(
             others = _left_out(reason, sections.ESTIMATES)
     can_check = not is_general and result.exact is not None and not result.shared
     check = CheckReport(module.check(groups, hyperprior, null).as_dict()) if can_check else None
-    findings = words.findings(fields, binary)
+    findings = words.findings(fields, binary, wording or Wording())
     if fields["log_bf_pooled"] is None:
         findings = [[f"There is no verdict, {words.why(fields['notes'], 'log_bf_pooled')}"]]
     document = Document(

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from symgbic.document.figures import fixed, probability
 from symgbic.document.parts import Document, Section, Table
+from symgbic.selection.words import best_model
 
 if TYPE_CHECKING:
     from symgbic.selection.regression.choice import Regressions
@@ -44,4 +45,8 @@ def document(result: Regressions) -> Document:
         for count, model in enumerate(models, 1)
         if model.note
     ]
-    return Document(heading, findings=[[verdict]], sections=[Section(tables=tables, notes=notes)])
+    return Document(
+        heading,
+        findings=[best_model(verdict, best.probability)],
+        sections=[Section(tables=tables, notes=notes)],
+    )

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from symgbic.document import spreadsheet
 from symgbic.document.parts import Document, Section, Table
+from symgbic.selection.words import LEAST_FOR_VERDICT
 
 if TYPE_CHECKING:
     from symgbic.selection.screening.posterior import Screen
@@ -23,6 +24,8 @@ def document(screen: Screen) -> Document:
         f"{chance}. The share of the variables that differ is estimated at "
         f"{100 * screen.share:.3g}%, with a standard deviation of {100 * screen.share_sd:.2g}%."
     )
+    if log_chance < math.log(LEAST_FOR_VERDICT):
+        verdict = f"The data do not single out one set of variables. {verdict}"
     stratified = screen.variables[0].stratum != "all"
     header, rows = ("", "variable", "P(differs)", first, second, "stratum" * stratified), []
     for v in sorted(screen.variables, key=lambda v: -v.probability)[:_SHOWN]:

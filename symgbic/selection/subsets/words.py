@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from symgbic.document.figures import fixed, probability
 from symgbic.document.parts import Document, Section, Table
+from symgbic.selection.words import best_model
 
 if TYPE_CHECKING:
     from symgbic.selection.subsets.choice import Selection
@@ -45,7 +46,11 @@ def document(result: Selection) -> Document:
         Table(("Model", criterion, "probability"), rows),
         Table(("Regressor", "inclusion probability"), inclusion),
     ]
-    return Document(heading, findings=[[verdict]], sections=[Section(tables=tables, notes=notes)])
+    return Document(
+        heading,
+        findings=[best_model(verdict, models[0].probability)],
+        sections=[Section(tables=tables, notes=notes)],
+    )
 
 
 def _search(result: Selection) -> str:

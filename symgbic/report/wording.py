@@ -1,0 +1,86 @@
+"""What a verdict is about, in the words of the user's columns."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Dispersion:
+    """How rows vary within their groups, beside what the family says."""
+
+    #: Their variance over the family's.
+    ratio: float
+    degrees_of_freedom: float
+    #: Whether chance can explain a ratio so far from 1, or it is too near 1 to matter.
+    fits: bool
+    #: If not, the log Bayes factors with the totals divided by `ratio`.
+    log_bf_pooled: float | None = None
+    log_bf_mean: float | None = None
+    #: Whether that changes what is said of the groups, and of the null.
+    changes_verdict: bool = False
+    changes_null: bool = False
+
+
+@dataclass(frozen=True)
+class Wording:
+    """What a verdict says beyond the fields of `evidence`. The default names no column."""
+
+    #: What was compared, as in "rate of infections".
+    quantity: str | None = None
+    #: As in "clinics".
+    groups: str = "groups"
+    dispersion: Dispersion | None = None
+    #: A posterior's `typical`, and the probability of its interval.
+    typical: Mapping[str, Any] | None = None
+    level: float = 0.95
+
+    def claim(self, differ: bool) -> str:
+        if self.quantity is None:
+            return f"the groups {'differ' if differ else 'are alike'}"
+        verb = "differs between" if differ else "is the same across"
+        return f"the {self.quantity} {verb} {self.groups}"
+
+    def size(self, differ: bool) -> list[str]:
+        """By how much the groups differ, or how large a difference the data still allow."""
+        if (typical := self.typical) is None:
+            return []
+        kind, level = typical["kind"], f"{100 * self.level:g}% interval"
+        low, middle, high = (_figure(typical[x], kind) for x in ("lower", "median", "upper"))
+        by = {"ratio": "a factor of ", "odds ratio": "an odds ratio of "}.get(kind, "")
+        lie = "lie above or below the overall level by"
+        if typical["capped"]:
+            return [f"The groups typically {lie} more than {by}{low}."]
+        if differ:
+            return [f"The groups typically {lie} {by}{middle} ({level} {low} to {high})."]
+        return [f"The groups could still typically {lie} {by}{high} (the top of the {level})."]
+
+
+def quantity_of(model: Any, columns: Sequence[str], success: str | None, general: bool) -> str:
+    """Only a family with one parameter, linear in y, compares means."""
+    y = ", ".join(columns) + (f" = {success}" if success else "")
+    if general or model.k > 1 or not model.linear:
+        return f"distribution of {y}"
+    return f"{'rate' if model.discrete else 'mean'} of {y}"
+
+
+def groups_of(factors: Sequence[str]) -> str:
+    """A plain word takes a plural. Any other name stays as it is written."""
+    if len(factors) != 1:
+        return f"combinations of {' and '.join(factors)}" if factors else "rows"
+    (name,) = factors
+    if not re.fullmatch("[a-z]{3,}", name) or name.endswith(("ed", "ing", "man")):
+        return f"levels of {name}"
+    if name.endswith(("ss", "us", "x", "ch", "sh")):
+        return name + "es"
+    return re.sub("(?<=[^aeiou])y$", "ie", name).removesuffix("s") + "s"
+
+
+def _figure(value: float, kind: str) -> str:
+    """Two digits of the departure from no difference."""
+    departure = abs(value - (kind != "difference"))
+    if not 1e-6 < departure < 1e6:
+        return f"{value:.2g}"
+    return f"{value:,.{max(1 - math.floor(math.log10(departure)), 0)}f}"

@@ -1,0 +1,166 @@
+"""The evidence in one call, from a table or a path."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+from symgbic.document.display import Displayed
+from symgbic.document.parts import Document, Section
+from symgbic.engine.base import InputError
+from symgbic.engine.formulas.parsing import plain_name
+from symgbic.report.evidence import EvidenceReport
+from symgbic.study import answers
+from symgbic.study.grouped import Study
+from symgbic.study.settings import with_scale
+from symgbic.tables.memory import as_file
+from symgbic.tables.parts import data_files
+from symgbic.tables.table import ReadOptions
+
+type Names = str | Sequence[str]
+
+
+@dataclass(frozen=True, repr=False)
+class Answer(Displayed):
+    """A command's output, with the fields of the module's `result` as attributes."""
+
+    result: Any
+    study: Study
+    shown: Displayed
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "result":
+            raise AttributeError(name)
+        return getattr(self.result, name)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.result.FIELDS]
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def document(self) -> Document:
+        document, notes = self.shown.document(), self.study.reading.log.notes
+        return replace(
+            document, sections=[*document.sections, *[Section(lead=notes)] * bool(notes)]
+        )
+
+    def __str__(self) -> str:
+        notes = self.study.reading.log.notes
+        return "\n".join([str(self.shown), *[""] * bool(notes), *notes])
+
+    def as_dict(self) -> dict[str, Any]:
+        """The command's JSON."""
+        log = self.study.reading.log
+        return self.shown.as_dict() | {"dropped_rows": log.dropped, "reading_notes": log.notes}
+
+
+@dataclass(frozen=True, repr=False)
+class Analysis(Answer):
+    """What `symgbic.evidence` returns. The data are not read again."""
+
+    shown: EvidenceReport
+
+    @property
+    def verdict(self) -> str:
+        return self.shown.verdict
+
+    @property
+    def dispersion(self) -> Any:
+        return self.shown.wording.dispersion
+
+    def posterior(
+        self, level: float = 0.9, versus: object = None, margin: float | None = None
+    ) -> Answer:
+        """Each group's estimate, as `symgbic posterior` gives it."""
+        with self.study.own_errors():
+            shown = answers.posterior(self.study, level, None, False, versus=versus, margin=margin)
+        return Answer(shown.result, self.study, shown)
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write the page of `symgbic evidence --report`."""
+        with self.study.own_errors():
+            answers.evidence(self.study, Path(path))
+
+
+def analyse(
+    data: Any,
+    family: Any,
+    *,
+    y: Names,
+    group: Names | None,
+    weights: str | None,
+    scale: float | None,
+    null: Any,
+    hyperprior: Any,
+    success: object,
+    categories: Sequence[object] | None,
+    details: bool,
+    reading: ReadOptions,
+    known: Mapping[str, float | str],
+) -> Analysis:
+    columns, factors = _names("y", y), () if group is None else _names("group", group)
+    if not isinstance(weights, str | None):
+        raise InputError("`weights` is the name of a column. Put the weights in the table.")
+    settings = {plain_name(name): _setting(name, value) for name, value in known.items()}
+    mentions = [x for x in (*columns, *factors, weights, *settings.values()) if isinstance(x, str)]
+    is_path = isinstance(data, str | os.PathLike)
+    with (
+        data_files([Path(data)], reading) if is_path else nullcontext((as_file(data, mentions),))
+    ) as files:
+        study = Study(
+            data=files,
+            family=family,
+            y=columns,
+            group=group if isinstance(group, str | None) else _joined(factors),
+            settings=settings,
+            weights=weights,
+            success=None if success is None else _label(success),
+            categories=categories if isinstance(categories, str | None) else _joined(categories),
+            null=_null(null),
+            hyperprior=with_scale(hyperprior, scale),
+            reading=reading,
+        )
+        with study.own_errors():
+            shown = answers.evidence(study, details=details, keep_rows=True)
+    return Analysis(shown.result, study, shown)
+
+
+def _names(keyword: str, given: Names) -> tuple[str, ...]:
+    names = tuple(given) if isinstance(given, list | tuple) else (given,)
+    if not names or not all(isinstance(name, str) for name in names):
+        raise InputError(f"`{keyword}` is the name of a column, or a list of names. Give those.")
+    return tuple(map(str, names))
+
+
+def _setting(name: str, value: object) -> float | str:
+    if isinstance(value, Real):
+        return float(value)
+    if not isinstance(value, str):
+        raise InputError(f"`{name}` is a {type(value).__name__}. Give a number or a column's name.")
+    return value
+
+
+def _label(value: object) -> str:
+    """As Arrow spells it."""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _joined(labels: Sequence[object]) -> str:
+    """As on the command line, where a label that holds a comma is in quotes."""
+    texts = map(_label, labels)
+    return ",".join('"' + x.replace('"', '""') + '"' if {*x} & {*',"'} else x for x in texts)
+
+
+def _null(null: Any) -> str | None:
+    """As on the command line."""
+    if isinstance(null, Mapping):
+        return ",".join(f"{name}={value}" for name, value in null.items())
+    if null is None or isinstance(null, str | Real):
+        return None if null is None else str(null)
+    return ",".join(map(str, null))

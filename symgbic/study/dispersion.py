@@ -1,0 +1,148 @@
+"""Whether rows vary within their groups as a one-parameter family says.
+
+The statistic is Pearson's. Its mean and variance, given the groups' totals, follow from the
+derivatives of A.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from symgbic.engine.base import Array
+from symgbic.engine.formulas.parsing import argument_name
+from symgbic.report.evidence import band
+from symgbic.report.wording import Dispersion
+from symgbic.tables.arrow import Cells, to_codes
+from symgbic.tables.records import Labels
+
+#: Minus the log of Bernstein's bound on the chance of a false alarm. The bound is loose.
+_SURPRISE = 7.0
+#: No family is exactly true, and a variance within this factor of its own counts as fitting.
+_CLOSE_ENOUGH = 1.1
+#: Unless V is quadratic, the statistic's mean is known only for a group whose mean is near normal:
+#: its squared skewness and its excess kurtosis are both under this.
+_NEARLY_NORMAL = 0.2
+#: Rows that do not vary at all would otherwise be worth infinitely many.
+_LEAST_RATIO = 0.01
+
+
+class Scatter:
+    """Takes the rows a chunk at a time, in memory that follows the groups."""
+
+    def __init__(self, module: ModuleType) -> None:
+        self._module, self._model = module, module.MODEL
+        model = self._model
+        self._applies = model.k == 1 == model.columns and not (model.binary or model.categorical)
+        self._texts: list[Cells] = []
+        #: For each group: Σ size, the mean, Σ size (ψ / size − mean)², rows, Σ 1/size, Σ 1/size².
+        self._parts: list[Array] = []
+
+    @np.errstate(all="ignore")
+    def add(self, y: Array, group: Labels | None, arguments: Mapping[str, Any]) -> None:
+        """`arguments` are the keywords that `summarize` accepted for these rows."""
+        given = {**self._module.summarize.__kwdefaults__, **arguments}
+        known = [given[argument_name(quantity.name)] for quantity in self._model.known]
+        # A quantity that is left unknown absorbs the scatter.
+        self._applies &= group is not None and all(value is not None for value in known)
+        if group is None or not self._applies:
+            return
+        psi, size, _ = self._model.statistics(*(np.asarray(x, float) for x in (y, *known)))
+        codes, count = group.codes, len(group.text)
+        copies = np.asarray(1.0 if given["weights"] is None else given["weights"])
+        if np.any(empty := np.asarray(size) <= 0):
+            # A censored row has no size. The rows that are left are then no fair sample.
+            self._applies = not np.any(empty & (psi != 0) & (copies > 0))
+            copies, size = copies * ~empty, np.where(empty, 1.0, size)
+        rows = np.bincount(codes, minlength=count)
+
+        def total(values: Array) -> Array:
+            return np.bincount(codes, values, count) if np.ndim(values) else values * rows
+
+        weight, own = copies * size, psi / size
+        r = total(weight)
+        mean = np.where(r > 0, total(weight * own) / r, 0)
+        squares = total(weight * np.square(own - mean[codes]))
+        self._parts.append(
+            np.array([r, mean, squares, *(total(copies / size**j) for j in range(3))])
+        )
+        self._texts.append(group.text)
+        if sum(map(len, self._texts)) >= 2 * len(self._texts[0]):
+            self._settle()
+
+    def _settle(self) -> None:
+        every = pa.concat_arrays(self._texts).dictionary_encode()
+        codes, (r, mean, squares, *sums) = to_codes(every), np.hstack(self._parts)
+        size = np.bincount(codes, r)
+        centre = np.where(size > 0, np.bincount(codes, r * mean) / size, 0)
+        squares = squares + r * np.square(mean - centre[codes])
+        self._parts = [np.array([size, centre, *(np.bincount(codes, x) for x in (squares, *sums))])]
+        self._texts = [every.dictionary]
+
+    @np.errstate(all="ignore")
+    def dispersion(self) -> Dispersion | None:
+        """None where the rows cannot show it."""
+        if not (self._applies and self._parts):
+            return None
+        self._settle()
+        table = self._parts[0][:, self._parts[0][3] > 1]
+        if not table.size:
+            return None
+        r, mean, squares, n, inverse, inverse_square = table
+        theta = self._module.invert_mean(self._model, mean[None])
+        variance, skew, kurtosis = self._shape(theta)
+        # Half of V″. Where it is constant, the statistic's mean is exact.
+        bend = (kurtosis - skew) / 2
+        _, usual_skew, usual_kurtosis = self._shape(self._model.reference[:, None])
+        quadratic = abs(bend - (usual_kurtosis - usual_skew) / 2) < 1e-6 * (1 + skew)
+        used = quadratic | (np.maximum(skew, abs(kurtosis)) < _NEARLY_NORMAL * r)
+        expected = (n - 1) * r / (r + bend)
+        spread = 2 * (n - 1) + (kurtosis * inverse - skew * n**2 / r) * (n - 1) / n
+        # The third cumulant needs A's sixth derivative. This is right for exponential rows, and
+        # too large for Poisson ones, so that a rare event in a small exposure raises no alarm.
+        third = 8 * (n - 1) + 6 * np.maximum(kurtosis, 0) * inverse + kurtosis**2 * inverse_square
+        each = np.array([squares / variance, expected, np.maximum(spread, 2 * expected), third])
+        used &= np.isfinite(each).all(0)
+        if not used.any():
+            return None
+        seen, expected, spread, third = each[:, used].sum(1)
+        allowed = math.sqrt(2 * _SURPRISE * spread)
+        if seen > expected:
+            allowed += _SURPRISE * third / (2 * spread)
+        ratio = float(seen / expected)
+        fits = abs(seen - expected) <= allowed or 1 / _CLOSE_ENOUGH < ratio < _CLOSE_ENOUGH
+        return Dispersion(ratio, float((n - 1)[used].sum()), bool(fits))
+
+    def _shape(self, theta: Array) -> tuple[Array, Array, Array]:
+        """The variance of ψ at a size of 1, its squared skewness, and its excess kurtosis."""
+        second, third, fourth = (-self._model.derivative(theta, j).ravel() for j in (2, 3, 4))
+        return second, np.square(third / second) / second, fourth / second / second
+
+
+def with_effect(
+    found: Dispersion | None, module: ModuleType, result: Any, hyperprior: Any, null: Any
+) -> Dispersion | None:
+    """With what becomes of the Bayes factors when each row counts for 1 / ratio of a row."""
+    if found is None or found.fits or result.log_bf_pooled is None:
+        return found
+    groups, ratio = result.groups, max(found.ratio, _LEAST_RATIO)
+    try:
+        totals = module.summarize_totals(groups.t / ratio, groups.r / ratio, groups.n)
+        other = module.evidence(totals, hyperprior, null)
+        pooled, mean = other.log_bf_pooled, other.log_bf_mean
+        changes_null = band(mean) != band(result.log_bf_mean)
+    except module.ConvergenceError, module.InputError:
+        # Nothing then shows that the verdict would stand.
+        return replace(found, changes_verdict=True, changes_null=True)
+    changes = groups.p > 1 and band(pooled) != band(result.log_bf_pooled)
+    return replace(
+        found,
+        log_bf_pooled=pooled,
+        log_bf_mean=mean,
+        changes_verdict=changes,
+        changes_null=changes_null,
+    )

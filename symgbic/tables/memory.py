@@ -1,0 +1,54 @@
+"""A table in memory, as a Parquet file that never reaches the disk. It is read as any other."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pyarrow as pa
+from pyarrow.parquet import write_table
+
+from symgbic.engine.base import InputError
+from symgbic.tables.opening import InMemory
+from symgbic.tables.table import folded
+
+
+def as_file(frame: Any, mentions: Iterable[str]) -> InMemory:
+    """From pandas, Polars, Arrow or a mapping. Columns that no text mentions keep only a name."""
+    names = frame if isinstance(frame, Mapping) else getattr(frame, "column_names", None)
+    if names is None and hasattr(frame, "shape"):
+        names = getattr(frame, "columns", None)
+    if names is None:
+        raise InputError(
+            f"The data are a {type(frame).__name__}. Give a pandas, Polars or Arrow table, a "
+            "dictionary of columns, or a path."
+        )
+    names, texts = list(names), [*map(folded, mentions)]
+    used = [name for name in names if any(folded(str(name)) in text for text in texts)]
+    if twice := [name for name in used if names.count(name) > 1]:
+        raise InputError(f"The table has {twice[0]!r} more than once. Rename one of them.")
+    columns = {name: _column(name, frame[name]) for name in used}
+    lengths = {name: len(column) for name, column in columns.items()}
+    if len(set(lengths.values())) > 1:
+        raise InputError(f"The columns differ in length: {lengths}. Give one value a row in each.")
+    blank = pa.nulls(max(lengths.values(), default=0))
+    table = pa.table([columns.get(name, blank) for name in names], [*map(str, names)])
+    sink, file = pa.BufferOutputStream(), InMemory("the table")
+    write_table(table, sink, compression="none", write_statistics=False)
+    file.content = sink.getvalue()
+    return file
+
+
+def _column(name: object, values: Any) -> Any:
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return values
+    try:
+        if hasattr(values, "to_arrow"):
+            return values.to_arrow()
+        column = pa.array(values, from_pandas=True)
+        # Parquet's reader has no intervals, and pandas.cut makes them.
+        if hasattr(values, "cat"):
+            return pa.array(values.cat.rename_categories(str), from_pandas=True)
+        return column
+    except pa.ArrowException, TypeError, OverflowError:
+        raise InputError(
+            f"Column {name!r} is not a sequence of one type. Make it all numbers, or all text."
+        ) from None
