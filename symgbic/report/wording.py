@@ -48,7 +48,8 @@ class Wording:
         if (typical := self.typical) is None:
             return []
         kind, level = typical["kind"], f"{100 * self.level:g}% interval"
-        low, middle, high = (_figure(typical[x], kind) for x in ("lower", "median", "upper"))
+        style = _style(abs(typical["median"] - (kind != "difference")))
+        low, middle, high = (f"{typical[x]:{style}}" for x in ("lower", "median", "upper"))
         by = {"ratio": "a factor of ", "odds ratio": "an odds ratio of "}.get(kind, "")
         lie = "lie above or below the overall level by"
         if typical["capped"]:
@@ -78,9 +79,8 @@ def groups_of(factors: Sequence[str]) -> str:
     return re.sub("(?<=[^aeiou])y$", "ie", name).removesuffix("s") + "s"
 
 
-def _figure(value: float, kind: str) -> str:
+def _style(departure: float) -> str:
     """Two digits of the departure from no difference."""
-    departure = abs(value - (kind != "difference"))
     if not 1e-6 < departure < 1e6:
-        return f"{value:.2g}"
-    return f"{value:,.{max(1 - math.floor(math.log10(departure)), 0)}f}"
+        return ".2g"
+    return f",.{max(1 - math.floor(math.log10(departure)), 0)}f"

@@ -38,6 +38,7 @@ class Scatter:
         self._module, self._model = module, module.MODEL
         model = self._model
         self._applies = model.k == 1 == model.columns and not (model.binary or model.categorical)
+        self.has_seen_rows = False
         self._texts: list[Cells] = []
         #: For each group: Σ size, the mean, Σ size (ψ / size − mean)², rows, Σ 1/size, Σ 1/size².
         self._parts: list[Array] = []
@@ -45,6 +46,7 @@ class Scatter:
     @np.errstate(all="ignore")
     def add(self, y: Array, group: Labels | None, arguments: Mapping[str, Any]) -> None:
         """`arguments` are the keywords that `summarize` accepted for these rows."""
+        self.has_seen_rows = True
         given = {**self._module.summarize.__kwdefaults__, **arguments}
         known = [given[argument_name(quantity.name)] for quantity in self._model.known]
         # A quantity that is left unknown absorbs the scatter.

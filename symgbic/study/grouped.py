@@ -139,7 +139,8 @@ class Study:
 
     def summary(self, together: bool = False, counted: bool = False, scatter: bool = False) -> Any:
         """One pass over the data, which is kept. The first two options are those of `Roles`."""
-        if (together, counted) not in self._summaries:
+        scatter = scatter and not self.scatter.has_seen_rows
+        if scatter or (together, counted) not in self._summaries:
             self._summaries[together, counted] = self._read(together, counted, scatter)
         return self._summaries[together, counted]
 
