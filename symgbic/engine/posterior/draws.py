@@ -61,7 +61,7 @@ def draw_hyperparameters(exact: Exact, power: int, seed: int = 0) -> Draws:
     """2^power draws. The first Sobol coordinate picks a piece, and then a place along it."""
     shares = exact.shares
     d = len(exact.pieces[0][1].nodes()[0])
-    cube = sobol_cube(d, power, seed).T
+    cube = (sobol_cube(d, power, seed) if d > 2 else _sobol_square(power, seed)[:, :d]).T
     edges = np.append(0, np.cumsum(shares))
     chosen = np.minimum(np.searchsorted(edges, cube[0]) - 1, len(shares) - 1)
     hyper, weights = None, np.empty(2**power)
@@ -74,6 +74,17 @@ def draw_hyperparameters(exact: Exact, power: int, seed: int = 0) -> Draws:
         hyper[:, chosen == j], weights[chosen == j] = points, shares[j] * own
     assert hyper is not None
     return Draws(hyper, weights / weights.sum())
+
+
+def _sobol_square(power: int, seed: int) -> Array:
+    """Sobol points in two dimensions, with a random digital shift. SciPy's take longer to import
+    than all the rest of a small posterior takes to compute.
+    """
+    points, direction = np.random.default_rng(seed).integers(2**30, size=(1, 2)), np.full(2, 2**29)
+    for _ in range(power):
+        points = np.vstack([points, points ^ direction])
+        direction = (direction >> 1) ^ (direction * [0, 1])
+    return (points + 0.5) / 2**30
 
 
 def _sampled(part: Cubature, cube: Array) -> tuple[Array, Array]:

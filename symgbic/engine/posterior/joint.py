@@ -1,10 +1,9 @@
-"""Joint draws of the groups on the scale of y, for their ranks and their contrasts."""
+"""Joint draws of the groups on the scale of y: first (α, β), and then each group given those."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from symgbic.engine.base import Array
 from symgbic.engine.posterior.draws import Draws
@@ -14,12 +13,43 @@ from symgbic.engine.response.scale import Response
 
 #: About how many conjugate posteriors are drawn from, with one parameter and with more. Each gives
 #: several draws, which cost little more than one.
-_POSTERIORS, _REPLICATES = (40_000, 4000), (4, 16)
-#: With fewer draws of (α, β) for each group, the groups are so many that (α, β) is all but known.
-_FEWEST_DRAWS = 100
-_MOST_DRAWS = 8192
+_POSTERIORS = 40_000, 8000
+#: With several parameters, each posterior is held on 2^this Sobol points, and so many sets of
+#: points take turns, so that their errors average out.
+POINTS_POWER, POINT_SETS = 8, 8
 #: A prior this many times stronger than all the data is a point to them.
 _POINT_PRIOR = 1e8
+
+
+def affordable_draws(strata: Sequence[Stratum], groups: int) -> int:
+    """How many draws of (α, β) each of so many groups can have."""
+    return _POSTERIORS[strata[0].response.model.k > 1] // groups
+
+
+def picked(strata: Sequence[Stratum], count: int) -> Iterator[tuple[Stratum, Array, Array]]:
+    """`count` equally weighted draws of (α, β). For each stratum: their places, and themselves."""
+    # In order of β, so that evenly spaced picks have its distribution.
+    orders = [np.argsort(each.draws.hyper[-1]) for each in strata]
+    weights = [x.share * x.draws.weights[own] for x, own in zip(strata, orders, strict=True)]
+    running = np.cumsum(np.concatenate(weights))
+    picks = running.searchsorted((np.arange(count) + 0.5) / count * running[-1])
+    for stratum, order in zip(strata, orders, strict=True):
+        if (here := (picks >= 0) & (picks < len(order))).any():
+            yield stratum, here, stratum.draws.hyper[:, order[picks[here]]]
+        picks = picks - len(order)
+
+
+def conjugates(response: Response, hyper: Array) -> Mixture:
+    """The conjugate density at each column, as a mixture of one."""
+    hyper = hyper * np.minimum(1, _POINT_PRIOR * response.groups.overall[-1] / np.abs(hyper[-1]))
+    nothing = Draws(np.zeros((len(hyper), 1)), np.ones(1))
+    return Mixture(response.model, hyper, nothing, strict=False)
+
+
+def y_at(response: Response, theta: Array) -> Array:
+    """With a first axis over y's columns in place of θ's components."""
+    flat = theta.reshape(len(theta), -1)
+    return response(flat, response.model.mean(flat)).reshape(-1, *theta.shape[1:])
 
 
 def draw_y(response: Response, hyper: Array, levels: Array) -> Array:
@@ -27,76 +57,41 @@ def draw_y(response: Response, hyper: Array, levels: Array) -> Array:
 
     The result has axes over the columns of y, over those of `hyper` and over the probabilities.
     """
-    model, size = response.model, response.groups.overall[-1]
-    hyper = hyper * np.minimum(1, _POINT_PRIOR * size / np.abs(hyper[-1]))
-    mixture = Mixture(model, hyper, Draws(np.zeros((len(hyper), 1)), np.ones(1)), strict=False)
-    theta = np.empty((model.k, *levels.shape))
-    for some in mixture.on_panels(levels, False) if model.k == 1 else mixture.on_points(8, 1):
-        if some.quantiles is None:
-            below = np.cumsum(some.masses, 1)[:, None, :-1]
-            picked = (below < levels[some.members, :, None]).sum(2)
-            theta[:, some.members] = np.take_along_axis(some.theta, picked[None], 2)
-        else:
+    theta = np.empty((response.model.k, *levels.shape))
+    if len(theta) == 1:
+        for some in conjugates(response, hyper).on_panels(levels, False):
             theta[:, some.members] = some.quantiles
-    flat = theta.reshape(model.k, -1)
-    return response(flat, model.mean(flat)).reshape(-1, *levels.shape)
+        return y_at(response, theta)
+    for seed in range(min(POINT_SETS, len(levels))):
+        part = np.arange(seed, len(levels), POINT_SETS)
+        for some in conjugates(response, hyper[:, part]).on_points(POINTS_POWER, seed):
+            below, members = np.cumsum(some.masses, 1)[:, None, :-1], part[some.members]
+            nodes = (below < levels[members, :, None]).sum(2)
+            theta[:, members] = np.take_along_axis(some.theta, nodes[None], 2)
+    return y_at(response, theta)
 
 
-def even_levels(rows: int, count: int) -> Array:
-    """Each row has one probability in each of `count` equal cells, in an order of its own."""
-    cells = np.tile((np.arange(count) + 0.5) / count, (rows, 1))
-    return np.random.default_rng(0).permuted(cells, axis=1)
+def joint_draws(strata: Sequence[Stratum], members: Array | None, levels: Array) -> Array:
+    """Of some of the distinct groups or, with None, of a new one.
 
-
-def is_affordable(k: int, groups: int) -> bool:
-    return groups * _FEWEST_DRAWS <= _POSTERIORS[k > 1]
-
-
-def joint_draws(strata: Sequence[Stratum], totals: Sequence[Array]) -> Array:
-    """Equally weighted, with axes over y's columns, the groups in `totals` and the draws."""
-    k, p = len(totals[0]) - 1, totals[0].shape[1]
-    count, replicates = min(_POSTERIORS[k > 1] // p, _MOST_DRAWS), _REPLICATES[k > 1]
-    # In order of β, so that evenly spaced picks have its distribution.
-    orders = [np.argsort(each.draws.hyper[-1]) for each in strata]
-    weights = [
-        each.share * each.draws.weights[own] for each, own in zip(strata, orders, strict=True)
-    ]
-    running = np.cumsum(np.concatenate(weights))
-    picks = running.searchsorted((np.arange(count) + 0.5) / count * running[-1])
-    levels, parts = even_levels(p, count * replicates).reshape(p, count, replicates), []
-    for stratum, own, order in zip(strata, totals, orders, strict=True):
-        if (here := (picks >= 0) & (picks < len(order))).any():
-            hyper = stratum.draws.hyper[:, None, order[picks[here]]] + own[:, :, None]
-            rows = levels[:, here].reshape(-1, replicates)
-            values = draw_y(stratum.response, hyper.reshape(k + 1, -1), rows)
-            parts.append(values.reshape(len(values), p, -1))
-        picks = picks - len(order)
+    `levels` has axes over the groups, the draws of (α, β) and the replicates. The result has one
+    over y's columns before those.
+    """
+    parts = []
+    for stratum, here, hyper in picked(strata, levels.shape[1]):
+        totals = 0.0 if members is None else stratum.totals[:, members, None]
+        own = levels[:, here]
+        columns = (hyper[:, None] + totals).reshape(len(hyper), -1)
+        values = draw_y(stratum.response, columns, own.reshape(-1, own.shape[2]))
+        parts.append(values.reshape(-1, *own.shape))
     return np.concatenate(parts, axis=2)
 
 
-def independent_draws(quantiles: Array, levels: Array, probabilities: Array) -> Array:
-    """For very many groups, from each one's quantiles, which are joined on the normal scale."""
-    knots, z = special.ndtri(levels), special.ndtri(probabilities)
-    place = np.interp(z, knots, np.arange(len(knots)))
-    left = np.minimum(place.astype(int), len(knots) - 2)[None]
-    table = np.moveaxis(quantiles, 0, -1)
-    low, high = (np.take_along_axis(table, left + side, 2) for side in (0, 1))
-    return low + (high - low) * (place - left)
-
-
-def rank_quantiles(draws: Array, levels: Array) -> Array:
-    """With a first axis over the levels. The smallest group has rank 1."""
-    ranks = draws.argsort(1).argsort(1) + 1.0
-    return np.quantile(ranks, levels, axis=2, method="inverted_cdf")
-
-
-def rank_among(draws: Array, values: Array) -> Array:
-    """For very many groups, a rank is the expected number of groups at or below a value."""
-    found = [
-        np.sort(each, None).searchsorted(own)
-        for each, own in zip(draws, values.swapaxes(0, 1), strict=True)
-    ]
-    return np.clip(np.round(np.stack(found, 1) / draws.shape[2] + 0.5), 1, draws.shape[1])
+def stratified_levels(rows: int, replicates: int, step: float) -> Array:
+    """Each row has a probability in each of `replicates` equal cells. An irrational `step` moves
+    them from row to row, so that neighbouring rows fill the cells evenly.
+    """
+    return (np.arange(replicates) + (0.5 + step * np.arange(rows)[:, None]) % 1) / replicates
 
 
 def interval_of(ends: Array) -> dict[str, Any]:
@@ -104,24 +99,3 @@ def interval_of(ends: Array) -> dict[str, Any]:
     values = ends.reshape(3, -1)
     rows = values[:, 0] if values.shape[1] == 1 else values
     return dict(zip(("lower", "median", "upper"), rows.tolist(), strict=True))
-
-
-def contrasts_of(
-    labels: Array, draws: Array, reference: Array, levels: Array, margin: float | None
-) -> list[dict[str, Any]]:
-    difference, signs_agree = draws - reference, ((draws >= 0) & (reference >= 0)).all((0, 2))
-    # Two means that have both underflowed are equal.
-    ratios = np.quantile(np.nan_to_num(draws / reference, nan=1.0), levels, axis=2)
-    differences = np.quantile(difference, levels, axis=2)
-    greater = (1 + np.sign(difference)).mean(2) / 2
-    within = None if margin is None else (np.abs(difference) < margin).mean(2)
-    return [
-        {
-            "group": label,
-            "difference": interval_of(differences[..., j]),
-            "ratio": interval_of(ratios[..., j]) if signs_agree[j] else None,
-            "probability_greater": greater[:, j].squeeze().tolist(),
-            "probability_within": None if within is None else within[:, j].squeeze().tolist(),
-        }
-        for j, label in enumerate(labels.tolist())
-    ]

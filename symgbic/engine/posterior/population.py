@@ -4,20 +4,37 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from symgbic.engine.base import Array, Undefined
 from symgbic.engine.family.conjugate import prior_mode
 from symgbic.engine.posterior.draws import weighted_quantiles
-from symgbic.engine.posterior.joint import draw_y
+from symgbic.engine.posterior.joint import (
+    POINTS_POWER,
+    affordable_draws,
+    conjugates,
+    draw_y,
+    interval_of,
+    joint_draws,
+    picked,
+    stratified_levels,
+    y_at,
+)
 from symgbic.engine.posterior.shrunken import Stratum, mixed_quantiles
 from symgbic.engine.priors.half_cauchy import HalfCauchy
+from symgbic.engine.response.scale import Response
 
 #: How many draws of (α, β) are used, over all values of the shared unknowns.
 _POPULATION_DRAWS = 16_384
 #: One standard deviation on each side, were the groups normal.
-_ONE_DEVIATION = 0.158655, 0.841345
-#: How many draws show the spread of the groups at one τ.
-_SPREAD_DRAWS = 256
+_ONE_DEVIATION = np.array([0.158655, 0.841345])
+#: At how many draws of (α, β) the groups' spread is found, where two quantiles of θ give it and
+#: where they do not, and from how many values of θ in that case.
+_TYPICAL_DRAWS, _TYPICAL_POINTS = (2048, 256), 64
+#: The groups' own spread is taken from at most this many.
+_TYPICAL_GROUPS = 2000
+#: The most draws of (α, β) for a new group, and how many draws of it each gives.
+_NEW_DRAWS, _NEW_REPLICATES = 4096, 8
 #: The groups outspread the prior if they pass by this factor its spread at ten times the τ.
 _OUTSPREAD = 1.25
 
@@ -48,39 +65,56 @@ class Population:
         values = [_unit(stratum, centre) / draws.hyper[-1] for stratum, centre, draws in each]
         return weighted_quantiles(np.sqrt(np.concatenate(values)), self.weights, self.levels)
 
-    def typical(self, medians: Array) -> dict[str, Any]:
-        """How far a group typically lies from the centre, at τ's quantiles. A conjugate prior need
-        not spread as τ says, so this is read from its quantiles. `medians` are the groups' own.
+    def typical(self, index: Array) -> dict[str, Any]:
+        """How far a group typically lies from the centre. A conjugate prior need not spread as τ
+        says, so this is read from its quantiles. `index` is each group's among the distinct ones.
         """
-        model, draws = self.response.model, self.draws[0]
-        if model.columns > 1 or model.angles:
-            raise Undefined("y is not one number on a line")
-        weights = np.tile(draws.weights, (model.k, 1))
-        centre = weighted_quantiles(self.centres[0], weights, np.array([0.5])).T
-        tau = self.spread()
-        beta = _unit(self.strata[0], centre) / np.square([*tau, 10 * tau[-1]])
-        levels = np.tile((np.arange(_SPREAD_DRAWS) + 0.5) / _SPREAD_DRAWS, (len(beta), 1))
-        (y,) = draw_y(self.response, np.vstack([model.mean(centre) * beta, beta]), levels)
-        low, high = np.quantile(y, _ONE_DEVIATION, axis=1)
-        kind, values = "difference", np.concatenate([low, high, medians])
-        if (model.k > 1 or model.mean_range is not None) and y.min() >= 0 < medians.min():
-            bounded = model.mean_range is not None and np.isfinite(model.mean_range).all()
-            kind = "odds ratio" if model.discrete and bounded and y.max() <= 1 else "ratio"
-            values = np.log(values / (1 - values) if kind == "odds ratio" else values)
-        low, high, own = np.split(values, [len(low), 2 * len(low)])
-        *sizes, limit = (high - low) / 2
-        ends = dict(
-            zip(
-                ("lower", "median", "upper"),
-                sizes if kind == "difference" else np.exp(sizes),
-                strict=True,
-            )
-        )
-        return {
-            "kind": kind,
-            **{name: float(x) for name, x in ends.items()},
-            "capped": bool(own.std() > _OUTSPREAD * limit),
-        }
+        response, model = self.response, self.response.model
+        if model.columns > 1:
+            raise Undefined("y has several columns")
+        low, high = response.ends
+        kind = "odds ratio" if model.discrete and (low, high) == (0, 1) else "ratio"
+        kind = kind if low >= 0 else "difference"
+        scale = {"odds ratio": special.logit, "ratio": np.log, "difference": np.asarray}[kind]
+
+        def deviations(response: Response, hyper: Array) -> Array:
+            low, high = scale(_one_deviation(response, hyper))
+            # Both ends have left floating point, or y has no mean at them.
+            return np.nan_to_num(np.abs(high - low) / 2, nan=np.inf, posinf=np.inf)
+
+        picks = [*picked(self.strata, _TYPICAL_DRAWS[not response.ordered])]
+        sizes = np.concatenate([deviations(each.response, hyper) for each, _, hyper in picks])
+        ends = np.quantile(sizes, self.levels, method="inverted_cdf")
+        stratum, _, hyper = picks[0]
+        middle = hyper[:, [hyper.shape[1] // 2]]
+        totals = stratum.totals[:, index[:: len(index) // _TYPICAL_GROUPS + 1]]
+        own = scale(y_at(stratum.response, prior_mode(model, middle + totals)[0]))
+        capped = own.std() > _OUTSPREAD * deviations(stratum.response, middle / 100)[0]
+        found = interval_of(ends if kind == "difference" else np.exp(ends))
+        return {"kind": kind, **found, "capped": bool(capped)}
+
+
+def new_group_quantiles(strata: Sequence[Stratum], levels: Array) -> Array:
+    """With a last axis over y's columns."""
+    cells = stratified_levels(min(affordable_draws(strata, 1), _NEW_DRAWS), _NEW_REPLICATES, 2**0.5)
+    draws = joint_draws(strata, None, cells[None]).reshape(-1, 1, cells.size)
+    weights = np.full((1, cells.size), 1 / cells.size)
+    return mixed_quantiles(draws, weights, levels, strata[0].response)[..., 0]
+
+
+def _one_deviation(response: Response, hyper: Array) -> Array:
+    """Two rows: the quantiles of y's mean that are so far from the middle of each prior."""
+    count = hyper.shape[1]
+    if response.ordered:
+        return draw_y(response, hyper, np.tile(_ONE_DEVIATION, (count, 1)))[0].T
+    if response.model.k == 1:
+        y = draw_y(response, hyper, stratified_levels(count, _TYPICAL_POINTS, 0))[0]
+        return np.quantile(y, _ONE_DEVIATION, axis=1, method="hazen")
+    found = np.empty((2, count))
+    for some in conjugates(response, hyper).on_points(POINTS_POWER, 0):
+        y = y_at(response, some.theta)[0]
+        found[:, some.members] = weighted_quantiles(y, some.masses, _ONE_DEVIATION)
+    return found
 
 
 def _unit(stratum: Stratum, centre: Array) -> Any:

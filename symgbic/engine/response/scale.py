@@ -97,6 +97,11 @@ class Response:
         return None if ends is None else Outcome(self.model, known, ends, centre)
 
     @property
+    def ends(self) -> tuple[float, float]:
+        """Those of y's support, where they are known."""
+        return (-math.inf, math.inf) if self._outcome is None else self._outcome.ends
+
+    @property
     def measure(self) -> str:
         angles = len(self.cycles) == self.model.columns
         return "direction" if angles else "median" if self.median else "mean"
