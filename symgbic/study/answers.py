@@ -79,7 +79,7 @@ def _typical(study: Study, result: Any, level: float) -> dict[str, Any] | None:
     # The verdict stands without it, and `posterior` says what goes wrong.
     with suppress(module.ConvergenceError, module.InputError):
         posterior = module.posterior(groups, study.hyperprior, study.theta_0, level)
-        found: dict[str, Any] | None = posterior.quick_typical
+        found: dict[str, Any] | None = posterior.typical
         return found
     return None
 

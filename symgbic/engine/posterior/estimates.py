@@ -40,20 +40,22 @@ class GroupEstimates(HyperPosterior):
         return strata
 
     @computed
+    def _mean_strata(self) -> list[Stratum]:
+        return self._strata_for(median=False)
+
+    @computed
     def _shrunken(self) -> tuple[Shrunken, list[Stratum]]:
         """For each distinct group. The strata are for y's median if it may have no mean."""
         model = self._likeliest.data.model
         try:
-            return shrink(model, strata := self._strata_for(median=False), self._levels), strata
+            return shrink(model, self._mean_strata, self._levels), self._mean_strata
         except NoMean:
             return shrink(model, strata := self._strata_for(median=True), self._levels), strata
 
     @computed
     def _strata(self) -> list[Stratum]:
         """Where y is its own statistic it has a mean, and the groups need not be estimated."""
-        if self._likeliest.data.model.linear:
-            return self._strata_for(median=False)
-        return self._shrunken[1]
+        return self._mean_strata if self._likeliest.data.model.linear else self._shrunken[1]
 
     @computed
     def groups(self) -> dict[str, Array]:

@@ -44,10 +44,9 @@ class Posterior(GroupEstimates):
             raise Undefined(self.reasons["scale_y"])
 
     def _require_order(self) -> None:
-        self._require_scale()
         if self._likeliest.data.model.angles:
             raise Undefined("of two angles neither is the greater")
-        if self._strata[0].response.constant is not None:
+        if self._mean_strata[0].response.constant is not None:
             raise Undefined("the mean of y is the same in every group")
 
     @optional
@@ -68,6 +67,11 @@ class Posterior(GroupEstimates):
         It is `capped` if the groups spread more widely than any conjugate prior can.
         """
         self._require_order()
+        # A verdict quotes this, so the groups are estimated only if y may have no mean.
+        found = Population(self._mean_strata, self._levels).typical(self._distinct[1])
+        if math.isfinite(found["upper"]):
+            return found
+        self._require_scale()
         return self._population.typical(self._distinct[1])
 
     @optional
@@ -82,6 +86,7 @@ class Posterior(GroupEstimates):
         if (reference := self._reference) is None:
             raise Undefined("no group was named to compare the others with")
         self._require_order()
+        self._require_scale()
         labels, index = self._likeliest.groups.labels.tolist(), self._distinct[1]
         found = contrasts_of(self._strata, index[reference], self._levels, self.margin)
         return [{"group": x, **found[index[j]]} for j, x in enumerate(labels) if j != reference]
