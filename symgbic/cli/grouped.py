@@ -15,6 +15,11 @@ lazy from symgbic.study import answers
 lazy from symgbic.study.comparison import compare_studies
 lazy from symgbic.study.grouped import Study
 
+_contrast_options = stacked(
+    click.option("--versus", metavar="LABEL", help="Compare each other group with this one."),
+    click.option("--margin", type=float, help="A difference in y's mean too small to matter."),
+)
+
 
 def _fold_scale(command: Callable[..., Any]) -> Callable[..., Any]:
     """The command gets the scale as part of the hyperprior."""
@@ -78,11 +83,14 @@ def _study_options(several: bool = False) -> Decorator:
 @click.command()
 @_study_options()
 @click.option("--report", "page", type=Path, help="Also write a report, as one HTML file.")
+@_contrast_options
 @click.option("--details", is_flag=True, help="Add grouped EBIC, α̂, β̂ and the reasons in full.")
 @format_option()
-def evidence(page: Path | None, details: bool, **study: Any) -> Displayed:
+def evidence(
+    page: Path | None, details: bool, versus: str | None, margin: float | None, **study: Any
+) -> Displayed:
     """Say whether the groups in DATA differ, from the exact Bayesian evidence."""
-    answer = answers.evidence(Study(**study), page, details)
+    answer = answers.evidence(Study(**study), page, details, versus=versus, margin=margin)
     if page is not None:
         click.echo(f"Wrote {page}.", err=True)
     return answer
@@ -91,12 +99,20 @@ def evidence(page: Path | None, details: bool, **study: Any) -> Displayed:
 @click.command()
 @_study_options()
 @click.option("--level", default=0.9, help="The intervals' probability; 0.9 by default.")
+@_contrast_options
 @click.option("--csv", "table", type=Path, help="Write each group's estimate to this file.")
-@click.option("--details", is_flag=True, help="Add DIC, stochastic complexity and GBIC's terms.")
+@click.option("--details", is_flag=True, help="Add α, β, DIC, complexity and GBIC's terms.")
 @format_option()
-def posterior(level: float, table: Path | None, details: bool, **study: Any) -> Displayed:
+def posterior(
+    level: float,
+    table: Path | None,
+    details: bool,
+    versus: str | None,
+    margin: float | None,
+    **study: Any,
+) -> Displayed:
     """Estimate each group in DATA, and how much the groups differ."""
-    return answers.posterior(Study(**study), level, table, details)
+    return answers.posterior(Study(**study), level, table, details, versus, margin)
 
 
 @click.command()

@@ -6,8 +6,9 @@ from typing import Any
 
 from symgbic.document.display import Displayed
 from symgbic.document.parts import Document, Section, Table
-from symgbic.report.estimates import estimands, meaning
-from symgbic.report.evidence import MAX_GROUPS_SHOWN, Fields, others, shared_table, why
+from symgbic.report import comparisons
+from symgbic.report.estimates import UNNAMED, Columns, Estimand, estimands, meaning
+from symgbic.report.evidence import MAX_GROUPS_SHOWN, Fields, others
 
 _MEANINGS = {"centre": "centre, alpha/beta", "shrinkage": "shrinkage of the median group"}
 _TERMS = {
@@ -29,35 +30,40 @@ class PosteriorReport(Displayed):
     #: The result of a module's `posterior`.
     result: Any
     details: bool = False
+    names: Columns = UNNAMED
 
     def as_dict(self) -> dict[str, Any]:
         return dict(self.result.as_dict())
 
     def document(self) -> Document:
-        fields, groups = self.result.summary(), self.result.groups
-        shown, reasons = estimands(groups, fields["scale_y"]), fields["notes"]
-        notes = [
-            *filter(None, [meaning(self.result, shown)]),
-            f"Hyperprior: {fields['hyperprior']}.",
-        ]
-        if fields["maximum"] is None:
-            notes.append(f"The marginal likelihood has no maximum, {why(reasons, 'maximum')}")
-        if reason := reasons.get("sensitivity"):
-            notes.append(f"Sensitivity: {reason.replace('None', 'undefined')}")
-        tables = []
-        for each in shown:
-            columns = groups["group"], groups["observations"], *each.columns.values()
-            rows = zip(*(column[:MAX_GROUPS_SHOWN] for column in columns), strict=True)
-            tables.append(_table([f"Group's {each.name}", "observations", *each.columns], rows))
+        result, names = self.result, self.names
+        shown, group = estimands(result, names), names.group
+        tables = [_groups(result, each, group) for each in shown]
+        if result.contrasts:
+            each = (x for x in shown if x.of_y)
+            tables += (comparisons.contrast_table(result, x, group, MAX_GROUPS_SHOWN) for x in each)
         if tables:
-            tables[-1] = replace(tables[-1], footer=others(len(groups["group"]), "--csv FILE"))
-        tables += filter(
-            None, [_hyperparameters(fields), shared_table(fields), _sensitivity(fields)]
-        )
-        tables += _details(fields) if self.details else []
-        section = Section(lead=piling(self.result), tables=tables, notes=notes)
-        subtitle = f"the posterior, with {100 * fields['level']:g}% intervals"
-        return Document(fields["family"], subtitle, [section])
+            footer = others(len(result.groups["group"]), "--csv FILE")
+            tables[-1] = replace(tables[-1], footer=footer)
+        tables += filter(None, [comparisons.population_table(result, shown)])
+        notes = [
+            *filter(None, [meaning(result, shown, names)]),
+            *comparisons.contrast_notes(result),
+        ]
+        notes.append(f"Hyperprior: {result.hyperprior}.")
+        if result.sensitivity:
+            tables.append(comparisons.sensitivity_table(result.sensitivity))
+        if "sensitivity" in result.reasons:
+            notes.append(f"Sensitivity: {result.notes['sensitivity'].replace('None', 'undefined')}")
+        if self.details:
+            fields = result.summary()
+            tables += [_hyperparameters(fields), *_details(fields)]
+            if result.maximum is None:
+                reason = result.reasons["maximum"]
+                notes.append(f"The marginal likelihood has no maximum, because {reason}.")
+        lead = [*comparisons.spread_in_words(result), *piling(result)]
+        subtitle = f"the posterior, with {comparisons.interval_name(result)}s"
+        return Document(result.family, subtitle, [Section(lead=lead, tables=tables, notes=notes)])
 
 
 def piling(posterior: Any) -> list[str]:
@@ -79,12 +85,13 @@ def _hyperparameters(fields: Fields) -> Table:
     return _table(["Hyperparameter", "median", "lower", "upper", *given], rows)
 
 
-def _sensitivity(fields: Fields) -> Table | None:
-    rows = fields["sensitivity"] or []
-    rivals = [x for x in ("pooled", "null") if any(row[f"log_bf_{x}"] is not None for row in rows)]
-    cells = [(f"× {row['spread']:g}", *(row[f"log_bf_{x}"] for x in rivals)) for row in rows]
-    header = ["Prior spread of the groups", *(f"log BF, {rival}" for rival in rivals)]
-    return _table(header, cells) if rows else None
+def _groups(posterior: Any, estimand: Estimand, group: str) -> Table:
+    groups = posterior.groups
+    columns = groups["group"], groups["observations"], *estimand.columns.values()
+    first = zip(*(column[:MAX_GROUPS_SHOWN] for column in columns), strict=True)
+    rows = [(*row, *estimand.rank(i)) for i, row in enumerate(first)]
+    header = [group, "observations", *estimand.columns, *["rank"] * bool(estimand.ranks)]
+    return replace(_table(header, rows), caption=f"The {estimand.name} in each group.")
 
 
 def _details(fields: Fields) -> Iterator[Table]:

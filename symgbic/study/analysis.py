@@ -80,10 +80,12 @@ class Analysis(Answer):
             shown = answers.posterior(self.study, level, None, False, versus=versus, margin=margin)
         return Answer(shown.result, self.study, shown)
 
-    def report(self, path: str | os.PathLike[str]) -> None:
+    def report(
+        self, path: str | os.PathLike[str], versus: object = None, margin: float | None = None
+    ) -> None:
         """Write the page of `symgbic evidence --report`."""
         with self.study.own_errors():
-            answers.evidence(self.study, Path(path))
+            answers.evidence(self.study, Path(path), versus=versus, margin=margin)
 
 
 def analyse(

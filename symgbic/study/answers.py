@@ -1,7 +1,6 @@
 """What a study says: its evidence, its posterior, and whether GBIC can be trusted on it."""
 
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,8 @@ from symgbic.document.spreadsheet import as_csv
 from symgbic.engine.base import InputError
 from symgbic.files import refuse_overwriting, write_atomically
 from symgbic.report.check import CheckReport
+from symgbic.report.comparisons import with_contrasts
+from symgbic.report.estimates import Columns
 from symgbic.report.evidence import EvidenceReport, is_binary
 from symgbic.report.posterior import PosteriorReport
 from symgbic.report.wording import Wording, groups_of, quantity_of
@@ -26,7 +27,12 @@ _MOST_FOR_SIZE = 2000
 
 
 def evidence(
-    study: Study, page: Path | None = None, details: bool = False, keep_rows: bool = False
+    study: Study,
+    page: Path | None = None,
+    details: bool = False,
+    keep_rows: bool = False,
+    versus: Any = None,
+    margin: float | None = None,
 ) -> EvidenceReport:
     """With `page`, the HTML report is written there too. Unless it must `keep_rows` for a later
     question, the summary may count equal rows as one.
@@ -37,6 +43,8 @@ def evidence(
         # Otherwise a slip, such as --report before two data files, would overwrite one of them.
         if page.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"Cannot write a report to {page}. End its name in .html.")
+    elif versus is not None or margin is not None:
+        raise InputError("--versus and --margin are for the page. Add --report, or run posterior.")
     general = study.source.is_general
     if general and study.hyperprior != "half-cauchy":
         raise InputError(
@@ -53,9 +61,7 @@ def evidence(
         with_effect(found, module, result, study.hyperprior, study.theta_0),
     )
     if page is not None:
-        level = 0.9
-        sized = replace(wording, typical=_typical(study, result, level), level=level)
-        _write_page(study, page, sized)
+        _write_page(study, page, wording, versus, margin)
     return EvidenceReport(
         result,
         is_binary(module.MODEL, general),
@@ -101,14 +107,28 @@ def _scale_of_y(study: Study, result: Any) -> list[str]:
     ]
 
 
-def posterior(study: Study, level: float, table: Path | None, details: bool) -> PosteriorReport:
-    """With `table`, each group's estimate is written there too, as CSV."""
+def posterior(
+    study: Study,
+    level: float,
+    table: Path | None,
+    details: bool,
+    versus: Any = None,
+    margin: float | None = None,
+) -> PosteriorReport:
+    """With `table`, each group's estimate and contrast is written there too, as CSV."""
     study.source.require_exponential("posterior")
     refuse_overwriting(table, study.data)
-    result = study.module.posterior(study.summary(), study.hyperprior, study.theta_0, level)
+    result = study.module.posterior(
+        study.summary(), study.hyperprior, study.theta_0, level, versus=versus, margin=margin
+    )
     if table is not None:
-        write_atomically(table, as_csv({name: x.tolist() for name, x in result.groups.items()}))
-    return PosteriorReport(result, details)
+        write_atomically(table, as_csv(with_contrasts(result)))
+    return PosteriorReport(result, details, _columns(study))
+
+
+def _columns(study: Study) -> Columns:
+    y = [f"{name} = {study.success}" if study.success else name for name in study.columns]
+    return Columns(y, ", ".join(study.factors) or "row")
 
 
 def check(study: Study, details: bool = False) -> CheckReport:
@@ -118,7 +138,9 @@ def check(study: Study, details: bool = False) -> CheckReport:
     return CheckReport(result.as_dict(), details)
 
 
-def _write_page(study: Study, page: Path, wording: Wording) -> None:
+def _write_page(
+    study: Study, page: Path, wording: Wording, versus: Any, margin: float | None
+) -> None:
     groups = study.summary()
     others = f" and {len(study.data) - 1:,} more" if study.data[1:] else ""
     about = {
@@ -132,7 +154,16 @@ def _write_page(study: Study, page: Path, wording: Wording) -> None:
     if notes := study.reading.log.notes:
         about["Reading"] = " ".join(notes)
     write_report(
-        study.module, groups, page, study.hyperprior, study.theta_0, about=about, wording=wording
+        study.module,
+        groups,
+        page,
+        study.hyperprior,
+        study.theta_0,
+        about=about,
+        versus=versus,
+        margin=margin,
+        wording=wording,
+        columns=_columns(study),
     )
 
 

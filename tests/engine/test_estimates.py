@@ -210,8 +210,8 @@ def test_a_family_of_spreads_shows_its_statistic(tmp_path):
     job = "posterior", data, "--y=y", "--group=g", "--family=laplace", "--set=centre=2.5"
     assert {row["upper_y"] for row in run_json(*job)["groups"]} == {2.5}
     text = run(*job)[1]
-    assert "Group's mean of statistic" in text
-    assert "Group's mean of y" not in text
+    assert "The mean of statistic in each group" in text
+    assert "The mean of y in each group" not in text
 
 
 @pytest.mark.parametrize(

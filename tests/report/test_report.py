@@ -1,6 +1,7 @@
 """The HTML report, its plots, and results in a notebook."""
 
 import base64
+import csv
 import functools
 import html
 import http.server
@@ -59,13 +60,47 @@ def test_the_page_has_the_commands_figures(tmp_path):
     page = path.read_text("utf-8")
     text = words(page).replace("−", "-")
     assert fields["verdict"] in text
-    for name in ("exact", "pooled", "null", "log_bf_pooled", "gbic", "laplace", "bic"):
+    for name in (
+        "exact",
+        "pooled",
+        "null",
+        "log_bf_pooled",
+        "log_bf_mean",
+        "gbic",
+        "laplace",
+        "bic",
+    ):
         assert f" {fields[name]:.3f} " in text
     for row in run_json("posterior", *options)["groups"]:
         cells = "{group} 20 {raw_y:.2f} {median_y:.2f} {lower_y:.2f} to {upper_y:.2f}".format(**row)
         assert cells in " ".join(text.split())
     assert len(pictures(page)) == 5
     assert str(ROOT) not in page
+
+
+def test_contrasts_are_in_the_text_the_csv_and_the_page(tmp_path):
+    data = data_file(tmp_path, "arm,pain", "new,1.5", "new,4", "new,2", "old,5", "old,7", "old,4")
+    job = data, "--family=normal", "--y=pain", "--group=arm", "--versus=old", "--margin=1"
+    fields = run_json("posterior", *job, "--csv", tmp_path / "a.csv")
+    (found,), text = fields["contrasts"], run("posterior", *job)[1]
+    assert run("evidence", *job, "--report", tmp_path / "a.html")[0] == 0
+    page = words((tmp_path / "a.html").read_text("utf-8"))
+    for shown in text, page.partition("Methods")[0].replace("−", "-"):
+        assert "The mean of pain, against old." in shown
+        assert "{probability_greater:.3f} {probability_within:.3f}".format(**found) in " ".join(
+            shown.split()
+        )
+        for name in ("overall", "new_group"):
+            assert f" {fields[name]['median']:.2f} " in shown
+        assert not re.search("[θαβ]|alpha|95%", shown)
+    assert "half-Cauchy prior with scale 0.5" in page
+    assert "has a flat prior" in page
+    assert "alpha" in run("posterior", *job, "--details")[1]
+    with (tmp_path / "a.csv").open(newline="") as file:
+        new, old = csv.DictReader(file)
+    assert (float(new["difference"]), old["difference"]) == (found["difference"]["median"], "")
+    assert "Add --report" in refusal("evidence", *job)
+    assert "Did you mean 'old'" in refusal("posterior", *job, "--versus=olde")
 
 
 def test_a_shared_unknown_has_no_gbic(tmp_path):
@@ -81,7 +116,7 @@ def test_several_statistics_are_named(tmp_path):
     categorical = symgbic.build("categorical")
     groups = categorical.summarize(list("aaabcabbbc"), list("xxxxxyyyyy"))
     text = " ".join(words(written(tmp_path, categorical, groups)).split())
-    assert "The share of “b”. Group n raw median 90% interval y 5 0.60 " in text
+    assert "The share of “b”. group n raw median 90% interval rank y 5 0.60 " in text
 
 
 def test_one_group_has_no_heterogeneity(tmp_path, poisson):
@@ -177,7 +212,7 @@ def test_the_plots_show_the_results(poisson, labelled):
         density, edges, _ = steps.get_data()
         assert density @ np.diff(edges) == pytest.approx(mass, abs=0.02)
     curve = symgbic.plots.sensitivity(posterior, new_axes()).lines[0]
-    assert dict(curve.get_xydata())[1] == pytest.approx(result.log_bf_pooled)
+    assert dict(curve.get_xydata())[0.5] == pytest.approx(result.log_bf_pooled)
     bars = symgbic.plots.errors(result, new_axes()).patches
     expected = np.array([result.laplace, result.gbic, result.bic]) - result.exact
     assert [bar.get_width() for bar in bars] == pytest.approx(expected)

@@ -51,7 +51,9 @@ class HyperPosterior(Result):
             if not (isinstance(result.prior, Explicit) and result.prior.improper):
                 raise
             pieces = []
-        if not pieces or (found[0][2].prior.improper and any(map(_runs_away, pieces))):
+        # A flat centre always has a proper posterior, though two groups give it long tails.
+        doubtful = pieces and isinstance(prior := found[0][2].prior, Explicit) and prior.improper
+        if not pieces or (doubtful and any(map(_runs_away, pieces))):
             raise InputError(
                 "The hyperprior is improper, and with these data so is the posterior. Bound the "
                 "region, or give a density that decays faster."

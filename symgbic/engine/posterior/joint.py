@@ -28,8 +28,7 @@ def affordable_draws(strata: Sequence[Stratum], groups: int) -> int:
 
 def picked(strata: Sequence[Stratum], count: int) -> Iterator[tuple[Stratum, Array, Array]]:
     """`count` equally weighted draws of (α, β). For each stratum: their places, and themselves."""
-    # In order of β, so that evenly spaced picks have its distribution.
-    orders = [np.argsort(each.draws.hyper[-1]) for each in strata]
+    orders = [_in_bands(each.draws.hyper) for each in strata]
     weights = [x.share * x.draws.weights[own] for x, own in zip(strata, orders, strict=True)]
     running = np.cumsum(np.concatenate(weights))
     picks = running.searchsorted((np.arange(count) + 0.5) / count * running[-1])
@@ -37,6 +36,12 @@ def picked(strata: Sequence[Stratum], count: int) -> Iterator[tuple[Stratum, Arr
         if (here := (picks >= 0) & (picks < len(order))).any():
             yield stratum, here, stratum.draws.hyper[:, order[picks[here]]]
         picks = picks - len(order)
+
+
+def _in_bands(hyper: Array) -> Array:
+    """An order by bands of β, and by the centre within each, so that even picks balance both."""
+    bands = hyper[-1].argsort().argsort() // int(np.sqrt(hyper.shape[1]))
+    return np.lexsort([hyper[0] / hyper[-1], bands])
 
 
 def conjugates(response: Response, hyper: Array) -> Mixture:

@@ -98,6 +98,15 @@ class Posterior(GroupEstimates):
         return None if self._reference is None else labels[[self._reference]].tolist()[0]
 
     @property
+    def family(self) -> str:
+        return self._likeliest.data.model.name
+
+    @property
+    def categories(self) -> tuple[Any, ...] | None:
+        """The labels of y's columns, if they are classes."""
+        return self._likeliest.groups.categories
+
+    @property
     def notes(self) -> dict[str, str]:
         notes = super().notes
         if self.sensitivity and "sensitivity" in self.reasons:
@@ -116,7 +125,7 @@ class Posterior(GroupEstimates):
     def summary(self) -> dict[str, Any]:
         """Every field but the groups."""
         fields = {name: getattr(self, name) for name in (*self.FIELDS, "versus", "margin", "notes")}
-        return {"family": self._likeliest.data.model.name, **_without_overflow(fields)}
+        return {"family": self.family, **_without_overflow(fields)}
 
     def _repr_html_(self) -> str:
         spread = [{"quantity": name, **found} for name, found in self.quantiles.items()]

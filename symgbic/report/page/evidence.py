@@ -9,7 +9,7 @@ from symgbic.report.evidence import APPROXIMATIONS, Fields, footnotes, model_row
 from symgbic.report.page.parts import picture, signed
 from symgbic.report.plots.evidence import approximation_errors, errors
 
-_MODELS = {"exact": "A θ for each group", "pooled": "One common θ", "null": "The null"}
+_MODELS = {"exact": "Groups differ", "pooled": "Groups alike", "null": "The null"}
 
 
 def evidence_section(fields: Fields, null: str | None) -> Section:
@@ -18,11 +18,15 @@ def evidence_section(fields: Fields, null: str | None) -> Section:
     if fields["exact"] is None and fields["log_bf_pooled"] is not None:
         factors = [(label.lower(), against) for label, _, against in rows[1:]]
         table = Table((f"{_MODELS['exact']}, against", "log Bayes factor"), factors)
+    tables = [table]
+    if fields["log_bf_mean"] is not None:
+        row = ("Overall mean is not the null's", _nats(fields["log_bf_mean"]))
+        tables.append(Table(("With groups free to differ", "log Bayes factor"), [row]))
     if fields["exact_error"] is None:
         notes = [f"There is no exact value, {why(fields['notes'], 'exact')}"]
     else:
-        notes = footnotes(fields, null)
-    return Section(title="Evidence", tables=[table], notes=notes)
+        notes = footnotes(fields, null, details=False)
+    return Section(title="Evidence", tables=tables, notes=notes)
 
 
 def approximation_section(result: Any, check: CheckReport | None) -> Section:
@@ -35,7 +39,7 @@ def approximation_section(result: Any, check: CheckReport | None) -> Section:
         lead = " ".join(check.finding)
         if (error := check.fields["actual_first_stage_error"]) is not None:
             notes.append(
-                "Laplace's method for the groups' θ, the first stage, errs by "
+                "Laplace's method for the groups, the first stage, errs by "
                 f"{_nats(error, '+')} nats. GBIC also leaves out the hyperprior, a term that does "
                 "not grow with the data. The verdict on the groups uses only the exact value."
             )

@@ -1,5 +1,6 @@
 """The model and the prior, in words for a methods section."""
 
+import math
 from collections.abc import Mapping
 from importlib import metadata
 from typing import Any
@@ -26,18 +27,27 @@ _HYPERPRIORS = {
 _FORMULAS = ("density", "A", "h", "psi", "size", "support", "domain", "prior", "hyperprior")
 
 
-def methods(fields: Fields, spec: Mapping[str, Any], null: str | None, level: float) -> list[str]:
-    """`spec` is the table of the family's file."""
+def methods(
+    fields: Fields, spec: Mapping[str, Any], family: Any, null: str | None, level: float
+) -> list[str]:
+    """`spec` is the table of the family's file, and `family` is its module's `MODEL`."""
     model = [
         f"We modelled {counted(fields['observations'], 'observation')} in "
         f"{counted(fields['groups'], 'group')} with the {fields['family']} "
         f"{'model' if 'prior' in spec else 'family'}, taking the observations as "
         "independent given their group's parameter, and the groups as exchangeable.",
         f"We compared {'two' if null is None else 'three'} models by their marginal likelihoods.",
-        *_priors(fields, spec),
+        *_priors(fields, spec, family),
     ]
     if null is not None:
         model.append(f"Under the third, the null, every group has {null}.")
+    if fields["log_bf_mean"] is not None:
+        model.append(
+            "The verdict on the null is about the overall mean alone. It compares two versions of "
+            "the first model: in one the centre has the null's value, and in the other it departs "
+            "from that, on the scale on which τ is measured, by a Cauchy variable of scale "
+            f"√(τ² + {_scale(fields)}²)."
+        )
     model += [
         f"In every model, {name} is common to all groups and is integrated out under the "
         f"{'' if each['proper'] else 'improper '}prior {each['prior']}."
@@ -55,6 +65,11 @@ def methods(fields: Fields, spec: Mapping[str, Any], null: str | None, level: fl
             f"Estimates are posterior medians under the first model, with central {100 * level:g}% "
             "credible intervals, from importance sampling over the hyperparameters."
         )
+        if _is_default(fields) and family.k == 1 and family.mean_range is None:
+            computing.append(
+                "For the estimates, though not for the Bayes factors, the centre's mean has a flat "
+                "prior."
+            )
     if fields["gbic"] is not None:
         computing.append("GBIC is the criterion of Chakrabarti and Ghosh (2006).")
     return [" ".join(model), with_powers(" ".join(computing))]
@@ -66,7 +81,45 @@ def formulas(spec: Mapping[str, Any]) -> dict[str, str]:
     return {k: ", ".join(map(str, x)) if isinstance(x, list) else str(x) for k, x in stated.items()}
 
 
-def _priors(fields: Fields, spec: Mapping[str, Any]) -> list[str]:
+def _is_default(fields: Fields) -> bool:
+    return bool(fields["hyperprior"].startswith("half-cauchy("))
+
+
+def _scale(fields: Fields) -> str:
+    return str(fields["hyperprior"].partition("(")[2].partition(")")[0])
+
+
+def _half_cauchy(fields: Fields, family: Any) -> list[str]:
+    centre = "is worth one observation"
+    if family.k > 1:
+        spread = f"β = {family.k}u / τ², where u is the size of one observation"
+        if family.categorical or (family.total is not None and family.discrete):
+            spread = f"β = 1 / (gτ²), where g^{family.k} is the product of the overall shares"
+    else:
+        means = "means" if family.linear else "means of ψ(y)"
+        what = f"{means}, in standard deviations of one typical observation"
+        if family.mean_range is not None:
+            low, high = family.mean_range
+            centre = "has one unit of information on that scale"
+            what = f"{means} on the logit scale of their range"
+            if math.isinf(high - low):
+                end = high if math.isinf(low) else low
+                what = f"{means} on the log scale" + f" of their distance from {end:g}" * bool(end)
+        spread = (
+            f"β is proportional to 1 / τ², where τ, while it is small, is the "
+            f"standard deviation of the groups' {what}"
+        )
+    return [
+        _CONJUGATE,
+        f"Its centre α / β is the overall mean, and {spread}.",
+        f"The spread τ has a half-Cauchy prior with scale {_scale(fields)}.",
+        "Independently of τ, the centre has a conjugate prior about the overall mean of the data, "
+        f"which {centre}.",
+        "The second model is τ = 0: all groups share one θ, with the centre's prior.",
+    ]
+
+
+def _priors(fields: Fields, spec: Mapping[str, Any], family: Any) -> list[str]:
     words = fields["hyperprior"]
     if "prior" in spec:
         return [
@@ -74,8 +127,10 @@ def _priors(fields: Fields, spec: Mapping[str, Any]) -> list[str]:
             f"the prior {spec['prior']}, whose hyperparameters have the density {words}.",
             _AS_ONE_GROUP,
         ]
+    if _is_default(fields):
+        return _half_cauchy(fields, family)
     if words.startswith("jzs("):
-        scale = words.removeprefix("jzs(").partition(")")[0]
+        scale = _scale(fields)
         return [
             "Under the first model, that of Rouder, Morey, Speckman and Province (2012), the "
             "groups' means θ are independent N(c, gσ²), where g is inverse gamma with shape 1/2 "

@@ -3,6 +3,7 @@
 import os
 import tomllib
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -17,6 +18,7 @@ from symgbic.engine.base import InputError
 from symgbic.files import write_atomically
 from symgbic.report import evidence as words
 from symgbic.report.check import CheckReport
+from symgbic.report.estimates import UNNAMED, Columns
 from symgbic.report.page import posterior as sections
 from symgbic.report.page.evidence import approximation_section, evidence_section
 from symgbic.report.page.methods import formulas, methods
@@ -33,12 +35,15 @@ def write_report(
     level: float = 0.9,
     *,
     about: Mapping[str, str] | None = None,
+    versus: Any = None,
+    margin: float | None = None,
     wording: Wording | None = None,
+    columns: Columns = UNNAMED,
 ) -> Any:
     """Write one self-contained HTML page on `groups`, and return their evidence.
 
     `module` is the built family that summarised them. `about` holds facts to list under the
-    title, such as where the data came from.
+    title, such as where the data came from. `versus` and `margin` are those of `posterior`.
     """
     check_output(path := Path(path))
     if not hasattr(module, "evidence"):
@@ -47,24 +52,30 @@ def write_report(
     if is_general := "prior" in spec:
         if hyperprior != "half-cauchy":
             raise InputError(f"{spec['name']} states its own hyperprior. Leave out `hyperprior`.")
+        if versus is not None or margin is not None:
+            raise InputError(f"{spec['name']} has no contrasts. Leave out versus and margin.")
         result = module.evidence(groups, null=null)
     else:
         result = module.evidence(groups, hyperprior, null)
     fields, stated = words.fields_of(result), _null_in_words(null)
     binary = words.is_binary(module.MODEL, is_general)
+    wording = wording or Wording()
     if is_general:
         reason = "This needs a conjugate prior, and is left out."
         others = [sections.maxima_section(fields), *_left_out(reason)]
     else:
         try:
-            posterior = module.posterior(groups, hyperprior, null, level)
-            others = _posterior_sections(posterior, fields, spec, binary)
+            posterior = module.posterior(
+                groups, hyperprior, null, level, versus=versus, margin=margin
+            )
+            others = _posterior_sections(posterior, fields, spec, binary, wording, columns)
+            wording = replace(wording, typical=posterior.typical, level=level)
         except module.ConvergenceError as error:
             reason = f"This is left out, because the posterior did not converge. {error}"
             others = _left_out(reason, sections.ESTIMATES)
     can_check = not is_general and result.exact is not None and not result.shared
     check = CheckReport(module.check(groups, hyperprior, null).as_dict()) if can_check else None
-    findings = words.findings(fields, binary, wording or Wording())
+    findings = words.findings(fields, binary, wording)
     if fields["log_bf_pooled"] is None:
         findings = [[f"There is no verdict, {words.why(fields['notes'], 'log_bf_pooled')}"]]
     document = Document(
@@ -80,7 +91,7 @@ def write_report(
         groups=counted(fields["groups"], "group"),
         description=spec.get("description", ""),
         about=about or {},
-        methods=methods(fields, spec, stated, level),
+        methods=methods(fields, spec, module.MODEL, stated, level),
         formulas=formulas(spec),
     )
     write_atomically(path, page)
@@ -88,13 +99,20 @@ def write_report(
 
 
 def _posterior_sections(
-    posterior: Any, fields: words.Fields, spec: words.Fields, binary: bool
+    posterior: Any,
+    fields: words.Fields,
+    spec: words.Fields,
+    binary: bool,
+    wording: Wording,
+    columns: Columns,
 ) -> list[Section]:
-    estimates = sections.estimates_section(posterior, fields, spec)
+    found = [sections.estimates_section(posterior, fields, spec, columns)]
+    if posterior.versus is not None:
+        found.append(sections.contrasts_section(posterior, columns))
     if words.obstacle_to_verdict(fields, binary):
-        return [estimates, *_left_out("These data cannot show a difference, so this is left out.")]
-    spread = sections.heterogeneity_section(posterior)
-    return [estimates, spread, sections.sensitivity_section(posterior, fields)]
+        return [*found, *_left_out("These data cannot show a difference, so this is left out.")]
+    spread = sections.heterogeneity_section(posterior, columns)
+    return [*found, spread, sections.sensitivity_section(posterior, fields, wording)]
 
 
 def _left_out(reason: str, *also: str) -> list[Section]:

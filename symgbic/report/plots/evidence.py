@@ -6,26 +6,23 @@ import numpy as np
 lazy from matplotlib.axes import Axes
 
 from symgbic.engine.base import InputError
+from symgbic.report.comparisons import rivals, setting, setting_name
 from symgbic.report.evidence import APPROXIMATIONS
 from symgbic.report.plots.style import BLUE, GREY, ORANGE, legend_above, prepared, require_result
 
 _NEAR = 20
-_RIVALS = {
-    "pooled": ("against one common θ", BLUE, "o-"),
-    "null": ("against the null", ORANGE, "s--"),
-}
+_LOOKS = (BLUE, "o-"), (ORANGE, "s--")
 
 
 def sensitivity(posterior: Any, axes: Axes | None = None) -> Axes:
-    """The log Bayes factors as the prior spread of the groups is scaled."""
-    require_result(posterior, "sample", "posterior()")
+    """The log Bayes factors against the scale of the prior on the groups' spread."""
+    require_result(posterior, "overall", "posterior()")
     if (rows := posterior.sensitivity) is None:
         raise InputError("An improper hyperprior has no Bayes factors to plot. Give a proper one.")
-    axes, spreads = prepared(axes), [row["spread"] for row in rows]
-    for name, (label, colour, marks) in _RIVALS.items():
-        values = np.array([row[f"log_bf_{name}"] for row in rows], float)
-        if np.isfinite(values).any():
-            axes.plot(spreads, values, marks, color=colour, markersize=5, label=label)
+    axes, spreads = prepared(axes), [row["scale"] or row["spread"] for row in rows]
+    for (name, label), (colour, marks) in zip(rivals(rows).items(), _LOOKS, strict=False):
+        values = np.array([row[name] for row in rows], float)
+        axes.plot(spreads, values, marks, color=colour, markersize=5, label=label)
     low, high = axes.dataLim.intervaly
     # From far away, the band would flatten the curve.
     if low < _NEAR and high > -_NEAR:
@@ -33,11 +30,11 @@ def sensitivity(posterior: Any, axes: Axes | None = None) -> Axes:
         axes.axhline(0, color=GREY, linewidth=0.8, zorder=1)
     axes.ticklabel_format(axis="y", useOffset=False)
     axes.set_xscale("log")
-    axes.set_xticks(spreads, [f"× {spread:g}" for spread in spreads])
+    axes.set_xticks(spreads, [*map(setting, rows)])
     axes.minorticks_off()
     axes.use_sticky_edges = False
     axes.margins(0.08)
-    axes.set(xlabel="prior spread of the groups", ylabel="log Bayes factor that groups differ")
+    axes.set(xlabel=setting_name(rows), ylabel="log Bayes factor")
     legend_above(axes)
     return axes
 

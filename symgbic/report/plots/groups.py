@@ -6,7 +6,7 @@ import numpy as np
 lazy from matplotlib.axes import Axes
 
 from symgbic.engine.base import Array, InputError
-from symgbic.report.estimates import estimands
+from symgbic.report.estimates import UNNAMED, Columns, estimands
 from symgbic.report.plots.style import (
     BLUE,
     GREY,
@@ -24,18 +24,25 @@ MAX_DRAWN = 2000
 _LONGEST_LABEL = 22
 
 
-def estimates(posterior: Any, axes: Axes | None = None, *, component: int = 1) -> Axes:
+def estimates(
+    posterior: Any, axes: Axes | None = None, *, component: int = 1, names: Columns = UNNAMED
+) -> Axes:
     """The groups in order of their posterior medians, with intervals and raw estimates."""
-    table, name = _ranked(posterior, component)
+    table, name = _ranked(posterior, component, names)
     axes, interval = prepared(axes), f"{100 * posterior.level:g}% interval"
     (_labelled if len(table["group"]) <= MAX_LABELLED else _ranks)(axes, table, name, interval)
+    if len(table["group"]) <= MAX_LABELLED:
+        axes.set_ylabel(_short(names.group))
+    _as_text(axes)
     legend_above(axes, 3)
     return axes
 
 
-def shrinkage(posterior: Any, axes: Axes | None = None, *, component: int = 1) -> Axes:
+def shrinkage(
+    posterior: Any, axes: Axes | None = None, *, component: int = 1, names: Columns = UNNAMED
+) -> Axes:
     """Posterior medians against raw estimates. A group on the diagonal is not shrunk."""
-    table, name = _ranked(posterior, component)
+    table, name = _ranked(posterior, component, names)
     axes, raw, estimate = prepared(axes), table["raw"], table["median"]
     if len(raw) <= MAX_LABELLED:
         axes.vlines(raw, table["lower"], table["upper"], color=PALE, linewidth=1.5)
@@ -46,19 +53,20 @@ def shrinkage(posterior: Any, axes: Axes | None = None, *, component: int = 1) -
     middle = float(np.median(estimate))
     axes.axline((middle, middle), slope=1, ls="--", color=GREY, lw=1, label="no shrinkage")
     axes.set(xlabel=f"raw {name}", ylabel=f"{name}, posterior median")
+    _as_text(axes)
     legend_above(axes)
     return axes
 
 
-def _ranked(posterior: Any, component: int) -> tuple[dict[str, Array], str]:
+def _ranked(posterior: Any, component: int, names: Columns) -> tuple[dict[str, Array], str]:
     """One component's columns in order of the median, and its name."""
-    require_result(posterior, "sample", "posterior()")
-    shown = dict(enumerate(estimands(posterior.groups, posterior.scale_y), 1))
+    require_result(posterior, "overall", "posterior()")
+    shown = dict(enumerate(estimands(posterior, names), 1))
     if component not in shown:
         raise InputError(f"There is no component {component!r}. Give 1 to {len(shown)}.")
     table = shown[component].columns | {"group": posterior.groups["group"]}
     order = np.argsort(table["median"], kind="stable")
-    return {key: column[order] for key, column in table.items()}, shown[component].name
+    return {key: column[order] for key, column in table.items()}, _printable(shown[component].name)
 
 
 def _labelled(axes: Axes, table: dict[str, Array], name: str, interval: str) -> None:
@@ -71,7 +79,7 @@ def _labelled(axes: Axes, table: dict[str, Array], name: str, interval: str) -> 
     axes.set_yticks(rows, [*map(_short, table["group"])], parse_math=False, usetex=False)
     axes.tick_params(axis="y", length=0)
     axes.locator_params(axis="x", nbins=5)
-    axes.set(xlabel=f"group's {name}", ylabel="group", ylim=(-0.7, len(rows) - 0.3))
+    axes.set(xlabel=name, ylim=(-0.7, len(rows) - 0.3))
 
 
 def _ranks(axes: Axes, table: dict[str, Array], name: str, interval: str) -> None:
@@ -88,7 +96,7 @@ def _ranks(axes: Axes, table: dict[str, Array], name: str, interval: str) -> Non
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.locator_params(axis="x", nbins=5)
     drawn = f" ({len(kept):,} of {count:,} drawn)" if len(kept) < count else ""
-    axes.set(xlabel=f"rank of the group{drawn}{beyond}", ylabel=f"group's {name}")
+    axes.set(xlabel=f"rank of the group{drawn}{beyond}", ylabel=name)
 
 
 def _dot_size(count: int) -> float:
@@ -110,4 +118,14 @@ def _short(label: Any) -> str:
     text, half = str(label), _LONGEST_LABEL // 2
     if len(text) > _LONGEST_LABEL:
         text = f"{text[:half]}…{text[1 - half :]}"
+    return _printable(text)
+
+
+def _as_text(axes: Axes) -> None:
+    """The axes are named for the user's columns, which are no formulas."""
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.label.set(parse_math=False, usetex=False)
+
+
+def _printable(text: str) -> str:
     return "".join(x if x.isprintable() else " " for x in text)

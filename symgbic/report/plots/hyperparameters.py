@@ -13,7 +13,7 @@ _BINS = 30
 
 def heterogeneity(posterior: Any, axes: Axes | None = None) -> Axes:
     """The posterior density of the median group's shrinkage, β / (β + r̄)."""
-    require_result(posterior, "sample", "posterior()")
+    require_result(posterior, "overall", "posterior()")
     axes, found = prepared(axes), posterior.quantiles["shrinkage"]
     values, weights = posterior.sample["shrinkage"], posterior.sample["weight"]
     low, high = weighted_quantiles(values, weights, np.array([2e-4, 1 - 2e-4]))
