@@ -21,7 +21,7 @@ def exact(data: Workload, default: bool = False) -> Any:
 
 
 def _exact(module: Any, data: Workload, default: bool) -> Any:
-    prior = "shrinkage" if default else module.Uniform(alpha=data.box.alpha, beta=data.box.beta)
+    prior = "half-cauchy" if default else module.Uniform(alpha=data.box.alpha, beta=data.box.beta)
     return module.evidence(module.summarize(data.y, data.group), prior)
 
 

@@ -12,6 +12,8 @@ from benchmarks.workloads import Array, Workload
 
 # The log likelihood of (α, β) with all its constants, and a moment estimate of (α, β).
 Collapsed = tuple[Callable[[Array], float], tuple[float, float]]
+#: Of the default hyperprior's half-Cauchy.
+_SCALE = 0.5
 
 
 def numpy_laplace(workload: Workload) -> float:
@@ -29,14 +31,14 @@ def numpy_laplace(workload: Workload) -> float:
 def numpy_dblquad(workload: Workload) -> float:
     """log m₂ under the default hyperprior, by adaptive quadrature on a box around the mode."""
     log_likelihood, (_, beta) = collapse(workload)
-    prior = _Shrinkage(workload)
+    prior = _HalfCauchy(workload)
 
     def log_posterior(x: Array) -> float:
         beta = np.exp(x[0])
         alpha = beta * prior.mean_at(x[1])
         return log_likelihood(np.array([alpha, beta])) + prior.log_density(beta, x[1])
 
-    start = np.log(min(beta, 100 * prior.size)), prior.centre
+    start = np.log(min(beta, 1e4 * prior.size)), prior.centre
     fit = minimize(lambda x: -log_posterior(x), start, method="Nelder-Mead")
     root = np.linalg.cholesky(np.linalg.inv(-_hessian(log_posterior, fit.x, -fit.fun)))
 
@@ -56,36 +58,43 @@ def nested_sampling(workload: Workload, default: bool) -> float:
 
     log_likelihood = collapse(workload)[0]
     low, high = np.transpose([workload.box.alpha, workload.box.beta])
-    transform = _Shrinkage(workload).from_cube if default else lambda u: low + u * (high - low)
+    transform = _HalfCauchy(workload).from_cube if default else lambda u: low + u * (high - low)
     sampler = dynesty.NestedSampler(log_likelihood, transform, 2, rstate=np.random.default_rng(0))
     sampler.run_nested(print_progress=False)
     return float(sampler.results.logz[-1])
 
 
-class _Shrinkage:
+class _HalfCauchy:
     """The default hyperprior, over log β and the log odds or log of the centre's mean."""
 
     def __init__(self, workload: Workload) -> None:
         self.family, self.mean = workload.family, float(workload.y.mean())
-        self.size = float(np.median(np.bincount(workload.group)))
+        #: The β of the centre's prior.
+        self.size = self.unit(self.mean)
         self.centre = logit(self.mean) if self.family == "bernoulli" else np.log(self.mean)
 
     def mean_at(self, x: float) -> float:
         return expit(x) if self.family == "bernoulli" else np.exp(x)
 
+    def unit(self, mean: float) -> float:
+        """β τ²."""
+        if self.family == "bernoulli":
+            return 1 / (mean * (1 - mean))
+        return 1 / mean if self.family == "poisson" else 1.0
+
     def log_density(self, beta: float, x: float) -> float:
-        share = beta / (beta + self.size)
-        s, a = share * self.size, share * self.size * self.mean
+        s, a = self.size, self.size * self.mean
         if self.family == "bernoulli":
             centre = a * x - s * np.logaddexp(0, x) - betaln(a, s - a)
         elif self.family == "poisson":
             centre = a * (x + np.log(s)) - s * np.exp(x) - gammaln(a)
         else:
             centre = (s + 1) * (np.log(a) - x) - a * np.exp(-x) - gammaln(s + 1)
-        return centre + np.log(share * self.size / (beta + self.size))
+        ratio = np.sqrt(self.unit(self.mean_at(x)) / beta) / _SCALE
+        return centre - np.log(np.pi * (ratio + 1 / ratio))
 
     def from_cube(self, u: Array) -> Array:
-        s, beta = u[0] * self.size, self.size * u[0] / (1 - u[0])
+        s, tau = self.size, _SCALE * np.tan(np.pi * u[0] / 2)
         if self.family == "bernoulli":
             mean = betaincinv(s * self.mean, s * (1 - self.mean), u[1])
         elif self.family == "poisson":
@@ -93,7 +102,8 @@ class _Shrinkage:
         else:
             mean = s * self.mean / gammaincinv(s + 1, u[1])
         most = 1 - 1e-15 if self.family == "bernoulli" else np.inf
-        return np.array([beta * min(max(mean, 1e-300), most), beta])
+        mean = min(max(mean, 1e-100), most)
+        return np.array([mean, 1]) * self.unit(mean) / tau**2
 
 
 def collapse(workload: Workload) -> Collapsed:

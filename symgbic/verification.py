@@ -19,6 +19,8 @@ from symgbic.derivation.quadrature import log_integral
 from symgbic.derivation.records import Derivation
 from symgbic.derivation.trials import trials
 from symgbic.engine.base import Array, stack
+from symgbic.engine.family.newton import invert_mean
+from symgbic.engine.priors.half_cauchy import DEFAULT_SCALE
 from symgbic.lower.accuracy import scattered, worst_entry, worst_error
 from symgbic.lower.reference import Reference
 from symgbic.source import Source
@@ -185,16 +187,16 @@ def _evidence(module: ModuleType) -> _Row:
     totals = np.array([r * model.mean(theta)[0], r])
     groups = module.Groups(model, np.arange(len(r)), totals, r, 0.0, 0.0)
     try:
-        found = module.evidence(groups, hyperprior="shrinkage").exact
+        found = module.evidence(groups).exact
     except module.InputError, module.ConvergenceError:
         found = math.inf
     return _row("evidence", abs(found - _evidence_on_grid(model, totals)), [], 1, _WRONG)
 
 
 def _evidence_on_grid(model: Any, totals: Array) -> float:
-    """The shrinkage hyperprior's evidence, by plain sums over one fixed grid of θ.
+    """The default hyperprior's evidence, by plain sums over one fixed grid of θ.
 
-    It uses A and A′ alone: no normaliser, MLE, interpolation or adaptive rule.
+    It uses A, A′ and A″, and one MLE: no normaliser, interpolation or adaptive rule.
     """
     # Steps of a quarter of a standard error, which widen until they reach 200 on the line.
     t, step = np.linspace(-6, 6, 301, retstep=True)
@@ -204,20 +206,28 @@ def _evidence_on_grid(model: Any, totals: Array) -> float:
     log_weight = (log_slope + np.log(step * np.cosh(t)))[kept]
     theta, A, mean, size = theta[kept], A[kept], mean[kept], totals[1, 0]
 
-    def log_prior(centre: Array, beta: float) -> Array:
-        return special.log_softmax(beta * (centre[:, None] * theta + A) + log_weight, axis=1)
+    def log_prior(centre: Array, beta: Array) -> Array:
+        exponent = beta[:, None] * (centre[:, None] * theta + A)
+        return special.log_softmax(exponent + log_weight, axis=1)
+
+    def unit(at: Array) -> Array:
+        if model.mean_range is None:
+            return np.ones_like(at)
+        (low, high), m = model.mean_range, model.mean([at])[0]
+        return np.asarray(model.variance([at])[0, 0] * (1 / (m - low) + 1 / (high - m)) ** 2)
 
     log_likelihood = totals.T @ [theta, A]
     peaks = log_likelihood.max(1, keepdims=True)
     likelihood, overall = np.exp(log_likelihood - peaks).T, totals[:1].mean(1) / size
-    # Where β = 0 is proper, the integrand falls only as β does.
-    log_odds, odds_step = np.linspace(-23, 7, 101, retstep=True)
-    terms = []
-    for odds in np.exp(log_odds):
-        marginal = np.log(np.exp(log_prior(mean, size * odds)) @ likelihood).sum(1)
-        share = odds / (1 + odds)
-        terms.append(marginal + log_prior(overall, size * share)[0] + np.log(share * (1 - share)))
-    return float(special.logsumexp(np.fmax(terms, -np.inf)) + np.log(odds_step) + peaks.sum())
+    log_centre = log_prior(overall, unit(invert_mean(model, overall[None])[0]))[0]
+    # Where β = 0 is proper, the integrand falls only as 1 / τ does.
+    log_taus, tau_step = np.linspace(-6, 18, 161, retstep=True)
+    units, terms = unit(theta), []
+    for tau in np.exp(log_taus):
+        marginal = np.log(np.exp(log_prior(mean, units / tau**2)) @ likelihood).sum(1)
+        half_cauchy = 2 / np.pi / (tau / DEFAULT_SCALE + DEFAULT_SCALE / tau)
+        terms.append(marginal + log_centre + np.log(half_cauchy))
+    return float(special.logsumexp(np.fmax(terms, -np.inf)) + np.log(tau_step) + peaks.sum())
 
 
 def _worst(kernel: str, errors: list[float], points: Array, target: float) -> _Row:

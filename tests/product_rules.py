@@ -6,6 +6,8 @@ import numpy as np
 import sympy as sp
 from scipy.special import expit, logsumexp, softmax
 
+from tests.oracle.half_cauchy import tau_rule
+
 #: Nodes along each axis, by the number of axes.
 Y_NODES = {1: 601, 2: 241, 3: 101}
 THETA_NODES = {1: 240, 2: 80, 3: 44}
@@ -158,10 +160,11 @@ class Textbook:
             total += self.log_h(y).sum() + self.log_mass(hyper + totals[:, None])
         return logsumexp(total, b=product([weights / 2] * len(box)).prod(0))
 
-    def log_shrinkage_evidence(self, samples, A, mean):
+    def log_default_evidence(self, samples, A, mean, unit):
         """log m₂ under the default hyperprior, for one parameter.
 
-        It reaches tails where the file's A cancels, so A and the mean map are the caller's.
+        It reaches tails where the file's A cancels, so A, the mean and the unit of information at
+        θ are the caller's. `unit()` is that at the overall mean.
         """
         t, step = np.linspace(-6.5, 6.5, 2000, retstep=True)
         # A weak prior that is centred beside an end of the means has a very long tail.
@@ -178,14 +181,13 @@ class Textbook:
         totals = np.array([(self.psi(y).sum(), self.size * y.shape[1]) for y in samples])
         log_likelihood = totals @ statistics
         likelihood = softmax(log_likelihood, axis=1).T
-        size, overall = np.median(totals[:, 1]), totals.sum(0) / totals[:, 1].sum()
-        nodes, weights = np.polynomial.legendre.leggauss(24)
-        root, terms, every = (nodes + 1) / 2, [], 8
-        # In the root of the shrinkage factor, the integrand is smoother at zero.
-        for B in root**2:
-            exponent = np.outer(means[::every], statistics[0]) + statistics[1]
-            priors = softmax(size * B / (1 - B) * exponent + log_weight, axis=1)
-            centres = softmax(size * B * overall @ statistics + log_weight)[::every] * every
-            terms.append(centres @ (priors @ likelihood).prod(1))
+        overall, every = totals.sum(0) / totals[:, 1].sum(), 8
+        centres = softmax(unit() * overall @ statistics + log_weight)[::every] * every
+        at = every * np.flatnonzero(centres > 1e-14)
+        exponent = unit(statistics[0, at])[:, None] * (np.outer(means[at], statistics[0]) + statistics[1])
+        (taus, weights), terms = tau_rule(0.1), []
+        for tau in taus:
+            priors = softmax(exponent / tau**2 + log_weight, axis=1)
+            terms.append(centres[at // every] @ (priors @ likelihood).prod(1))
         constant = self.log_h(np.hstack(samples)).sum() + logsumexp(log_likelihood, axis=1).sum()
-        return constant + np.log(np.dot(terms, weights * root))
+        return constant + np.log(np.dot(terms, weights))

@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 from scipy import integrate, optimize, special, stats
 
-from tests.oracle import TRIANGLE, log_evidence, log_pooled, uniform
+from tests.oracle import TRIANGLE, log_bf_mean, log_default_density, log_evidence, log_pooled, uniform
 from tests.oracle.criteria import criteria
+from tests.oracle.half_cauchy import scale_of
 from tests.oracle.test_oracle import PUMPS, hyperprior_from
 from tests.support import SHARED, needs_real_data, run_json
 
@@ -29,6 +30,12 @@ CASES = [
     ("insect_sprays", "poisson count spray -", uniform((1, 10), (1, 8)), None),
     ("aircon_proschan", "exponential time aircraft -", uniform((100, 4000), (0, 40)), -0.01),
     ("eight_schools", "normal y - sigma=sigma", uniform((-0.2, 1), (0.005, 0.2)), 0),
+    ("surgical", "binomial y - trials=K", "half-cauchy", -2),
+    ("cancer_mortality", "binomial y - trials=n", "half-cauchy(0.02)", None),
+    ("horse_kicks", "poisson deaths corps -", "half-cauchy", 0),
+    ("pumps", "poisson x - exposure=t", "half-cauchy", None),
+    ("aircon_proschan", "exponential time aircraft -", "half-cauchy", -0.01),
+    ("eight_schools", "normal y - sigma=sigma", "half-cauchy", 0),
 ]
 NULL_DENSITIES = {
     "binomial": lambda y, theta, trials: stats.binom.logpmf(y, trials, special.expit(theta)),
@@ -53,6 +60,8 @@ def by_hand(data, prior):
     def log_density(alpha, beta):
         if prior == "shrinkage":
             return -np.inf
+        if isinstance(prior, str):
+            return log_default_density(*data, scale_of(prior))(alpha, beta)
         low, high = prior.beta(alpha) if callable(prior.beta) else prior.beta
         inside = prior.alpha[0] < alpha < prior.alpha[1] and low < beta < high
         return prior.log_density(alpha, beta) if inside else -np.inf
@@ -68,11 +77,13 @@ def test_evidence_and_its_approximations(twins, name, words, prior, null):
     options["--hyperprior"] = getattr(prior, "text", prior)
     family, y, _, known = data = problem(path, options)
     expected = by_hand(data, prior) | {"exact": log_evidence(*data, prior)}
-    if prior == "shrinkage":
+    if isinstance(prior, str):
         expected["pooled"] = log_pooled(*data, prior)
     if null is not None:
         options["--null"] = null
         expected["null"] = NULL_DENSITIES[family](y, null, **known).sum()
+        if prior == "half-cauchy":
+            expected["log_bf_mean"] = log_bf_mean(*data, prior, null)
     result = run_json("evidence", path, *(f"{flag}={word}" for flag, word in options.items()))
     for field, value in expected.items():
         assert result[field] == pytest.approx(value, abs=1e-6), field
@@ -116,6 +127,54 @@ def test_jzs_is_the_anova_bayes_factor(twins, name, y, group):
     data = twins / f"{name}.csv", "--y", y, "--group", group
     fields = run_json("evidence", *data, "--family", "normal", "--hyperprior", "jzs(0.5)")
     assert fields["log_bf_pooled"] == pytest.approx(expected, abs=1e-6)
+
+
+def test_the_default_on_normal_groups_with_sigma_unknown(twins):
+    """Given σ, the group means are normal about ȳ, with the covariance σ² ((1/n + τ²) I + 11ᵀ)."""
+    table = pd.read_csv(twins / "dyestuff.csv")
+    means = table.groupby("Batch").Yield.transform("mean")
+    within, between = ((table.Yield - means) ** 2).sum(), means.var(ddof=0) * 30
+
+    def log_given(tau):  # Six groups of five, and σ integrated out.
+        spread = 1 + 5 * tau**2
+        log_det = 5 * np.log(spread) + np.log(spread + 30)
+        return -log_det / 2 - 15 * np.log(within + between / spread)
+
+    def ratio(tau):
+        return np.exp(log_given(tau) - log_given(0)) * stats.halfcauchy.pdf(tau, scale=0.5)
+
+    expected = np.log(integrate.quad(ratio, 0, np.inf, epsrel=1e-10)[0])
+    data = twins / "dyestuff.csv", "--y", "Yield", "--group", "Batch", "--family", "normal"
+    assert run_json("evidence", *data)["log_bf_pooled"] == pytest.approx(expected, abs=1e-6)
+
+
+def test_the_default_on_three_categories(twins):
+    """By a trapezoid rule in log τ and the centre's two log odds."""
+    table = pd.read_csv(twins / "housing.csv")
+    counts = table.pivot_table("Freq", "Type", "Sat", aggfunc="sum").to_numpy()
+    shares = counts.sum(0) / counts.sum()
+    ticks = np.arange(-5, 5.1, 0.2)
+    axis, log_step = 0.1 * np.sinh(ticks), np.log(0.02 * np.cosh(ticks))
+    offsets = np.array([*np.meshgrid(axis, axis), np.zeros((len(axis),) * 2)]).reshape(3, -1).T
+    centre = special.softmax(np.log(shares) + offsets, axis=1)
+    weight = np.log(centre) @ shares - special.gammaln(shares).sum()
+    weight += np.add.outer(log_step, log_step).ravel()
+
+    def log_given(tau):
+        alpha = centre[:, None] / np.sqrt(shares.prod()) / tau**2
+        rising = special.gammaln(alpha + counts) - special.gammaln(alpha)
+        whole = special.gammaln(alpha.sum(2) + counts.sum(1)) - special.gammaln(alpha.sum(2))
+        return special.logsumexp((rising.sum(2) - whole).sum(1) + weight)
+
+    # The integrand is even in τ, so the midpoints of this map need no nodes near 0.
+    steps = np.arange(0.1, 9, 0.2)
+    taus = 0.02 * np.sinh(steps)
+    masses = stats.halfcauchy.pdf(taus, scale=0.5) * 0.004 * np.cosh(steps)
+    exact = special.logsumexp([*map(log_given, taus)], b=masses)
+    pooled = special.logsumexp(np.log(centre) @ counts.sum(0) + weight)
+    options = "--family", "categorical", "--y", "Sat", "--group", "Type", "--weights", "Freq"
+    found = run_json("evidence", twins / "housing.csv", *options)
+    assert [found["exact"], found["pooled"]] == pytest.approx([exact, pooled], abs=2e-6)
 
 
 def posterior(path, family, y, known, *more):

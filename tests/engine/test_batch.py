@@ -1,5 +1,6 @@
 """`evidence_each` against a loop over `evidence`."""
 
+import itertools
 from functools import cache
 from unittest import mock
 
@@ -15,7 +16,7 @@ from benchmarks.batch import BOXES, CASES, screen
 build = cache(symgbic.build)
 
 
-def agrees_with_loop(module, y, group, hyperprior="shrinkage", null=None, step=1, **known):
+def agrees_with_loop(module, y, group, hyperprior="half-cauchy", null=None, step=1, **known):
     """Returns the result, and how many sets the ordinary engine had to take."""
     kind = module.EvidenceEach
     with mock.patch.object(kind, "__getitem__", autospec=True, side_effect=kind.__getitem__) as one:
@@ -45,7 +46,7 @@ def agrees_with_loop(module, y, group, hyperprior="shrinkage", null=None, step=1
 @pytest.mark.parametrize("groups", [2, 25])
 @pytest.mark.parametrize(
     ("case", "hyperprior"),
-    [*((case, "shrinkage") for case in CASES), *BOXES.items(), (CASES[-1], "jzs(0.7)")],
+    [*itertools.product(CASES, ["half-cauchy", "shrinkage"]), (CASES[0], "half-cauchy(0.05)"), *BOXES.items(), (CASES[-1], "jzs(0.7)")],
 )
 def test_the_fast_rules_serve_most_sets_and_agree_with_the_loop(case, hyperprior, groups):
     y, group, known = screen(case, 200, groups, 5, seed=groups)

@@ -20,10 +20,10 @@ from tests.support import SHARED, data_file, needs_real_data, refusal, run_json
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 
-def evidence_of(name, samples, **known):
+def evidence_of(name, samples, hyperprior="half-cauchy", **known):
     module = symgbic.build(name)
     labels = np.repeat(np.arange(len(samples)), list(map(len, samples)))
-    return module.evidence(module.summarize(np.concatenate(samples), labels, **known))
+    return module.evidence(module.summarize(np.concatenate(samples), labels, **known), hyperprior)
 
 
 def log_integral(f, d):
@@ -69,30 +69,32 @@ def with_moments(mean, sd, count):
 
 def test_groups_far_apart():
     low = np.array([-1.2, -0.5, 0, 0.6, 1.1])
-    result = evidence_of("normal_mean_variance", [low, low + 20])
+    result = evidence_of("normal_mean_variance", [low, low + 20], "shrinkage")
     assert result.exact == pytest.approx(-30.56733, abs=1e-5)
     # The petal lengths of Anderson's three species of iris have these means and s.d.
     moments = (1.462, 0.173664), (4.26, 0.469911), (5.552, 0.551895)
-    result = evidence_of("normal_mean_variance", [with_moments(*pair, 50) for pair in moments])
+    result = evidence_of("normal_mean_variance", [with_moments(*pair, 50) for pair in moments], "shrinkage")
     assert result.exact == pytest.approx(-87.6663, abs=2e-4)
 
 
 @pytest.mark.parametrize(("p", "apart"), [(1, 0), (2, 0), (2, 12), (5, 3)])
-def test_the_default_with_two_parameters_in_closed_form(p, apart):
+@pytest.mark.parametrize("prior", ["half-cauchy", "shrinkage"])
+def test_two_parameters_in_closed_form(p, apart, prior):
     rng = np.random.default_rng(p + apart)
     samples = [rng.normal(apart * j, 1 + j, 6 + 3 * j) for j in range(p)]
-    expected = two_parameters.log_shrinkage_evidence(two_parameters.NormalMeanVariance(), samples)
-    assert evidence_of("normal_mean_variance", samples).exact == pytest.approx(expected, abs=1e-6)
+    expected = two_parameters.log_evidence(two_parameters.NormalMeanVariance(), samples, prior)
+    assert evidence_of("normal_mean_variance", samples, prior).exact == pytest.approx(expected, abs=1e-6)
     logs = np.concatenate(samples) / 4
-    scaled = evidence_of("lognormal_mean_variance", [np.exp(y / 4) for y in samples]).exact
+    scaled = evidence_of("lognormal_mean_variance", [np.exp(y / 4) for y in samples], prior).exact
     assert scaled + logs.sum() - len(logs) * np.log(4) == pytest.approx(expected, abs=1e-6)
 
 
-def test_the_default_with_two_parameters_and_no_closed_form():
+@pytest.mark.parametrize("prior", ["half-cauchy", "shrinkage"])
+def test_two_parameters_and_no_closed_form(prior):
     rng = np.random.default_rng(1)
     samples = [rng.gamma(2, 1, 9), rng.gamma(6, 2, 14)]
-    expected = two_parameters.log_shrinkage_evidence(two_parameters.Gamma(), samples)
-    assert evidence_of("gamma", samples).exact == pytest.approx(expected, abs=1e-6)
+    expected = two_parameters.log_evidence(two_parameters.Gamma(), samples, prior)
+    assert evidence_of("gamma", samples, prior).exact == pytest.approx(expected, abs=1e-6)
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -206,16 +208,16 @@ def test_a_shape_whose_likelihood_levels_off(seed):
     y = np.random.default_rng(seed).normal(size=(2, 10))
 
     def log_pooled(shape):
-        size, top = 10 / shape, np.abs(y).max()
+        size, top = 20 / shape, np.abs(y).max()
         log_t = np.log(np.sum((np.abs(y) / top) ** shape)) + shape * np.log(top)
-        prior = (size + 1) * (log_t - np.log(2)) - special.gammaln(size + 1)
-        posterior = (3 * size + 1) * (log_t + np.log(1.5)) - special.gammaln(3 * size + 1)
+        prior = 2 * (log_t - np.log(size))
+        posterior = (size + 2) * (log_t + np.log1p(1 / size)) - special.gammaln(size + 2)
         return prior - posterior - 20 * (np.log(2) + special.gammaln(1 + 1 / shape))
 
     def weight(share):
-        return np.exp(log_pooled(share / (1 - share)) + 30)
+        return np.exp(log_pooled(3 * np.tan(share * np.pi / 2)) + 30)
 
-    expected = np.log(integrate.quad(weight, 0.05, 1, epsabs=0, epsrel=1e-10)[0]) - 30
+    expected = np.log(integrate.quad(weight, 0.01, 1, epsabs=0, epsrel=1e-10)[0]) - 30
     result = evidence_of("generalized_normal", list(y), centre=0)
     assert result.pooled == pytest.approx(expected, abs=1e-6)
     assert result.exact_error < 1e-6

@@ -85,7 +85,7 @@ def test_an_unknown_shape_is_averaged_over_in_any_unit():
     groups, shapes = weibull.summarize(time, arm, event=event), np.geomspace(0.5, 3, 15)
     ends = quantiles_of(weibull.posterior(groups, "shrinkage").groups)
     exact = np.array([weibull.evidence(groups.at(x), "shrinkage").exact for x in shapes])
-    shares = special.softmax(exact + np.log(shapes / (1 + shapes) ** 2))
+    shares = special.softmax(exact + np.log(shapes / (9 + shapes**2)))
     below = shares @ [weibull_below(times, x, 1, ends[:, 1]) for x in shapes]
     assert below == pytest.approx([*LEVELS.values()], abs=2e-3)
     seconds = weibull.posterior(weibull.summarize(6e5 * time, arm, event=event), "shrinkage")

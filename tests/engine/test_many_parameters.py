@@ -33,7 +33,7 @@ def test_the_error_covers_an_independent_estimate(d):
     counts = np.random.default_rng(d).multinomial(8, np.full(d, 1 / d), 4)
     counts[0] += 1
     model = symgbic.build("multinomial", d=d)
-    result = model.evidence(model.summarize(counts))
+    result = model.evidence(model.summarize(counts), "shrinkage")
     assert result.exact_error < 0.05
     # The reference is itself good to about 0.001.
     expected = multinomial_evidence(counts, nodes=20, power=11)

@@ -1,4 +1,4 @@
-"""Five hundred seeded problems against the oracle's stored answers."""
+"""Seeded problems against the oracle's stored answers: 500 under the default, and 500 others."""
 
 import pytest
 
@@ -6,10 +6,10 @@ import symgbic
 from tests.oracle import checksum, random_problem, stored_answers
 
 
-@pytest.fixture(scope="module")
-def solved():
+@pytest.fixture(params=[slice(500), slice(500, None)], ids=["others", "default"])
+def solved(request):
     pairs = []
-    for answer in stored_answers():
+    for answer in stored_answers()[request.param]:
         problem = random_problem(answer["seed"])
         assert checksum(problem) == answer["checksum"], "Run python -m tests.oracle"
         module = symgbic.build(problem.family)
@@ -23,7 +23,7 @@ def test_values_and_error_estimates(solved):
     """One test, so that parallel workers do not each solve every problem."""
     wrong, uncovered = [], []
     for result, answer in solved:
-        for field in "exact", "pooled":
+        for field in answer.keys() & {"exact", "pooled", "log_bf_mean"}:
             if not abs(getattr(result, field) - answer[field]) <= 1e-6:
                 wrong.append((answer["seed"], field, getattr(result, field), answer[field]))
         # The oracle itself is good only to this much.

@@ -39,7 +39,7 @@ POWERS = {("lognormal", "sigma"): 0, ("inverse_gaussian_mean", "shape"): 1}
 
 
 def log_bayes_factor(module, y, **known):
-    result = module.evidence(module.summarize(y, GROUP, **known), hyperprior="shrinkage")
+    result = module.evidence(module.summarize(y, GROUP, **known))
     return result.log_bf_pooled, result.exact_error
 
 

@@ -49,7 +49,7 @@ def test_jzs_reproduces_bayesfactor(name, y, group, published):
 
 @settings(max_examples=12, deadline=None, derandomize=True)
 @given(
-    st.integers(-100, 100), st.integers(-(10**9), 10**9), st.sampled_from(["shrinkage", "jzs(1)"])
+    st.integers(-100, 100), st.integers(-(10**9), 10**9), st.sampled_from(["half-cauchy", "shrinkage", "jzs(1)"])
 )
 def test_units_and_origin_do_not_matter(normal, power, shift, hyperprior):
     plain = normal.evidence(normal.summarize(Y, GROUP), hyperprior, null=6)
@@ -62,7 +62,7 @@ def test_units_and_origin_do_not_matter(normal, power, shift, hyperprior):
         assert moved.shared["sigma"]["quantiles"][level] / scale == pytest.approx(value, rel=1e-4)
 
 
-@pytest.mark.parametrize("hyperprior", ["shrinkage", "jzs(0.7)"])
+@pytest.mark.parametrize("hyperprior", ["half-cauchy", "shrinkage", "jzs(0.7)"])
 @pytest.mark.parametrize(
     ("name", "y"), [("normal", Y), ("lognormal", Y), ("multivariate_normal", np.c_[Y, Y[::-1]])]
 )
@@ -168,8 +168,17 @@ BY_HAND = {
         ),
     ],
 )
-def test_shapes_match_nested_quadrature(name, shapes, null, log_density):
+@pytest.mark.parametrize("hyperprior", ["half-cauchy", "shrinkage"])
+def test_shapes_match_nested_quadrature(name, shapes, null, log_density, hyperprior):
     psi, size, log_h, log_mass, log_prior, sign = BY_HAND[name]
+    counts = name == "negative_binomial"
+
+    def unit(mean):
+        return 1 + counts / mean
+
+    def prior(s):
+        return 1 / (1 + s) ** 2 if counts else stats.halfcauchy.pdf(s, scale=3)
+
     odds = np.exp(np.arange(-19, 18, 0.5))[:, None]
     # The centre's posterior narrows as the shape grows, and has long tails when β is small.
     ticks = np.arange(-5.1, 5.1, 0.075)
@@ -179,21 +188,29 @@ def test_shapes_match_nested_quadrature(name, shapes, null, log_density):
     for s in np.exp(np.arange(*shapes)):
         t, r = np.bincount(GROUP, psi(s)), np.bincount(GROUP) * size(s)
         typical, mean = np.median(r), t.sum() / r.sum()
-        beta, strength = typical * odds, typical * odds / (1 + odds)
-        alpha = beta * mean * np.exp(offset)
-        weight = log_prior(strength * mean, strength, sign * (np.log(mean) + offset)) + log_step
-        weight += np.log(0.5 * odds / (1 + odds) ** 2)
-        weight[alpha > 1e11] = -np.inf  # There is no mass there, only rounding error.
+        centre = mean * np.exp(offset)
+        if hyperprior == "shrinkage":
+            beta, strength = typical * odds, typical * odds / (1 + odds)
+            masses = 0.5 * odds / (1 + odds) ** 2
+        else:  # The odds are (0.5 / τ)².
+            strength = typical = unit(mean)
+            beta, masses = 4 * odds * unit(centre), 0.5 * np.sqrt(odds) / (1 + odds) / np.pi
+            masses[-1] += 1 - masses.sum()  # Beyond the last node, the groups are as one.
+        alpha = beta * centre
+        weight = log_prior(strength * mean, strength, sign * np.log(centre)) + log_step
+        weight += np.log(masses)
+        # There is no mass there, only rounding error.
+        weight[(alpha > 1e11) & (offset > 3) | (beta > 1e11)] = -np.inf
         each = sum(log_mass(alpha + a, beta + b) for a, b in zip(t, r, strict=True))
         separate = special.logsumexp(each - 3 * log_mass(alpha, beta) + weight)
         pooled = log_mass(typical * mean + t.sum(), typical + r.sum())
         pooled -= log_mass(typical * mean, typical)
         values = [separate + log_h(s).sum(), pooled + log_h(s).sum()]
-        found.append(np.array(values) + np.log(shapes[2] * s / (1 + s) ** 2))
+        found.append(np.array(values) + np.log(shapes[2] * s * prior(s)))
     module = symgbic.build(name)
-    result = module.evidence(module.summarize(WIDE, GROUP), null=null)
+    result = module.evidence(module.summarize(WIDE, GROUP), hyperprior, null)
     fine = np.exp(np.arange(-4.5, 3.5, 0.02))
-    at_null = [log_density(s).sum() + np.log(0.02 * s / (1 + s) ** 2) for s in fine]
+    at_null = [log_density(s).sum() + np.log(0.02 * s * prior(s)) for s in fine]
     expected = [*special.logsumexp(found, axis=0), special.logsumexp(at_null)]
     assert [result.exact, result.pooled, result.null] == pytest.approx(expected, abs=1e-6)
     assert result.exact_error < 1e-6

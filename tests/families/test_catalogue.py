@@ -1,5 +1,7 @@
 """One suite over every family: the catalogue's, and those in tests/families that it lacks."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -67,9 +69,21 @@ def test_the_default_hyperprior_matches_quadrature(case):
     assert_default_evidence(case, case.samples())
 
 
+def unit_of(case, samples, theta=None):
+    """The size that gives the link a variance of 1, at θ or else at the overall mean."""
+    module, book = case.module, case.book
+    if case.k == 1 and module.MODEL.mean_range is not None:
+        if theta is None:
+            theta = module.mle(book.psi(np.hstack(samples)).mean() / book.size)
+        (low, high), mean = module.MODEL.mean_range, -module.dA(theta, 1)
+        return -module.dA(theta, 2) * (1 / (mean - low) + 1 / (high - mean)) ** 2
+    return np.full(np.shape(theta), book.size)
+
+
 def assert_default_evidence(case, samples):
     module = case.module
-    expected = case.book.log_shrinkage_evidence(samples, module.A, lambda at: -module.dA(at, 1))
+    unit = partial(unit_of, case, samples)
+    expected = case.book.log_default_evidence(samples, module.A, lambda at: -module.dA(at, 1), unit)
     assert module.evidence(case.summarize(samples)).exact == pytest.approx(expected, abs=1e-6)
 
 
@@ -83,7 +97,7 @@ def test_every_field_has_a_value_or_a_reason_by_default(case):
 
     y, book = np.hstack(samples), case.book
     totals = np.append(book.psi(y).sum(1), book.size * y.shape[1])[:, None]
-    prior = totals * samples[1].shape[1] / y.shape[1]
+    prior = totals / totals[-1] * unit_of(case, samples)
     # So weak a prior reaches tails where the file's A cancels.
     A = case.module.MODEL.A if case.k == 1 else None
     with np.errstate(all="ignore"):

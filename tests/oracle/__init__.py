@@ -1,7 +1,7 @@
 """An independent reference for log m₂, which shares no code with the package."""
 
 from tests.oracle.answers import checksum, stored_answers
-from tests.oracle.evidence import log_evidence, log_pooled
+from tests.oracle.evidence import log_bf_mean, log_default_density, log_evidence, log_pooled
 from tests.oracle.hyperpriors import TRIANGLE, Hyperprior, uniform
 from tests.oracle.problems import Problem, random_problem
 
@@ -10,6 +10,8 @@ __all__ = [
     "Hyperprior",
     "Problem",
     "checksum",
+    "log_bf_mean",
+    "log_default_density",
     "log_evidence",
     "log_pooled",
     "random_problem",

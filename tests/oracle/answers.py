@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.oracle.evidence import log_evidence, log_pooled
-from tests.oracle.problems import random_problem
+from tests.oracle.evidence import log_bf_mean, log_evidence, log_pooled
+from tests.oracle.problems import DEFAULT_SEEDS, random_problem
 
 PATH = Path(__file__).parents[1] / "data" / "random_problems.json"
-SEEDS = range(500)
+SEEDS = range(1000)
 
 
 def checksum(problem):
@@ -23,12 +23,15 @@ def checksum(problem):
 
 def answer(seed):
     problem = random_problem(seed)
-    return {
+    found = {
         "seed": seed,
         "checksum": checksum(problem),
         "exact": round(log_evidence(*problem), 12),
         "pooled": round(log_pooled(*problem), 12),
     }
+    if seed in DEFAULT_SEEDS and problem.null is not None:
+        found["log_bf_mean"] = round(log_bf_mean(*problem), 12)
+    return found
 
 
 def stored_answers():

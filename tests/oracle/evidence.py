@@ -1,15 +1,21 @@
 """log m₂ and the pooled model's evidence, good to 1e-9 (or 1e-13 of a value beyond 1e4)."""
 
+from functools import partial
+
 import numpy as np
 
+from tests.oracle import half_cauchy
 from tests.oracle.hyperpriors import Hyperprior
 from tests.oracle.marginals import MODELS
 from tests.oracle.quadrature import LINE, POSITIVE, log_integral
 
 
-def log_evidence(family, y, group, known, hyperprior="shrinkage", null=None):
+def log_evidence(family, y, group, known, hyperprior="half-cauchy", null=None):
     """`hyperprior` is a name or a `Hyperprior`. With `group=None`, each row is a group."""
-    model, prior = _model(family, y, group, known), _record(hyperprior, null)
+    model, prior = summarized(family, y, group, known), _record(hyperprior, null)
+    if prior.text.startswith("half-cauchy"):
+        scale = half_cauchy.scale_of(prior.text)
+        return float(model.constant + half_cauchy.log_separate(model, scale))
     if prior.text == "zellner-siow":
         return float(model.constant + _zellner_siow(model, prior.null))
     if prior.text == "shrinkage":
@@ -33,21 +39,35 @@ def log_evidence(family, y, group, known, hyperprior="shrinkage", null=None):
     return float(model.constant + value)
 
 
-def log_pooled(family, y, group, known, hyperprior="shrinkage", null=None):
+def log_pooled(family, y, group, known, hyperprior="half-cauchy", null=None):
     """The evidence for one unknown θ shared by all groups."""
-    together = np.zeros(len(y))
-    if _record(hyperprior, null).text != "shrinkage":
+    together, text = np.zeros(len(y)), _record(hyperprior, null).text
+    if not text.startswith(("shrinkage", "half-cauchy")):
         return log_evidence(family, y, together, known, hyperprior, null)
-    beta = np.median(_model(family, y, group, known).r, keepdims=True)
-    pooled = _model(family, y, together, known)
+    model = summarized(family, y, group, known)
+    beta = np.array([np.median(model.r) if text == "shrinkage" else model.unit(model.mean)])
+    pooled = summarized(family, y, together, known)
     return float(pooled.constant + pooled.log_kernel(beta * pooled.mean, beta)[0])
+
+
+def log_bf_mean(family, y, group, known, hyperprior="half-cauchy", null=None):
+    """The overall mean against its value at θ = `null`, with the groups free to differ."""
+    model, prior = summarized(family, y, group, known), _record(hyperprior, null)
+    scale = half_cauchy.scale_of(prior.text)
+    near, at = half_cauchy.log_sides(model, scale, model.mean_at(prior.null))
+    return float(near - at)
+
+
+def log_default_density(family, y, group, known, scale=0.5):
+    """The function of (α, β) that `half-cauchy` is for these data."""
+    return partial(half_cauchy.log_hyperprior, summarized(family, y, group, known), scale)
 
 
 def _record(hyperprior, null):
     return Hyperprior(hyperprior, null=null) if isinstance(hyperprior, str) else hyperprior
 
 
-def _model(family, y, group, known):
+def summarized(family, y, group, known):
     y = np.asarray(y, dtype=float)
     group = np.arange(len(y)) if group is None else np.asarray(group)
     known = {name: value * np.ones(len(y)) for name, value in known.items()}

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from tests.oracle.hyperpriors import TRIANGLE, Hyperprior, unbounded, uniform
-from tests.oracle.marginals import MODELS
 
 KINDS = {
     "shrinkage": 0.48, "zellner-siow": 0.1, "triangle": 0.06, "unbounded": 0.11,
@@ -13,6 +12,10 @@ KINDS = {
 }  # fmt: skip
 BINARY = ("bernoulli", "binomial")
 MAX_ROWS = 12_000
+FAMILIES = (*BINARY, "poisson", "exponential", "normal")
+#: These seeds are under the default hyperprior, and the earlier ones under all the others.
+DEFAULT_SEEDS = range(500, 1000)
+SCALES = ("", "", "", "(0.02)", "(0.1)", "(2)", "(10)")
 
 
 class Problem(NamedTuple):
@@ -35,7 +38,9 @@ class Problem(NamedTuple):
 
 def random_problem(seed):
     rng = np.random.default_rng(seed)
-    family = list(MODELS)[seed % len(MODELS)]
+    if seed in DEFAULT_SEEDS:
+        return _default_problem(rng, seed)
+    family = FAMILIES[seed % len(FAMILIES)]
     kind = str(rng.choice(list(KINDS), p=list(KINDS.values())))
     # The triangle has no scale of its own, so it suits only data in natural units.
     natural = family in BINARY or kind == "triangle" or rng.random() < 0.5
@@ -48,6 +53,26 @@ def random_problem(seed):
         all_successes = family in BINARY and np.all(y == known.get("trials", 1))
         if kind != "shrinkage" or (y.any() and not all_successes):
             return Problem(family, y, group, known, _hyperprior(rng, kind, family, alpha, beta))
+
+
+def _default_problem(rng, seed):
+    """One in eleven is of a family whose log C the package must integrate."""
+    family = (*FAMILIES, *FAMILIES, "hyperbolic_secant")[seed % 11]
+    unit = 10.0 ** rng.integers(-4, 7) if family in FAMILIES[2:] and rng.random() < 0.5 else 1.0
+    boost = 10 ** rng.integers(2, 5) if rng.random() < 0.3 else 1
+    while True:
+        group = _groups(rng)
+        group = group[group < (300 if family in FAMILIES and rng.random() < 0.3 else 30)]
+        alpha, beta = _truth(rng, family, unit)
+        means = _means(rng, family, alpha, beta, group.max() + 1)
+        y, known = _rows(rng, family, means[group], unit, boost)
+        if y.any() and not (family in BINARY and np.all(y == known.get("trials", 1))):
+            break
+    # With fewer groups, the Cauchy's tails reach beyond the range of floats.
+    tested = len(means) > 2 and rng.random() < 0.4
+    null = _rounded(_theta(family, alpha / beta) * rng.choice([1, 0.7])) if tested else None
+    prior = Hyperprior(f"half-cauchy{rng.choice(SCALES)}", null=null)
+    return Problem(family, y, group, known, prior)
 
 
 def _log_uniform(rng, low, high, size=None):
@@ -91,18 +116,22 @@ def _means(rng, family, alpha, beta, count):
     return rng.normal(alpha / beta, beta**-0.5, count)
 
 
-def _rows(rng, family, mean, unit):
+def _rows(rng, family, mean, unit, boost=1):
+    """`boost` multiplies the information in a row that has trials, an exposure or a sigma."""
     spread = _log_uniform(rng, 0.2, 5, len(mean)) if rng.random() < 0.6 else np.ones(len(mean))
     scale = _rounded(unit * spread)
     if family == "bernoulli":
         return rng.binomial(1, mean), {}
     if family == "binomial":
-        trials = np.ceil(spread * _log_uniform(rng, 1, 50)).astype(int)
+        trials = np.ceil(spread * _log_uniform(rng, 1, 50) * boost).astype(int)
         return rng.binomial(trials, mean), {"trials": trials}
     if family == "poisson":
-        return rng.poisson(mean * scale), {"exposure": scale}
+        return rng.poisson(mean * scale * boost), {"exposure": scale * boost}
     if family == "exponential":
         return _rounded(rng.exponential(mean)), {}
+    if family == "hyperbolic_secant":  # These have the family's mean and variance.
+        return _rounded(rng.normal(mean, np.hypot(1, mean))), {}
+    scale = _rounded(scale / np.sqrt(boost))
     return _rounded(rng.normal(mean, scale)), {"sigma": scale}
 
 
@@ -125,6 +154,8 @@ def _theta(family, mean):
         return np.log(mean / (1 - mean))
     if family == "poisson":
         return np.log(mean)
+    if family == "hyperbolic_secant":
+        return np.arctan(mean)
     return -1 / mean if family == "exponential" else mean
 
 

@@ -16,6 +16,7 @@ from tests.oracle import (
     TRIANGLE,
     Hyperprior,
     checksum,
+    log_bf_mean,
     log_evidence,
     log_pooled,
     random_problem,
@@ -30,6 +31,7 @@ from tests.oracle.quadrature import log_integral
 SHARED = Path(__file__).parents[3] / "shared"
 REFERENCE = SHARED / "reference.json"
 CASES = json.loads(REFERENCE.read_text()) if REFERENCE.exists() else []
+DEFAULTS = json.loads((SHARED / "reference-default.json").read_text()) if CASES else []
 PUMPS = Hyperprior(
     "exp(-alpha - beta) * beta**(-9/10) / gamma(1/10) on alpha > 0, beta > 0",
     lambda alpha, beta: -alpha + stats.gamma.logpdf(beta, 0.1),
@@ -64,6 +66,25 @@ def test_reference_answers(case):
         assert log_pooled(*problem) == pytest.approx(case["expect"]["pooled"], abs=2e-8)
 
 
+@pytest.mark.skipif(not CASES, reason="the reference data are not beside this checkout")
+def test_reference_answers_under_the_default():
+    checked = 0
+    for case in DEFAULTS:
+        args = dict(zip(case["args"][::2], case["args"][1::2], strict=False))
+        if "--terms" in args or "--weights" in args or "exact" not in case["expect"]:
+            continue
+        table = pd.read_csv(SHARED / case["data"])
+        name, _, column = args.get("--set", "").partition("=")
+        data = args["--family"], table[args["--y"]], table.get(args.get("--group"))
+        known = {name: table[column].to_numpy()} if name else {}
+        prior = f"half-cauchy({args.get('--scale', 0.5)})"
+        for field, value in case["expect"].items():
+            solve = {"exact": log_evidence, "pooled": log_pooled, "log_bf_mean": log_bf_mean}[field]
+            assert solve(*data, known, prior, 0) == pytest.approx(value, abs=2e-7), case
+            checked += 1
+    assert checked >= 19
+
+
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(exponent=st.floats(-12, 30), n=st.integers(0, 2000))
 def test_rising_factorial_holds_at_any_size(exponent, n):
@@ -90,7 +111,7 @@ def test_shrinkage_on_normal_data_agrees_with_the_multivariate_normal():
         return stats.multivariate_normal.pdf(y, mean, np.diag(sigma**2 + (1 - b) / b) + 1 / b)
 
     right = np.log(integrate.quad(given_shrinkage, 0, 1, epsabs=0, epsrel=1e-12)[0])
-    assert log_evidence("normal", y, None, {"sigma": sigma}) == pytest.approx(right, abs=1e-9)
+    assert log_evidence("normal", y, None, {"sigma": sigma}, "shrinkage") == pytest.approx(right, abs=1e-9)
 
 
 def test_shrinkage_on_exponential_data_agrees_with_the_lomax():
@@ -103,7 +124,7 @@ def test_shrinkage_on_exponential_data_agrees_with_the_lomax():
         return np.exp(log_likelihood) * stats.gamma.pdf(rate, b + 1, scale=1 / (b * y.mean()))
 
     right = np.log(integrate.cubature(joint, [0, 0], [1, np.inf], rtol=1e-10).estimate)
-    assert log_evidence("exponential", y, None, {}) == pytest.approx(right, abs=1e-9)
+    assert log_evidence("exponential", y, None, {}, "shrinkage") == pytest.approx(right, abs=1e-9)
 
 
 @pytest.mark.parametrize("family", ["binomial", "poisson", "normal"])
@@ -135,6 +156,6 @@ def test_stored_answers_belong_to_these_problems():
     assert stored == [checksum(random_problem(seed)) for seed in SEEDS], "python -m tests.oracle"
 
 
-@pytest.mark.parametrize("seed", range(0, 500, 63))
+@pytest.mark.parametrize("seed", range(0, 1000, 63))
 def test_stored_answers_are_reproduced(seed):
     assert answer(seed) == pytest.approx(stored_answers()[seed], abs=1e-9)

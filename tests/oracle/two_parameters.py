@@ -1,7 +1,9 @@
-"""log m₂ under `shrinkage` for families with two parameters, from their integrals by hand."""
+"""log m₂ under `half-cauchy` and `shrinkage`, for two parameters, from integrals by hand."""
 
 import numpy as np
 from scipy import special
+
+from tests.oracle.half_cauchy import tau_rule
 
 
 def fitted_grid(log_f, centre, nodes):
@@ -64,13 +66,13 @@ class Gamma:
 
 
 @np.errstate(all="ignore")
-def log_shrinkage_evidence(family, samples, nodes=45):
+def log_evidence(family, samples, hyperprior, nodes=45):
     sums = np.array([[*np.sum(family.statistics(y), 1), len(y)] for y in samples])
     totals, size = sums[:, [0, 1, 3]], np.median(sums[:, 3])
     overall = totals.sum(0) / totals[:, 2].sum()
 
-    def given(B):
-        beta, prior = size * B / (1 - B), size * B * overall
+    def given(beta, strength):
+        prior = strength * overall
 
         def log_f(u, v):
             theta, A, mean, log_jacobian = family.centre(u, v)
@@ -82,8 +84,12 @@ def log_shrinkage_evidence(family, samples, nodes=45):
 
         return fitted_grid(log_f, [0, 0], nodes)
 
+    if hyperprior == "half-cauchy":
+        taus, weights = tau_rule(1 / 16)
+        terms = [given(2 / tau**2, 1) for tau in taus]
+        return sums[:, 2].sum() + special.logsumexp(terms, b=weights)
     # In a root of the shrinkage factor, the integrand is smoother at zero.
     x, weights = np.polynomial.legendre.leggauss(28)
     root = (x + 1) / 2
-    terms = [given(B) for B in root**3]
+    terms = [given(size * B / (1 - B), size * B) for B in root**3]
     return sums[:, 2].sum() + special.logsumexp(terms, b=1.5 * weights * root**2)
