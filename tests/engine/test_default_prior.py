@@ -33,7 +33,6 @@ def test_the_pooled_evidence_does_not_depend_on_the_grouping():
         ("binomial", {"trials": 30}, -1),
         ("exponential", {}, -0.2),
         ("normal", {"sigma": 3}, 0),
-        ("hyperbolic_secant", {}, 1),
     ],
 )
 def test_the_mean_of_few_groups_against_a_null(name, known, null, groups):

@@ -68,7 +68,6 @@ def _default_problem(rng, seed):
         y, known = _rows(rng, family, means[group], unit, boost)
         if y.any() and not (family in BINARY and np.all(y == known.get("trials", 1))):
             break
-    # With fewer groups, the Cauchy's tails reach beyond the range of floats.
     tested = len(means) > 2 and rng.random() < 0.4
     null = _rounded(_theta(family, alpha / beta) * rng.choice([1, 0.7])) if tested else None
     prior = Hyperprior(f"half-cauchy{rng.choice(SCALES)}", null=null)

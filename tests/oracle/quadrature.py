@@ -9,7 +9,7 @@ from scipy.special import expit, log_expit, logsumexp
 
 LINE = (-np.inf, np.inf)
 POSITIVE = (0, np.inf)
-ORDERS = (48, 64, 96, 144, 216, 324, 486, 729)
+ORDERS = (48, 64, 96, 144, 216, 324, 486, 729, 1093, 1640)
 TOLERANCE = 2e-10
 # Logarithms of this size are rounded by more than the tolerance.
 LARGE = 1e4
