@@ -184,7 +184,9 @@ class Textbook:
         overall, every = totals.sum(0) / totals[:, 1].sum(), 8
         centres = softmax(unit() * overall @ statistics + log_weight)[::every] * every
         at = every * np.flatnonzero(centres > 1e-14)
-        exponent = unit(statistics[0, at])[:, None] * (np.outer(means[at], statistics[0]) + statistics[1])
+        exponent = unit(statistics[0, at])[:, None] * (
+            np.outer(means[at], statistics[0]) + statistics[1]
+        )
         (taus, weights), terms = tau_rule(0.1), []
         for tau in taus:
             priors = softmax(exponent / tau**2 + log_weight, axis=1)

@@ -48,7 +48,8 @@ def right_choices(seed: int, field: str) -> tuple[bool, bool]:
     logs = np.log(rng.exponential(size=ROWS)) if is_weibull else rng.normal(0, np.pi / 6**0.5, ROWS)
     y = np.exp(logs / _shape(rng))
     weibull, lognormal = (
-        family.logpdf(y, *family.fit(y, floc=0)).sum() for family in (stats.weibull_min, stats.lognorm)
+        family.logpdf(y, *family.fit(y, floc=0)).sum()
+        for family in (stats.weibull_min, stats.lognorm)
     )
     evidence = log_bf(y, "weibull", "lognormal_mean_variance", field)
     return (evidence > 0) == is_weibull, (weibull > lognormal) == is_weibull

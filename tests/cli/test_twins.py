@@ -7,7 +7,14 @@ import pandas as pd
 import pytest
 from scipy import integrate, optimize, special, stats
 
-from tests.oracle import TRIANGLE, log_bf_mean, log_default_density, log_evidence, log_pooled, uniform
+from tests.oracle import (
+    TRIANGLE,
+    log_bf_mean,
+    log_default_density,
+    log_evidence,
+    log_pooled,
+    uniform,
+)
 from tests.oracle.criteria import criteria
 from tests.oracle.half_cauchy import scale_of
 from tests.oracle.test_oracle import PUMPS, hyperprior_from

@@ -46,7 +46,12 @@ def agrees_with_loop(module, y, group, hyperprior="half-cauchy", null=None, step
 @pytest.mark.parametrize("groups", [2, 25])
 @pytest.mark.parametrize(
     ("case", "hyperprior"),
-    [*itertools.product(CASES, ["half-cauchy", "shrinkage"]), (CASES[0], "half-cauchy(0.05)"), *BOXES.items(), (CASES[-1], "jzs(0.7)")],
+    [
+        *itertools.product(CASES, ["half-cauchy", "shrinkage"]),
+        (CASES[0], "half-cauchy(0.05)"),
+        *BOXES.items(),
+        (CASES[-1], "jzs(0.7)"),
+    ],
 )
 def test_the_fast_rules_serve_most_sets_and_agree_with_the_loop(case, hyperprior, groups):
     y, group, known = screen(case, 200, groups, 5, seed=groups)

@@ -73,7 +73,9 @@ def test_groups_far_apart():
     assert result.exact == pytest.approx(-30.56733, abs=1e-5)
     # The petal lengths of Anderson's three species of iris have these means and s.d.
     moments = (1.462, 0.173664), (4.26, 0.469911), (5.552, 0.551895)
-    result = evidence_of("normal_mean_variance", [with_moments(*pair, 50) for pair in moments], "shrinkage")
+    result = evidence_of(
+        "normal_mean_variance", [with_moments(*pair, 50) for pair in moments], "shrinkage"
+    )
     assert result.exact == pytest.approx(-87.6663, abs=2e-4)
 
 
@@ -83,7 +85,9 @@ def test_two_parameters_in_closed_form(p, apart, prior):
     rng = np.random.default_rng(p + apart)
     samples = [rng.normal(apart * j, 1 + j, 6 + 3 * j) for j in range(p)]
     expected = two_parameters.log_evidence(two_parameters.NormalMeanVariance(), samples, prior)
-    assert evidence_of("normal_mean_variance", samples, prior).exact == pytest.approx(expected, abs=1e-6)
+    assert evidence_of("normal_mean_variance", samples, prior).exact == pytest.approx(
+        expected, abs=1e-6
+    )
     logs = np.concatenate(samples) / 4
     scaled = evidence_of("lognormal_mean_variance", [np.exp(y / 4) for y in samples], prior).exact
     assert scaled + logs.sum() - len(logs) * np.log(4) == pytest.approx(expected, abs=1e-6)

@@ -21,7 +21,9 @@ def test_identical_arms_look_more_alike_as_they_grow(arms, table):
 
 def test_the_pooled_evidence_does_not_depend_on_the_grouping():
     poisson = symgbic.build("poisson")
-    found = [poisson.evidence(poisson.summarize(COUNTS, g)).pooled for g in (None, GROUP, GROUP > 0)]
+    found = [
+        poisson.evidence(poisson.summarize(COUNTS, g)).pooled for g in (None, GROUP, GROUP > 0)
+    ]
     assert found == pytest.approx([oracle.log_pooled("poisson", COUNTS, None, {})] * 3, abs=1e-9)
 
 

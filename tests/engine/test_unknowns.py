@@ -49,7 +49,9 @@ def test_jzs_reproduces_bayesfactor(name, y, group, published):
 
 @settings(max_examples=12, deadline=None, derandomize=True)
 @given(
-    st.integers(-100, 100), st.integers(-(10**9), 10**9), st.sampled_from(["half-cauchy", "shrinkage", "jzs(1)"])
+    st.integers(-100, 100),
+    st.integers(-(10**9), 10**9),
+    st.sampled_from(["half-cauchy", "shrinkage", "jzs(1)"]),
 )
 def test_units_and_origin_do_not_matter(normal, power, shift, hyperprior):
     plain = normal.evidence(normal.summarize(Y, GROUP), hyperprior, null=6)

@@ -103,7 +103,9 @@ def test_exact_evidence(name):
     book, module = TEXTBOOK[name], symgbic.build(name)
     y, group = sample(book)
     groups = module.summarize(y, group, **book.known)
-    assert module.evidence(groups, "shrinkage").exact == pytest.approx(under_shrinkage(book, y, group), abs=1e-6)
+    assert module.evidence(groups, "shrinkage").exact == pytest.approx(
+        under_shrinkage(book, y, group), abs=1e-6
+    )
 
     low, high = sorted(np.sign(book.mean(1)) * np.array([1, 9]))
     (alpha, across), (beta, down) = legendre(low, high, 60), legendre(1, 6, 60)

@@ -111,7 +111,9 @@ def test_shrinkage_on_normal_data_agrees_with_the_multivariate_normal():
         return stats.multivariate_normal.pdf(y, mean, np.diag(sigma**2 + (1 - b) / b) + 1 / b)
 
     right = np.log(integrate.quad(given_shrinkage, 0, 1, epsabs=0, epsrel=1e-12)[0])
-    assert log_evidence("normal", y, None, {"sigma": sigma}, "shrinkage") == pytest.approx(right, abs=1e-9)
+    assert log_evidence("normal", y, None, {"sigma": sigma}, "shrinkage") == pytest.approx(
+        right, abs=1e-9
+    )
 
 
 def test_shrinkage_on_exponential_data_agrees_with_the_lomax():
