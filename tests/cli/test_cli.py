@@ -14,6 +14,7 @@ from tests.support import FAMILIES, data_file, finish, refusal, run, run_json, s
 GROUP = list("aaaaabbbbbbcccc")
 OUTCOME = [1, 0, 1, 1, 1, 0, 0, 0, 1, 0, 0, 1, 0, 1, 0]
 COUNTS = [9, 12, 8, 11, 10, 0, 1, 2, 0, 1, 1, 4, 6, 3, 5]
+DIFFER = "the rate of y differs between levels of g"
 
 
 def study(folder, family, y, group=GROUP):
@@ -99,21 +100,21 @@ def test_report_holds_what_a_reader_needs(tmp_path):
     fields, text = run_json(*command), report(*command)
     log_bf = log_evidence("poisson", COUNTS, GROUP, {}) - log_pooled("poisson", COUNTS, GROUP, {})
     assert "poisson: 3 groups, 15 observations" in text
-    assert fields["verdict"] == "Very strong evidence that the groups differ."
+    assert fields["verdict"] == f"Very strong evidence that {DIFFER}."
     assert fields["verdict"] in text
-    assert f"{factor(log_bf)} in favour of a θ for each group, against one common θ" in text
+    assert f"{factor(log_bf)} in favour of a difference, against no difference" in text
     assert f"{fields['pooled']:.6f} {log_bf:.4f}" in text
     for name in "laplace", "gbic", "bic":
         assert f"{fields[name]:.6f} {fields[name] - fields['exact']:+.4f}" in text
-    assert "Hyperprior: shrinkage" in text
+    assert "Hyperprior: half-cauchy(0.5)" in text
     assert "θ = 1, where the mean −A′(θ) is 2.71828" in text
 
 
 def test_wrong_null_is_not_called_a_difference_between_groups(tmp_path):
-    text = report(*study(tmp_path, "poisson", [50] * len(GROUP)), "--null=0")
+    text = report(*study(tmp_path, "poisson", [50] * len(GROUP)), "--null=0", "--details")
     assert "Very strong evidence against the null" in text
-    assert "in favour of one common θ, against the null" in text
-    assert "evidence that the groups differ" not in text
+    assert "in favour of another overall rate of y, against the null's value" in text
+    assert f"evidence that {DIFFER}" not in text
     assert "Laplace and GBIC are undefined because" in text
 
 
@@ -145,7 +146,7 @@ def test_wording_of_a_bayes_factor(log_bf, words, size):
 
 def test_shipped_family_needs_no_sympy_and_survives_an_ascii_terminal(tmp_path):
     script = "import sys; sys.modules['sympy'] = None; from symgbic.cli.main import main; main()"
-    command = study(tmp_path, "poisson", COUNTS)
-    assert "the groups differ" in finish(
+    command = *study(tmp_path, "poisson", COUNTS), "--details"
+    assert DIFFER in finish(
         start_python("-c", script, *command, PYTHONIOENCODING="ascii")
     )

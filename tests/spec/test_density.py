@@ -171,7 +171,7 @@ def test_command_line_speaks_in_the_parameters(tmp_path):
         "groups": {"a": {"p": pytest.approx(0.3)}, "b": {"p": pytest.approx(0.75)}, "c": None},
     }
     assert run_json("derive", family)["model"]["theta"] == "log(p) - log(1 - p)"
-    assert "every group has p = 0.5" in run(*ours, "--null", "p=1/2")[1]
+    assert "Null: p = 0.5" in run(*ours, "--null", "p=1/2")[1]
     assert "write p=VALUE" in " ".join(run(*ours, "--null=0.5")[1].split())
     assert "p = 1.5 is outside" in refusal(*ours, "--null", "p=1.5")
     assert "no parameter 'q'" in refusal(*ours, "--null", "q=0.5")

@@ -48,8 +48,7 @@ def test_the_result_has_fields_a_posterior_and_a_place_in_compare():
     posterior = result.posterior(level=0.95, versus="D", margin=0.01)
     more = "--level", "0.95", "--versus", "D", "--margin", "0.01"
     assert f"{posterior}\n" == run("posterior", *OPTIONS, *more)[1]
-    quick = posterior.quick_typical
-    assert quick == pytest.approx(posterior.typical, rel=0.02)
+    assert f"odds ratio of {posterior.typical['median']:.2f}" in words(result)
     other = surgery(scale=0.01)
     ranking = symgbic.compare({"wide": result, "narrow": other})
     assert ranking.models[1].log_bf == pytest.approx(other.exact - result.exact)
