@@ -81,9 +81,9 @@ def is_binary(model: Any, general: bool) -> bool:
     return bool(model.binary and not model.known if general else model.binary or model.categorical)
 
 
-def why(notes: Mapping[str, str], name: str) -> str:
-    """The clause that says why a field is None, or nothing."""
-    return notes.get(name, "").removeprefix("None, ")
+def because(fields: Fields, name: str) -> str:
+    """The clause that says why a field is None."""
+    return f"because {fields['reasons'][name]}."
 
 
 def sample_size(fields: Fields) -> str:
@@ -100,7 +100,7 @@ def band(log_bf: float | None) -> tuple[str, bool] | None:
 def verdict(fields: Fields, binary: bool = False, wording: Wording = _UNNAMED) -> str:
     """Whether the groups differ. With a `binary` family, groups of one cannot show it."""
     if (log_bf := fields["log_bf_pooled"]) is None:
-        return f"There is none, {_because(fields, 'log_bf_pooled')}"
+        return f"There is none, {because(fields, 'log_bf_pooled')}"
     if obstacle := obstacle_to_verdict(fields, binary):
         return obstacle
     if wording.dispersion and wording.dispersion.changes_verdict:
@@ -152,7 +152,7 @@ def _misfit(fields: Fields, wording: Wording) -> list[str]:
 
 
 def _on_null(fields: Fields, wording: Wording) -> list[str]:
-    if (log_bf := fields["log_bf_mean"]) is not None:
+    if (log_bf := fields.get("log_bf_mean")) is not None:
         if wording.dispersion and wording.dispersion.changes_null:
             return [f"{fields['family']} does not fit well enough to say whether the null holds."]
         quantity = (wording.quantity or "mean").replace("distribution of", "level of", 1)
@@ -186,13 +186,11 @@ def footnotes(fields: Fields, null: str | None, details: bool = True) -> list[st
             f"{each['prior']}. GBIC, Laplace and BIC need it: give --set {name}=... for them."
         )
     if fields["exact"] is None:
-        notes.append(f"Only Bayes factors are given, {_because(fields, 'exact')}")
+        notes.append(f"Only Bayes factors are given, {because(fields, 'exact')}")
     if fields["log_bf_null"] is not None:
         notes.append(f"Null: {null or 'θ = θ₀'}. In the table, every group has that value.")
-    elif null is not None and fields["log_bf_mean"] is None:
-        notes.append(
-            f"There is no Bayes factor against the null, {_because(fields, 'log_bf_null')}"
-        )
+    elif null is not None and fields.get("log_bf_mean") is None:
+        notes.append(f"There is no Bayes factor against the null, {because(fields, 'log_bf_null')}")
     notes.append(
         "Logs are natural, and a positive log Bayes factor favours the first model. "
         f"The numerical error{'' if fields['exact'] is None else ' of the exact value'} is about "
@@ -203,7 +201,7 @@ def footnotes(fields: Fields, null: str | None, details: bool = True) -> list[st
     undefined: dict[str, list[str]] = {}
     for name, label in APPROXIMATIONS.items():
         if fields[name] is None and _approximates(fields):
-            reason = _because(fields, name) if details else "for these data; --details says why."
+            reason = because(fields, name) if details else "for these data; --details says why."
             undefined.setdefault(reason, []).append(label)
     for reason, labels in undefined.items():
         notes.append(f"{' and '.join(labels)} {'are' if labels[1:] else 'is'} undefined {reason}")
@@ -245,10 +243,6 @@ def shared_table(fields: Fields) -> Table | None:
     return Table(header, rows) if rows else None
 
 
-def _because(fields: Fields, name: str) -> str:
-    return f"because {fields['reasons'][name]}."
-
-
 def _approximates(fields: Fields) -> bool:
     """Whether the approximations apply to this kind of model at all."""
     return fields["exact"] is not None and "shared" not in fields
@@ -280,7 +274,7 @@ def _ebic(fields: Fields) -> Table | None:
 
 
 def _solution(fields: Fields) -> Table | None:
-    if fields["alpha_hat"] is None:
+    if fields.get("alpha_hat") is None:
         return None
     alpha = fields["alpha_hat"] if isinstance(fields["alpha_hat"], list) else [fields["alpha_hat"]]
     rows = [("α̂", ", ".join(f"{x:z.6g}" for x in alpha)), ("β̂", f"{fields['beta_hat']:.6g}")]

@@ -13,9 +13,10 @@ from symgbic.document.parts import Document, Section
 from symgbic.engine.base import InputError
 from symgbic.engine.formulas.parsing import plain_name
 from symgbic.report.evidence import EvidenceReport
+from symgbic.source import Source
 from symgbic.study import answers
 from symgbic.study.grouped import Study
-from symgbic.study.settings import with_scale
+from symgbic.study.settings import known_names, with_scale
 from symgbic.tables.memory import as_file
 from symgbic.tables.parts import data_files
 from symgbic.tables.table import ReadOptions
@@ -107,6 +108,9 @@ def analyse(
     columns, factors = _names("y", y), () if group is None else _names("group", group)
     if not isinstance(weights, str | None):
         raise InputError("`weights` is the name of a column. Put the weights in the table.")
+    if scale is not None and "scale" in known_names(Source.of(family)):
+        # The hyperprior's can still be given in its name.
+        known, scale = {**known, "scale": scale}, None
     settings = {plain_name(name): _setting(name, value) for name, value in known.items()}
     mentions = [x for x in (*columns, *factors, weights, *settings.values()) if isinstance(x, str)]
     is_path = isinstance(data, str | os.PathLike)

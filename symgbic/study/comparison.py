@@ -6,12 +6,12 @@ from typing import Any
 from symgbic.document.display import Displayed
 from symgbic.document.parts import Document
 from symgbic.engine.base import InputError
-from symgbic.engine.formulas.parsing import nearest, plain_name
+from symgbic.engine.formulas.parsing import nearest
 from symgbic.selection.comparison import Comparison, compare
 from symgbic.selection.words import comparison_document
 from symgbic.source import Source
 from symgbic.study.grouped import Study
-from symgbic.study.settings import Settings, constants
+from symgbic.study.settings import Settings, constants, known_names
 
 
 @dataclass(frozen=True)
@@ -73,13 +73,7 @@ def _share_out(
     settings: Settings, families: tuple[str, ...]
 ) -> tuple[dict[str, dict[str, float | str]], list[str]]:
     """Each family's own settings, and a note for each that some family goes without."""
-    known = {}
-    for family in families:
-        source = Source.of(family)
-        table = source.table()
-        if not isinstance(declared := table.get("known", {}), dict):
-            declared = [quantity.name for quantity in source.family().known]
-        known[family] = [*map(plain_name, declared), *["d"] * ("dimension" in table)]
+    known = {family: known_names(Source.of(family)) for family in families}
     shares: dict[str, dict[str, float | str]] = {family: {} for family in families}
     notes = []
     # A setting for one family comes last, and so overrides one for all.

@@ -9,7 +9,7 @@ import numpy as np
 
 from symgbic import cache
 from symgbic.engine.base import InputError
-from symgbic.engine.formulas.parsing import nearest, parse_formula
+from symgbic.engine.formulas.parsing import nearest, parse_formula, plain_name
 from symgbic.source import Source
 lazy from symgbic.engine.formulas.evaluation import check_formula, evaluate
 
@@ -34,6 +34,14 @@ def constants(text: str, option: str, cure: str) -> list[float]:
     if None in values:
         raise InputError(f"{option} is {text!r}. {cure}")
     return [value for value in values if value is not None]
+
+
+def known_names(source: Source) -> list[str]:
+    """What can be set, found without deriving the family."""
+    table = source.table()
+    if not isinstance(declared := table.get("known", {}), dict):
+        declared = [quantity.name for quantity in source.family().known]
+    return [*map(plain_name, declared), *["d"] * ("dimension" in table)]
 
 
 def with_scale(hyperprior: str, scale: float | None) -> str:

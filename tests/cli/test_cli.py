@@ -147,6 +147,4 @@ def test_wording_of_a_bayes_factor(log_bf, words, size):
 def test_shipped_family_needs_no_sympy_and_survives_an_ascii_terminal(tmp_path):
     script = "import sys; sys.modules['sympy'] = None; from symgbic.cli.main import main; main()"
     command = *study(tmp_path, "poisson", COUNTS), "--details"
-    assert DIFFER in finish(
-        start_python("-c", script, *command, PYTHONIOENCODING="ascii")
-    )
+    assert DIFFER in finish(start_python("-c", script, *command, PYTHONIOENCODING="ascii"))

@@ -119,9 +119,20 @@ def test_a_category_that_never_occurs_is_left_out(tmp_path):
 
 def test_names_take_a_plural_only_where_it_is_safe():
     names = ["clinic"], ["county"], ["batch"], ["corps"], ["Lrn"], ["a", "b"], []
-    assert [*map(groups_of, names)] == [
-        "clinics", "counties", "batches", "corps", "levels of Lrn", "combinations of a and b", "rows",
-    ]  # fmt: skip
+    assert "; ".join(map(groups_of, names)) == (
+        "clinics; counties; batches; corps; levels of Lrn; combinations of a and b; rows"
+    )
+
+
+def test_a_familys_own_scale_has_the_keyword(tmp_path):
+    family = tmp_path / "scaled.toml"
+    family.write_text(
+        'name = "scaled"\ndensity = "rate/scale * exp(-rate*y/scale)"\nparameters = ["rate"]\n'
+        'support = "y > 0"\nknown = { scale = { default = 1, domain = "scale > 0" } }'
+    )
+    result = symgbic.evidence({"y": [1, 5], "g": ["a", "a"]}, family, y="y", group="g", scale=6)
+    assert result.hyperprior.startswith("half-cauchy(0.5)")
+    assert result.estimates["pooled"]["rate"] == pytest.approx(2)
 
 
 def test_an_improbable_best_model_is_no_verdict():

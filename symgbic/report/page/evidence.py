@@ -5,7 +5,14 @@ from typing import Any
 from symgbic.document.figures import fixed
 from symgbic.document.parts import Section, Table
 from symgbic.report.check import CheckReport
-from symgbic.report.evidence import APPROXIMATIONS, Fields, footnotes, model_rows, why
+from symgbic.report.evidence import (
+    APPROXIMATIONS,
+    Fields,
+    because,
+    fields_of,
+    footnotes,
+    model_rows,
+)
 from symgbic.report.page.parts import picture, signed
 from symgbic.report.plots.evidence import approximation_errors, errors
 
@@ -23,7 +30,7 @@ def evidence_section(fields: Fields, null: str | None) -> Section:
         row = ("Overall mean is not the null's", _nats(fields["log_bf_mean"]))
         tables.append(Table(("With groups free to differ", "log Bayes factor"), [row]))
     if fields["exact_error"] is None:
-        notes = [f"There is no exact value, {why(fields['notes'], 'exact')}"]
+        notes = [f"There is no exact value, {because(fields, 'exact')}"]
     else:
         notes = footnotes(fields, null, details=False)
     return Section(title="Evidence", tables=tables, notes=notes)
@@ -32,7 +39,7 @@ def evidence_section(fields: Fields, null: str | None) -> Section:
 def approximation_section(result: Any, check: CheckReport | None) -> Section:
     title, notes = "GBIC's error", []
     if not (found := approximation_errors(result)):
-        reason = why(result.notes, "exact" if result.gbic is not None else "gbic")
+        reason = because(fields_of(result), "exact" if result.gbic is not None else "gbic")
         return Section(title=title, lead=[f"This is left out, {reason}"])
     lead = "The verdict rests on the exact value, and on none of these approximations."
     if check is not None:

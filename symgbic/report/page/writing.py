@@ -77,7 +77,7 @@ def write_report(
     check = CheckReport(module.check(groups, hyperprior, null).as_dict()) if can_check else None
     findings = words.findings(fields, binary, wording)
     if fields["log_bf_pooled"] is None:
-        findings = [[f"There is no verdict, {words.why(fields['notes'], 'log_bf_pooled')}"]]
+        findings = [[f"There is no verdict, {words.because(fields, 'log_bf_pooled')}"]]
     document = Document(
         "Do the groups differ?",
         f"{fields['family']}: {words.sample_size(fields)}",
