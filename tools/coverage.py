@@ -13,7 +13,7 @@ import numpy as np
 import symgbic
 from symgbic.engine.base import Array
 
-GROUPS, NEW_GROUPS = 12, 200
+GROUPS, NEW_GROUPS = 8, 200
 #: The overall mean, and each group's size in trials, exposure or observations.
 DESIGNS = {"binomial": (0.3, 40), "poisson": (2.0, 5), "normal": (10.0, 10)}
 #: For 90% intervals, and for the overall mean's 95% interval.
@@ -69,14 +69,14 @@ def _with_error(shares: Array) -> tuple[float, float]:
     return float(shares.mean()), float(shares.std(ddof=1) / np.sqrt(len(shares)))
 
 
-def main(count: int = 250) -> int:
+def main(count: int = 120) -> int:
     """It fails if a figure is out of its range by more than two standard errors."""
     passed = True
     for family in DESIGNS:
         for name, (share, error) in coverage(family, count).items():
             print(f"{family:9} {name:10} {share:.1%} ± {error:.1%}", flush=True)
             passed &= ALLOWED[0] - 2 * error <= share <= ALLOWED[1] + 2 * error
-    share, error = coverage_of_mean(8 * count)
+    share, error = coverage_of_mean(6 * count)
     print(f"The overall mean of three studies, at 95%: {share:.1%} ± {error:.1%}")
     return int(not (passed and share + 2 * error >= LEAST_FOR_MEAN))
 

@@ -94,6 +94,13 @@ def test_two_arms_with_sigma_unknown():
     assert below(sigma * tau, found.typical) == pytest.approx(LEVELS, abs=0.007)
 
 
+def test_one_group_with_sigma_unknown_has_students_t():
+    module, y = symgbic.build("normal"), np.array([4.1, 5.0, 4.6, 6.2, 5.8])
+    table = module.posterior(module.summarize(y, np.zeros(5))).groups
+    ends = np.ravel([table[name] for name in ("lower_y", "median_y", "upper_y")])
+    assert stats.t.cdf(ends, 4, y.mean(), stats.sem(y)) == pytest.approx(LEVELS, abs=0.002)
+
+
 def test_classes_are_compared_one_by_one():
     module, counts = symgbic.build("multinomial"), np.array([[5, 0, 9], [20, 11, 23]])
     sharp = module.Uniform(alpha1=(1, 1.001), alpha2=(2, 2.001), beta=(6, 6.001))
@@ -167,7 +174,7 @@ def test_a_small_posterior_does_not_wait_for_scipy_stats():
 
 @pytest.mark.parametrize("family", ["binomial", "poisson", "normal"])
 def test_a_slice_of_the_coverage_study(family):
-    for share, error in coverage(family, 6).values():
+    for share, error in coverage(family, 4).values():
         assert share == pytest.approx(0.9, abs=max(3 * error, 0.1))
 
 

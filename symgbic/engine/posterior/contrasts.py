@@ -21,9 +21,9 @@ from symgbic.engine.posterior.joint import (
 from symgbic.engine.posterior.shrunken import Stratum
 
 #: The most draws of (α, β), and how many draws of a group each gives.
-_CONTRAST_DRAWS, _CONTRAST_REPLICATES = 2048, 16
+_CONTRAST_DRAWS, _CONTRAST_REPLICATES = 1024, 16
 #: About how many pairs there may be in all, and how many are held at once.
-_PAIRS, _PAIRS_HELD = 5_000_000, 1 << 20
+_PAIRS, _PAIRS_HELD = 1_500_000, 1 << 20
 #: Each draw is in at least this many pairs.
 _FEWEST_PARTNERS = 4
 

@@ -34,7 +34,7 @@ _TYPICAL_DRAWS, _TYPICAL_POINTS = (2048, 256), 64
 #: The groups' own spread is taken from at most this many.
 _TYPICAL_GROUPS = 2000
 #: The most draws of (α, β) for a new group, and how many draws of it each gives.
-_NEW_DRAWS, _NEW_REPLICATES = 4096, 8
+_NEW_DRAWS, _NEW_REPLICATES = 2048, 8
 #: The groups outspread the prior if they pass by this factor its spread at ten times the τ.
 _OUTSPREAD = 1.25
 

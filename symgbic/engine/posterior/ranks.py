@@ -10,7 +10,7 @@ from symgbic.engine.posterior.joint import affordable_draws, joint_draws, strati
 from symgbic.engine.posterior.shrunken import WIDEST_TAIL, Stratum
 
 #: The most draws of (α, β). With less than the fewest, the groups are too many to draw jointly.
-_MOST_RANK_DRAWS, _FEWEST_RANK_DRAWS = 2048, 100
+_MOST_RANK_DRAWS, _FEWEST_RANK_DRAWS = 1024, 100
 #: The draws of each group for each of those, with one parameter and with more.
 _RANK_REPLICATES = 4, 8
 #: Among very many groups, about how many points stand for them all.

@@ -73,7 +73,8 @@ class FlatCentre(HalfCauchy):
         return 0.0
 
     def _log_centre(self, beta: Any, centre: Components) -> tuple[Any, Any]:
-        return self.link(centre)[1], 0.0
+        # In the mean's own unit: η's would multiply the prior of an unknown σ by 1 / σ.
+        return self.model.log_variance(centre), 0.0
 
     @property
     def pooled_prior(self) -> None:
