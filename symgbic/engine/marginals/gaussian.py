@@ -12,7 +12,7 @@ from scipy import special
 
 from symgbic.engine.base import BLOCK, EPS, Array
 from symgbic.engine.family.model import Model
-from symgbic.engine.priors.centred import JZS, Centred
+from symgbic.engine.priors.centred import Centred
 
 
 class GaussianMarginal:
@@ -70,10 +70,8 @@ class GaussianMarginal:
             centre = np.vecdot(weights, means) / total
             squares += np.vecdot(np.square(means - centre[..., None]), weights)
             squares += total * strength / (total + strength) * centre**2
-        # That of jzs is flat in θ, and the other in units of the scale, which then cancels.
-        flat, height = isinstance(self.prior, JZS), strength
-        if self.prior.improper:
-            height = 2 * math.pi * (1 if flat else self.prior.groups.median_unit)
+        flat = bool(self.prior.improper)
+        height = 2 * math.pi if flat else strength
         width = np.log(height / (total + strength))
         width = self.model.k / 2 * (width - np.log1p(odds) @ self.count)
         return width + self._over_scale(squares, self.rows[sets] - flat, precision)
