@@ -219,7 +219,7 @@ def test_the_plots_show_the_results(poisson, labelled):
 
 
 def test_a_plot_refuses_another_result(poisson, labelled):
-    with pytest.raises(symgbic.InputError, match=r"posterior\(\), not Evidence"):
+    with pytest.raises(symgbic.InputError, match=r"posterior\(\), not ConjugateEvidence"):
         symgbic.plots.estimates(poisson.evidence(labelled))
     with pytest.raises(symgbic.InputError, match="no component 2"):
         symgbic.plots.shrinkage(poisson.posterior(labelled), component=2)

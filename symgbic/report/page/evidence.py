@@ -26,7 +26,7 @@ def evidence_section(fields: Fields, null: str | None) -> Section:
         factors = [(label.lower(), against) for label, _, against in rows[1:]]
         table = Table((f"{_MODELS['exact']}, against", "log Bayes factor"), factors)
     tables = [table]
-    if fields["log_bf_mean"] is not None:
+    if fields.get("log_bf_mean") is not None:
         row = ("Overall mean is not the null's", _nats(fields["log_bf_mean"]))
         tables.append(Table(("With groups free to differ", "log Bayes factor"), [row]))
     if fields["exact_error"] is None:

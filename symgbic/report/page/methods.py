@@ -41,7 +41,7 @@ def methods(
     ]
     if null is not None:
         model.append(f"Under the third, the null, every group has {null}.")
-    if fields["log_bf_mean"] is not None:
+    if fields.get("log_bf_mean") is not None:
         model.append(
             "The verdict on the null is about the overall mean alone. It compares two versions of "
             "the first model: in one the centre has the null's value, and in the other it departs "
