@@ -30,7 +30,7 @@ def evidence(
     y: Names,
     group: Names | None = None,
     weights: str | None = None,
-    scale: float | None = None,
+    scale: float | str | None = None,
     null: Any = None,
     hyperprior: Any = "half-cauchy",
     success: object = None,

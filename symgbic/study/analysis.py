@@ -96,7 +96,7 @@ def analyse(
     y: Names,
     group: Names | None,
     weights: str | None,
-    scale: float | None,
+    scale: float | str | None,
     null: Any,
     hyperprior: Any,
     success: object,
@@ -109,7 +109,7 @@ def analyse(
     if not isinstance(weights, str | None):
         raise InputError("`weights` is the name of a column. Put the weights in the table.")
     if scale is not None and "scale" in known_names(Source.of(family)):
-        # The hyperprior's can still be given in its name.
+        # The hyperprior's scale can still be given in its name.
         known, scale = {**known, "scale": scale}, None
     settings = {plain_name(name): _setting(name, value) for name, value in known.items()}
     mentions = [x for x in (*columns, *factors, weights, *settings.values()) if isinstance(x, str)]

@@ -44,7 +44,7 @@ def known_names(source: Source) -> list[str]:
     return [*map(plain_name, declared), *["d"] * ("dimension" in table)]
 
 
-def with_scale(hyperprior: str, scale: float | None) -> str:
+def with_scale(hyperprior: str, scale: float | str | None) -> str:
     """The hyperprior as a module takes it, such as half-cauchy(0.1)."""
     if scale is None:
         return hyperprior
