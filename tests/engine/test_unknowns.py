@@ -197,7 +197,7 @@ def test_shapes_match_nested_quadrature(name, shapes, null, log_density, hyperpr
         else:  # The odds are (0.5 / τ)².
             strength = typical = unit(mean)
             beta, masses = 4 * odds * unit(centre), 0.5 * np.sqrt(odds) / (1 + odds) / np.pi
-            masses[-1] += 1 - masses.sum()  # Beyond the last node, the groups are as one.
+            masses[-1] /= 1 - np.exp(-0.25)  # Beyond the last node, the groups are as one.
         alpha = beta * centre
         weight = log_prior(strength * mean, strength, sign * np.log(centre)) + log_step
         weight += np.log(masses)
