@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-from scipy import integrate, stats
+from scipy import stats
 from scipy.special import gammaln, logsumexp
 
 import symgbic
+from tests.oracle.half_cauchy import tau_rule
 
 #: Each family's known quantities, and its distribution at θ = −x.
 LIFETIMES = {
@@ -54,15 +55,16 @@ def test_a_censored_row_is_a_survival_probability(name):
 def test_the_default_hyperprior_counts_only_events(name):
     (known, lifetime), module = LIFETIMES[name], symgbic.build(name)
     result = module.evidence(module.summarize(Y, GROUP, event=EVENT, **known))
-    size, mean = 2, -lifetime(1).logsf(Y).sum() / EVENT.sum()
+    mean = -lifetime(1).logsf(Y).sum() / EVENT.sum()
     log_x, step = np.linspace(-25, 25, 1500, retstep=True)
 
-    def given(B):
-        s, beta, x = size * B, size * B / (1 - B), np.exp(log_x)
-        centre = stats.gamma.logpdf(x, s + 1, scale=1 / (s * mean)) + log_x
+    def given(tau):
+        beta, x = tau**-2, np.exp(log_x)
+        centre = stats.gamma.logpdf(x, 2, scale=1 / mean) + log_x
         return np.exp(log_marginal(lifetime, beta / x, beta) + centre - result.exact).sum() * step
 
-    assert integrate.quad(given, 0, 1, epsabs=1e-8)[0] == pytest.approx(1, abs=1e-6)
+    taus, weights = tau_rule(0.1)
+    assert weights @ [*map(given, taus)] == pytest.approx(1, abs=1e-6)
     assert result.boundary_groups == 1
     assert np.isfinite([result.gbic, result.pooled]).all()
 
