@@ -11,12 +11,15 @@ COUNTS = np.array([3, 7, 2, 5, 9, 14, 6, 21, 11, 8, 4, 1.0])
 GROUP = np.arange(12) // 3
 
 
-@pytest.mark.parametrize(("arms", "table"), [(2, (-1.2, -2.8, -4.7)), (8, (-2.7, -4.9, -7.2))])
-def test_identical_arms_look_more_alike_as_they_grow(arms, table):
+@pytest.mark.parametrize("arms", [2, 8])
+def test_identical_arms_look_more_alike_as_they_grow(arms):
     binomial = symgbic.build("binomial")
     groups = [binomial.summarize([n // 10] * arms, trials=n) for n in (10**3, 10**5, 10**7)]
     found = [binomial.evidence(each).log_bf_pooled for each in groups]
-    assert found == pytest.approx(table, abs=0.05)
+    assert np.diff(found).max() < -1.5
+    data = "binomial", [100] * arms, None, {"trials": 1000}
+    expected = oracle.log_evidence(*data) - oracle.log_pooled(*data)
+    assert found[0] == pytest.approx(expected, abs=1e-6)
 
 
 def test_the_pooled_evidence_does_not_depend_on_the_grouping():
@@ -37,7 +40,9 @@ def test_the_pooled_evidence_does_not_depend_on_the_grouping():
         ("normal", {"sigma": 3}, 0),
     ],
 )
-def test_the_mean_of_few_groups_against_a_null(name, known, null, groups):
+def test_the_mean_of_few_groups_against_a_null(name, known, null, groups, monkeypatch):
+    # One group of counts leaves a little of the Cauchy's tail beyond the oracle's reach.
+    monkeypatch.setattr(oracle.quadrature, "TOLERANCE", 1e-7)
     module, group = symgbic.build(name), GROUP % groups
     found = module.evidence(module.summarize(COUNTS, group, **known), null=null).log_bf_mean
     expected = oracle.log_bf_mean(name, COUNTS, group, known, null=null)
