@@ -26,11 +26,11 @@ def poisson_grid(t, r, nodes=400):
 @given(st.lists(st.tuples(st.integers(0, 30), st.floats(0.5, 20)), min_size=2, max_size=6))
 def test_everything_matches_a_plain_grid(rows):
     t, r = np.transpose(rows)
-    model, (alpha, beta, weights) = symgbic.build("poisson"), poisson_grid(t, r, 120)
+    model, (alpha, beta, weights) = symgbic.build("poisson"), poisson_grid(t, r, 240)
     found = model.posterior(model.summarize(t, exposure=r), BOX)
     assert found.means["beta"] == pytest.approx((beta * weights).sum(), rel=2e-3)
     below = np.append(0, np.cumsum(weights.sum(1)))
-    expected = np.interp([0.05, 0.5, 0.95], below, np.linspace(0.2, 6, 121))
+    expected = np.interp([0.05, 0.5, 0.95], below, np.linspace(0.2, 6, 241))
     assert list(found.quantiles["alpha"].values()) == pytest.approx(expected, abs=0.02)
     for i in range(2):
         shape, rate = alpha + t[i], beta + r[i]

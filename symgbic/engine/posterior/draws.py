@@ -77,13 +77,15 @@ def draw_hyperparameters(exact: Exact, power: int, seed: int = 0) -> Draws:
 
 
 def _sobol_square(power: int, seed: int) -> Array:
-    """Sobol points in two dimensions, with a random digital shift. SciPy's take longer to import
-    than all the rest of a small posterior takes to compute.
+    """Scrambled Sobol points in two dimensions. SciPy's take longer to import than all the rest of
+    a small posterior takes to compute.
     """
-    points, direction = np.random.default_rng(seed).integers(2**30, size=(1, 2)), np.full(2, 2**29)
+    rng, bits = np.random.default_rng(seed), 2 ** np.arange(29, -1, -1)[:, None]
+    # A random digital shift, and for each axis the columns of a random triangular matrix of bits.
+    points, columns = rng.integers(2**30, size=(1, 2)), bits + rng.integers(bits, size=(30, 2))
     for _ in range(power):
-        points = np.vstack([points, points ^ direction])
-        direction = (direction >> 1) ^ (direction * [0, 1])
+        points = np.vstack([points, points ^ columns[0]])
+        columns = columns[1:] ^ (columns[:-1] * [0, 1])
     return (points + 0.5) / 2**30
 
 
