@@ -2,7 +2,9 @@
 
 from functools import cache
 
+import numpy as np
 import pytest
+from scipy import special
 
 import symgbic
 from tests.oracle import checksum, random_problem, stored_answers
@@ -26,6 +28,13 @@ def misses(result, answer):
             yield answer["seed"], field, getattr(result, field), answer[field]
 
 
+def oracle_rounding(answer):
+    """The oracle adds up log Γ of the counts in floats, and these terms then cancel."""
+    problem = random_problem(answer["seed"])
+    total = problem.y.sum() * (problem.family in ("binomial", "poisson"))
+    return np.finfo(float).eps * special.gammaln(total + 1)
+
+
 def is_quick(answer):
     """Most problems with a numeric log C are left to tools/random_problems.py."""
     numeric = random_problem(answer["seed"]).family == "hyperbolic_secant"
@@ -42,7 +51,7 @@ def test_values_and_error_estimates(part):
     for result, answer in solved:
         wrong += misses(result, answer)
         # The oracle itself is good only to this much.
-        rounding = max(1e-9, 1e-13 * abs(answer["exact"]))
+        rounding = max(1e-9, 1e-13 * abs(answer["exact"]), oracle_rounding(answer))
         if not abs(result.exact - answer["exact"]) <= result.exact_error + rounding:
             uncovered.append(answer["seed"])
     assert wrong == []
