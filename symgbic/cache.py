@@ -11,7 +11,7 @@ from types import ModuleType
 from symgbic.engine.base import InputError
 from symgbic.files import write_atomically
 from symgbic.interrupts import unwinding_on_signals
-from symgbic.link.stamp import digest, embedded_spec, is_intact, stamped
+from symgbic.link.stamp import digest, embedded_spec, for_keeping, is_intact, stamped
 from symgbic.link.verbs import EVERYTHING
 from symgbic.loading import module_of
 from symgbic.paths import cache_folder, data_folder
@@ -33,7 +33,7 @@ _VERSION_FILES = {
 
 
 def module_text(source: Source, only: tuple[str, ...] = ()) -> str:
-    return _locate(source, only)[1]
+    return for_keeping(_locate(source, only)[1])
 
 
 def load(source: Source) -> ModuleType:

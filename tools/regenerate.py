@@ -4,6 +4,7 @@ from pathlib import Path
 
 from symgbic.compiler import compile_head
 from symgbic.link.module import link
+from symgbic.link.stamp import for_keeping
 from symgbic.source import Source
 
 ROOT = Path(__file__).parent.parent
@@ -14,7 +15,7 @@ def shipped_files(name: str) -> dict[Path, str]:
     head = compile_head(Source.of(name).family())
     return {
         ROOT / "compiled" / f"{name}.txt": head,
-        ROOT / "generated" / f"{name}.py": link(head, ("gbic", "laplace", "evidence")),
+        ROOT / "generated" / f"{name}.py": for_keeping(link(head, ("gbic", "laplace", "evidence"))),
     }
 
 

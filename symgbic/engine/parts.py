@@ -10,3 +10,5 @@ EXACT = True
 HIGHER_DERIVATIVES = True
 #: θ may have several components.
 VECTOR = True
+#: Factors and covariates.
+TERMS = True

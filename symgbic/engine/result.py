@@ -1,12 +1,13 @@
 """Results whose fields are computed when first read, and may not exist."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping
 from functools import cached_property, wraps
 from typing import Any, ClassVar
 
 import numpy as np
 
-from symgbic.engine.base import Undefined
+from symgbic.engine.base import Array, Undefined
 
 
 class Result:
@@ -42,3 +43,12 @@ def optional[T](compute: Callable[[Any], T]) -> cached_property[T | None]:
         return None
 
     return computed(attempt)
+
+
+def records_of(table: Mapping[str, Array]) -> list[dict[str, Any]]:
+    """A table by column as a record for each row, ready for JSON."""
+    columns = (
+        [None if isinstance(x, float) and not math.isfinite(x) else x for x in column.tolist()]
+        for column in table.values()
+    )
+    return [dict(zip(table, row, strict=True)) for row in zip(*columns, strict=True)]

@@ -11,10 +11,13 @@ from symgbic.engine.evidence.approximations import Approximations
 from symgbic.engine.evidence.checking import Check, check_evidence
 from symgbic.engine.evidence.conjugate import ConjugateEvidence
 from symgbic.engine.family.model import Model
-from symgbic.engine.parts import EXACT
+from symgbic.engine.parts import EXACT, TERMS
+from symgbic.engine.posterior.result import Posterior
 from symgbic.engine.priors.choice import choose_hyperprior
 from symgbic.engine.shared.groups import how_to_set, unknown_names
 from symgbic.engine.shared.result import SharedEvidence
+from symgbic.engine.terms.effects import Effects
+from symgbic.engine.terms.result import TermsEvidence
 
 
 @np.errstate(all="ignore")
@@ -42,6 +45,35 @@ def evidence_under(
     if model.shared and getattr(groups, "unknowns", False):
         return SharedEvidence(model, groups, set_up, null)
     return ConjugateEvidence(model, groups, set_up, null)
+
+
+def evidence_of(
+    model: Model, groups: Any, hyperprior: Any, null: Any, terms: Any
+) -> ConjugateEvidence:
+    """A fault in the arguments is reported here, and not when a field is read."""
+    if terms is not None:
+        return _with_terms(model, groups, hyperprior, null, terms)
+    result = evidence_under(model, groups, hyperprior, null)
+    _ = result.separate
+    return result
+
+
+def posterior_of(
+    model: Model, groups: Any, hyperprior: Any, null: Any, terms: Any, level: float, *contrasts: Any
+) -> Any:
+    if terms is not None and not TERMS:
+        _with_terms(model, groups, hyperprior, null, terms)
+    if TERMS and terms is not None:
+        return Effects(_with_terms(model, groups, hyperprior, null, terms), level, *contrasts)
+    return Posterior(partial(evidence_under, model, groups, hyperprior, null), level, *contrasts)
+
+
+def _with_terms(model: Model, groups: Any, hyperprior: Any, null: Any, terms: Any) -> Any:
+    if not TERMS:
+        raise InputError("This module has no terms. Generate it with --only evidence,terms.")
+    if null is not None:
+        raise InputError("A null is for a model with no terms. Leave out one or the other.")
+    return TermsEvidence(model, groups, partial(choose_hyperprior, hyperprior), terms)
 
 
 def check_under(model: Model, groups: Any, hyperprior: Any, null: Any) -> Check:

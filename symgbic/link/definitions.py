@@ -4,7 +4,6 @@ import ast
 import graphlib
 import symtable
 import sys
-import textwrap
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -49,7 +48,11 @@ def references(text: str) -> tuple[frozenset[str], frozenset[str]]:
 
     One that is read from `self` has that prefix.
     """
-    text = textwrap.dedent(text)
+    # A member parses only inside a class, and a class's opening lines only with a body.
+    if text.lstrip("\n").startswith(" "):
+        text = f"class _:\n{text}"
+    elif text.endswith(":"):
+        text += " ..."
     names, members = set[str](), set[str]()
     tables = [symtable.symtable(text, "", "exec")]
     while tables:

@@ -31,7 +31,9 @@ def fold(text: str, facts: Facts) -> str:
     if source is original:
         return text
     # Brackets that held a longer expression may no longer be needed.
-    source = re.sub(rb"(= |return )\(\n +([^\n#]{1,70}[^,\n])\n +\)\n", rb"\1\2\n", source)
+    source = re.sub(
+        rb"(= |return )\(\n +(?!.*(?: for |:=))([^\n#]{1,70}[^,\n])\n +\)\n", rb"\1\2\n", source
+    )
     return re.sub(r"(?<=:\n)\n+|(?<=\S\n\n)\n+", "", source.decode()).rstrip()
 
 

@@ -42,42 +42,36 @@ class Pruner:
         names, self.members, size = set(roots), set(members), 0
         while size < (size := len(names) + len(self.members)):
             reached = {self.owner[name] for name in names & self.owner.keys()}
-            texts = {each: self._text(each) for each in reached}
-            for each, text in texts.items():
+            parts = {each: self._parts(each) for each in reached}
+            for each, text in ((each, text) for each in reached for text in parts[each]):
                 read, attributes = references(text)
                 names |= read
                 # Handing a formula to the engine is no use of it.
                 if each.names != ["MODEL"]:
                     self.members |= {x.replace("self.", f"{each.names[0]}.") for x in attributes}
-        return texts, names
+        return {each: "\n".join(own) for each, own in parts.items()}, names
 
-    def _text(self, definition: Definition) -> str:
-        facts, node = self.facts, definition.node
-        if (name := getattr(node, "name", "")) == "Model":
-            own = {key.replace("model.", "self."): value for key, value in facts.items()}
-            facts = {**facts, **own}
-        read, attributes = references(definition.text)
-        read |= {each.removeprefix("self.") for each in attributes}
-        used = (pair for pair in facts.items() if pair[0].split(".")[-1] in read)
-        text = _folded(definition.text, tuple(used))
-        if definition.names == ["MODEL"]:
-            return self._wiring(text)
-        if not isinstance(node, ast.ClassDef):
-            return text
-        head, members = _members(text)
-        return "\n".join([head, *self._kept(name, head, members)])
+    def _parts(self, definition: Definition) -> list[str]:
+        if not isinstance(node := definition.node, ast.ClassDef):
+            text = _folded(definition.text, self.facts)
+            return [self._wiring(text) if definition.names == ["MODEL"] else text]
+        head, members = _members(definition)
+        return [head, *self._kept(node.name, head, members)]
 
     def _kept(self, owner: str, head: str, members: list[Definition]) -> Iterator[str]:
+        facts = self.facts
+        if owner == "Model":
+            facts = {**facts, **{key.replace("model.", "self."): x for key, x in facts.items()}}
         for member in members:
-            is_field = isinstance(member.node, ast.AnnAssign)
-            (name, *_), text = member.names or [""], member.text
-            if is_field and owner == "Model":
-                text = _narrowed(text, self.facts.get(f"model.{name}", ...))
+            is_field, (name, *_) = isinstance(member.node, ast.AnnAssign), member.names or [""]
             # The engine gives a field that has a default by its keyword, which counts as a read.
             positional = is_field and "kw_only" not in head and not getattr(member.node, "value", 0)
-            essential = positional or not name or name.startswith("__")
-            if essential or self._is_read(owner, name):
-                yield text
+            if not (positional or not name or name.startswith("__") or self._is_read(owner, name)):
+                continue
+            if is_field and owner == "Model":
+                yield _narrowed(member.text, facts.get(f"model.{name}", ...))
+            else:
+                yield _folded(member.text, facts)
 
     def _is_read(self, owner: str, name: str) -> bool:
         if self.whole is None or (owner in self.whole and not name.startswith("_")):
@@ -95,18 +89,38 @@ class Pruner:
         return "\n".join(line for index, line in enumerate(lines) if index not in dropped)
 
 
+def _folded(text: str, facts: Facts) -> str:
+    """Families share most of their facts, so the work is remembered by those that it needs."""
+    words = _words(text)
+    return _folded_by(text, tuple(x for x in facts.items() if x[0].split(".")[-1] in words))
+
+
 @lru_cache(_REMEMBERED)
-def _folded(text: str, facts: tuple[tuple[str, object], ...]) -> str:
+def _words(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", text))
+
+
+@lru_cache(_REMEMBERED)
+def _folded_by(text: str, facts: tuple[tuple[str, object], ...]) -> str:
+    if not facts:
+        return text
     code = text.lstrip("\n")
-    return text.removesuffix(code) + fold(code, dict(facts)) if facts else text
+    # A member parses only inside a class.
+    opening = "class _:\n" * code.startswith(" ")
+    return text.removesuffix(code) + fold(opening + code, dict(facts)).removeprefix(opening)
 
 
 @lru_cache(_REMEMBERED)
-def _members(text: str) -> tuple[str, list[Definition]]:
-    (node,) = ast.parse(text).body
+def _members(definition: Definition) -> tuple[str, list[Definition]]:
+    """A class's opening lines, and its members."""
+    node, lines = definition.node, definition.text.split("\n")
     assert isinstance(node, ast.ClassDef)
+    # The nodes count lines from the top of their file.
+    padding = [""] * ((node.end_lineno or 0) - len(lines))
     start = (node.bases[-1].end_lineno if node.bases else None) or node.lineno
-    return "\n".join(text.split("\n")[:start]), split(text, node.body, start)
+    return "\n".join(lines[: start - len(padding)]), split(
+        "\n".join(padding + lines), node.body, start
+    )
 
 
 def _narrowed(field: str, value: object) -> str:

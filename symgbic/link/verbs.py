@@ -13,10 +13,10 @@ _LEAN = {*_KERNELS, "summarize", "summarize_totals", "gbic", "laplace", "evidenc
 
 #: The engine's names that a module exports, if it has them.
 EXPORTED = (
-    "Check", "ConvergenceError", "Density", "Evidence", "EvidenceEach", "GeneralGroups", "Groups",
+    "Check", "ConvergenceError", "Density", "Effects", "Evidence", "EvidenceEach", "GeneralGroups", "Groups",
     "InputError", "LikelihoodEBIC", "Posterior", "RowError", "Uniform", "merge_groups",
 )  # fmt: skip
-_RESULTS = ("ConjugateEvidence", "SharedEvidence", "SharedGroups")
+_RESULTS = ("ConjugateEvidence", "SharedEvidence", "SharedGroups", "TermsEvidence")
 #: The members that the manual names, but that no code in a lean module reads.
 _DOCUMENTED = {
     "summarize": ("labels", "t", "r", "n", "p"),
@@ -60,23 +60,24 @@ def _rank(name: str) -> tuple[int, str]:
 def choose(only: tuple[str, ...], offered: Mapping[str, Sequence[str]]) -> Choice:
     """`offered` has the arguments of each of the head's public functions."""
     kernels = [name for name in offered if name in _KERNELS]
-    forms = [*["kernels"] * bool(kernels), *offered, *EVERYTHING]
+    forms = [*["kernels"] * bool(kernels), *offered, *["terms"] * bool(kernels), *EVERYTHING]
     for name in only:
         if name not in forms:
             raise InputError(
                 f"--only has {name!r}, which this module lacks. {nearest(name, forms)}"
             )
-    every = not only or EVERYTHING[0] in only
+    every, terms = set(only) <= {"terms"} or EVERYTHING[0] in only, "terms" in only
     wanted = set(offered) if every else {*only, *kernels * ("kernels" in only)}
     arguments = {argument for name in wanted for argument in offered.get(name, ())}
     wanted |= {"summarize"} if "groups" in arguments else set()
     functions = tuple(name for name in offered if name in wanted)
-    complete = every or not kernels or not _LEAN.issuperset(functions)
+    complete = every or terms or not kernels or not _LEAN.issuperset(functions)
     roots = ("Uniform", *["Density"] * complete) if "hyperprior" in arguments else ()
     members = [member for name in functions for member in _DOCUMENTED.get(name, ())]
     parts = {
         "COMPLETE": complete,
         "FAST": complete,
+        "TERMS": terms or EVERYTHING[0] in only,
         "EXACT": complete or "evidence" in functions,
         "HIGHER_DERIVATIVES": complete or "dA" in functions,
     }

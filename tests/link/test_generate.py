@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import symgbic
+from symgbic.link.stamp import for_keeping
 from symgbic.source import Source
 from tests.oracle import log_evidence
 from tests.support import (
@@ -157,7 +158,7 @@ def test_concurrent_first_use(tmp_path):
     values = [float(finish(process)) for process in processes]
     assert values == pytest.approx([log_evidence("poisson", Y, None, {})] * 2, abs=1e-6)
     (kept,) = (path for path in cache.iterdir() if path.is_file())
-    assert kept.read_text("utf-8") == symgbic.generate(family, only="all")
+    assert for_keeping(kept.read_text("utf-8")) == symgbic.generate(family, only="all")
 
 
 def test_damaged_cache_is_rebuilt(tmp_path, monkeypatch):
@@ -166,7 +167,7 @@ def test_damaged_cache_is_rebuilt(tmp_path, monkeypatch):
     text = symgbic.generate(family)
     (kept,) = (tmp_path / "cache").glob("*.py")
     kept.write_text(text[:5000], encoding="utf-8")
-    assert symgbic.generate(family) == text == kept.read_text("utf-8")
+    assert symgbic.generate(family) == text == for_keeping(kept.read_text("utf-8"))
 
 
 def test_cache_that_cannot_be_written_is_done_without(tmp_path, monkeypatch):

@@ -113,37 +113,19 @@ class NumericMarginal:
         delicate = self.careful | ~(EPS * self.p * size < 1e-4)
         for careful in (False, True):
             if (nodes := delicate == careful).any():
-                prior = self.normalise(hyper[:, nodes], tolerance[nodes], careful, mode[:, nodes])
-                values[nodes], errors[nodes] = self._each(
-                    hyper[:, nodes], prior, tolerance[nodes], totals, anchors, careful
+                own, centre = hyper[:, nodes, None], mode[:, nodes, None]
+                each = np.broadcast_to(tolerance[nodes, None], values[nodes].shape)
+                values[nodes], errors[nodes] = by_widths(
+                    self.model,
+                    self.normalise,
+                    own,
+                    totals[:, None],
+                    anchors[:, None],
+                    each,
+                    careful,
+                    centre,
                 )
         return values, errors
-
-    def _each(
-        self,
-        hyper: Array,
-        prior: Normalised,
-        tolerance: Array,
-        totals: Array,
-        anchors: Array,
-        careful: bool,
-    ) -> tuple[Array, Array]:
-        model, shape = self.model, (totals.shape[1], hyper.shape[1])
-        updated = hyper[:, None] + totals[:, :, None]
-        guess = _between(
-            model, updated, prior.centre[:, None], anchors[:, :, None], totals[-1, :, None]
-        )
-        posterior = self.normalise(
-            updated.reshape(len(hyper), -1), np.tile(tolerance, shape[0]), careful, guess
-        )
-        centre = posterior.centre.reshape(-1, *shape)
-        # Bayes' theorem at the posterior's centre: m = likelihood × prior / posterior.
-        value = (
-            change(model, totals[:, :, None], anchors[:, :, None], centre, careful)
-            + change(model, hyper[:, None], prior.centre[:, None], centre, careful)
-            + (posterior.log_width.reshape(shape) - prior.log_width)
-        )
-        return value.T, (posterior.error.reshape(shape) + prior.error + EPS * np.abs(value)).T
 
     def _condense(self, typical: Array, rough: bool) -> None:
         """A group's value is smooth in (θ̂, log r); a boundary group's, in log r."""
@@ -190,6 +172,42 @@ class NumericMarginal:
             self.error += 0 if rough else error
         self.totals = np.hstack([totals[:, kept], *stand_ins])
         self.weights = np.concatenate([weights[kept], *masses])
+
+
+def by_widths(
+    model: Model,
+    normalised: Callable[..., Normalised],
+    hyper: Array,
+    totals: Array,
+    anchors: Array,
+    tolerance: Array,
+    careful: bool,
+    mode: Array | None = None,
+) -> tuple[Array, Array]:
+    """Log marginals less the likelihoods at the anchors, and their errors.
+
+    After their first axes the arrays broadcast to the shape of `tolerance`.
+    """
+
+    def widths(points: Array, guess: Array | None) -> tuple[Array, Array, Array]:
+        shape = points.shape[1:]
+        own = tolerance[tuple(map(slice, shape))].ravel()
+        found = normalised(points.reshape(len(points), -1), own, careful, guess)
+        return (
+            found.centre.reshape(-1, *shape),
+            found.log_width.reshape(shape),
+            found.error.reshape(shape),
+        )
+
+    start, before, first_error = widths(hyper, None if mode is None else mode.reshape(model.k, -1))
+    updated = hyper + totals
+    centre, after, error = widths(updated, _between(model, updated, start, anchors, totals[-1]))
+    # Bayes' theorem at the posterior's centre: m = likelihood × prior / posterior.
+    value = change(model, totals, anchors, centre, careful) + change(
+        model, hyper, start, centre, careful
+    )
+    value += after - before
+    return value, error + first_error + EPS * np.abs(value)
 
 
 def _between(model: Model, updated: Array, mode: Array, anchors: Array, r: Array) -> Array | None:

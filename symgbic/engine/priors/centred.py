@@ -43,12 +43,12 @@ class Centred(Hyperprior):
         beta, mean = hyper[-1:], hyper[:-1, None] / hyper[-1]
         centre = invert_mean(self.model, mean)
         value = (
-            self.log_spread(np.log(beta / self.scale(centre))) + self._log_centre(beta, centre)[0]
+            self.log_spread(np.log(beta / self.scale(centre))) + self.log_centre(beta, centre)[0]
         )
         value -= (self.model.k + 1) * np.log(beta) + self.model.log_variance(centre)
         return float(np.fmax(value[0], -np.inf))
 
-    def _log_centre(self, beta: Any, centre: Components) -> tuple[Any, Any]:
+    def log_centre(self, beta: Any, centre: Components) -> tuple[Any, Any]:
         strength = self.strength(beta)
         if self.model.closed_log_C is None or (COMPLETE and self._careful):
             return self._log_centre_by_width(strength, centre)
@@ -94,7 +94,7 @@ class Centred(Hyperprior):
         centre, log_jacobian = self.model.domain.scales_first.from_line(u[1:])
         mean = self.model.mean(centre)
         beta = self.scale(centre) * np.exp(u[0])
-        log_centre, error = self._log_centre(beta, centre)
+        log_centre, error = self.log_centre(beta, centre)
         log_weight = self.log_spread(u[0]) + log_jacobian + log_centre
         return [*(beta * part for part in mean), beta], log_weight, error
 
@@ -147,7 +147,7 @@ class JZS(Centred):
     def strength(self, beta: Any) -> Any:
         return 0.0
 
-    def _log_centre(self, beta: Any, centre: Components) -> tuple[Any, Any]:
+    def log_centre(self, beta: Any, centre: Components) -> tuple[Any, Any]:
         return 0.0, 0.0
 
     @property

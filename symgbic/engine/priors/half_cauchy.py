@@ -72,7 +72,7 @@ class FlatCentre(HalfCauchy):
     def strength(self, beta: Any) -> Any:
         return 0.0
 
-    def _log_centre(self, beta: Any, centre: Components) -> tuple[Any, Any]:
+    def log_centre(self, beta: Any, centre: Components) -> tuple[Any, Any]:
         # In the mean's own unit: η's would multiply the prior of an unknown σ by 1 / σ.
         return self.model.log_variance(centre), 0.0
 
@@ -88,7 +88,7 @@ class NearNull(HalfCauchy):
         super().__init__(groups, spread)
         self.null = null[:, None]
 
-    def _log_centre(self, beta: Any, centre: Components) -> tuple[Any, Any]:
+    def log_centre(self, beta: Any, centre: Components) -> tuple[Any, Any]:
         eta, log_slope = self.link(centre)
         square, distance = self.unit(centre) / beta + self.spread**2, eta - self.link(self.null)[0]
         return np.log(np.sqrt(square) / (square + distance**2) / np.pi) + log_slope, 0.0

@@ -16,8 +16,10 @@ from symgbic.engine.integrate.nodes import Integrand
 from symgbic.engine.integrate.rules import line_rules
 from symgbic.engine.integrate.trapezoid import Trapezoid
 from symgbic.engine.numerics.region import Region
+from symgbic.engine.posterior.joint import interval_of
 from symgbic.engine.shared.groups import how_to_set, unknown_names
 
+QUANTILE_LEVELS = (0.025, 0.05, 0.25, 0.5, 0.75, 0.95, 0.975)
 #: The unknowns' values → (a log likelihood, its error)
 Conditional = Callable[[tuple[float, ...]], tuple[float, float]]
 
@@ -30,6 +32,20 @@ class SharedIntegral:
     #: The nodes on the line, as columns, and their shares of the integral.
     nodes: Array
     shares: Array
+    unknowns: tuple[KnownQuantity, ...]
+
+    def described(self, levels: Array | None = None) -> dict[str, dict[str, Any]]:
+        """Each unknown's prior and its posterior quantiles, with an interval at any `levels`."""
+        found = {}
+        for axis, quantity in enumerate(self.unknowns):
+            assert quantity.prior is not None
+            values = self.quantiles(axis, np.array(QUANTILE_LEVELS)).tolist()
+            about: dict[str, Any] = {"prior": quantity.prior.text, "proper": quantity.prior.proper}
+            about["quantiles"] = dict(zip(map(str, QUANTILE_LEVELS), values, strict=True))
+            found[quantity.name] = about | (
+                {} if levels is None else interval_of(self.quantiles(axis, levels))
+            )
+        return found
 
     def quantiles(self, axis: int, levels: Array) -> Array:
         """Of one unknown. The rule's nodes determine its density between them, as a sinc series."""
@@ -53,6 +69,7 @@ def integrate_unknowns(
     rough: Conditional,
     start: Array | None,
     cheap: bool,
+    tolerance: float = 3e-7,
 ) -> SharedIntegral:
     """∫ exp(exact) against the priors. `rough` says where to look for the peak.
 
@@ -97,13 +114,20 @@ def integrate_unknowns(
     frame = find_mode(f, frame, steps=25, longest=3)
     # A grid along the axes gives each unknown's own posterior by summing.
     spread = np.sqrt(np.square(frame.root).sum(1))
-    integral = Integral(f, Frame.around(frame.centre, spread), 3e-7, costly=True, keep_nodes=True)
+    integral = Integral(
+        f, Frame.around(frame.centre, spread), tolerance, costly=True, keep_nodes=True
+    )
     on_line = line_rules(0.45, 6.3, 2500 if cheap else 600)
     integral.settle(on_line if d == 1 else [Trapezoid(0.45, 6.3, 12_000)])
     value, (nodes, shares) = float(integral.value[0]), integral.nodes()
     error = integral.error[0] + _beside_gaps(nodes, shares, gaps)
-    if math.isfinite(value) and error <= max(1e-6, 1e-13 * abs(value), integral.noise[0]) < 0.05:
-        return SharedIntegral(value, float(error + integral.noise[0]), region, nodes, shares)
+    if (
+        math.isfinite(value)
+        and error <= max(3 * tolerance, 1e-13 * abs(value), integral.noise[0]) < 0.05
+    ):
+        return SharedIntegral(
+            value, float(error + integral.noise[0]), region, nodes, shares, unknowns
+        )
     if not math.isfinite(value) and failures:
         raise next(iter(failures.values()))
     names, cure = unknown_names(unknowns), how_to_set(unknowns)

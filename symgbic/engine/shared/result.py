@@ -22,7 +22,6 @@ from symgbic.engine.result import computed
 from symgbic.engine.shared.groups import how_to_set, unknown_names
 from symgbic.engine.shared.integral import Conditional, SharedIntegral, integrate_unknowns
 
-QUANTILE_LEVELS = (0.025, 0.05, 0.25, 0.5, 0.75, 0.95, 0.975)
 #: Nodes with a smaller share of the posterior are not worth an evidence of their own.
 _NEGLIGIBLE_SHARE = 1e-10
 
@@ -176,15 +175,7 @@ class SharedEvidence(ConjugateEvidence):
 
     @computed
     def shared(self) -> dict[str, dict[str, Any]]:
-        found = {}
-        for axis, quantity in enumerate(self.groups.unknowns):
-            values = self._over_unknowns.quantiles(axis, np.array(QUANTILE_LEVELS))
-            found[quantity.name] = {
-                "prior": quantity.prior.text,
-                "proper": quantity.prior.proper,
-                "quantiles": dict(zip(map(str, QUANTILE_LEVELS), values.tolist(), strict=True)),
-            }
-        return found
+        return self._over_unknowns.described()
 
     def shared_quantiles(self, levels: Array) -> list[Array]:
         return [self._over_unknowns.quantiles(j, levels) for j in range(len(self.groups.unknowns))]

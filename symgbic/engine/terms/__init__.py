@@ -1,0 +1,1 @@
+"""Factors and covariates that shift the centre of each group's prior."""

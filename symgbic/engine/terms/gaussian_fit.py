@@ -1,0 +1,156 @@
+"""A Gaussian approximation to the coefficients' posterior, at each of several values of τ.
+
+A term's Cauchy prior is a normal one whose variance is (τ² + scale²) g, with 1 / g ~ χ²₁. Given
+each term's g the posterior is nearly Gaussian, although it is far from that once g is averaged.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from symgbic.engine.base import BLOCK, Array
+from symgbic.engine.terms.likelihood import CentreLikelihood
+
+#: The middles of the cells in which each term's log g is tabulated. Outside them it has no mass.
+CELL = 0.125
+LOG_G = np.arange(-7, 40, CELL)
+_FIT_STEPS = 60
+#: A Newton decrement below this is near enough, since the fit only guides the sampling.
+_NEAR_MODE = 0.02
+#: On a log or logit link, no group's η moves by more than this many times 1 + τ in a step.
+_LONGEST_MOVE = 2.0
+#: How often the terms' variances are updated for each step. That needs no likelihood.
+_VARIANCE_UPDATES = 3
+#: The information that keeps a matrix invertible, as a share of its diagonal.
+_RIDGE = 1e-12
+
+
+def log_prior_g(log_g: Array) -> Array:
+    return -(log_g + np.exp(-log_g) + math.log(2 * math.pi)) / 2
+
+
+@dataclass
+class Quadratic:
+    """The log-likelihood, with the intercept's prior, about a point in each row."""
+
+    point: Array
+    value: Array
+    score: Array
+    information: Array
+
+    def __getitem__(self, rows: Array) -> Quadratic:
+        return Quadratic(
+            self.point[rows], self.value[rows], self.score[rows], self.information[rows]
+        )
+
+    def with_prior(self, precision: Array) -> tuple[Array, Array]:
+        """The posterior's information and its score, under independent normal priors."""
+        diagonal = precision + _RIDGE * np.einsum("njj->nj", self.information)
+        information = self.information + diagonal[:, :, None] * np.eye(precision.shape[1])
+        return information, self.score - precision * self.point
+
+
+class Regression:
+    """One choice of terms. `widths` has each one's number of columns, after the intercept's."""
+
+    def __init__(self, likelihood: CentreLikelihood, matrix: Array, widths: list[int]) -> None:
+        self.likelihood, self.matrix, self.widths = likelihood, matrix, np.array(widths, int)
+        #: Which term each coefficient belongs to.
+        self.members = np.repeat(np.eye(len(widths) + 1), [1, *widths], axis=1)[1:]
+
+    def prior_variance(self, tau: Array) -> Array:
+        return tau**2 + self.likelihood.prior.spread**2
+
+    def log_likelihood(self, point: Array, tau: Array) -> Array:
+        likelihood, parts = self.likelihood, []
+        for rows in _blocks(len(point), len(self.matrix)):
+            eta = point[rows] @ self.matrix.T
+            parts.append(
+                likelihood(eta, tau[rows]) @ likelihood.copies + likelihood.log_centre(eta)[0]
+            )
+        return np.concatenate(parts)
+
+    def quadratic(self, point: Array, tau: Array, trust: Array | None = None) -> Quadratic:
+        """`trust` multiplies each group's curvature."""
+        matrix, parts = self.matrix, []
+        for rows in _blocks(len(point), 3 * len(matrix)):
+            eta = point[rows] @ matrix.T
+            value, slope, curvature = self.likelihood.slopes(eta, tau[rows])
+            log_centre, pull, shares = self.likelihood.log_centre(eta)
+            # The intercept's prior has one unit of information about the overall η.
+            mean = shares @ matrix
+            information = (
+                matrix.T * (curvature if trust is None else trust[rows] * curvature)[:, None]
+            ) @ matrix
+            information += mean[:, :, None] * mean[:, None]
+            parts.append(
+                (value.sum(1) + log_centre, slope @ matrix + pull[:, None] * mean, information)
+            )
+        return Quadratic(point.copy(), *map(np.concatenate, zip(*parts, strict=True)))
+
+    def fit(
+        self,
+        start: Array,
+        tau: Array,
+        precision: Array,
+        adapt: bool = True,
+        near: float = _NEAR_MODE,
+    ) -> Quadratic:
+        """Newton's method. If `adapt`, each term's `precision` moves to its posterior mean."""
+        found, live = self.quadratic(start, tau), np.arange(len(start))
+        reach = np.ones(len(start))
+        for _ in range(_FIT_STEPS):
+            here = found[live]
+            for _ in range(_VARIANCE_UPDATES * adapt):
+                information, score = here.with_prior(precision[live] @ self.members)
+                covariance = np.linalg.inv(information)
+                squares = (here.point + np.matvec(covariance, score)) ** 2
+                squares += np.einsum("njj->nj", covariance)
+                total = self.prior_variance(tau[live]) + squares @ self.members.T
+                precision[live] = (self.widths + 1) / total
+            information, score = here.with_prior(each := precision[live] @ self.members)
+            step = np.linalg.solve(information, score[..., None])[..., 0]
+            going = reach[live] * np.vecdot(step, score) > near
+            if not going.any():
+                break
+            live, step, each, here = live[going], step[going], each[going], here[going]
+            if self.likelihood.model.mean_range is not None:
+                move = np.abs(step @ self.matrix.T).max(1, keepdims=True)
+                step *= np.minimum(1, _LONGEST_MOVE * (1 + tau[live]) / move)
+            trial = self.quadratic(here.point + reach[live, None] * step, tau[live])
+            gain = trial.value - here.value - np.vecdot(each, trial.point**2 - here.point**2) / 2
+            better = (gain > 0) & np.isfinite(trial.information.sum((1, 2)) + trial.score.sum(1))
+            for name, values in vars(trial).items():
+                getattr(found, name)[live[better]] = values[better]
+            reach[live] = np.where(better, np.minimum(2 * reach[live], 1), reach[live] / 4)
+        return found
+
+    def marginals(self, fit: Quadratic, tau: Array, precision: Array) -> tuple[Array, Array]:
+        """Laplace's value for the log integral, and each term's probabilities for its g.
+
+        Each g is integrated with the others held at `precision`.
+        """
+        information, score = fit.with_prior(each := precision @ self.members)
+        covariance = np.linalg.inv(information)
+        mean = fit.point + (step := np.matvec(covariance, score))
+        value = fit.value + (np.vecdot(step, score) - np.vecdot(each, fit.point**2)) / 2
+        value += (np.log(precision) @ self.widths - np.linalg.slogdet(information)[1]) / 2
+        masses = np.empty((len(self.widths), len(tau), len(LOG_G)))
+        for j, own in enumerate(self.members > 0):
+            variances, axes = np.linalg.eigh(covariance[:, own][:, :, own])
+            # What the data and the other terms say of this one, along each axis.
+            told = np.maximum(1 / variances - precision[:, [j]], _RIDGE / variances)[:, None]
+            squares = np.square(np.vecmat(mean[:, own], axes) / variances)[:, None]
+            prior = np.hstack([1 / precision[:, [j]], self.prior_variance(tau) * np.exp(LOG_G)])
+            ratio = 1 + told * prior[:, :, None]
+            heights = -(np.log(ratio) + squares / (told * ratio)).sum(2) / 2
+            heights = heights[:, 1:] - heights[:, :1] + log_prior_g(LOG_G)
+            masses[j] = np.exp(heights - (top := heights.max(1))[:, None])
+            value += top + np.log(CELL * masses[j].sum(1))
+        return value + math.log(2 * math.pi) / 2, masses / masses.sum(2, keepdims=True)
+
+
+def _blocks(rows: int, width: int) -> list[slice]:
+    step = max(BLOCK // width, 1)
+    return [slice(first, first + step) for first in range(0, rows, step)]

@@ -1,0 +1,147 @@
+"""Importance sampling of τ, each term's g and the coefficients, on shifted Sobol points."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy import special
+
+from symgbic.engine.base import BLOCK, Array, unconverged
+from symgbic.engine.integrate.sobol import sobol_cube
+from symgbic.engine.terms.gaussian_fit import CELL, LOG_G, log_prior_g
+from symgbic.engine.terms.pilot import Pilot
+
+#: The error is this many standard errors over this many independent shifts.
+_SHIFTS, _STANDARD_ERRORS = 12, 3.3
+#: Sampling stops at the first error, or where the work would pass the second, in evaluations of a
+#: group's likelihood. It is refused beyond the third.
+_GOAL, _MOST_WORK, _WORST_ERROR = 0.007, 6e7, 0.5
+#: Under separation each draw costs a search, and the weights vary more.
+_SEPARATED_GOAL = 0.02
+#: Points in each shift at first: for up to so many groups, and for more, whose fit is better.
+_FIRST_POWERS, _MANY_GROUPS = (5, 3), 200
+_LAST_POWER = 13
+#: Each g has this many antithetic pairs of coefficients; more where its fit needs a search.
+_ANTITHETIC_PAIRS, _PAIRS_AFTER_SEARCH = 2, 8
+#: This share of each g is drawn from its prior, which bounds the weights in the tail. Under
+#: separation the posterior has the prior's tail, and the share is the second.
+_FROM_PRIOR = 0.1, 0.7
+#: A group that the data do not bound is a wall to a prior with more variance than this, and its
+#: curvature at the mode says nothing of how far the posterior reaches.
+_WALL_VARIANCE = 4.0
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The log integral and its error, with the weighted draws that gave it."""
+
+    value: float
+    error: float
+    #: For each draw: the index of its pilot, τ, the coefficients and the weight.
+    pilot: Array
+    tau: Array
+    coefficients: Array
+    weights: Array
+
+
+def corrected(pilots: Sequence[Pilot], shares: Array, value: float, least: int = 0) -> Sample:
+    """The pilots' total `value`, in which they have these shares, times the mean weight."""
+    (p, d), terms = pilots[0].regression.matrix.shape, len(pilots[0].regression.widths)
+    separated = pilots[int(shares.argmax())].unbounded
+    pairs = _PAIRS_AFTER_SEARCH if separated.any() else _ANTITHETIC_PAIRS
+    cost = _SHIFTS * 2 * pairs * (p + d * d / 8) * (3 if separated.any() else 1)
+    goal = _SEPARATED_GOAL if separated.any() else _GOAL
+    most = int(np.clip(math.log2(_MOST_WORK / cost), 1, _LAST_POWER))
+    power = min(max(_FIRST_POWERS[p > _MANY_GROUPS], least), most)
+    nodes = np.concatenate(
+        [share * pilot.shares for share, pilot in zip(shares, pilots, strict=True)]
+    )
+    firsts = np.cumsum([0, *(len(pilot.shares) for pilot in pilots)])
+    while True:
+        cube = _shifted_sobol(1 + terms + pairs * (1 + d), power)
+        picks = np.cumsum(nodes / nodes.sum())[:-1].searchsorted(cube[:, 0])
+        owner = firsts.searchsorted(picks, "right") - 1
+        tau, log_weights = np.empty((2, len(cube), 2 * pairs))
+        coefficients = np.empty((len(cube), 2 * pairs, d))
+        for j in np.unique(owner).tolist():
+            rows = np.flatnonzero(owner == j)
+            for part in np.array_split(rows, math.ceil(len(rows) * d * d / (32 * BLOCK))):
+                own = picks[part] - firsts[j]
+                tau[part] = pilots[j].tau[own]
+                coefficients[part], log_weights[part] = _draw(
+                    pilots[j], own, cube[part, 1:], separated
+                )
+        weights = np.exp(np.fmax(log_weights - (top := np.nanmax(log_weights)), -np.inf))
+        means = weights.reshape(_SHIFTS, -1).mean(1)
+        error = _STANDARD_ERRORS * means.std(ddof=1) / means.mean() / math.sqrt(_SHIFTS)
+        if not error > goal or power == most:
+            break
+        # The error falls a little faster than the root of the number of points.
+        power = min(power + math.ceil(min(1.7 * math.log2(error / goal) + 0.3, 4)), most)
+    if not error < _WORST_ERROR:
+        raise unconverged("the terms' coefficients", error, "Fewer terms may be within it.")
+    draws = np.repeat(owner, 2 * pairs), tau.ravel(), coefficients.reshape(-1, d)
+    return Sample(
+        value + top + math.log(means.mean()), error, *draws, weights.ravel() / weights.sum()
+    )
+
+
+def _draw(pilot: Pilot, nodes: Array, cube: Array, separated: Array) -> tuple[Array, Array]:
+    """Coefficients at these nodes of τ, and their log weights beside Laplace's value there."""
+    regression, tau = pilot.regression, pilot.tau[nodes]
+    (p, d), terms = regression.matrix.shape, len(regression.widths)
+    log_g, log_weight = _draw_g(
+        pilot.masses, nodes, cube[:, :terms], _FROM_PRIOR[bool(separated.any())]
+    )
+    precision, fit = np.exp(-log_g) / regression.prior_variance(tau), pilot.fits[nodes]
+    if separated.any():
+        fit = regression.fit(fit.point, tau, precision, adapt=False)
+        trust = 1 / (1 + (1 / precision).sum(1, keepdims=True) / _WALL_VARIANCE)
+        fit = regression.quadratic(fit.point, tau, np.where(separated, trust, 1))
+        fit.score = precision @ regression.members * fit.point
+    information, score = fit.with_prior(each := precision @ regression.members)
+    root = np.linalg.cholesky(information)
+    # Student's t. Its radius has a coordinate of its own, so that the radius adds little error.
+    freedom, rest = 4 + p / 2 * (not separated.any()), cube[:, terms:].reshape(len(cube), -1, 1 + d)
+    z, squares = special.ndtri(rest[..., 1:]), d * special.fdtri(d, freedom, rest[..., 0])
+    z *= np.sqrt(squares / np.vecdot(z, z))[..., None]
+    solved = np.linalg.solve(information, np.concatenate([score[..., None], root @ z.mT], 2)).mT
+    points = (fit.point + solved[:, 0])[:, None] + np.hstack([solved[:, 1:], -solved[:, 1:]])
+    log_t = (
+        math.lgamma((freedom + d) / 2) - math.lgamma(freedom / 2) - d / 2 * math.log(freedom / 2)
+    )
+    log_t = log_t - (freedom + d) / 2 * np.log1p(np.tile(squares, 2) / freedom)
+    log_weight += np.log(precision) @ regression.widths / 2 + math.log(2 * math.pi) / 2
+    log_weight -= np.log(np.einsum("njj->nj", root)).sum(1) + pilot.laplace[nodes]
+    values = regression.log_likelihood(points.reshape(-1, d), tau.repeat(points.shape[1], 0))
+    values = values.reshape(log_t.shape) - np.matvec(points**2, each) / 2
+    return points, values - log_t + log_weight[:, None]
+
+
+def _draw_g(masses: Array, nodes: Array, cube: Array, share: float) -> tuple[Array, Array]:
+    """Each term's log g, and the log of their prior density over that of the draw."""
+    prior = CELL * np.exp(log_prior_g(LOG_G))
+    masses = (1 - share) * masses + share * prior / prior.sum()
+    log_g, log_weight = np.empty(cube.shape), np.zeros(len(cube))
+    for j, table in enumerate(masses):
+        # The rows are laid end to end, so that one search serves them all.
+        running, target = np.cumsum(table), nodes + cube[:, j]
+        cell = np.minimum(running.searchsorted(target), (nodes + 1) * len(LOG_G) - 1)
+        mass = table.ravel()[cell]
+        within = np.clip((target - running[cell]) / mass, -1, 0) + 0.5
+        log_g[:, j] = LOG_G[cell % len(LOG_G)] + CELL * within
+        log_weight += log_prior_g(log_g[:, j]) - np.log(mass / CELL)
+    return log_g, log_weight
+
+
+@lru_cache(maxsize=16)
+def _sobol_digits(d: int, power: int) -> Array:
+    return (sobol_cube(d, power, 0) * 2**30).astype(np.int32)
+
+
+def _shifted_sobol(d: int, power: int) -> Array:
+    """One set of points under each of several digital shifts, whose seed is fixed."""
+    shifts = np.random.default_rng(power).integers(2**30, size=(_SHIFTS, 1, d), dtype=np.int32)
+    return ((_sobol_digits(d, power) ^ shifts).reshape(-1, d) + 0.5) / 2**30
