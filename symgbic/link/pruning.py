@@ -43,7 +43,7 @@ class Pruner:
         while size < (size := len(names) + len(self.members)):
             reached = {self.owner[name] for name in names & self.owner.keys()}
             parts = {each: self._parts(each) for each in reached}
-            for each, text in ((each, text) for each in reached for text in parts[each]):
+            for each, text in ((x, part) for x in reached for part in parts[x]):
                 read, attributes = references(text)
                 names |= read
                 # Handing a formula to the engine is no use of it.

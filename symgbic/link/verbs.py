@@ -13,8 +13,8 @@ _LEAN = {*_KERNELS, "summarize", "summarize_totals", "gbic", "laplace", "evidenc
 
 #: The engine's names that a module exports, if it has them.
 EXPORTED = (
-    "Check", "ConvergenceError", "Density", "Effects", "Evidence", "EvidenceEach", "GeneralGroups", "Groups",
-    "InputError", "LikelihoodEBIC", "Posterior", "RowError", "Uniform", "merge_groups",
+    "Check", "ConvergenceError", "Density", "Effects", "Evidence", "EvidenceEach", "GeneralGroups",
+    "Groups", "InputError", "LikelihoodEBIC", "Posterior", "RowError", "Uniform", "merge_groups",
 )  # fmt: skip
 _RESULTS = ("ConjugateEvidence", "SharedEvidence", "SharedGroups", "TermsEvidence")
 #: The members that the manual names, but that no code in a lean module reads.

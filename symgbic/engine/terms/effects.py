@@ -22,7 +22,7 @@ from symgbic.engine.terms.result import TermsEvidence
 _DRAW_POWER = 9
 #: With more combinations of levels than this, means are predicted for each factor alone.
 _MOST_CELLS = 60
-#: About how many conjugate posteriors the groups' estimates may be drawn from, and the draws of each.
+#: About how many conjugate posteriors give the groups' estimates, and the draws from each.
 _GROUP_POSTERIORS, _GROUP_REPLICATES = 60_000, 8
 
 

@@ -88,7 +88,7 @@ class CentreLikelihood:
 
     def log_centre(self, eta: Array) -> tuple[Array, Array, Array]:
         """The log prior density of the intercept; its slope in a common shift of η, and how that
-        is shared among the groups. The prior is on the overall mean, which rises with the intercept.
+        is shared among the groups. The prior is on the overall mean, which rises with it.
         """
         if self.model.mean_range is None:
             return np.zeros(len(eta)), np.zeros(len(eta)), 0 * eta

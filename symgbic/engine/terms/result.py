@@ -66,7 +66,8 @@ class TermsEvidence(ConjugateEvidence):
             names = unknown_names(self.groups.unknowns)
             if spare <= 0:
                 raise InputError(
-                    f"The terms leave nothing to identify {names}. {how_to_set(self.groups.unknowns)}"
+                    f"The terms leave nothing to identify {names}. "
+                    + how_to_set(self.groups.unknowns)
                 )
             self.saturated = (
                 f"with one value in each group, their spread cannot be told from {names}"
