@@ -38,6 +38,7 @@ class Case:
         known = {name: value for name, value in self.known.items() if name not in unset}
         return self.module.summarize(y, group, **known)
 
+    @np.errstate(all="ignore")
     def samples(self):
         rng = np.random.default_rng(3)
         pairs = zip(self.thetas, (5, 8, 12), strict=True)

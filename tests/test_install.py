@@ -89,7 +89,7 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
     (command,) = site.glob("*/symgbic.exe" if os.name == "nt" else "bin/symgbic")
     printed = python(command, *MAIN_JOB, "--format", "json", **place)
     assert json.loads(printed)["exact"] == exact_in_checkout("poisson")
-    assert not (tmp_path / "cache").exists(), "the shipped module was derived again"
+    assert not (tmp_path / "cache" / "heads").exists(), "the shipped head was derived again"
 
     python(command, "generate", GEOMETRIC, "-o", "model.py", **place)
     assert float(python("-c", ALONE, KICKS, cwd=tmp_path)) == exact_in_checkout(GEOMETRIC)

@@ -67,7 +67,7 @@ def test_a_bad_limit_is_refused(monkeypatch, tmp_path):
 
 
 def test_numerics_give_the_same_evidence():
-    text = compiler.compile_source(Source.of("poisson"), search=False)
+    text = compiler.compile_family(Source.of("poisson").family(), search=False)
     module = module_of(text)
     assert module.MODEL.closed_log_C is module.MODEL.closed_mle is None
     found, expected = (

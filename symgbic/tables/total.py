@@ -69,9 +69,9 @@ class RunningTotal:
         )
         codes = to_numpy(keys.dictionary_encode().indices)
         copies = np.bincount(codes, groups.copies).astype(float)
-        chosen = np.empty(len(copies), np.intp)
-        chosen[codes] = np.arange(len(codes))
-        return replace(groups.select(chosen), copies=copies)
+        # Arrow numbers the rows in the order in which they first occur.
+        is_first = np.diff(np.maximum.accumulate(codes), prepend=-1) > 0
+        return replace(groups.select(is_first), copies=copies)
 
 
 def _size(groups: Any) -> int:

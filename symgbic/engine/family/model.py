@@ -124,7 +124,7 @@ class Model:
     #: A is quadratic, so that θ is the location of a Gaussian.
     gaussian: bool = False
 
-    propriety: str
+    propriety: str = ""
     #: (α, β) → whether the prior is proper
     proper: Formula
     closed_log_C: Formula | None = None

@@ -22,9 +22,9 @@ OnLines = Callable[[Array, Array, Array], tuple[Array, Any]]
 _FITTING_ROUNDS = 12
 _MOST_LINE_NODES = 3000
 #: A bend further below the top than this many nats carries too little mass to set the scale.
-_BEND_DEPTH = 3.0
+BEND_DEPTH = 3.0
 #: One round narrows or widens a frame to within this factor of its nodes' spacing.
-_ZOOM = 8.0
+ZOOM = 8.0
 #: A line with a larger error may have missed its peak, which may be this many times higher above
 #: its nodes than a parabola says.
 _UNRESOLVED_ERROR, _MOST_RISE = 0.05, 10.0
@@ -99,11 +99,11 @@ def fitted_frame(z: Array, heights: Array) -> tuple[Array, Array, Array]:
     bends = np.fmin(np.abs(np.diff(slopes, axis=0)) / spacings, 1e300) + 1e-300
     depth = heights[1:-1].max(0) - heights[1:-1]
     # Of equal bends, the highest is taken.
-    best = np.where(depth < _BEND_DEPTH, bends / (1 + depth), -1).argmax(0)
+    best = np.where(depth < BEND_DEPTH, bends / (1 + depth), -1).argmax(0)
     bend, spacing = bends[best, columns], spacings[best, 0]
     slope = (slopes[best, columns] + slopes[best + 1, columns]) / 2
     beyond = np.isin(heights.argmax(0), (0, len(z) - 1))
-    limit = np.where(beyond, _ZOOM * z[-1], spacing * (depth[best, columns] == 0))
+    limit = np.where(beyond, ZOOM * z[-1], spacing * (depth[best, columns] == 0))
     step = np.clip(np.nan_to_num(slope / bend), -limit, limit)
-    zoom = np.clip(bend**-0.5, np.maximum(spacing, np.abs(step)) / _ZOOM, spacing * _ZOOM)
+    zoom = np.clip(bend**-0.5, np.maximum(spacing, np.abs(step)) / ZOOM, spacing * ZOOM)
     return z[best + 1, 0] + step, zoom, np.fmin(slope * slope / bend / 2, np.inf)
