@@ -101,6 +101,8 @@ class Marginal:
         self._formula = sp.Add(*(term.formula() for term in terms), coupled)
         self._steps = Steps([*totals, *update])
         inner = [f.args[0] for f in log_C.atoms(sp.Function)]
+        #: With a determinant of three rows or more, exact differences would take minutes to find.
+        self._is_simple = all(not a.is_polynomial() or sp.total_degree(a) < 3 for a in inner)
         self._positive = {*inner, *(a.xreplace(update) for a in inner)}
 
     def quick(self) -> Program:
@@ -117,7 +119,9 @@ class Marginal:
                 return self._steps.call("log1p", self._exact(x - 1))
             return self._steps.call("log", self._exact(x))
 
-        formula = self._as_beta_functions() or self._formula.replace(sp.log, log)
+        formula = self._formula
+        if self._is_simple:
+            formula = self._as_beta_functions() or formula.replace(sp.log, log)
         return self._steps.program("_log_marginal", formula, _DOC)
 
     def _as_beta_functions(self) -> sp.Expr | None:
@@ -147,6 +151,8 @@ class Marginal:
         So each digamma is taken as a log and a small rest, and the logs become one log1p.
         """
         steps, update = self._steps, self.update
+        if not self._is_simple:
+            return slope.xreplace(update) - slope
         value, logs, by_denominator = sp.S.Zero, Counter[sp.Expr](), Counter[sp.Expr]()
         for term in sp.Add.make_args(sp.expand_mul(slope, deep=False)):
             c, f = term.as_coeff_Mul()

@@ -77,7 +77,8 @@ def _over_chart(
 ) -> list[Cubature]:
     model = groups.model
     f = _log_posterior(chart, marginal, model.k)
-    if model.k == 1:
+    # A marginal by quadrature is too costly and too noisy far out for a rule with no search.
+    if model.k == 1 and model.closed_width is not None:
         return ridge_on(chart, groups, estimate).integrate(f, tolerance, groups.p)
     path = stack(chart.to_line(ridge_path(groups, estimate)))
     starts = starts_along(f, path, min(1.0, 2 / math.sqrt(groups.p)))
