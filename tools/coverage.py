@@ -35,7 +35,7 @@ def simulate(family: str, rng: np.random.Generator) -> tuple[Array, object]:
 
 
 def coverage(family: str, count: int) -> dict[str, tuple[float, float]]:
-    module, rng, shares = symgbic.build(family), np.random.default_rng(0), []
+    module, rng, shares = symgbic.build(family), np.random.default_rng(0), list[list[float]]()
     while len(shares) < count:
         means, groups = simulate(family, rng)
         try:
@@ -52,7 +52,7 @@ def coverage(family: str, count: int) -> dict[str, tuple[float, float]]:
             ),
             (found.new_group["lower"], means[GROUPS:], found.new_group["upper"]),
         )
-        shares.append([np.mean((low <= x) & (x <= high)) for low, x, high in cases])
+        shares.append([float(np.mean((low <= x) & (x <= high))) for low, x, high in cases])
     names = "groups", "contrasts", "new group"
     return dict(zip(names, map(_with_error, np.transpose(shares)), strict=True))
 

@@ -151,7 +151,7 @@ def test_angles_have_no_order():
         symgbic.build("von_mises"),
         np.random.default_rng(0).vonmises(3, 5, 24) % (2 * np.pi),
     )
-    found = module.posterior(module.summarize(y, np.arange(24) % 2), versus=0)
+    found = module.posterior(module.summarize(y, np.arange(24) % 2, period=2 * np.pi), versus=0)
     assert (found.contrasts, found.typical) == (None, None)
     assert "rank" not in found.groups
     assert found.overall["lower"] < stats.circmean(y) < found.overall["upper"]

@@ -98,7 +98,7 @@ def test_an_unknown_shape_is_averaged_over_in_any_unit():
     [
         ["--family=weibull", "--set=event=cens"],
         ["--family=weibull", "--set=event=cens", "--set=shape=1.4"],
-        ["--family=lognormal"],
+        ["--family=lognormal", "--hyperprior=shrinkage"],
     ],
 )
 def test_remission_times_are_in_weeks(options):

@@ -29,8 +29,12 @@ def maximise_marginal(groups: Any, start: dict[str, float]) -> dict[str, float]:
             "xatol": 1e-6,
             "initial_simplex": first + 0.1 * np.eye(len(first) + 1, len(first)),
         }
+
+        def loss(u: Any) -> float:
+            return -_profile(groups.at(*region.from_line(u)[0]).informative)[1]
+
         best = optimize.minimize(
-            lambda u: -_profile(groups.at(*region.from_line(u)[0]).informative)[1],
+            loss,
             first,
             method="Nelder-Mead",
             bounds=optimize.Bounds(first - _SHARED_REACH, first + _SHARED_REACH),

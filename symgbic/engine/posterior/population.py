@@ -1,6 +1,6 @@
 """What the data say of the population of groups: its centre, its spread and a new member."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,12 @@ _TYPICAL_GROUPS = 2000
 _NEW_DRAWS, _NEW_REPLICATES = 2048, 8
 #: The groups outspread the prior if they pass by this factor its spread at ten times the τ.
 _OUTSPREAD = 1.25
+#: On these scales each kind of departure is a difference.
+_SCALES: dict[str, Callable[[Array], Array]] = {
+    "odds ratio": special.logit,
+    "ratio": np.log,
+    "difference": np.asarray,
+}
 
 
 class Population:
@@ -75,7 +81,7 @@ class Population:
         low, high = response.ends
         kind = "odds ratio" if model.discrete and (low, high) == (0, 1) else "ratio"
         kind = kind if low >= 0 else "difference"
-        scale = {"odds ratio": special.logit, "ratio": np.log, "difference": np.asarray}[kind]
+        scale = _SCALES[kind]
 
         def deviations(response: Response, hyper: Array) -> Array:
             low, high = scale(_one_deviation(response, hyper))
