@@ -174,7 +174,7 @@ def test_a_small_posterior_does_not_wait_for_scipy_stats():
 
 @pytest.mark.parametrize("family", ["binomial", "poisson", "normal"])
 def test_a_slice_of_the_coverage_study(family):
-    for share, error in coverage(family, 4).values():
+    for share, error in coverage(family, 6).values():
         assert share == pytest.approx(0.9, abs=max(3 * error, 0.1))
 
 
