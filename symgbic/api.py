@@ -29,6 +29,8 @@ def evidence(
     *,
     y: Names,
     group: Names | None = None,
+    terms: str | None = None,
+    factors: Names | None = None,
     weights: str | None = None,
     scale: float | str | None = None,
     null: Any = None,
@@ -44,13 +46,16 @@ def evidence(
 
     `data` is a pandas, Polars or Arrow table, a dictionary of columns, or a path. `y`, `group` and
     `weights` name columns. A known quantity, such as `trials`, is a column's name or a number.
-    `null` is {"mean": 0.5}, parameters by name, or θ₀.
+    `null` is {"mean": 0.5}, parameters by name, or θ₀. `terms` is as in "a*b + x", and `factors`
+    names those whose numbers are only labels.
     """
     return analyse(
         data,
         family,
         y=y,
         group=group,
+        terms=terms,
+        as_factors=factors,
         weights=weights,
         scale=scale,
         null=null,

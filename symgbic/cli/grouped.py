@@ -16,8 +16,17 @@ lazy from symgbic.study.comparison import compare_studies
 lazy from symgbic.study.grouped import Study
 
 _contrast_options = stacked(
-    click.option("--versus", metavar="LABEL", help="Compare each other group with this one."),
+    click.option(
+        "--versus", metavar="LABEL", help="Compare each other group, or level, with this one."
+    ),
     click.option("--margin", type=float, help="A difference in y's mean too small to matter."),
+)
+
+_term_options = stacked(
+    click.option("--terms", metavar="'A*B + X'", help="Factors, covariates and interactions."),
+    click.option(
+        "--factors", "as_factors", metavar="A,B", help="Terms whose numbers are only labels."
+    ),
 )
 
 
@@ -82,6 +91,7 @@ def _study_options(several: bool = False) -> Decorator:
 
 @click.command()
 @_study_options()
+@_term_options
 @click.option("--report", "page", type=Path, help="Also write a report, as one HTML file.")
 @_contrast_options
 @click.option("--details", is_flag=True, help="Add grouped EBIC, α̂, β̂ and the reasons in full.")
@@ -98,6 +108,7 @@ def evidence(
 
 @click.command()
 @_study_options()
+@_term_options
 @click.option("--level", default=0.9, help="The intervals' probability; 0.9 by default.")
 @_contrast_options
 @click.option("--csv", "table", type=Path, help="Write each group's estimate to this file.")

@@ -23,7 +23,7 @@ def spread_in_words(posterior: Any) -> list[str]:
     """τ as people say it."""
     if (typical := posterior.typical) is None or len(posterior.groups["group"]) == 1:
         return []
-    by, (middle, ends) = _DEPARTURES[typical["kind"]], _cells(typical)
+    by, (middle, ends) = _DEPARTURES[typical["kind"]], interval_cells(typical)
     words = "If the groups differ, they typically lie above or below the overall level by"
     if not typical["capped"]:
         return [f"{words} {by}{middle} ({interval_name(posterior)} {ends})."]
@@ -35,7 +35,7 @@ def spread_in_words(posterior: Any) -> list[str]:
 
 def population_table(posterior: Any, shown: Sequence[Estimand]) -> Table | None:
     rows = [
-        (label.format(each.name), *_cells(found, each.index))
+        (label.format(each.name), *interval_cells(found, each.index))
         for label, found in (
             ("overall {}", posterior.overall),
             ("{} in a new group", posterior.new_group),
@@ -44,10 +44,10 @@ def population_table(posterior: Any, shown: Sequence[Estimand]) -> Table | None:
         if each.of_y and found
     ]
     if typical := posterior.typical:
-        rows.append((f"typical {typical['kind']}", *_cells(typical)))
+        rows.append((f"typical {typical['kind']}", *interval_cells(typical)))
     if posterior.spread:
-        rows.append(("τ, the groups' spread", *_cells(posterior.spread)))
-    rows += [(f"{name}, shared by all", *_cells(x)) for name, x in posterior.shared.items()]
+        rows.append(("τ, the groups' spread", *interval_cells(posterior.spread)))
+    rows += [(f"{name}, shared by all", *interval_cells(x)) for name, x in posterior.shared.items()]
     return Table(("All groups", "median", interval_name(posterior)), rows) if rows else None
 
 
@@ -61,8 +61,8 @@ def contrast_table(posterior: Any, estimand: Estimand, group: str, most: int) ->
     rows = [
         (
             shortened(each["group"]),
-            *(cell for end in ends for cell in _cells(each[end], j)),
-            *(_chance(np.ravel(each[name])[j]) for name in chances),
+            *(cell for end in ends for cell in interval_cells(each[end], j)),
+            *(chance(np.ravel(each[name])[j]) for name in chances),
         )
         for each in found
     ]
@@ -134,12 +134,12 @@ def sensitivity_table(rows: Sequence[Mapping[str, Any]]) -> Table:
     return Table((setting_name(rows).capitalize(), *names.values()), cells, "Log Bayes factors.")
 
 
-def _cells(interval: Mapping[str, Any], column: int = 0) -> tuple[str, str]:
+def interval_cells(interval: Mapping[str, Any], column: int = 0) -> tuple[str, str]:
     lower, median, upper = figures([np.ravel(interval[end])[column] for end in _ENDS])
     return median, f"{lower} to {upper}"
 
 
-def _chance(value: float) -> str:
+def chance(value: float) -> str:
     if _LEAST_CHANCE <= value <= 1 - _LEAST_CHANCE:
         return f"{value:.3f}"
     return f"<{_LEAST_CHANCE}" if value < _LEAST_CHANCE else f">{1 - _LEAST_CHANCE}"

@@ -10,7 +10,7 @@ from typing import Any
 from symgbic.document.display import Displayed
 from symgbic.document.figures import assigned, counted, fixed, in_favour
 from symgbic.document.parts import Document, Section, Table, entries
-from symgbic.report.wording import Wording
+from symgbic.report.wording import Dispersion, Wording
 
 MAX_GROUPS_SHOWN = 20
 APPROXIMATIONS = {"laplace": "Laplace", "gbic": "GBIC", "bic": "BIC"}
@@ -44,9 +44,14 @@ class EvidenceReport(Displayed):
     def verdict(self) -> str:
         return verdict(self.fields, self.binary, self.wording)
 
+    @property
+    def terms(self) -> dict[str, dict[str, float]] | None:
+        return self.wording.terms
+
     def as_dict(self) -> dict[str, Any]:
         found = self.wording.dispersion
         own = {name: value for name, value in self.fields.items() if name != "reasons"}
+        own |= {"terms": self.terms} if self.terms else {}
         return own | {"verdict": self.verdict, "dispersion": found and asdict(found)}
 
     def document(self) -> Document:
@@ -64,6 +69,9 @@ class EvidenceReport(Displayed):
             more = (_ebic, _solution) * self.details
             makers = (_models, shared_table, _approximations, *more, _estimates)
             tables = [table for make in makers if (table := make(fields))]
+            if self.terms:
+                aside = "The verdict does not rest on these, which let no rows differ."
+                tables = [term_table(self.terms), replace(tables[0], caption=aside), *tables[1:]]
             size = sample_size(fields)
             first, *rest = footnotes(fields, self.null, self.details)
             section = Section(tables=tables, notes=[first, *self.remarks, *rest, *notes])
@@ -103,14 +111,32 @@ def verdict(fields: Fields, binary: bool = False, wording: Wording = _UNNAMED) -
         return f"There is none, {because(fields, 'log_bf_pooled')}"
     if obstacle := obstacle_to_verdict(fields, binary):
         return obstacle
-    if wording.dispersion and wording.dispersion.changes_verdict:
+    if wording.terms:
+        (log_bf,) = (term["log_bf"] for term in wording.terms.values())
+    elif wording.dispersion and wording.dispersion.changes_verdict:
         return (
             f"{fields['family']} does not fit these data, so it cannot say whether "
             f"{wording.claim(True)}."
         )
+    return weighed(log_bf, wording.claim)
+
+
+def weighed(log_bf: float, claim: Callable[[bool], str]) -> str:
+    """The strength of the evidence for a claim, or for its denial."""
     if found := band(log_bf):
-        return f"{found[0]} evidence that {wording.claim(found[1])}."
-    return f"The data do not settle whether {wording.claim(True)}."
+        return f"{found[0]} evidence that {claim(found[1])}."
+    return f"The data do not settle whether {claim(True)}."
+
+
+def term_table(terms: Fields) -> Table:
+    rows = [(name, fixed(x["log_bf"], 3), f"{x['error']:.0e}") for name, x in terms.items()]
+    return Table(("Term", "log Bayes factor", "numerical error"), rows)
+
+
+def by_rows(family: str, found: Dispersion, factor: str | None = None) -> str:
+    """Why each row became a group."""
+    how = f", with {factor} as a factor" if factor else ""
+    return f"{found.seen(family)}, so this is from the model that lets rows differ{how}."
 
 
 def obstacle_to_verdict(fields: Fields, binary: bool) -> str | None:
@@ -127,7 +153,11 @@ def findings(fields: Fields, binary: bool, wording: Wording = _UNNAMED) -> list[
     found = [[verdict(fields, binary, wording)]]
     if (pooled := fields["log_bf_pooled"]) is None:
         return found
-    if not obstacle_to_verdict(fields, binary):
+    if wording.terms and wording.dispersion:
+        ((name, term),) = wording.terms.items()
+        why = by_rows(fields["family"], wording.dispersion, name)
+        found[0] += [in_favour(term["log_bf"], _SEPARATE, _POOLED), why]
+    elif not obstacle_to_verdict(fields, binary):
         if not (wording.dispersion and wording.dispersion.changes_verdict):
             differ = pooled > 0 and band(pooled) is not None
             found[0] += [*wording.size(differ), in_favour(pooled, _SEPARATE, _POOLED)]
@@ -138,8 +168,7 @@ def findings(fields: Fields, binary: bool, wording: Wording = _UNNAMED) -> list[
 def _misfit(fields: Fields, wording: Wording) -> list[str]:
     if (found := wording.dispersion) is None or found.fits:
         return []
-    seen = f"Rows vary {found.ratio:,.{2 if found.ratio < 10 else 0}f} times as much within their"
-    seen += f" groups as {fields['family']} says they should."
+    seen = f"{found.seen(fields['family'])}."
     if not found.changes_verdict:
         return [f"{seen} Allowing for that leaves the verdict as it is."]
     words = [seen]

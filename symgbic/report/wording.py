@@ -22,6 +22,15 @@ class Dispersion:
     #: Whether that changes what is said of the groups, and of the null.
     changes_verdict: bool = False
     changes_null: bool = False
+    #: Whether the answer therefore comes from the model in which each row is a group.
+    rows_differ: bool = False
+
+    def seen(self, family: str) -> str:
+        """A sentence without its full stop."""
+        return (
+            f"Rows vary {self.ratio:,.{2 if self.ratio < 10 else 0}f} times as much within their "
+            f"groups as {family} says they should"
+        )
 
 
 @dataclass(frozen=True)
@@ -36,6 +45,8 @@ class Wording:
     #: A posterior's `typical`, and the probability of its interval.
     typical: Mapping[str, Any] | None = None
     level: float = 0.95
+    #: Where rows differ, the `terms` of the model that has the groups as its one factor.
+    terms: dict[str, dict[str, float]] | None = None
 
     def claim(self, differ: bool) -> str:
         if self.quantity is None:

@@ -20,6 +20,7 @@ from symgbic.study.settings import known_names, with_scale
 from symgbic.tables.memory import as_file
 from symgbic.tables.parts import data_files
 from symgbic.tables.table import ReadOptions
+lazy from symgbic.report.terms import TermsReport
 
 type Names = str | Sequence[str]
 
@@ -63,7 +64,12 @@ class Answer(Displayed):
 class Analysis(Answer):
     """What `symgbic.evidence` returns. The data are not read again."""
 
-    shown: EvidenceReport
+    shown: EvidenceReport | TermsReport
+
+    @property
+    def terms(self) -> dict[str, dict[str, float]] | None:
+        """Each term's `log_bf` and `error`, if the verdict rests on any."""
+        return self.shown.terms
 
     @property
     def verdict(self) -> str:
@@ -95,6 +101,8 @@ def analyse(
     *,
     y: Names,
     group: Names | None,
+    terms: str | None,
+    as_factors: Names | None,
     weights: str | None,
     scale: float | str | None,
     null: Any,
@@ -112,7 +120,12 @@ def analyse(
         # The hyperprior's scale can still be given in its name.
         known, scale = {**known, "scale": scale}, None
     settings = {plain_name(name): _setting(name, value) for name, value in known.items()}
-    mentions = [x for x in (*columns, *factors, weights, *settings.values()) if isinstance(x, str)]
+    if not isinstance(terms, str | None):
+        raise InputError('`terms` is text that names columns, as in "a*b + x". Give that.')
+    if not isinstance(as_factors, str | None):
+        as_factors = _joined(_names("factors", as_factors)) if as_factors else None
+    named = (*columns, *factors, weights, terms, *settings.values())
+    mentions = [x for x in named if isinstance(x, str)]
     is_path = isinstance(data, str | os.PathLike)
     with (
         data_files([Path(data)], reading) if is_path else nullcontext((as_file(data, mentions),))
@@ -129,6 +142,8 @@ def analyse(
             null=_null(null),
             hyperprior=with_scale(hyperprior, scale),
             reading=reading,
+            terms=terms,
+            as_factors=as_factors,
         )
         with study.own_errors():
             shown = answers.evidence(study, details=details, keep_rows=True)

@@ -1,6 +1,7 @@
 """What a study says: its evidence, its posterior, and whether GBIC can be trusted on it."""
 
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,15 +16,20 @@ from symgbic.files import refuse_overwriting, write_atomically
 from symgbic.report.check import CheckReport
 from symgbic.report.comparisons import with_contrasts
 from symgbic.report.estimates import Columns
-from symgbic.report.evidence import EvidenceReport, is_binary
+from symgbic.report.evidence import EvidenceReport, fields_of, findings, is_binary
 from symgbic.report.posterior import PosteriorReport
 from symgbic.report.wording import Wording, groups_of, quantity_of
+from symgbic.study import designs
 from symgbic.study.dispersion import with_effect
 from symgbic.study.grouped import Study
+lazy from symgbic.report.effects import EffectsReport
+lazy from symgbic.report.page.terms import write_terms_report
 lazy from symgbic.report.page.writing import write_report
+lazy from symgbic.report.terms import TermsReport
 
 #: With more distinct groups than this, the size of their differences is left to `posterior`.
 _MOST_FOR_SIZE = 2000
+_PAGE_LEVEL = 0.9
 
 
 def evidence(
@@ -33,7 +39,7 @@ def evidence(
     keep_rows: bool = False,
     versus: Any = None,
     margin: float | None = None,
-) -> EvidenceReport:
+) -> EvidenceReport | TermsReport:
     """With `page`, the HTML report is written there too. Unless it must `keep_rows` for a later
     question, the summary may count equal rows as one.
     """
@@ -50,6 +56,8 @@ def evidence(
         raise InputError(
             f"{study.family} states its own hyperprior. Leave out --hyperprior and --scale."
         )
+    if study.terms is not None:
+        return _evidence_for_terms(study, page, versus, margin)
     module = study.module
     # The report on a density lists each group's estimate.
     counted = not keep_rows and page is None and module.MODEL.parameters is None
@@ -60,17 +68,52 @@ def evidence(
         groups_of(study.factors),
         with_effect(found, module, result, study.hyperprior, study.theta_0),
     )
-    if page is not None:
+    if (fit := designs.rows_as_groups(study)) and wording.dispersion:
+        found = replace(wording.dispersion, rows_differ=True)
+        wording = replace(wording, dispersion=found, terms=fit.evidence.terms)
+    binary = is_binary(module.MODEL, general)
+    if page is not None and fit:
+        shown = TermsReport(fit.evidence, wording, findings(fields_of(result), binary, wording))
+        effects = _effects(study, fit, _PAGE_LEVEL, versus, margin)
+        write_terms_report(module, shown, effects, page, _about(study))
+    elif page is not None:
         _write_page(study, page, wording, versus, margin)
     return EvidenceReport(
         result,
-        is_binary(module.MODEL, general),
+        binary,
         _null_in_words(study),
         wording,
-        cache(lambda: _typical(study, result, wording.level)),
+        cache(lambda: None if fit else _typical(study, result, wording.level)),
         [] if general else _scale_of_y(study, result),
         details,
     )
+
+
+def _evidence_for_terms(
+    study: Study, page: Path | None, versus: Any, margin: float | None
+) -> TermsReport:
+    fit = designs.with_terms(study)
+    quantity = quantity_of(study.module.MODEL, study.columns, study.success, False)
+    groups = groups_of(() if fit.rows_differ else study.factors)
+    shown = TermsReport(fit.evidence, Wording(quantity, groups, fit.dispersion))
+    if page is not None:
+        effects = _effects(study, fit, _PAGE_LEVEL, versus, margin)
+        write_terms_report(study.module, shown, effects, page, _about(study))
+    return shown
+
+
+def _effects(
+    study: Study, fit: designs.Fit, level: float, versus: Any, margin: float | None
+) -> EffectsReport:
+    design, contrasts = fit.design, {"versus": versus, "margin": margin}
+    result = study.module.posterior(
+        design.groups, study.hyperprior, level=level, terms=design.terms, **contrasts
+    )
+    if study.terms is None:
+        result.groups = designs.by_level(fit, result)
+    shared = {name: each["median"] for name, each in result.shared.items()}
+    scale = study.module.Response(fit.evidence.prior.groups, shared)
+    return EffectsReport(result, scale, _columns(study), fit.dispersion, study.terms is None)
 
 
 def _typical(study: Study, result: Any, level: float) -> dict[str, Any] | None:
@@ -114,10 +157,17 @@ def posterior(
     details: bool,
     versus: Any = None,
     margin: float | None = None,
-) -> PosteriorReport:
+) -> PosteriorReport | EffectsReport:
     """With `table`, each group's estimate and contrast is written there too, as CSV."""
     study.source.require_exponential("posterior")
     refuse_overwriting(table, study.data)
+    if study.terms is None:
+        study.summary(scatter=bool(study.factors))
+    if fit := designs.rows_as_groups(study) if study.terms is None else designs.with_terms(study):
+        shown = _effects(study, fit, level, versus, margin)
+        if table is not None:
+            write_atomically(table, as_csv(shown.by_group()))
+        return shown
     result = study.module.posterior(
         study.summary(), study.hyperprior, study.theta_0, level, versus=versus, margin=margin
     )
@@ -138,10 +188,7 @@ def check(study: Study, details: bool = False) -> CheckReport:
     return CheckReport(result.as_dict(), details)
 
 
-def _write_page(
-    study: Study, page: Path, wording: Wording, versus: Any, margin: float | None
-) -> None:
-    groups = study.summary()
+def _about(study: Study) -> dict[str, str]:
     others = f" and {len(study.data) - 1:,} more" if study.data[1:] else ""
     about = {
         "Data": study.data[0].name + others,
@@ -151,15 +198,23 @@ def _write_page(
     for name, value in study.known.items():
         about[name] = f"column {value}" if isinstance(value, str) else f"{value:.15g}"
     about |= {name: x for name, x in [("Weights", study.weights), ("Success", study.success)] if x}
+    if study.terms is not None:
+        about["Terms"] = study.terms
     if notes := study.reading.log.notes:
         about["Reading"] = " ".join(notes)
+    return about
+
+
+def _write_page(
+    study: Study, page: Path, wording: Wording, versus: Any, margin: float | None
+) -> None:
     write_report(
         study.module,
-        groups,
+        study.summary(),
         page,
         study.hyperprior,
         study.theta_0,
-        about=about,
+        about=_about(study),
         versus=versus,
         margin=margin,
         wording=wording,

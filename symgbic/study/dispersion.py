@@ -76,6 +76,12 @@ class Scatter:
         if sum(map(len, self._texts)) >= 2 * len(self._texts[0]):
             self._settle()
 
+    @property
+    def groups(self) -> int:
+        """How many have been seen with any rows."""
+        self._settle()
+        return int(np.count_nonzero(self._parts[0][3]))
+
     def _settle(self) -> None:
         every = pa.concat_arrays(self._texts).dictionary_encode()
         codes, (r, mean, squares, *sums) = to_codes(every), np.hstack(self._parts)

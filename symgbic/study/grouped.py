@@ -1,6 +1,7 @@
 """A family fitted to grouped data in files: its module, and the summary of the data."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,10 +14,28 @@ from symgbic.engine.formulas.parsing import plain_name
 from symgbic.source import Source
 from symgbic.study.dispersion import Scatter
 from symgbic.study.settings import Settings, constant, module_for, resolved, row_settings
-from symgbic.tables.formats import has_column
+from symgbic.tables.formats import find_table, has_column
 from symgbic.tables.naming import column_list, group_columns, listed
 from symgbic.tables.summary import Roles, empty_columns, find_categories, summarize_files
 from symgbic.tables.table import Column, ReadOptions
+lazy from symgbic.tables.terms import Collector, GroupValues, RowValues, parse_terms
+
+
+@dataclass(frozen=True)
+class Design:
+    """A summary and its terms, as a module's `evidence` takes them."""
+
+    groups: Any
+    terms: dict[str, Any]
+
+    @classmethod
+    def of(cls, groups: Any, terms: Sequence[Sequence[str]], columns: Mapping[str, Any]) -> Design:
+        found = {}
+        for term in terms:
+            # A colon parts the names in an interaction, so a name's own becomes a ratio sign.
+            name = ":".join(part.replace(":", "\N{RATIO}") for part in term)
+            found[name] = [columns[part] for part in term] if term[1:] else columns[term[0]]
+        return cls(groups, found)
 
 
 @dataclass(frozen=True)
@@ -34,9 +53,16 @@ class Study:
     null: str | None = None
     hyperprior: str = "half-cauchy"
     reading: ReadOptions = field(default_factory=ReadOptions)
+    terms: str | None = None
+    #: The terms' columns that are factors although they hold numbers.
+    as_factors: str | None = None
 
     def __post_init__(self) -> None:
         _ = self.theta_0  # Read first, so that a slip does not wait for a large file.
+        if self.terms is None and self.as_factors is not None:
+            raise InputError("--factors is for the columns in --terms. Add --terms.")
+        if self.terms is not None and self.null is not None:
+            raise InputError("--null is for a model with no terms. Leave out one or the other.")
 
     @cached_property
     def source(self) -> Source:
@@ -80,7 +106,66 @@ class Study:
         """The other columns that the study reads."""
         numbers = [name for name in (self.weights, *self.known.values()) if isinstance(name, str)]
         labels = [Column(name, "label") for name in self.factors]
-        return (*labels, *(Column(name, "number") for name in numbers))
+        return (*labels, *(Column(name, "number") for name in numbers), *self._term_columns)
+
+    @cached_property
+    def _parsed(self) -> tuple[list[tuple[str, ...]], tuple[Column, ...]]:
+        """The terms, and the columns in them."""
+        if self.terms is None:
+            return [], ()
+        self.source.require_exponential("--terms")
+        table = find_table(self.data[0], self.columns, self.reading)
+        terms = parse_terms(self.terms, table)
+        names = dict.fromkeys(name for term in terms for name in term)
+        roles = [(name, "the observations") for name in self.columns]
+        roles += [(x, name) for name, x in {**self.known, "the weights": self.weights}.items()]
+        for column, role in roles:
+            if isinstance(column, str) and table.names[table.position(column)] in names:
+                raise InputError(
+                    f"Column {column!r} gives {role}, so it cannot be a term too. Take it out of "
+                    "--terms."
+                )
+        given = [self.as_factors] if self.as_factors else []
+        listing = column_list("--factors", given, self.data[0], self.reading)
+        factors = {table.names[table.position(name)] for name in listing}
+        if idle := factors - {*names}:
+            raise InputError(f"--factors has {min(idle)!r}, which is in no term. Leave it out.")
+        return terms, tuple(Column(x, "label" if x in factors else "term") for x in names)
+
+    @property
+    def _term_columns(self) -> tuple[Column, ...]:
+        return self._parsed[1]
+
+    @cached_property
+    def design(self) -> Design:
+        """With the terms that the user gave. The pass over the data tests the family's fit too."""
+        terms, columns = self._parsed
+        if (model := self.module.MODEL).k > 1 or model.categorical:
+            raise InputError(
+                f"Terms shift one parameter, which {model.name} does not have. Choose a family in "
+                "which any others are shared by all groups, such as normal or binomial."
+            )
+        if not self.factors:
+            return self.design_by_row()
+        values = GroupValues([column.name for column in columns])
+        groups = self._read(False, False, True, values)
+        return Design.of(groups, terms, values.columns(groups.labels))
+
+    def design_by_row(self, most: float = math.inf) -> Design:
+        """With each row as a group, of which `most` may be distinct. If the user gave no terms,
+        the user's groups are the one factor.
+        """
+        terms, columns = self._parsed
+        names = [column.name for column in columns] or [",".join(self.factors)]
+        values = RowValues(self.module, names, most)
+        self._read(bool(terms), False, False, values)
+        groups, found = values.result()
+        return Design.of(groups, terms or [names], found)
+
+    @cached_property
+    def kept(self) -> dict[str, Any]:
+        """What was found from the data and may be asked for again, when they are gone."""
+        return {}
 
     @cached_property
     def factors(self) -> tuple[str, ...]:
@@ -144,12 +229,14 @@ class Study:
             self._summaries[together, counted] = self._read(together, counted, scatter)
         return self._summaries[together, counted]
 
-    def _read(self, together: bool, counted: bool, scatter: bool) -> Any:
+    def _read(
+        self, together: bool, counted: bool, scatter: bool, collector: Collector | None = None
+    ) -> Any:
         known = row_settings(self.source, self.module, self.known)
         columns = self.columns, self.factors, self.weights, known
-        roles = Roles(*columns, self.success, self.levels, together, counted)
+        roles = Roles(*columns, self.success, self.levels, together, counted, self._term_columns)
         watch = self.scatter.add if scatter else None
-        groups = summarize_files(self.module, self.data, roles, self._complete, watch)
+        groups = summarize_files(self.module, self.data, roles, self._complete, watch, collector)
         counts_parts = "total" in self.source.table() and self.module.MODEL.discrete
         return replace(groups, categories=self.columns) if counts_parts else groups
 

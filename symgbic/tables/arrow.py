@@ -46,6 +46,15 @@ def to_cells(texts: Sequence[str]) -> Cells:
     )
 
 
+def distinct_rows(table: Array) -> tuple[Array, Array]:
+    """Which rows are the first of their kind, and each row's index among those."""
+    rows = np.ascontiguousarray(table)
+    keys = pa.Array.from_buffers(pa.binary(rows[0].nbytes), len(rows), [None, pa.py_buffer(rows)])
+    codes = to_numpy(keys.dictionary_encode().indices)
+    # Arrow numbers the rows in the order in which they first occur.
+    return np.diff(np.maximum.accumulate(codes), prepend=-1) > 0, codes
+
+
 def is_text(column: pa.Array) -> bool:
     return column.type == pa.string() or pa.types.is_dictionary(column.type)
 

@@ -54,17 +54,22 @@ class ColumnReader:
             if not is_text(cells):
                 return self._finite(cells, cells, rows)
             return self._numbers(cells.cast(pa.string()), rows)
-        if self.column.kind == "outcome":
+        if self.column.kind != "label":
             cells = cells.cast(pa.string()).dictionary_encode()
-            self._refuse(matching(cells, _NUMBER), cells, rows, f"which is not text. {_FIX}")
+            reason = f"which is not text. {_FIX}{self._if_term}"
+            self._refuse(matching(cells, _NUMBER), cells, rows, reason)
         self._refuse(self.missing(cells), cells, rows, _MARK)
         labels = _labels(cells)
-        if self.options.keep_labels or self.column.kind == "outcome":
+        if self.options.keep_labels or self.column.kind != "label":
             return labels
         return self.numerals.unified(labels, self.column.name, rows)
 
+    @property
+    def _if_term(self) -> str:
+        return " If the column holds labels, name it in --factors." * (self.column.kind == "term")
+
     def _is_numeric(self, cells: pa.Array) -> bool:
-        if self.column.kind != "outcome":
+        if self.column.kind in ("number", "label"):
             return self.column.kind == "number"
         if self.numeric is None:
             first = cells[:_SAMPLE]
@@ -96,7 +101,7 @@ class ColumnReader:
             cure = _cure(text[int(bad.argmax())].as_py(), self.options.decimal)
             if bad[0] and not rows.before:
                 cure += " If it is in a second header row, give --skip 1."
-            self._refuse(bad, cells, rows, f"which is not a number. {cure}")
+            self._refuse(bad, cells, rows, f"which is not a number. {cure}{self._if_term}")
             raise
         return self._finite(numbers, cells, rows)
 

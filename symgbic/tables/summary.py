@@ -16,6 +16,7 @@ from symgbic.tables.arrow import to_cells
 from symgbic.tables.reading import Column, Labels, ReadOptions, find_table, read_chunks
 from symgbic.tables.records import crossed
 from symgbic.tables.total import RunningTotal
+lazy from symgbic.tables.terms import Collector
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class Roles:
     together: bool = False
     #: Where each row is a group, equal rows may be kept as one with a count.
     counted: bool = False
+    #: The columns of any terms.
+    terms: tuple[Column, ...] = ()
 
 
 def find_categories(
@@ -79,8 +82,11 @@ def summarize_files(
     roles: Roles,
     options: ReadOptions,
     watch: Callable[[Array, Labels | None, Mapping[str, Any]], None] | None = None,
+    collector: Collector | None = None,
 ) -> Any:
-    """Memory follows the number of groups, not of rows. `watch` sees each chunk once summed."""
+    """Memory follows the number of groups, not of rows. `watch` sees each chunk once summed,
+    and so does the `collector` of the terms' columns.
+    """
     named = {**roles.known, "weights": roles.weights}
     numbers = {name: Column(v, "number") for name, v in named.items() if isinstance(v, str)}
     _check_header(paths[0], roles, [column.name for column in numbers.values()], options)
@@ -88,9 +94,10 @@ def summarize_files(
     labels = [Column(name, "label") for name in roles.group]
     total = RunningTotal(module, roles.counted)
     outcomes: set[str] = set()
-    for chunk in read_chunks(paths, [*outcome, *labels, *numbers.values()], options):
+    for chunk in read_chunks(paths, [*outcome, *labels, *roles.terms, *numbers.values()], options):
         values: Iterator[Any] = iter(chunk.values)
         ys, factors = list(islice(values, len(outcome))), list(islice(values, len(labels)))
+        terms = list(islice(values, len(roles.terms)))
         given = {**roles.known, **dict(zip(numbers, values, strict=True))}
         arguments: dict[str, Any] = {argument_name(name): value for name, value in given.items()}
         y: Any = ys[0] if len(ys) == 1 else np.array(ys).T
@@ -116,6 +123,8 @@ def summarize_files(
             raise InputError(error.at(chunk.where(error.index))) from None
         if watch is not None:
             watch(y, group, arguments)
+        if collector is not None:
+            collector.add(y, group, arguments, terms, chunk)
     if total.is_empty:
         raise InputError(f"Every weight in {roles.weights!r} is 0, so there are no data.")
     if roles.success is not None and roles.success not in outcomes:

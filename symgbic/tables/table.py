@@ -26,10 +26,12 @@ class NoRows(InputError):
 
 @dataclass(frozen=True)
 class Column:
-    """A column by name. An outcome is read as numbers if it is numeric, and else as labels."""
+    """A column by name. An outcome is read as numbers if it is numeric, and else as labels.
+    So is a term.
+    """
 
     name: str
-    kind: Literal["number", "label", "outcome"]
+    kind: Literal["number", "label", "outcome", "term"]
 
 
 @dataclass

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from symgbic.tables.arrow import Cells, to_indices, to_numpy
+from symgbic.tables.arrow import Cells, distinct_rows, to_indices, to_numpy
 from symgbic.tables.records import Labels
 
 #: Fewer groups than this are not worth counting.
@@ -63,14 +63,8 @@ class RunningTotal:
             return groups
         if len(groups) < MANY_GROUPS:
             return groups
-        rows = np.ascontiguousarray(np.vstack([groups.totals, groups.n]).T)
-        keys = pa.Array.from_buffers(
-            pa.binary(rows[0].nbytes), len(rows), [None, pa.py_buffer(rows)]
-        )
-        codes = to_numpy(keys.dictionary_encode().indices)
+        is_first, codes = distinct_rows(np.vstack([groups.totals, groups.n]).T)
         copies = np.bincount(codes, groups.copies).astype(float)
-        # Arrow numbers the rows in the order in which they first occur.
-        is_first = np.diff(np.maximum.accumulate(codes), prepend=-1) > 0
         return replace(groups.select(is_first), copies=copies)
 
 

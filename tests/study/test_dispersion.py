@@ -93,7 +93,8 @@ def test_censored_rows_and_an_unknown_sigma_are_not_tested():
 def test_a_misfit_takes_the_headline_only_if_it_matters(gap, stands, tmp_path):
     days = np.tile([0, 2, 5, 9, 14, 30, 45], 10)
     table = {"days": np.r_[days, days + gap], "school": ["a"] * 70 + ["b"] * 70}
-    result = symgbic.evidence(table, "poisson", y="days", group="school")
+    # This hyperprior has no model in which rows differ.
+    result = symgbic.evidence(table, "poisson", y="days", group="school", hyperprior="shrinkage")
     assert result.log_bf_pooled > 5
     assert result.as_dict()["dispersion"]["changes_verdict"] is not stands
     assert result.verdict.startswith("Very strong" if stands else "poisson does not fit")

@@ -48,11 +48,7 @@ def methods(
             "from that, on the scale on which τ is measured, by a Cauchy variable of scale "
             f"√(τ² + {_scale(fields)}²)."
         )
-    model += [
-        f"In every model, {name} is common to all groups and is integrated out under the "
-        f"{'' if each['proper'] else 'improper '}prior {each['prior']}."
-        for name, each in fields.get("shared", {}).items()
-    ]
+    model += _unknowns(fields)
     error = fields["exact_error"]
     computing = [
         f"Marginal likelihoods were found by numerical integration with symgbic "
@@ -75,6 +71,50 @@ def methods(
     return [" ".join(model), with_powers(" ".join(computing))]
 
 
+def methods_with_terms(fields: Fields, family: Any, level: float) -> list[str]:
+    (spread, centre), scale = _spread_and_centre(family), _scale(fields)
+    model = [
+        f"We modelled {counted(fields['observations'], 'observation')} in "
+        f"{counted(fields['groups'], 'group')} with the {fields['family']} family, taking the "
+        "observations as independent given their group's parameter.",
+        "Each group has its own natural parameter θ, drawn independently from the conjugate prior "
+        "π(θ | α, β) ∝ exp{α·θ + β A(θ)}.",
+        f"Its centre α / β depends on the terms {', '.join(fields['terms'])}, and {spread}.",
+        "The terms add on that scale. A factor has orthogonal sum-to-zero contrasts, under which "
+        "its levels are exchangeable, a covariate is standardised, and an interaction is the "
+        "product of its parts.",
+        "Each term's coefficients have an independent multivariate Cauchy prior with scale "
+        f"√(τ² + {scale}²).",
+        f"We held τ at 0, because {fields['saturated']}."
+        if fields["saturated"]
+        else f"The spread τ has a half-Cauchy prior with scale {scale}. Whether the groups still "
+        "differ was judged by comparing the model with all the terms to the same with τ = 0.",
+        "The overall mean has a flat prior."
+        if family.mean_range is None
+        else f"The overall mean has a conjugate prior about that of the data, which {centre}.",
+        "A term's Bayes factor compares the models with and without it, both of which keep every "
+        "term that does not contain it.",
+        *_unknowns(fields),
+    ]
+    error = max(term["error"] for term in fields["terms"].values())
+    computing = (
+        "The groups' parameters were integrated out first, and the coefficients then by numerical "
+        f"integration with symgbic {metadata.version('symgbic')}. The estimated error of a term's "
+        f"log Bayes factor is at most {error:.0e}. Bayes factors are described on the scale of "
+        "Kass and Raftery (1995). Estimates are posterior medians under the model with all the "
+        f"terms, with central {100 * level:g}% credible intervals, from importance sampling."
+    )
+    return [" ".join(model), with_powers(computing)]
+
+
+def _unknowns(fields: Fields) -> list[str]:
+    return [
+        f"In every model, {name} is common to all groups and is integrated out under the "
+        f"{'' if each['proper'] else 'improper '}prior {each['prior']}."
+        for name, each in fields.get("shared", {}).items()
+    ]
+
+
 def formulas(spec: Mapping[str, Any]) -> dict[str, str]:
     """The model as its file states it."""
     stated = {key: spec[key] for key in _FORMULAS if key in spec}
@@ -89,7 +129,7 @@ def _scale(fields: Fields) -> str:
     return str(fields["hyperprior"].partition("(")[2].partition(")")[0])
 
 
-def _half_cauchy(fields: Fields, family: Any) -> list[str]:
+def _spread_and_centre(family: Any) -> tuple[str, str]:
     centre = "is worth one observation"
     if family.k > 1:
         spread = f"β = {family.k}u / τ², where u is the size of one observation"
@@ -109,6 +149,11 @@ def _half_cauchy(fields: Fields, family: Any) -> list[str]:
             f"β is proportional to 1 / τ², where τ, while it is small, is the "
             f"standard deviation of the groups' {what}"
         )
+    return spread, centre
+
+
+def _half_cauchy(fields: Fields, family: Any) -> list[str]:
+    spread, centre = _spread_and_centre(family)
     return [
         _CONJUGATE,
         f"Its centre α / β is the overall mean, and {spread}.",

@@ -32,7 +32,7 @@ def estimates(
     axes, interval = prepared(axes), f"{100 * posterior.level:g}% interval"
     (_labelled if len(table["group"]) <= MAX_LABELLED else _ranks)(axes, table, name, interval)
     if len(table["group"]) <= MAX_LABELLED:
-        axes.set_ylabel(_short(names.group))
+        axes.set_ylabel(short_label(names.group))
     _as_text(axes)
     legend_above(axes, 3)
     return axes
@@ -76,7 +76,7 @@ def _labelled(axes: Axes, table: dict[str, Array], name: str, interval: str) -> 
     axes.hlines(
         rows, table["lower"], table["upper"], color=PALE, linewidth=3, label=interval, zorder=1
     )
-    axes.set_yticks(rows, [*map(_short, table["group"])], parse_math=False, usetex=False)
+    axes.set_yticks(rows, [*map(short_label, table["group"])], parse_math=False, usetex=False)
     axes.tick_params(axis="y", length=0)
     axes.locator_params(axis="x", nbins=5)
     axes.set(xlabel=name, ylim=(-0.7, len(rows) - 0.3))
@@ -113,10 +113,10 @@ def _zoom(axes: Axes, raw: Array, low: float, high: float) -> str:
     return f"\nraw values beyond the frame: {len(raw) - len(kept):,}"
 
 
-def _short(label: Any) -> str:
+def short_label(label: Any, longest: int = _LONGEST_LABEL) -> str:
     """Long labels often differ only at the end, so the middle goes."""
-    text, half = str(label), _LONGEST_LABEL // 2
-    if len(text) > _LONGEST_LABEL:
+    text, half = str(label), longest // 2
+    if len(text) > longest:
         text = f"{text[:half]}…{text[1 - half :]}"
     return _printable(text)
 

@@ -79,6 +79,8 @@ class Selection(Displayed):
     inclusion: dict[str, float]
     #: The largest Monte Carlo standard error in `inclusion`.
     inclusion_error: float
+    #: What the Poisson log-likelihoods were divided by, if the counts are too variable for them.
+    dispersion: float | None = None
 
     @property
     def best(self) -> Subset:
@@ -189,6 +191,7 @@ def rank_subsets(
         ],
         inclusion=dict(zip(terms, inclusion.tolist(), strict=True)),
         inclusion_error=float(found.errors.max()),
+        dispersion=fitter.dispersion if fitter.dispersion > 1 else None,
     )
 
 

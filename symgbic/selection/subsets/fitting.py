@@ -30,6 +30,8 @@ class Fits:
 
 class Fitter(ABC):
     design: Design
+    #: The rows' variance over the model's, where it is shown to be above 1.
+    dispersion = 1.0
 
     @abstractmethod
     def fit(self, columns: Array) -> Fits:

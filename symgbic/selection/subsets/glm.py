@@ -16,6 +16,25 @@ from symgbic.selection.subsets.fitting import Fits, Fitter, submatrices
 _MAX_STEPS = 200
 #: From this many rows on, the quadratic expansion is close enough to guide a search.
 _MANY_ROWS = 5000
+#: Minus the log of Bernstein's bound on the chance that Poisson counts seem too variable.
+_SURPRISE = 7.0
+#: A variance within this factor of the mean counts as Poisson.
+_CLOSE_ENOUGH = 1.1
+#: A row with a smaller mean says little on the variance, and would make the test's tail heavy.
+_LEAST_MEAN = 0.05
+
+
+def _dispersion(y: Array, mean: Array, parameters: int) -> float:
+    """Pearson's statistic over its degrees of freedom, or 1 if chance can explain its excess."""
+    y, mean = y[used := mean >= _LEAST_MEAN], mean[used]
+    if (freedom := len(y) - parameters) < 1:
+        return 1.0
+    pearson = float((np.square(y - mean) / mean).sum())
+    # Less y / mean, a Poisson row's part has mean 0, variance 2 and third cumulant 8 + 4 / mean.
+    excess, spread = pearson - (y / mean).sum() + parameters, 2 * freedom
+    third = 8 * freedom + 4 * (1 / mean).sum()
+    allowed = math.sqrt(2 * _SURPRISE * spread) + _SURPRISE * third / (2 * spread)
+    return pearson / freedom if excess > allowed and pearson > _CLOSE_ENOUGH * freedom else 1.0
 
 
 class Generalised(Fitter):
@@ -39,6 +58,8 @@ class Generalised(Fitter):
         if full.ending[0] != Ending.MAXIMUM:
             self._refuse_separation(sides)
         self.information = full.information[0]
+        if design.model == "poisson":
+            self.dispersion = _dispersion(y, self.response(full.point[0] @ self.x)[2], len(self.x))
         self.pull = self.information @ full.point[0]
 
     def footprint(self, k: int) -> int:
@@ -67,8 +88,10 @@ class Generalised(Fitter):
             along = directions.mT @ (x[:, 1:] - across / total)
             return effective_sizes((along * along * variances[:, None]).mT)
 
-        common = np.log(2 * math.pi / total[:, 0, 0])
-        return Fits(found.value + self.constant, estimate[:, 1:], precision, common, sizes)
+        # The quasi-likelihood: every subset shares the full model's dispersion.
+        loglik, phi = found.value + self.constant, self.dispersion
+        common = np.log(2 * math.pi * phi / total[:, 0, 0])
+        return Fits(loglik / phi, estimate[:, 1:], precision / phi, common, sizes)
 
     def guide(self, subsets: Array, name: str) -> Array:
         """With many rows, BIC from the quadratic expansion, which needs no pass over them."""
@@ -78,7 +101,7 @@ class Generalised(Fitter):
         for flags in np.insert(subsets[:, self.design.owners], 0, True, axis=1):
             pull = self.pull[flags]
             gain = pull @ np.linalg.solve(self.information[np.ix_(flags, flags)], pull)
-            values.append(gain - len(pull) * math.log(self.design.n))
+            values.append(gain / self.dispersion - len(pull) * math.log(self.design.n))
         return np.array(values)
 
     def _ascend(self, x: Array, start: Array) -> Ascent:

@@ -46,9 +46,15 @@ def document(result: Selection) -> Document:
         Table(("Model", criterion, "probability"), rows),
         Table(("Regressor", "inclusion probability"), inclusion),
     ]
+    finding = [*best_model(verdict, models[0].probability)]
+    if result.dispersion is not None:
+        finding.append(
+            f"The counts vary {result.dispersion:,.2f} times as much as Poisson counts, so "
+            f"{criterion} uses the quasi-likelihood."
+        )
     return Document(
         heading,
-        findings=[best_model(verdict, models[0].probability)],
+        findings=[finding],
         sections=[Section(tables=tables, notes=notes)],
     )
 
