@@ -31,6 +31,8 @@ class PosteriorReport(Displayed):
     result: Any
     details: bool = False
     names: Columns = UNNAMED
+    #: What to say first, if the rows do not fit the family.
+    misfit: Sequence[str] = ()
 
     def as_dict(self) -> dict[str, Any]:
         return dict(self.result.as_dict())
@@ -61,7 +63,7 @@ class PosteriorReport(Displayed):
             if result.maximum is None:
                 reason = result.reasons["maximum"]
                 notes.append(f"The marginal likelihood has no maximum, because {reason}.")
-        lead = [*comparisons.spread_in_words(result), *piling(result)]
+        lead = [*self.misfit, *comparisons.spread_in_words(result), *piling(result)]
         subtitle = f"the posterior, with {comparisons.interval_name(result)}s"
         return Document(result.family, subtitle, [Section(lead=lead, tables=tables, notes=notes)])
 

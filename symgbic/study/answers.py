@@ -173,7 +173,11 @@ def posterior(
     )
     if table is not None:
         write_atomically(table, as_csv(with_contrasts(result)))
-    return PosteriorReport(result, details, _columns(study))
+    found, misfit = study.scatter.dispersion(), []
+    if found and not found.fits:
+        fault = "narrow" if found.ratio > 1 else "wide"
+        misfit = [f"{found.seen(result.family)}, so the groups' intervals are too {fault}."]
+    return PosteriorReport(result, details, _columns(study), misfit)
 
 
 def _columns(study: Study) -> Columns:
