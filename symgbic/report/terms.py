@@ -65,11 +65,13 @@ class TermsReport(Displayed):
     def _claim(self, term: str, holds: bool) -> str:
         quantity, (first, *others) = self.wording.quantity, term.split(":")
         verb = "depends" if holds else "does not depend"
+        within = any({first, *others} < {*other.split(":")} for other in self.terms)
+        on = f"{verb} on {[first, *others][-1]}" + ", on average" * within
         if not others:
-            return f"the {quantity} {verb} on {first}"
+            return f"the {quantity} {on}"
         if len(others) == 1:
-            return f"the effect of {first} on the {quantity} {verb} on {others[0]}"
-        return f"the interaction of {' and '.join([first, *others[:-1]])} {verb} on {others[-1]}"
+            return f"the effect of {first} on the {quantity} {on}"
+        return f"the interaction of {' and '.join([first, *others[:-1]])} {on}"
 
     def _on_groups(self) -> list[str]:
         fields, found, groups = self.fields, self.wording.dispersion, self.wording.groups

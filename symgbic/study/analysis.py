@@ -17,7 +17,7 @@ from symgbic.source import Source
 from symgbic.study import answers
 from symgbic.study.grouped import Study
 from symgbic.study.settings import known_names, with_scale
-from symgbic.tables.memory import as_file
+from symgbic.tables.memory import as_file, categorical_names
 from symgbic.tables.parts import data_files
 from symgbic.tables.table import ReadOptions
 lazy from symgbic.report.terms import TermsReport
@@ -144,6 +144,7 @@ def analyse(
             reading=reading,
             terms=terms,
             as_factors=as_factors,
+            categorical=() if is_path or terms is None else categorical_names(data, terms),
         )
         with study.own_errors():
             shown = answers.evidence(study, details=details, keep_rows=True)

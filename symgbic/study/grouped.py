@@ -17,7 +17,7 @@ from symgbic.study.settings import Settings, constant, module_for, resolved, row
 from symgbic.tables.formats import find_table, has_column
 from symgbic.tables.naming import column_list, group_columns, listed
 from symgbic.tables.summary import Roles, empty_columns, find_categories, summarize_files
-from symgbic.tables.table import Column, ReadOptions
+from symgbic.tables.table import Column, ReadOptions, tidy
 lazy from symgbic.tables.terms import Collector, GroupValues, RowValues, parse_terms
 
 
@@ -56,6 +56,8 @@ class Study:
     terms: str | None = None
     #: The terms' columns that are factors although they hold numbers.
     as_factors: str | None = None
+    #: Those that a data frame marks as categorical, which are factors too.
+    categorical: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         _ = self.theta_0  # Read first, so that a slip does not wait for a large file.
@@ -130,6 +132,7 @@ class Study:
         factors = {table.names[table.position(name)] for name in listing}
         if idle := factors - {*names}:
             raise InputError(f"--factors has {min(idle)!r}, which is in no term. Leave it out.")
+        factors |= {*map(tidy, self.categorical)}
         return terms, tuple(Column(x, "label" if x in factors else "term") for x in names)
 
     @property

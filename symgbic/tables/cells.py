@@ -16,6 +16,8 @@ from symgbic.tables.table import Column, ReadOptions, tidy
 
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$"
 _NUMBER_LIKE = r"^[+\-−]?([$€£¥] ?)?[.,]?\d"
+#: Stricter, since a term's labels often start with a digit, as 6-MP and 18-24 do.
+_ONLY_NUMBER = r"^[+\-−]?([$€£¥] ?)?[.,]?\d[\d.,' ’\xa0]*(e[+-]?\d+)?$"
 _THOUSANDS = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
 #: Whole digits in threes, or in twos and a three as in India, before the decimal mark.
 _GROUPED = r"^[+\-−]?[1-9]\d{0,2}((GROUP\d{3})+|(GROUP\d\d)+GROUP\d{3})(MARK\d*)?$"
@@ -78,7 +80,8 @@ class ColumnReader:
                 if is_missing(first, False, self.options).all():
                     return True
             first = arrow.only(first, ~is_missing(first, True, self.options))
-            numbers = matching(first, _NUMBER_LIKE).sum() if is_text(first) else len(first)
+            like = _ONLY_NUMBER if self.column.kind == "term" else _NUMBER_LIKE
+            numbers = matching(first, like).sum() if is_text(first) else len(first)
             self.numeric = bool(numbers and 2 * numbers >= len(first))
         return self.numeric
 
@@ -87,7 +90,7 @@ class ColumnReader:
             return self._parsed(cells, rows)
         except InputError:
             # Marks are looked for only now, since a search would slow every file.
-            self._refuse(self.missing(cells), cells, rows, _GAP)
+            self._refuse(self.missing(cells), cells, rows, _GAP + self._if_term)
             raise
 
     def _parsed(self, cells: Cells, rows: Rows) -> Array:

@@ -13,15 +13,7 @@ from symgbic.tables.table import folded
 
 def as_file(frame: Any, mentions: Iterable[str]) -> InMemory:
     """From pandas, Polars, Arrow or a mapping. Columns that no text mentions keep only a name."""
-    names = frame if isinstance(frame, Mapping) else getattr(frame, "column_names", None)
-    if names is None and hasattr(frame, "shape"):
-        names = getattr(frame, "columns", None)
-    if names is None:
-        raise InputError(
-            f"The data are a {type(frame).__name__}. Give a pandas, Polars or Arrow table, a "
-            "dictionary of columns, or a path."
-        )
-    names, texts = list(names), [*map(folded, mentions)]
+    names, texts = _names(frame), [*map(folded, mentions)]
     used = [name for name in names if any(folded(str(name)) in text for text in texts)]
     if twice := [name for name in used if names.count(name) > 1]:
         raise InputError(f"The table has {twice[0]!r} more than once. Rename one of them.")
@@ -35,6 +27,24 @@ def as_file(frame: Any, mentions: Iterable[str]) -> InMemory:
     write_table(table, sink, compression="none", write_statistics=False)
     file.content = sink.getvalue()
     return file
+
+
+def categorical_names(frame: Any, mention: str) -> tuple[str, ...]:
+    """The columns that the text mentions and the table marks as categorical."""
+    used = (name for name in _names(frame) if folded(str(name)) in folded(mention))
+    return tuple(str(x) for x in used if pa.types.is_dictionary(_column(x, frame[x]).type))
+
+
+def _names(frame: Any) -> list[Any]:
+    names = frame if isinstance(frame, Mapping) else getattr(frame, "column_names", None)
+    if names is None and hasattr(frame, "shape"):
+        names = getattr(frame, "columns", None)
+    if names is None:
+        raise InputError(
+            f"The data are a {type(frame).__name__}. Give a pandas, Polars or Arrow table, a "
+            "dictionary of columns, or a path."
+        )
+    return list(names)
 
 
 def _column(name: object, values: Any) -> Any:

@@ -3,6 +3,7 @@
 import csv
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from scipy import stats
 
@@ -94,7 +95,23 @@ def test_shuffled_rows_in_several_files_give_the_modules_answer(tmp_path):
     found = run_json("evidence", *files, *options, "--terms", "x*a")
     assert log_bfs(found["terms"]) == pytest.approx(log_bfs(expected), abs=1e-6)
     assert found["dispersion"]["fits"]
-    assert "evidence that the rate of y depends on a." in found["verdict"]
+    assert "evidence that the rate of y depends on a, on average." in found["verdict"]
+
+
+def test_categories_and_labels_that_start_with_a_digit_are_factors():
+    dose = pa.array([1, 2, 3] * 2).dictionary_encode()
+    table = {"y": [1, 4, 2, 9, 3, 7], "dose": dose, "age": ["18-24", "25-34"] * 3}
+    result = symgbic.evidence(table, "poisson", y="y", terms="dose + age")
+    assert "Factors: dose (3 levels), age (2 levels)." in str(result)
+
+
+def test_rows_as_groups_may_come_in_any_order():
+    table = plots()[0]
+    forward, backward = (
+        symgbic.evidence({k: x[::step] for k, x in table.items()}, "poisson", y="y", terms=terms)
+        for step, terms in ((1, "a*x"), (-1, "x:a + x + a"))
+    )
+    assert log_bfs(forward.terms) == pytest.approx(log_bfs(backward.terms), abs=1e-6)
 
 
 def test_counted_and_weighted_rows_are_repeated_rows(monkeypatch):

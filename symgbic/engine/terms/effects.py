@@ -11,7 +11,7 @@ from symgbic.engine.base import Array, InputError, Undefined
 from symgbic.engine.formulas.parsing import nearest
 from symgbic.engine.notebook import html_table
 from symgbic.engine.posterior.draws import weighted_quantiles
-from symgbic.engine.posterior.joint import draw_y, even_levels, interval_of
+from symgbic.engine.posterior.joint import draw_y, interval_of, stratified_levels
 from symgbic.engine.response.scale import Response
 from symgbic.engine.result import Result, computed, optional, records_of
 from symgbic.engine.terms.design import Variable, row_products
@@ -188,7 +188,7 @@ class Effects(Result):
         picks = order[
             np.cumsum(sample.weights[order])[:-1].searchsorted((np.arange(count) + 0.5) / count)
         ]
-        levels, parts = even_levels(len(matrix), count * _GROUP_REPLICATES), []
+        levels, parts = stratified_levels(len(matrix) * count, _GROUP_REPLICATES, math.sqrt(2)), []
         levels = levels.reshape(len(matrix), count, -1)
         for rows, likelihood, response in self._strata:
             if (here := np.isin(picks, rows)).any():

@@ -11,7 +11,7 @@ from symgbic.report.plots.groups import short_label
 from symgbic.report.plots.style import BLUE, GREY, PALE, legend_above, prepared, require_result
 
 #: Ratios that span less than this factor get evenly spaced ticks.
-_NARROW = 4
+_NARROW = 6
 _LONGEST = 34
 
 
@@ -29,7 +29,7 @@ def effects(posterior: Any, axes: Axes | None = None) -> Axes:
         low, high = axes.get_xlim()
         if high < _NARROW * low:
             axes.xaxis.set_major_locator(ticker.MaxNLocator(4, steps=[1, 2, 5, 10]))
-        elif high < _NARROW**3 * low:
+        elif high < _NARROW**2 * low:
             axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
         axes.xaxis.set_major_formatter("{x:g}")
         axes.minorticks_off()
