@@ -119,7 +119,7 @@ class Study:
         table = find_table(self.data[0], self.columns, self.reading)
         terms = parse_terms(self.terms, table)
         names = dict.fromkeys(name for term in terms for name in term)
-        roles = [(name, "the observations") for name in self.columns]
+        roles: list[tuple[object, str]] = [(name, "the observations") for name in self.columns]
         roles += [(x, name) for name, x in {**self.known, "the weights": self.weights}.items()]
         for column, role in roles:
             if isinstance(column, str) and table.names[table.position(column)] in names:

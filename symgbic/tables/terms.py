@@ -138,7 +138,7 @@ class GroupValues(Collector):
 class RowValues(Collector):
     """Each row as a group. With many rows, equal ones are kept as one with a count.
 
-    If there is one more name than there are columns, the last is for the rows' group.
+    Where no terms are read, the one name is for the rows' labels.
     """
 
     def __init__(self, module: ModuleType, names: Sequence[str], most: float = np.inf) -> None:
@@ -156,7 +156,7 @@ class RowValues(Collector):
         self._given = {name: x for name, x in given.items() if name != "weights"}
         self._varying = [name for name, x in self._given.items() if np.ndim(x)]
         columns = [weights[kept], y[kept], *(given[name][kept] for name in self._varying)]
-        terms = self._numbers([*own, group][: len(self.names)], kept)
+        terms = self._numbers(own if own or group is None else [group], kept)
         self._parts.append(np.column_stack([self._rows + kept + 1, *columns, *terms]))
         self._rows += len(y)
         if sum(map(len, self._parts)) >= 2 * len(self._parts[0]) or len(self._parts) == 1:

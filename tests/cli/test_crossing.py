@@ -19,6 +19,8 @@ def test_crossed_columns_equal_a_pasted_one(tmp_path, monkeypatch, command):
     pasted = run_json(*command, path, "--group", "abc")
     if "verdict" in pasted:
         pasted["verdict"] = pasted["verdict"].replace("abcs", "combinations of a and b and c")
+    if "terms" in crossed:  # The groups are a factor, which is named for its columns.
+        assert crossed.pop("terms")["a,b,c"] == pasted.pop("terms")["abc"]
     assert crossed == pasted
 
 

@@ -60,6 +60,8 @@ def shrinkage(
 
 def _ranked(posterior: Any, component: int, names: Columns) -> tuple[dict[str, Array], str]:
     """One component's columns in order of the median, and its name."""
+    if "effects" in dir(posterior):
+        raise InputError("This posterior is of a model with terms. Plot it with plots.effects.")
     require_result(posterior, "overall", "posterior()")
     shown = dict(enumerate(estimands(posterior, names), 1))
     if component not in shown:
