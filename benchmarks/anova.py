@@ -1,7 +1,6 @@
 """One-way normal data, from raw arrays to the JZS Bayes factor, beside R's anovaBF."""
 
 import shutil
-import subprocess
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import symgbic
-from benchmarks.timing import milliseconds, print_table, race
+from benchmarks.timing import milliseconds, print_table, race, rscript
 from symgbic.engine.base import Array
 
 #: Prints the best time of anovaBF alone, with R started and the data loaded, and its answer.
@@ -28,11 +27,6 @@ cat(sprintf("%.17g", c(best, result@bayesFactor$bf)))
 """
 
 
-def _r(script: str, text: str = "") -> subprocess.CompletedProcess[str]:
-    command = ["Rscript", "-e", script]
-    return subprocess.run(command, input=text, capture_output=True, text=True, check=False)
-
-
 def _ours(module: Any, y: Array, group: Array, hyperprior: str) -> float:
     return module.evidence(module.summarize(y, group), hyperprior).log_bf_pooled
 
@@ -45,7 +39,7 @@ def _rows() -> Iterator[list[str]]:
         (ours, value), (default, _) = race(
             *(partial(_ours, module, y, group, name) for name in ("jzs", "shrinkage"))
         )
-        answer = _r(_RIVAL, "".join(f"{a:.17g} {b}\n" for a, b in zip(y, group, strict=True)))
+        answer = rscript(_RIVAL, "".join(f"{a:.17g} {b}\n" for a, b in zip(y, group, strict=True)))
         answer.check_returncode()
         theirs, rival = map(float, answer.stdout.split())
         times = map(milliseconds, (default, ours, theirs))
@@ -54,7 +48,7 @@ def _rows() -> Iterator[list[str]]:
 
 
 def run() -> None:
-    if shutil.which("Rscript") is None or _r("library(BayesFactor)").returncode:
+    if shutil.which("Rscript") is None or rscript("library(BayesFactor)").returncode:
         print("\nanova is skipped: it needs R and its package BayesFactor (r-cran-bayesfactor).")
         return
     header = ["groups", "rows", "default, ms", "jzs, ms", "anovaBF, ms", "ratio", "log BFs differ"]

@@ -1,5 +1,6 @@
 """Timing and printing that the benchmarks share."""
 
+import subprocess
 import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -23,6 +24,11 @@ def once(runner: Callable[[], Any]) -> tuple[float, Any]:
     start = time.perf_counter()
     result = runner()
     return time.perf_counter() - start, result
+
+
+def rscript(script: str, text: str = "") -> subprocess.CompletedProcess[str]:
+    command = ["Rscript", "-e", script]
+    return subprocess.run(command, input=text, capture_output=True, text=True, check=False)
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
