@@ -52,3 +52,12 @@ def records_of(table: Mapping[str, Array]) -> list[dict[str, Any]]:
         for column in table.values()
     )
     return [dict(zip(table, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def without_overflow(value: Any) -> Any:
+    """None for each number that is beyond floating point, as α may be in y's own unit."""
+    if isinstance(value, list):
+        return [*map(without_overflow, value)]
+    if isinstance(value, dict):
+        return {name: without_overflow(each) for name, each in value.items()}
+    return None if isinstance(value, float) and not np.isfinite(value) else value

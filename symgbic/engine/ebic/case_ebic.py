@@ -14,6 +14,7 @@ from symgbic.engine.ebic.case_fit import ascent_error, best_ascent, finite_start
 from symgbic.engine.ebic.case_information import check_total, expected_along
 from symgbic.engine.ebic.case_model import CaseModel, Cases
 from symgbic.engine.ebic.criterion import EBIC, ebic_of
+from symgbic.engine.ebic.dependence import require_independent_rows
 from symgbic.engine.solve.ascent import Ending
 
 
@@ -65,6 +66,9 @@ def likelihood_ebic(
 
     def by_case(directions: Array) -> Array:
         along = expected_along(cases, u, directions)
+        if clusters is not None:
+            scores = cases.columns(model.score(y, *cases.covariates, *u)).T @ directions
+            require_independent_rows(grouping, scores[None], np.ones(1))
         sums = [grouping.sum(column) for column in along.T]
         return np.reshape(sums, (len(sums), len(grouping.rows))).T
 

@@ -15,6 +15,7 @@ from symgbic.engine.posterior.draws import (
 )
 from symgbic.engine.posterior.empirical import maximise_marginal
 from symgbic.engine.posterior.joint import interval_of
+from symgbic.engine.posterior.options import interval_levels
 from symgbic.engine.posterior.piling import piled_edges
 from symgbic.engine.posterior.terms import gbic_less_bic, laplace_terms, stochastic_complexity
 from symgbic.engine.priors.explicit import Explicit
@@ -33,10 +34,8 @@ class HyperPosterior(Result):
 
     @np.errstate(all="ignore")
     def __init__(self, under: Callable[..., ConjugateEvidence], level: float) -> None:
-        if not (isinstance(level, int | float) and 0.01 <= level <= 0.999):
-            raise InputError(f"The level is {level!r}. Give a probability such as 0.9 or 0.95.")
+        self._levels = interval_levels(level)
         self.level, self._under, self._result = level, under, under(estimating=True)
-        self._levels = np.array([1 - level, 1, 1 + level]) / 2
         self._conditionals = self._condition(self._result)
         _, values, self._likeliest = self._conditionals[0]
         self._is_shared = bool(values)

@@ -4,16 +4,15 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from symgbic.engine.base import InputError, Undefined
+from symgbic.engine.base import Undefined
 from symgbic.engine.evidence.conjugate import ConjugateEvidence
 from symgbic.engine.notebook import NOTEBOOK_ROWS, html_table
 from symgbic.engine.posterior.contrasts import contrasts_of, place_of
 from symgbic.engine.posterior.estimates import GroupEstimates
 from symgbic.engine.posterior.joint import interval_of
+from symgbic.engine.posterior.options import check_margin
 from symgbic.engine.posterior.population import Population, new_group_quantiles
-from symgbic.engine.result import computed, optional
+from symgbic.engine.result import computed, optional, without_overflow
 
 
 class Posterior(GroupEstimates):
@@ -31,8 +30,7 @@ class Posterior(GroupEstimates):
         margin: float | None,
     ) -> None:
         super().__init__(under, level)
-        if margin is not None and not (isinstance(margin, int | float) and 0 < margin < math.inf):
-            raise InputError(f"The margin is {margin!r}. Give a positive difference in y's mean.")
+        check_margin(margin)
         self.margin, self._reference = margin, place_of(self._result.groups.labels, versus, margin)
 
     @computed
@@ -125,7 +123,7 @@ class Posterior(GroupEstimates):
     def summary(self) -> dict[str, Any]:
         """Every field but the groups."""
         fields = {name: getattr(self, name) for name in (*self.FIELDS, "versus", "margin", "notes")}
-        return {"family": self.family, **_without_overflow(fields)}
+        return {"family": self.family, **without_overflow(fields)}
 
     def _repr_html_(self) -> str:
         spread = [{"quantity": name, **found} for name, found in self.quantiles.items()]
@@ -136,12 +134,3 @@ class Posterior(GroupEstimates):
 
     def __repr__(self) -> str:
         return f"Posterior({len(self._likeliest.groups)} groups, quantiles={self.quantiles})"
-
-
-def _without_overflow(value: Any) -> Any:
-    """None for each number that is beyond floating point, as α may be in y's own unit."""
-    if isinstance(value, list):
-        return [*map(_without_overflow, value)]
-    if isinstance(value, dict):
-        return {name: _without_overflow(each) for name, each in value.items()}
-    return None if isinstance(value, float) and not np.isfinite(value) else value

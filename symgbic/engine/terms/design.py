@@ -1,7 +1,7 @@
 """From each term's columns to its coded matrix, whatever the order of levels and terms."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -48,10 +48,13 @@ class TermDesign:
             raise InputError("Two terms are the same interaction. Give it once.")
         for name, given in terms.items():
             names = str(name).split(":")
-            if len(set(names)) < len(names) or (names[1:] and len(given) != len(names)):
+            columns = given if names[1:] else [given]
+            if len(set(names)) < len(names) or _length(columns) != len(names):
                 raise InputError(f"The term {name} needs a different column for each of its parts.")
-            for part, column in zip(names, given if names[1:] else [given], strict=True):
-                self.variables[part] = _variable(part, column, groups, copies, kept)
+            for part, column in zip(names, columns, strict=True):
+                found = _variable(part, column, groups, copies, kept)
+                if not np.array_equal(self.variables.setdefault(part, found).coded, found.coded):
+                    raise InputError(f"Two different columns are named {part}. Rename one.")
         widths = {name: each.coded.shape[1] for name, each in self.variables.items()}
         count = sum(math.prod(widths[part] for part in parts) for parts in self.parts.values())
         _require_few(count, "The terms have")
@@ -76,6 +79,10 @@ def row_products(factors: list[Array]) -> Array:
     return reduce(lambda a, b: (a[:, :, None] * b[:, None]).reshape(len(a), -1), factors)
 
 
+def _length(columns: object) -> int:
+    return len(columns) if isinstance(columns, Sized) else 0
+
+
 def _require_few(count: int, what: str) -> None:
     if count > MOST_COEFFICIENTS:
         raise InputError(
@@ -84,18 +91,24 @@ def _require_few(count: int, what: str) -> None:
         )
 
 
+def _shape(column: Any) -> tuple[int, ...]:
+    try:
+        return np.shape(column)
+    except ValueError:
+        raise InputError("A term's column holds lists. Give one value for each group.") from None
+
+
 def _variable(name: str, column: Any, groups: Groups, copies: Array, kept: Array) -> Variable:
-    if np.shape(column) != kept.shape:
+    if (shape := _shape(column)) != kept.shape:
         raise InputError(
-            f"There are {len(kept):,} groups but {name} has shape {np.shape(column)}. Give one "
+            f"There are {len(kept):,} groups but {name} has shape {shape}. Give one "
             "value for each group, in the order of the summary's labels."
         )
     # How far each group lies from the overall mean gives an order that only the data decide.
     excess = copies * (groups.totals[0] - groups.r * groups.overall[0] / groups.overall[-1])
     excess /= np.abs(excess).sum() or 1
-    if np.asarray(column).dtype.kind in "iuf" and "categor" not in str(
-        getattr(column, "dtype", "")
-    ):
+    categorical = "categor" in str(getattr(column, "dtype", "")).lower()
+    if np.asarray(column).dtype.kind in "iuf" and not categorical:
         x = numeric_column(name, column).astype(float)
         require(np.isfinite(x), name, x, "but must be finite.")
         return _covariate(name, x[kept], [groups.r * copies, groups.n * copies], excess)

@@ -2,24 +2,26 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from scipy import special
 
-from symgbic.engine.base import Array, InputError, Undefined
+from symgbic.engine.base import EPS, Array, InputError, Undefined
 from symgbic.engine.formulas.parsing import nearest
 from symgbic.engine.notebook import html_table
 from symgbic.engine.posterior.draws import weighted_quantiles
-from symgbic.engine.posterior.joint import draw_y, interval_of, stratified_levels
+from symgbic.engine.posterior.joint import draw_y, even_levels, interval_of
+from symgbic.engine.posterior.options import check_margin, interval_levels
 from symgbic.engine.response.scale import Response
-from symgbic.engine.result import Result, computed, optional, records_of
+from symgbic.engine.result import Result, computed, optional, records_of, without_overflow
 from symgbic.engine.terms.design import Variable, row_products
 from symgbic.engine.terms.likelihood import CentreLikelihood
 from symgbic.engine.terms.result import TermsEvidence
 
-#: 2 to this power in each shift gives intervals to about 0.003 in probability.
-_DRAW_POWER = 9
+#: So many draws give intervals to about 0.003 in probability.
+_DRAWS = 24_000
 #: With more combinations of levels than this, means are predicted for each factor alone.
 _MOST_CELLS = 60
 #: About how many conjugate posteriors give the groups' estimates, and the draws from each.
@@ -48,11 +50,12 @@ class Effects(Result):
     ) -> None:
         self.evidence, self.design, self.level = evidence, evidence.design, level
         self.versus, self.margin, self.hyperprior = versus, margin, evidence.hyperprior
-        self._levels = np.array([1 - level, 1, 1 + level]) / 2
+        self._levels = interval_levels(level)
+        check_margin(margin)
         known = [str(x) for each in self.design.variables.values() for x in each.levels]
         if versus is not None and str(versus) not in known:
             raise InputError(f"No factor has the level {versus!r}. {nearest(str(versus), known)}")
-        self._sample, pilots = evidence.full.sample(_DRAW_POWER), evidence.full.pilots
+        self._sample, pilots = evidence.full.posterior(_DRAWS), evidence.full.pilots
         #: For each value of any shared unknowns: its draws, its likelihood and its scale of y.
         self._strata: list[tuple[Array, CentreLikelihood, Response]] = []
         for j in np.unique(self._sample.pilot).tolist():
@@ -78,10 +81,24 @@ class Effects(Result):
         """τ, the groups' spread about what the terms predict, on the scale of the link."""
         if self.evidence.saturated:
             raise Undefined(self.evidence.saturated)
-        return self._interval(self._sample.tau)
+        # τ is drawn from a few nodes, so each one's weight is spread over the cell around it.
+        sample, cells = self._sample, []
+        for j in np.unique(sample.pilot).tolist():
+            own, u = sample.pilot == j, self.evidence.full.pilots[j].u
+            masses = np.bincount(sample.node[own], sample.weights[own], len(u))
+            if (total := masses.sum()) > 0:
+                below = np.clip(masses.cumsum()[:-1] / total, EPS, 1 - EPS)
+                cells.append((total, (u[1:] + u[:-1]) / 2, special.ndtri(below)))
+        grid = np.unique(np.concatenate([edges for _, edges, _ in cells]))
+        below = sum(total * special.ndtr(np.interp(grid, *curve)) for total, *curve in cells)
+        normal = special.ndtri(np.clip(below, EPS, 1 - EPS))
+        u = np.interp(special.ndtri(1 - self._levels), normal, grid)
+        return interval_of(
+            self.evidence.full.pilots[0].regression.likelihood.prior.spread * np.exp(-u / 2)
+        )
 
-    def _interval(self, values: Array) -> dict[str, Any]:
-        return interval_of(weighted_quantiles(values, self._sample.weights, self._levels))
+    def _quantiles(self, values: Array) -> Array:
+        return weighted_quantiles(values, self._sample.weights, self._levels)
 
     def _mean_y(self, row: Array) -> Array:
         """Draws of y's mean, or its median if it has none, for a row of the design."""
@@ -111,6 +128,15 @@ class Effects(Result):
             return "odds ratio"
         return "ratio" if (middle > 0).all() else "difference"
 
+    def _additive(self, row: Array) -> Array:
+        """Draws of y's mean on the scale on which effects of this kind add, but for a constant."""
+        model = self.evidence.model
+        logarithmic = self.kind == "ratio" and model.linear and model.mean_range == (0, math.inf)
+        if logarithmic or self.kind == "odds ratio":
+            # That is the link itself, which keeps its digits where separation takes it far out.
+            return np.asarray(self._sample.coefficients @ row)
+        return self._mean_y(row) if self.kind == "difference" else np.log(self._mean_y(row))
+
     def _steps(self, variable: Variable) -> Iterator[tuple[Any, Any, Array, Array]]:
         """(a level, its reference, and their codes), or a step of 1 about a covariate's mean."""
         if not variable.levels:
@@ -128,9 +154,6 @@ class Effects(Result):
         """For each term and each of its `levels`, against the `reference` levels. An interaction's
         effect is a ratio of ratios, or a difference of differences.
         """
-        scales: dict[str, Callable[[Array], Array]] = {
-            "ratio": np.log, "odds ratio": lambda y: np.log(y / (1 - y)), "difference": np.asarray,
-        }  # fmt: skip
         found, weights = [], self._sample.weights
         for term in self.design.parts:
             variables = {name: self.design.variables[name] for name in term.split(":")}
@@ -141,17 +164,14 @@ class Effects(Result):
                     codes = {
                         name: step[j] for name, step, j in zip(variables, steps, sides, strict=True)
                     }
-                    total += (-1) ** sides.count(3) * scales[self.kind](
-                        self._mean_y(self._row(codes))
-                    )
-                total = np.nan_to_num(total) * per_unit
-                values = total if self.kind == "difference" else np.exp(total)
+                    total += (-1) ** sides.count(3) * self._additive(self._row(codes))
+                ends = self._quantiles(total) * per_unit
                 within = None if self.margin is None else self._within(variables, steps)
                 found.append({
                     "term": term,
                     "levels": [step[0] for step in steps],
                     "reference": [step[1] for step in steps],
-                    **self._interval(values),
+                    **interval_of(ends if self.kind == "difference" else np.exp(ends)),
                     "probability_greater": float(weights @ (total > 0)),
                     "probability_within": within,
                 })  # fmt: skip
@@ -176,7 +196,7 @@ class Effects(Result):
                 row = self._row({name: factors[name].coding[j] for name, j in places.items()})
                 at = {name: factors[name].levels[j] for name, j in places.items()}
                 at |= {name: x.place for name, x in self.design.variables.items() if not x.levels}
-                found.append({"at": at, **self._interval(self._mean_y(row))})
+                found.append({"at": at, **interval_of(self._quantiles(self._mean_y(row)))})
         return found
 
     @computed
@@ -213,7 +233,7 @@ class Effects(Result):
     def summary(self) -> dict[str, Any]:
         """Every field but the groups, ready for JSON."""
         fields = {name: getattr(self, name) for name in (*self.FIELDS, "versus", "margin", "notes")}
-        return {"family": self.evidence.model.name, **fields}
+        return {"family": self.evidence.model.name, **without_overflow(fields)}
 
     def as_dict(self) -> dict[str, Any]:
         return self.summary() | {"groups": records_of(self.groups)}

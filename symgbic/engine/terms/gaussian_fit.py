@@ -12,8 +12,8 @@ import numpy as np
 from symgbic.engine.base import BLOCK, Array
 from symgbic.engine.terms.likelihood import CentreLikelihood
 
-#: The middles of the cells in which each term's log g is tabulated. Outside them it has no mass.
-CELL = 0.125
+#: The step and the nodes of the trapezoid rule in each term's log g. Beyond them it has no mass.
+CELL = 0.25
 LOG_G = np.arange(-7, 40, CELL)
 _FIT_STEPS = 60
 #: A Newton decrement below this is near enough, since the fit only guides the sampling.
@@ -43,6 +43,12 @@ class Quadratic:
         return Quadratic(
             self.point[rows], self.value[rows], self.score[rows], self.information[rows]
         )
+
+    def at(self, points: Array) -> Array:
+        """Its value at several points for each row."""
+        step = points - self.point[:, None]
+        slope = self.score[:, None] - step @ self.information / 2
+        return np.asarray(self.value[:, None] + np.vecdot(step, slope))
 
     def with_prior(self, precision: Array) -> tuple[Array, Array]:
         """The posterior's information and its score, under independent normal priors."""
@@ -126,10 +132,11 @@ class Regression:
             reach[live] = np.where(better, np.minimum(2 * reach[live], 1), reach[live] / 4)
         return found
 
-    def marginals(self, fit: Quadratic, tau: Array, precision: Array) -> tuple[Array, Array]:
-        """Laplace's value for the log integral, and each term's probabilities for its g.
+    def marginals(self, fit: Quadratic, tau: Array, precision: Array) -> tuple[Array, ...]:
+        """Laplace's value for the log integral, each term's probabilities for its g, and the largest
+        share of a coefficient's information that comes from its prior.
 
-        Each g is integrated with the others held at `precision`.
+        Each g is integrated with the others held at `precision`, which is exact as that share falls.
         """
         information, score = fit.with_prior(each := precision @ self.members)
         covariance = np.linalg.inv(information)
@@ -148,7 +155,8 @@ class Regression:
             heights = heights[:, 1:] - heights[:, :1] + log_prior_g(LOG_G)
             masses[j] = np.exp(heights - (top := heights.max(1))[:, None])
             value += top + np.log(CELL * masses[j].sum(1))
-        return value + math.log(2 * math.pi) / 2, masses / masses.sum(2, keepdims=True)
+        shrinkage = (each * np.einsum("njj->nj", covariance)).max(1)
+        return value + math.log(2 * math.pi) / 2, masses / masses.sum(2, keepdims=True), shrinkage
 
 
 def _blocks(rows: int, width: int) -> list[slice]:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from scipy import special
 
 from symgbic.engine.base import EPS, Array, stack
 from symgbic.engine.family.conjugate import Normalised, normalise
@@ -21,6 +20,8 @@ _REACH, _REACH_TO_END = 150.0, 28.0
 _NUMERIC_TOLERANCE = 1e-4
 #: A prior this many times stronger than all the data is a point to them.
 _POINT_STRENGTH = 1e5
+#: A group with no size, as when all its rows are censored, counts as this share of the median.
+_LEAST_SIZE = 1e-3
 #: Differences are taken over this share of a group's standard error, which is at most 1.
 _DIFFERENCE = 0.1
 
@@ -36,8 +37,10 @@ class CentreLikelihood:
         self.overall, log_slope = (float(x[0]) for x in prior.link(prior.mode))
         #: Where the link is linear, the change in the mean for 1 in η.
         self.step = float(np.exp(model.log_variance(prior.mode)[0] - log_slope))
+        least_size = _LEAST_SIZE * groups.median_size
         #: Each group's standard error in η, were it at the overall mean.
-        self.errors = np.sqrt(prior.unit(prior.mode) / np.fmax(groups.r, 1e-3 * groups.median_size))
+        self.errors = np.sqrt(prior.unit(prior.mode) / np.fmax(groups.r, least_size))
+        self.least_tau = np.sqrt(self.errors**2 @ self.shares / groups.p / _POINT_STRENGTH)
         self.constant = groups.log_likelihood(groups.anchors)
         self.at_anchors = model.exponent(groups.totals, groups.anchors)
         self.tolerance = _NUMERIC_TOLERANCE / groups.p
@@ -45,14 +48,15 @@ class CentreLikelihood:
         if model.closed_width is None:
             self.normalise = WidthTable(model, self.tolerance).normalise
 
-    def mean(self, eta: Array) -> tuple[Array, Array | float]:
+    def mean(self, eta: Array) -> tuple[Array, Array]:
         """The link's inverse, and its slope."""
         if self.model.mean_range is None:
-            return self.step * eta, self.step
+            return self.step * eta, np.array(self.step)
         low, high = self.model.mean_range
         if high - low < np.inf:
-            share = special.expit(np.clip(eta, -_REACH_TO_END if low else -_REACH, _REACH_TO_END))
-            return low + (high - low) * share, (high - low) * share * (1 - share)
+            odds = np.exp(np.clip(eta, -_REACH_TO_END if low else -_REACH, _REACH_TO_END))
+            above = (high - low) * odds / (1 + odds)
+            return low + above, above / (1 + odds)
         end, sign = (low, 1) if low > -np.inf else (high, -1)
         least = np.log(abs(end)) - _REACH_TO_END if end else sign * self.overall - _REACH
         distance = np.exp(np.clip(sign * eta, least, sign * self.overall + _REACH))
@@ -63,10 +67,12 @@ class CentreLikelihood:
 
     def hyper(self, eta: Array, tau: Array) -> Array:
         """(α, β) for each group."""
-        mean = self.mean(eta)[0]
-        unit = self.prior.unit(self.theta(mean))
-        least = np.sqrt(self.errors**2 @ self.shares / len(self.shares) / _POINT_STRENGTH)
-        beta = unit / np.square(np.maximum(tau, least))
+        mean, slope = self.mean(eta)
+        if self.model.mean_range is None:
+            unit = self.groups.median_unit
+        else:
+            unit = self.model.variance(self.theta(mean))[0, 0] / slope / slope
+        beta = unit / np.square(np.maximum(tau, self.least_tau))
         return stack([beta * mean, beta])
 
     def __call__(self, eta: Array, tau: Array) -> Array:
@@ -93,7 +99,7 @@ class CentreLikelihood:
         if self.model.mean_range is None:
             return np.zeros(len(eta)), np.zeros(len(eta)), 0 * eta
         mean, slope = self.mean(eta)
-        overall, rate = mean @ self.shares, slope @ self.shares  # type: ignore[operator]
+        overall, rate = mean @ self.shares, slope @ self.shares
         theta = self.theta(overall)
         variance = self.model.variance(theta)[0, 0]
         value = self.prior.log_centre(np.inf, theta)[0] + np.log(rate / variance)

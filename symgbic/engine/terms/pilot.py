@@ -14,6 +14,8 @@ from symgbic.engine.terms.gaussian_fit import Regression
 PILOT_TOLERANCE = 1.5e-3
 #: Its first step and reach for few groups, where τ has a long tail; and for many.
 _FEW_GRID, _MANY_GRID, _MANY = (0.6, 6.0), (0.8, 4.0), 1000
+#: The most steps toward the peak in τ. The rule then moves there by itself.
+_GUESSES = 3
 #: If priors this much weaker move a group's η by more than this, the data do not bound that η.
 _WEAKER, _RUNAWAY = 1e-4, 3.0
 
@@ -43,7 +45,9 @@ class Pilot:
         self.u, self.precision = u[:, 0], self.precision[nearest]
         self.fits = regression.fit(self.starts[nearest], self.tau, self.precision)
         self.starts = self.fits.point
-        self.laplace, self.masses = regression.marginals(self.fits, self.tau, self.precision)
+        self.laplace, self.masses, self.shrinkage = regression.marginals(
+            self.fits, self.tau, self.precision
+        )
         return self.laplace
 
     def _log_posterior(self, u: Array, *_: Array) -> tuple[Array, Any]:
@@ -53,7 +57,7 @@ class Pilot:
         """Where u peaks and how widely, by Fisher's scoring on the groups' residuals."""
         likelihood, matrix = self.regression.likelihood, self.regression.matrix
         u, width = np.zeros(1), np.ones(1)
-        for _ in range(3):
+        for _ in range(_GUESSES):
             self._fit(u[:, None])
             _, (slope,), (weight,) = likelihood.slopes(self.starts @ matrix.T, self.tau)
             information = weight @ (weight / likelihood.copies)

@@ -24,6 +24,9 @@ from symgbic.engine.terms.likelihood import CentreLikelihood
 from symgbic.engine.terms.pilot import PILOT_TOLERANCE, Pilot
 from symgbic.engine.terms.sampling import Sample, corrected
 
+#: Weights that vary by this share of their mean move no probability by more than half of it.
+_EVEN_WEIGHTS = 0.02
+
 
 @dataclass(frozen=True)
 class TermModel:
@@ -35,8 +38,16 @@ class TermModel:
     error: float
     unknowns: SharedIntegral | None = None
 
-    def sample(self, least: int = 0) -> Sample:
-        return corrected(self.pilots, self.shares, self.value, least)
+    @computed
+    def sample(self) -> Sample:
+        return corrected(self.pilots, self.shares, self.value)
+
+    def posterior(self, draws: int) -> Sample:
+        """Where the weights hardly vary, further draws need not pay for the likelihood."""
+        if len(weights := self.sample.weights) >= draws:
+            return self.sample
+        gaussian = bool(weights.std() < _EVEN_WEIGHTS * weights.mean())
+        return corrected(self.pilots, self.shares, self.value, draws, gaussian)
 
 
 class TermsEvidence(ConjugateEvidence):
@@ -115,7 +126,7 @@ class TermsEvidence(ConjugateEvidence):
     def _integral(self, names: tuple[str, ...], free: bool) -> tuple[float, float]:
         if (key := (names, free)) not in self._models:
             whole = key == (self.names, not self.saturated)
-            sample = (model := self.full if whole else self.term_model(names, free)).sample()
+            sample = (model := self.full if whole else self.term_model(names, free)).sample
             self._models[key] = float(sample.value), float(sample.error + model.error)
         return self._models[key]
 

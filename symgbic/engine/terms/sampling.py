@@ -20,14 +20,17 @@ _SHIFTS, _STANDARD_ERRORS = 12, 3.3
 _GOAL, _MOST_WORK, _WORST_ERROR = 0.007, 6e7, 0.5
 #: Under separation each draw costs a search, and the weights vary more.
 _SEPARATED_GOAL = 0.02
-#: Points in each shift at first: for up to so many groups, and for more, whose fit is better.
-_FIRST_POWERS, _MANY_GROUPS = (5, 3), 200
-_LAST_POWER = 13
+#: Each shift has 2 to a power of points. That starts at the first of these, and falls to the
+#: second as the number of groups doubles from the third, since their fit is then better.
+_FIRST_POWER, _LEAST_POWER, _FEW_GROUPS = 5, 1, 40
+_LAST_POWER, _SHIFT_SEED = 13, 0
 #: Each g has this many antithetic pairs of coefficients; more where its fit needs a search.
 _ANTITHETIC_PAIRS, _PAIRS_AFTER_SEARCH = 2, 8
-#: This share of each g is drawn from its prior, which bounds the weights in the tail. Under
-#: separation the posterior has the prior's tail, and the share is the second.
-_FROM_PRIOR = 0.1, 0.7
+#: Up to this share of each g is drawn from its prior, which bounds the weights where the terms
+#: compete. Under separation the posterior has the prior's tail, and the share is the second.
+_FROM_PRIOR, _FROM_PRIOR_SEPARATED = 0.1, 0.7
+#: A search costs about as much as this many evaluations for each draw that it serves.
+_SEARCH_COST = 3
 #: A group that the data do not bound is a wall to a prior with more variance than this, and its
 #: curvature at the mode says nothing of how far the posterior reaches.
 _WALL_VARIANCE = 4.0
@@ -39,22 +42,36 @@ class Sample:
 
     value: float
     error: float
-    #: For each draw: the index of its pilot, τ, the coefficients and the weight.
+    #: For each draw: the index of its pilot and of its node there, τ, the coefficients, the weight.
     pilot: Array
+    node: Array
     tau: Array
     coefficients: Array
     weights: Array
 
 
-def corrected(pilots: Sequence[Pilot], shares: Array, value: float, least: int = 0) -> Sample:
-    """The pilots' total `value`, in which they have these shares, times the mean weight."""
+def corrected(
+    pilots: Sequence[Pilot], shares: Array, value: float, draws: int = 1, gaussian: bool = False
+) -> Sample:
+    """The pilots' total `value`, in which they have these shares, times the mean weight.
+
+    It takes at least `draws`, if they can be afforded. If `gaussian`, the pilots' fits stand in for
+    the likelihood.
+    """
     (p, d), terms = pilots[0].regression.matrix.shape, len(pilots[0].regression.widths)
     separated = pilots[int(shares.argmax())].unbounded
     pairs = _PAIRS_AFTER_SEARCH if separated.any() else _ANTITHETIC_PAIRS
-    cost = _SHIFTS * 2 * pairs * (p + d * d / 8) * (3 if separated.any() else 1)
+    cost = (
+        _SHIFTS
+        * 2
+        * pairs
+        * (p * (not gaussian) + d * d / 8)
+        * (_SEARCH_COST if separated.any() else 1)
+    )
     goal = _SEPARATED_GOAL if separated.any() else _GOAL
-    most = int(np.clip(math.log2(_MOST_WORK / cost), 1, _LAST_POWER))
-    power = min(max(_FIRST_POWERS[p > _MANY_GROUPS], least), most)
+    most = int(np.clip(math.log2(_MOST_WORK / cost), _LEAST_POWER, _LAST_POWER))
+    first = max(_FIRST_POWER - int(math.log2(max(p / _FEW_GROUPS, 1)) + 0.5), _LEAST_POWER)
+    power = min(max(first, math.ceil(math.log2(draws / (_SHIFTS * 2 * pairs)))), most)
     nodes = np.concatenate(
         [share * pilot.shares for share, pilot in zip(shares, pilots, strict=True)]
     )
@@ -71,7 +88,7 @@ def corrected(pilots: Sequence[Pilot], shares: Array, value: float, least: int =
                 own = picks[part] - firsts[j]
                 tau[part] = pilots[j].tau[own]
                 coefficients[part], log_weights[part] = _draw(
-                    pilots[j], own, cube[part, 1:], separated
+                    pilots[j], own, cube[part, 1:], separated, gaussian
                 )
         weights = np.exp(np.fmax(log_weights - (top := np.nanmax(log_weights)), -np.inf))
         means = weights.reshape(_SHIFTS, -1).mean(1)
@@ -82,19 +99,20 @@ def corrected(pilots: Sequence[Pilot], shares: Array, value: float, least: int =
         power = min(power + math.ceil(min(1.7 * math.log2(error / goal) + 0.3, 4)), most)
     if not error < _WORST_ERROR:
         raise unconverged("the terms' coefficients", error, "Fewer terms may be within it.")
-    draws = np.repeat(owner, 2 * pairs), tau.ravel(), coefficients.reshape(-1, d)
-    return Sample(
-        value + top + math.log(means.mean()), error, *draws, weights.ravel() / weights.sum()
-    )
+    places = owner.repeat(2 * pairs), (picks - firsts[owner]).repeat(2 * pairs)
+    value += top + math.log(means.mean())
+    weights = weights.ravel() / weights.sum()
+    return Sample(value, error, *places, tau.ravel(), coefficients.reshape(-1, d), weights)
 
 
-def _draw(pilot: Pilot, nodes: Array, cube: Array, separated: Array) -> tuple[Array, Array]:
+def _draw(
+    pilot: Pilot, nodes: Array, cube: Array, separated: Array, gaussian: bool
+) -> tuple[Array, Array]:
     """Coefficients at these nodes of τ, and their log weights beside Laplace's value there."""
     regression, tau = pilot.regression, pilot.tau[nodes]
     (p, d), terms = regression.matrix.shape, len(regression.widths)
-    log_g, log_weight = _draw_g(
-        pilot.masses, nodes, cube[:, :terms], _FROM_PRIOR[bool(separated.any())]
-    )
+    share = _FROM_PRIOR_SEPARATED if separated.any() else np.fmin(pilot.shrinkage, _FROM_PRIOR)
+    log_g, log_weight = _draw_g(pilot.masses, nodes, cube[:, :terms], np.reshape(share, (-1, 1)))
     precision, fit = np.exp(-log_g) / regression.prior_variance(tau), pilot.fits[nodes]
     if separated.any():
         fit = regression.fit(fit.point, tau, precision, adapt=False)
@@ -115,13 +133,16 @@ def _draw(pilot: Pilot, nodes: Array, cube: Array, separated: Array) -> tuple[Ar
     log_t = log_t - (freedom + d) / 2 * np.log1p(np.tile(squares, 2) / freedom)
     log_weight += np.log(precision) @ regression.widths / 2 + math.log(2 * math.pi) / 2
     log_weight -= np.log(np.einsum("njj->nj", root)).sum(1) + pilot.laplace[nodes]
-    values = regression.log_likelihood(points.reshape(-1, d), tau.repeat(points.shape[1], 0))
+    if gaussian:
+        values = fit.at(points)
+    else:
+        values = regression.log_likelihood(points.reshape(-1, d), tau.repeat(points.shape[1], 0))
     values = values.reshape(log_t.shape) - np.matvec(points**2, each) / 2
     return points, values - log_t + log_weight[:, None]
 
 
-def _draw_g(masses: Array, nodes: Array, cube: Array, share: float) -> tuple[Array, Array]:
-    """Each term's log g, and the log of their prior density over that of the draw."""
+def _draw_g(masses: Array, nodes: Array, cube: Array, share: Array) -> tuple[Array, Array]:
+    """Each term's log g, and the log of their prior probability over that of the draw."""
     prior = CELL * np.exp(log_prior_g(LOG_G))
     masses = (1 - share) * masses + share * prior / prior.sum()
     log_g, log_weight = np.empty(cube.shape), np.zeros(len(cube))
@@ -129,10 +150,8 @@ def _draw_g(masses: Array, nodes: Array, cube: Array, share: float) -> tuple[Arr
         # The rows are laid end to end, so that one search serves them all.
         running, target = np.cumsum(table), nodes + cube[:, j]
         cell = np.minimum(running.searchsorted(target), (nodes + 1) * len(LOG_G) - 1)
-        mass = table.ravel()[cell]
-        within = np.clip((target - running[cell]) / mass, -1, 0) + 0.5
-        log_g[:, j] = LOG_G[cell % len(LOG_G)] + CELL * within
-        log_weight += log_prior_g(log_g[:, j]) - np.log(mass / CELL)
+        log_g[:, j] = LOG_G[cell % len(LOG_G)]
+        log_weight += np.log(prior[cell % len(LOG_G)] / table.ravel()[cell])
     return log_g, log_weight
 
 
@@ -143,5 +162,7 @@ def _sobol_digits(d: int, power: int) -> Array:
 
 def _shifted_sobol(d: int, power: int) -> Array:
     """One set of points under each of several digital shifts, whose seed is fixed."""
-    shifts = np.random.default_rng(power).integers(2**30, size=(_SHIFTS, 1, d), dtype=np.int32)
+    shifts = np.random.default_rng([power, _SHIFT_SEED]).integers(
+        2**30, size=(_SHIFTS, 1, d), dtype=np.int32
+    )
     return ((_sobol_digits(d, power) ^ shifts).reshape(-1, d) + 0.5) / 2**30

@@ -11,6 +11,7 @@ from symgbic.engine.base import Array, InputError
 from symgbic.engine.data.grouping import Grouping, group_rows
 from symgbic.engine.data.labels import label_column
 from symgbic.engine.ebic.criterion import EBIC, common_mask, ebic_of
+from symgbic.engine.ebic.dependence import require_independent_rows
 from symgbic.selection.fits.likelihood import (
     derivatives,
     fitted_dispersion,
@@ -83,9 +84,12 @@ def ebic_of_fit(
     groups = None if clusters is None else _clusters(fit, clusters, glm.kept)
 
     def along(directions: Array) -> Array:
-        rows = np.square(glm.x @ directions[: len(shared)]) * expected[:, None]
+        moves = glm.x @ directions[: len(shared)]
+        rows = np.square(moves) * expected[:, None]
         if groups is None:
             return rows / counts[:, None]
+        scores, cases = _case_scores(glm, mean, expected / counts, counts)
+        require_independent_rows(groups, scores[..., None] * moves, cases)
         totals = [groups.sum(column) for column in rows.T]
         return np.reshape(totals, (-1, len(groups.labels))).T
 
@@ -110,6 +114,14 @@ def ebic_of_fit(
         f"{glm.kind} {getattr(glm.family, 'var_power', '')}".strip() if free else None,
     )
     return FitEBIC(**vars(result), footing=footing)
+
+
+def _case_scores(glm: GLM, mean: Array, information: Array, counts: Array) -> tuple[Array, Array]:
+    """The score of each kind of case in a row, and their number. Trials succeed or fail."""
+    slope = information * glm.family.link.deriv(mean)
+    if glm.kind != "Binomial":
+        return (slope * (glm.y - mean))[None], counts[None]
+    return slope * np.array([1 - mean, -mean]), counts * np.array([glm.y, 1 - glm.y])
 
 
 def _centred(glm: GLM, shared: Array, unit: Array) -> GLM:
