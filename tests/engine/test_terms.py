@@ -121,7 +121,7 @@ def test_large_samples_agree_with_statsmodels(family):
     else:
         fit, scale = sm.OLS(y := rng.normal(eta), matrix).fit(), np.array
     terms = {"a": a.astype(str), "x": x, "a:x": [a.astype(str), x]}
-    result = module.posterior(module.summarize(y), terms=terms)
+    result = module.posterior(module.summarize(y, np.arange(p)), terms=terms)
     assert (result.saturated is None) == (family == "poisson")
     # The slope is that of the average level.
     rows = np.array([[0, 1, 0, 0], [0, 0, 1, 0.5], [0, 0, 0, 1], [1, 0, 0, 0], [1, 1, 0, 0]])
@@ -160,7 +160,7 @@ def test_groups_with_no_exposure_change_nothing():
 
 
 def test_weights_on_unlabelled_rows_are_repeats():
-    weights = np.array([1, 3, 2, 1, 0, 4, 1, 2])
+    weights = np.array([1, 3, 2, 1, 5, 4, 1, 2])
     y, size, x = (each.repeat(weights) for each in (Y, SIZE, X))
     weighted = evidence("poisson", {"x": X}, weights=weights)
     assert weighted.exact == pytest.approx(evidence("poisson", {"x": x}, y, size).exact, abs=0.01)
@@ -194,7 +194,7 @@ def test_censored_lifetimes_are_exponential_in_a_power():
 def test_a_shared_unknown_is_integrated_out(family, unknown, repeated):
     module, (y, group, _) = symgbic.build(family), lifetimes()
     y = np.floor(3 * y**2) if unknown == "r" else y
-    rows, terms = ((y, group), {"x": X}) if repeated else ((y,), {"x": X[group]})
+    rows, terms = ((y, group), {"x": X}) if repeated else ((y, np.arange(len(y))), {"x": X[group]})
     result = module.posterior(module.summarize(*rows), terms=terms)
     assert bool(as_json(result)["saturated"]) != repeated
     assert result.effects[0]["probability_greater"] > 0.95

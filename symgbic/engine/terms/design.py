@@ -40,6 +40,9 @@ class TermDesign:
         """`groups` holds only those that are `kept`."""
         copies = np.ones(len(groups)) if groups.copies is None else groups.copies
         self.sizes, self.variables = groups.r * copies, dict[str, Variable]()
+        # How far each group lies from the overall mean gives an order that only the data decide.
+        excess = copies * (groups.totals[0] - groups.r * groups.overall[0] / groups.overall[-1])
+        excess /= np.abs(excess).sum() or 1
         if not isinstance(terms, Mapping) or not terms:
             raise InputError('Give the terms by name, as in terms={"arm": labels, "age": numbers}.')
         #: The names of each term's variables.
@@ -52,12 +55,18 @@ class TermDesign:
             if len(set(names)) < len(names) or _length(columns) != len(names):
                 raise InputError(f"The term {name} needs a different column for each of its parts.")
             for part, column in zip(names, columns, strict=True):
-                found = _variable(part, column, groups, copies, kept)
+                found = _variable(part, column, kept, [self.sizes, groups.n * copies], excess)
                 if not np.array_equal(self.variables.setdefault(part, found).coded, found.coded):
                     raise InputError(f"Two different columns are named {part}. Rename one.")
         widths = {name: each.coded.shape[1] for name, each in self.variables.items()}
         count = sum(math.prod(widths[part] for part in parts) for parts in self.parts.values())
         _require_few(count, "The terms have")
+        # Levels with the same data differ in what the other variables say of their groups.
+        fitted = np.sum([x.coded @ (excess @ x.coded) for x in self.variables.values()], 0)
+        marks = [fitted * excess, fitted, self.sizes / self.sizes.sum(), excess**2, excess]
+        self.variables |= {
+            name: _ordered_levels(x, marks) for name, x in self.variables.items() if x.levels
+        }
         #: Each term's columns, and the means that were taken from them.
         self.columns, self.means = dict[str, Array](), dict[str, Array]()
         for name in sorted(self.parts, key=self.parts.__getitem__):
@@ -98,20 +107,19 @@ def _shape(column: Any) -> tuple[int, ...]:
         raise InputError("A term's column holds lists. Give one value for each group.") from None
 
 
-def _variable(name: str, column: Any, groups: Groups, copies: Array, kept: Array) -> Variable:
+def _variable(
+    name: str, column: Any, kept: Array, weightings: list[Array], excess: Array
+) -> Variable:
     if (shape := _shape(column)) != kept.shape:
         raise InputError(
             f"There are {len(kept):,} groups but {name} has shape {shape}. Give one "
             "value for each group, in the order of the summary's labels."
         )
-    # How far each group lies from the overall mean gives an order that only the data decide.
-    excess = copies * (groups.totals[0] - groups.r * groups.overall[0] / groups.overall[-1])
-    excess /= np.abs(excess).sum() or 1
     categorical = "categor" in str(getattr(column, "dtype", "")).lower()
     if np.asarray(column).dtype.kind in "iuf" and not categorical:
         x = numeric_column(name, column).astype(float)
         require(np.isfinite(x), name, x, "but must be finite.")
-        return _covariate(name, x[kept], [groups.r * copies, groups.n * copies], excess)
+        return _covariate(name, x[kept], weightings, excess)
     try:
         levels, codes = code_labels(column)
     except RowError as error:
@@ -120,13 +128,18 @@ def _variable(name: str, column: Any, groups: Groups, copies: Array, kept: Array
     if (count := len(levels)) < 2:
         raise InputError(f"{name} is the same in every group, so it has no effect. Leave it out.")
     _require_few(count - 1, f"The factor {name} has")
-    sums = (excess, excess**2, groups.r * copies / groups.overall[-1])
-    order = np.lexsort([np.bincount(codes, x).round(_ORDER_DIGITS) for x in sums])
     # Helmert's contrasts, scaled so that the levels' effects are exchangeable with variance 1.
     j = np.arange(1, count)
     helmert = (np.arange(count)[:, None] < j) - j * (np.arange(count)[:, None] == j)
-    coding = (helmert * np.sqrt(count / (count - 1) / (j * (j + 1))))[order.argsort()]
+    coding = helmert * np.sqrt(count / (count - 1) / (j * (j + 1)))
     return Variable(coding[codes], levels.tolist(), coding, codes)
+
+
+def _ordered_levels(factor: Variable, marks: list[Array]) -> Variable:
+    """With contrasts given to the levels in order of their groups' total marks, the last first."""
+    order = np.lexsort([np.bincount(factor.place, x).round(_ORDER_DIGITS) for x in marks])
+    coding = factor.coding[order.argsort()]
+    return Variable(coding[factor.place], factor.levels, coding, factor.place)
 
 
 def _covariate(name: str, x: Array, weightings: list[Array], excess: Array) -> Variable:

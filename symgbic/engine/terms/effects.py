@@ -12,7 +12,7 @@ from symgbic.engine.base import EPS, Array, InputError, Undefined
 from symgbic.engine.formulas.parsing import nearest
 from symgbic.engine.notebook import html_table
 from symgbic.engine.posterior.draws import weighted_quantiles
-from symgbic.engine.posterior.joint import draw_y, even_levels, interval_of
+from symgbic.engine.posterior.joint import draw_y, interval_of, stratified_levels
 from symgbic.engine.posterior.options import check_margin, interval_levels
 from symgbic.engine.response.scale import Response
 from symgbic.engine.result import Result, computed, optional, records_of, without_overflow
@@ -208,8 +208,7 @@ class Effects(Result):
         picks = order[
             np.cumsum(sample.weights[order])[:-1].searchsorted((np.arange(count) + 0.5) / count)
         ]
-        levels, parts = stratified_levels(len(matrix) * count, _GROUP_REPLICATES, math.sqrt(2)), []
-        levels = levels.reshape(len(matrix), count, -1)
+        levels, parts = stratified_levels(count, _GROUP_REPLICATES, math.sqrt(2)), []
         for rows, likelihood, response in self._strata:
             if (here := np.isin(picks, rows)).any():
                 eta, tau = (
@@ -217,9 +216,7 @@ class Effects(Result):
                     sample.tau[picks[here], None],
                 )
                 hyper = (likelihood.hyper(eta, tau) + likelihood.groups.totals[:, None]).mT
-                y = draw_y(
-                    response, hyper.reshape(2, -1), levels[:, here].reshape(hyper[0].size, -1)
-                )
+                y = draw_y(response, hyper.reshape(2, -1), np.tile(levels[here], (len(matrix), 1)))
                 parts.append(y.reshape(len(matrix), -1))
         lower, median, upper = np.quantile(np.hstack(parts), self._levels, axis=1)
         _, likelihood, response = max(self._strata, key=lambda each: len(each[0]))
