@@ -18,7 +18,8 @@ LOG_G = np.arange(-7, 40, CELL)
 _FIT_STEPS = 60
 #: A Newton decrement below this is near enough, since the fit only guides the sampling.
 _NEAR_MODE = 0.02
-#: On a log or logit link, no group's η moves by more than this many times 1 + τ in a step.
+#: On a log or logit link, no group's η moves by more than this many times 1 + τ in a step,
+#: and half its distance from the overall η.
 _LONGEST_MOVE = 2.0
 #: How often the terms' variances are updated for each step. That needs no likelihood.
 _VARIANCE_UPDATES = 3
@@ -38,11 +39,11 @@ class Quadratic:
     value: Array
     score: Array
     information: Array
+    #: The part of `value` that `score` leaves out, and so the search must too.
+    jacobian: Array
 
     def __getitem__(self, rows: Array) -> Quadratic:
-        return Quadratic(
-            self.point[rows], self.value[rows], self.score[rows], self.information[rows]
-        )
+        return Quadratic(*(values[rows] for values in vars(self).values()))
 
     def at(self, points: Array) -> Array:
         """Its value at several points for each row."""
@@ -70,29 +71,27 @@ class Regression:
 
     def log_likelihood(self, point: Array, tau: Array) -> Array:
         likelihood, parts = self.likelihood, []
-        for rows in _blocks(len(point), len(self.matrix)):
+        for rows in row_blocks(len(point), len(self.matrix)):
             eta = point[rows] @ self.matrix.T
-            parts.append(
-                likelihood(eta, tau[rows]) @ likelihood.copies + likelihood.log_centre(eta)[0]
-            )
+            log_centre, jacobian, *_ = likelihood.log_centre(eta)
+            parts.append(likelihood(eta, tau[rows]) @ likelihood.copies + log_centre + jacobian)
         return np.concatenate(parts)
 
     def quadratic(self, point: Array, tau: Array, trust: Array | None = None) -> Quadratic:
         """`trust` multiplies each group's curvature."""
         matrix, parts = self.matrix, []
-        for rows in _blocks(len(point), 3 * len(matrix)):
+        for rows in row_blocks(len(point), 3 * len(matrix)):
             eta = point[rows] @ matrix.T
             value, slope, curvature = self.likelihood.slopes(eta, tau[rows])
-            log_centre, pull, shares = self.likelihood.log_centre(eta)
+            log_centre, jacobian, pull, shares = self.likelihood.log_centre(eta)
             # The intercept's prior has one unit of information about the overall η.
             mean = shares @ matrix
             information = (
                 matrix.T * (curvature if trust is None else trust[rows] * curvature)[:, None]
             ) @ matrix
             information += mean[:, :, None] * mean[:, None]
-            parts.append(
-                (value.sum(1) + log_centre, slope @ matrix + pull[:, None] * mean, information)
-            )
+            score = slope @ matrix + pull[:, None] * mean
+            parts.append((value.sum(1) + log_centre + jacobian, score, information, jacobian))
         return Quadratic(point.copy(), *map(np.concatenate, zip(*parts, strict=True)))
 
     def fit(
@@ -122,10 +121,12 @@ class Regression:
                 break
             live, step, each, here = live[going], step[going], each[going], here[going]
             if self.likelihood.model.mean_range is not None:
-                move = np.abs(step @ self.matrix.T).max(1, keepdims=True)
-                step *= np.minimum(1, _LONGEST_MOVE * (1 + tau[live]) / move)
+                far = np.abs(here.point @ self.matrix.T - self.likelihood.overall) / 2
+                move = np.abs(step @ self.matrix.T) / (_LONGEST_MOVE * (1 + tau[live]) + far)
+                step /= np.maximum(move.max(1, keepdims=True), 1)
             trial = self.quadratic(here.point + reach[live, None] * step, tau[live])
             gain = trial.value - here.value - np.vecdot(each, trial.point**2 - here.point**2) / 2
+            gain -= trial.jacobian - here.jacobian
             better = (gain > 0) & np.isfinite(trial.information.sum((1, 2)) + trial.score.sum(1))
             for name, values in vars(trial).items():
                 getattr(found, name)[live[better]] = values[better]
@@ -133,10 +134,10 @@ class Regression:
         return found
 
     def marginals(self, fit: Quadratic, tau: Array, precision: Array) -> tuple[Array, ...]:
-        """Laplace's value for the log integral, each term's probabilities for its g, and the largest
-        share of a coefficient's information that comes from its prior.
+        """Laplace's value for the log integral, each term's probabilities for its g, and the
+        largest share of a coefficient's information that comes from its prior.
 
-        Each g is integrated with the others held at `precision`, which is exact as that share falls.
+        Each g is integrated with the others held at `precision`, which is exact as that falls to 0.
         """
         information, score = fit.with_prior(each := precision @ self.members)
         covariance = np.linalg.inv(information)
@@ -159,6 +160,6 @@ class Regression:
         return value + math.log(2 * math.pi) / 2, masses / masses.sum(2, keepdims=True), shrinkage
 
 
-def _blocks(rows: int, width: int) -> list[slice]:
+def row_blocks(rows: int, width: int) -> list[slice]:
     step = max(BLOCK // width, 1)
     return [slice(first, first + step) for first in range(0, rows, step)]

@@ -22,6 +22,8 @@ _NUMERIC_TOLERANCE = 1e-4
 _POINT_STRENGTH = 1e5
 #: A group with no size, as when all its rows are censored, counts as this share of the median.
 _LEAST_SIZE = 1e-3
+#: An intercept is bisected to this, since the overall mean may rise in steps.
+_ROOT_WIDTH = 1e-4
 #: Differences are taken over this share of a group's standard error, which is at most 1.
 _DIFFERENCE = 0.1
 
@@ -92,19 +94,30 @@ class CentreLikelihood:
             values = by_widths(model, self.normalise, hyper, totals, anchors, tolerance, careful)[0]
         return np.where(values < np.inf, values, -np.inf)
 
-    def log_centre(self, eta: Array) -> tuple[Array, Array, Array]:
-        """The log prior density of the intercept; its slope in a common shift of η, and how that
-        is shared among the groups. The prior is on the overall mean, which rises with it.
+    def log_centre(self, eta: Array) -> tuple[Array, Array, Array, Array]:
+        """The log prior density of the overall mean's θ, and the log Jacobian that makes it the
+        intercept's; the first one's slope in a common shift of η, and each group's share of that.
         """
         if self.model.mean_range is None:
-            return np.zeros(len(eta)), np.zeros(len(eta)), 0 * eta
+            return (flat := np.zeros(len(eta))), flat, flat, 0 * eta
         mean, slope = self.mean(eta)
         overall, rate = mean @ self.shares, slope @ self.shares
         theta = self.theta(overall)
         variance = self.model.variance(theta)[0, 0]
-        value = self.prior.log_centre(np.inf, theta)[0] + np.log(rate / variance)
+        value = self.prior.log_centre(np.inf, theta)[0]
         score = self.prior.strength(np.inf) * (self.prior.ray[0] - overall) * rate / variance
-        return np.fmax(value, -np.inf), score, slope * self.shares / rate[:, None]
+        shares = slope * self.shares / rate[:, None]
+        return np.fmax(value, -np.inf), np.log(rate / variance), score, shares
+
+    def intercept_for(self, overall: Array, offsets: Array) -> tuple[Array, Array]:
+        """The intercept that gives the overall mean this η, and the log of that η's slope in it."""
+        target, slope = self.mean(overall)
+        low, high = overall - offsets.max(1), overall - offsets.min(1)
+        for _ in range(int(np.log2(1 + (high - low).max() / _ROOT_WIDTH)) + 1):
+            middle = (low + high) / 2
+            above = self.mean(offsets + middle[:, None])[0] @ self.shares > target
+            low, high = np.where(above, low, middle), np.where(above, middle, high)
+        return low, np.log(self.mean(offsets + low[:, None])[1] @ self.shares / slope)
 
     def slopes(self, eta: Array, tau: Array) -> tuple[Array, Array, Array]:
         """Each group's value, slope and curvature, times its copies. It has one η, so differences

@@ -29,14 +29,26 @@ class Pilot:
         self.u, self.error, self.shares = np.zeros(1), 0.0, np.ones(1)
         self.starts = likelihood.overall * np.eye(1, regression.matrix.shape[1])
         self.precision = np.ones((1, len(regression.widths)))
+        self.split = self._is_split()
         if not free:
             self.value = float(self._fit(np.array([[math.inf]]))[0] + likelihood.constant)
             return
-        line = Lines(*self._guess())
+        line = Lines(*((np.zeros(1), np.ones(1)) if self.split else self._guess()))
         grid = _MANY_GRID if likelihood.groups.p >= _MANY else _FEW_GRID
         line.integrate(self._log_posterior, grid, PILOT_TOLERANCE)
         self.value, self.error = float(line.value[0] + likelihood.constant), float(line.error[0])
         self.shares = line.nodes()[0][1]
+
+    def _is_split(self) -> bool:
+        """Whether every group is at one of two ends, and the terms can tell exactly which."""
+        regression, groups = self.regression, self.regression.likelihood.groups
+        ends = groups.model.mean_range
+        if ends is None or np.isinf(ends).any() or len(groups.boundary) < len(groups):
+            return False
+        weak = _WEAKER**2 * self.precision
+        fit = regression.fit(self.starts, np.zeros((1, 1)), weak, adapt=False)
+        upper = groups.totals[0] / groups.r > np.mean(ends)
+        return bool(((regression.matrix @ fit.point[0] > 0) == upper).all())
 
     def _fit(self, u: Array) -> Array:
         regression = self.regression
@@ -48,6 +60,9 @@ class Pilot:
         self.laplace, self.masses, self.shrinkage = regression.marginals(
             self.fits, self.tau, self.precision
         )
+        if self.split:
+            # The likelihood has a plateau and no peak, so τ is drawn from its prior.
+            self.laplace = np.zeros(len(u))
         return self.laplace
 
     def _log_posterior(self, u: Array, *_: Array) -> tuple[Array, Any]:
@@ -78,6 +93,8 @@ class Pilot:
         """The groups whose η only the prior holds back, as under separation."""
         regression, best = self.regression, [int(self.shares.argmax())]
         boundary = np.isnan(regression.likelihood.groups.estimates[0])
+        if self.split:
+            return np.asarray(boundary)
         if not boundary.any() or not len(regression.widths):
             return np.zeros(len(boundary), bool)
         start, weak = self.fits.point[best], _WEAKER * self.precision[best]

@@ -10,7 +10,7 @@ from scipy import special
 
 from symgbic.engine.base import BLOCK, Array, unconverged
 from symgbic.engine.integrate.sobol import sobol_cube
-from symgbic.engine.terms.gaussian_fit import CELL, LOG_G, log_prior_g
+from symgbic.engine.terms.gaussian_fit import CELL, LOG_G, Regression, log_prior_g, row_blocks
 from symgbic.engine.terms.pilot import Pilot
 
 #: The error is this many standard errors over this many independent shifts.
@@ -29,6 +29,11 @@ _ANTITHETIC_PAIRS, _PAIRS_AFTER_SEARCH = 2, 8
 #: Up to this share of each g is drawn from its prior, which bounds the weights where the terms
 #: compete. Under separation the posterior has the prior's tail, and the share is the second.
 _FROM_PRIOR, _FROM_PRIOR_SEPARATED = 0.1, 0.7
+#: Student's t has these degrees of freedom, and one more for every two groups. It has more again
+#: where the prior gives every coefficient less than the second share of its information.
+_LEAST_FREEDOM, _WELL_DETERMINED = 4.0, 0.1
+#: The overall mean is drawn as sinh of a logistic variable with at least this scale.
+_LEAST_REACH = 0.7
 #: A search costs about as much as this many evaluations for each draw that it serves.
 _SEARCH_COST = 3
 #: A group that the data do not bound is a wall to a prior with more variance than this, and its
@@ -111,8 +116,13 @@ def _draw(
     """Coefficients at these nodes of τ, and their log weights beside Laplace's value there."""
     regression, tau = pilot.regression, pilot.tau[nodes]
     (p, d), terms = regression.matrix.shape, len(regression.widths)
-    share = _FROM_PRIOR_SEPARATED if separated.any() else np.fmin(pilot.shrinkage, _FROM_PRIOR)
-    log_g, log_weight = _draw_g(pilot.masses, nodes, cube[:, :terms], np.reshape(share, (-1, 1)))
+    shrinkage = float(pilot.shares @ pilot.shrinkage)
+    if separated.any():
+        share, freedom = _FROM_PRIOR_SEPARATED, _LEAST_FREEDOM
+    else:
+        share = min(shrinkage**2, _FROM_PRIOR)
+        freedom = _LEAST_FREEDOM + p / 2 * (max(_WELL_DETERMINED / shrinkage, 1) if terms else 1)
+    log_g, log_weight = _draw_g(pilot.masses, nodes, cube[:, :terms], share)
     precision, fit = np.exp(-log_g) / regression.prior_variance(tau), pilot.fits[nodes]
     if separated.any():
         fit = regression.fit(fit.point, tau, precision, adapt=False)
@@ -120,28 +130,61 @@ def _draw(
         fit = regression.quadratic(fit.point, tau, np.where(separated, trust, 1))
         fit.score = precision @ regression.members * fit.point
     information, score = fit.with_prior(each := precision @ regression.members)
-    root = np.linalg.cholesky(information)
-    # Student's t. Its radius has a coordinate of its own, so that the radius adds little error.
-    freedom, rest = 4 + p / 2 * (not separated.any()), cube[:, terms:].reshape(len(cube), -1, 1 + d)
-    z, squares = special.ndtri(rest[..., 1:]), d * special.fdtri(d, freedom, rest[..., 0])
-    z *= np.sqrt(squares / np.vecdot(z, z))[..., None]
-    solved = np.linalg.solve(information, np.concatenate([score[..., None], root @ z.mT], 2)).mT
-    points = (fit.point + solved[:, 0])[:, None] + np.hstack([solved[:, 1:], -solved[:, 1:]])
-    log_t = (
-        math.lgamma((freedom + d) / 2) - math.lgamma(freedom / 2) - d / 2 * math.log(freedom / 2)
-    )
-    log_t = log_t - (freedom + d) / 2 * np.log1p(np.tile(squares, 2) / freedom)
-    log_weight += np.log(precision) @ regression.widths / 2 + math.log(2 * math.pi) / 2
-    log_weight -= np.log(np.einsum("njj->nj", root)).sum(1) + pilot.laplace[nodes]
+    centre = fit.point + np.linalg.solve(information, score[..., None])[..., 0]
+    rest = cube[:, terms:].reshape(len(cube), -1, 1 + d)
+    if pilot.split:
+        points, log_density = _draw_split(regression, centre, information, rest)
+    else:
+        points, log_density = _draw_t(centre, information, rest, freedom)
     if gaussian:
         values = fit.at(points)
     else:
         values = regression.log_likelihood(points.reshape(-1, d), tau.repeat(points.shape[1], 0))
-    values = values.reshape(log_t.shape) - np.matvec(points**2, each) / 2
-    return points, values - log_t + log_weight[:, None]
+    log_weight += np.log(precision / (2 * math.pi)) @ regression.widths / 2 - pilot.laplace[nodes]
+    values = values.reshape(log_density.shape) - np.matvec(points**2, each) / 2
+    return points, values - log_density + log_weight[:, None]
 
 
-def _draw_g(masses: Array, nodes: Array, cube: Array, share: Array) -> tuple[Array, Array]:
+def _draw_t(centre: Array, information: Array, cube: Array, freedom: float) -> tuple[Array, Array]:
+    """Antithetic points from Student's t, and their log density. The radius has the cube's first
+    coordinate to itself, so that it adds little error.
+    """
+    d, root = centre.shape[1], np.linalg.cholesky(information)
+    z, squares = special.ndtri(cube[..., 1:]), d * special.fdtri(d, freedom, cube[..., 0])
+    z *= np.sqrt(squares / np.vecdot(z, z))[..., None]
+    steps = np.linalg.solve(root.mT, z.mT).mT
+    top = math.lgamma((freedom + d) / 2) - math.lgamma(freedom / 2)
+    top -= d / 2 * math.log(math.pi * freedom)
+    log_density = top - (freedom + d) / 2 * np.log1p(np.tile(squares, 2) / freedom)
+    log_density += np.log(np.einsum("njj->nj", root)).sum(1, keepdims=True)
+    return centre[:, None] + np.hstack([steps, -steps]), log_density
+
+
+def _draw_split(
+    regression: Regression, centre: Array, information: Array, cube: Array
+) -> tuple[Array, Array]:
+    """Under complete separation the intercept lies on narrow ridges, where one group is at the
+    threshold. The overall mean has one peak, so that is drawn in its place.
+    """
+    likelihood, column = regression.likelihood, information[:, 1:, :1]
+    marginal = information[:, 1:, 1:] - column * column.mT / information[:, :1, :1]
+    slopes, log_density = _draw_t(centre[:, 1:], marginal, cube[..., :-1], _LEAST_FREEDOM)
+    # The peak may be as narrow as one trial in all of them, or as wide as the groups' scatter.
+    unit, groups = float(np.squeeze(likelihood.prior.strength(np.inf))), likelihood.groups
+    narrow = unit / groups.overall[-1]
+    reach = max(math.asinh(math.sqrt(unit / groups.p) / narrow) / 2, _LEAST_REACH)
+    w = special.logit(np.hstack([cube[..., -1], 1 - cube[..., -1]]))
+    overall = likelihood.overall + narrow * np.sinh(reach * w)
+    log_density -= np.log(narrow * reach * np.cosh(reach * w) * (2 + 2 * np.cosh(w)))
+    flat, parts = slopes.reshape(w.size, -1), []
+    for rows in row_blocks(w.size, len(regression.matrix)):
+        offsets = flat[rows] @ regression.matrix[:, 1:].T
+        parts.append(likelihood.intercept_for(overall.ravel()[rows], offsets))
+    intercept, log_slope = np.hstack(parts).reshape(2, *w.shape)
+    return np.concatenate([intercept[..., None], slopes], 2), log_density + log_slope
+
+
+def _draw_g(masses: Array, nodes: Array, cube: Array, share: float) -> tuple[Array, Array]:
     """Each term's log g, and the log of their prior probability over that of the draw."""
     prior = CELL * np.exp(log_prior_g(LOG_G))
     masses = (1 - share) * masses + share * prior / prior.sum()
