@@ -23,6 +23,9 @@ _NEAR_MODE = 0.02
 _LONGEST_MOVE = 2.0
 #: How often the terms' variances are updated for each step. That needs no likelihood.
 _VARIANCE_UPDATES = 3
+#: A likelihood with a slope and no curvature is taken to peak within this many times the largest
+#: effect that the fitted prior allows.
+_FURTHEST = 4.0
 #: The information that keeps a matrix invertible, as a share of its diagonal.
 _RIDGE = 1e-12
 
@@ -148,8 +151,10 @@ class Regression:
         for j, own in enumerate(self.members > 0):
             variances, axes = np.linalg.eigh(covariance[:, own][:, :, own])
             # What the data and the other terms say of this one, along each axis.
-            told = np.maximum(1 / variances - precision[:, [j]], _RIDGE / variances)[:, None]
-            squares = np.square(np.vecmat(mean[:, own], axes) / variances)[:, None]
+            pull = np.abs(np.vecmat(mean[:, own], axes) / variances)
+            least = pull * np.sqrt(precision[:, [j]] / (self.widths[j] + 1)) / _FURTHEST
+            told = np.maximum(1 / variances - precision[:, [j]], least + _RIDGE / variances)
+            told, squares = told[:, None], np.square(pull)[:, None]
             prior = np.hstack([1 / precision[:, [j]], self.prior_variance(tau) * np.exp(LOG_G)])
             ratio = 1 + told * prior[:, :, None]
             heights = -(np.log(ratio) + squares / (told * ratio)).sum(2) / 2

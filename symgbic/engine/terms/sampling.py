@@ -19,7 +19,7 @@ _SHIFTS, _STANDARD_ERRORS = 12, 3.3
 #: group's likelihood. It is refused beyond the third.
 _GOAL, _MOST_WORK, _WORST_ERROR = 0.007, 6e7, 0.5
 #: Under separation each draw costs a search, and the weights vary more.
-_SEPARATED_GOAL = 0.02
+_SEPARATED_GOAL = 0.035
 #: Each shift has 2 to a power of points. That starts at the first of these, and falls to the
 #: second as the number of groups doubles from the third, since their fit is then better.
 _FIRST_POWER, _LEAST_POWER, _FEW_GROUPS = 5, 1, 40
@@ -101,7 +101,7 @@ def corrected(
         if not error > goal or power == most:
             break
         # The error falls a little faster than the root of the number of points.
-        power = min(power + math.ceil(min(1.7 * math.log2(error / goal) + 0.3, 4)), most)
+        power = min(power + math.ceil(min(1.7 * math.log2(error / goal) + 0.3, 3)), most)
     if not error < _WORST_ERROR:
         raise unconverged("the terms' coefficients", error, "Fewer terms may be within it.")
     places = owner.repeat(2 * pairs), (picks - firsts[owner]).repeat(2 * pairs)
