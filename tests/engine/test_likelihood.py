@@ -163,6 +163,13 @@ def test_the_cox_mixture_has_n_cases_if_its_labels_are_latent_and_half_if_not():
     assert sizes(built("latent").ebic(y, clusters=np.arange(100) % 20)) == pytest.approx([20])
 
 
+def test_clusters_whose_rows_move_together_are_refused():
+    rng, cluster = np.random.default_rng(0), np.arange(100) % 20
+    y = rng.normal(rng.normal(40, 2, 20)[cluster])
+    with pytest.raises(ValueError, match=r"not independent.*--terms"):
+        built("labelled").ebic(y, v=np.ones(100), clusters=cluster)
+
+
 def test_a_total_counts_the_mass_that_rounds_onto_a_bound():
     x = np.append(np.linspace(-1, 1, 60), -3)
     y = np.random.default_rng(5).beta(2, np.exp(x)).clip(max=1 - 1e-9)

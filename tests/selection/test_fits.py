@@ -223,6 +223,34 @@ def test_clusters_are_cases():
     assert ebic(smf.ols("y ~ 1", frame).fit(), clusters="g").table == []
 
 
+def clustered_fit(kind, spread, seed):
+    """30 clusters of 8 rows, with a covariate that is constant in each and has no effect."""
+    rng, cluster = np.random.default_rng(seed), np.arange(30).repeat(8)
+    x, effect = rng.normal(size=(2, 30))[:, cluster]
+    matrix, eta = sm.add_constant(x), spread * effect
+    if kind == "unequal variances":
+        return sm.OLS(eta + rng.standard_t(4, 240) * np.exp(x / 2), matrix).fit(), cluster
+    if kind == "overdispersed":
+        y = rng.poisson(np.exp(eta) * rng.gamma(2, 2, 240))
+        return sm.GLM(y, matrix, sm.families.Poisson()).fit(), cluster
+    y = rng.binomial(8, 1 / (1 + np.exp(-eta[::8])))
+    return sm.GLM(np.column_stack([y, 8 - y]), matrix[::8], sm.families.Binomial()).fit(), range(30)
+
+
+@pytest.mark.parametrize("kind", ["unequal variances", "overdispersed", "trials"])
+def test_only_dependent_clusters_are_refused(kind):
+    def refused(spread, seed):
+        fit, cluster = clustered_fit(kind, spread, seed)
+        try:
+            ebic(fit, clusters=np.array(cluster))
+        except ValueError as error:
+            return "--terms" in str(error)
+        return False
+
+    assert sum(refused(0, seed) for seed in range(40)) <= 1
+    assert sum(refused(2, seed) for seed in range(10)) >= 8
+
+
 def test_fits_are_ranked():
     fits = [smf.ols(formula, FRAME).fit() for formula in ("y ~ 1", "y ~ a", "y ~ a + b")]
     for criterion in ("ebic", "ebic_star"):

@@ -25,7 +25,7 @@ _LONGEST_MOVE = 2.0
 _VARIANCE_UPDATES = 3
 #: A likelihood with a slope and no curvature is taken to peak within this many times the largest
 #: effect that the fitted prior allows.
-_FURTHEST = 4.0
+_FURTHEST_PEAK = 4.0
 #: The information that keeps a matrix invertible, as a share of its diagonal.
 _RIDGE = 1e-12
 
@@ -152,7 +152,7 @@ class Regression:
             variances, axes = np.linalg.eigh(covariance[:, own][:, :, own])
             # What the data and the other terms say of this one, along each axis.
             pull = np.abs(np.vecmat(mean[:, own], axes) / variances)
-            least = pull * np.sqrt(precision[:, [j]] / (self.widths[j] + 1)) / _FURTHEST
+            least = pull * np.sqrt(precision[:, [j]] / (self.widths[j] + 1)) / _FURTHEST_PEAK
             told = np.maximum(1 / variances - precision[:, [j]], least + _RIDGE / variances)
             told, squares = told[:, None], np.square(pull)[:, None]
             prior = np.hstack([1 / precision[:, [j]], self.prior_variance(tau) * np.exp(LOG_G)])
