@@ -90,7 +90,7 @@ class TermsReport(Displayed):
         if fields["saturated"]:
             return [
                 "The design is saturated, so each term was tested at τ = 0.",
-                f"That is because {fields['saturated']}. No verdict on the {groups} is possible.",
+                f"Nothing can show whether the {groups} still differ: {fields['saturated']}.",
                 *misfit,
             ]
 

@@ -105,6 +105,10 @@ def _evidence_for_terms(
 def _effects(
     study: Study, fit: designs.Fit, level: float, versus: Any, margin: float | None
 ) -> EffectsReport:
+    if not (isinstance(level, int | float) and 0.01 <= level <= 0.999):
+        raise InputError(f"The level is {level!r}. Give a probability such as 0.9 or 0.95.")
+    if margin is not None and not (isinstance(margin, int | float) and 0 < margin < np.inf):
+        raise InputError(f"The margin is {margin!r}. Give a positive difference in y's mean.")
     design, contrasts = fit.design, {"versus": versus, "margin": margin}
     result = study.module.posterior(
         design.groups, study.hyperprior, level=level, terms=design.terms, **contrasts

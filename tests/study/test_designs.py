@@ -66,6 +66,12 @@ def test_a_slip_gets_one_message(options, words, tmp_path):
     assert words in refusal("evidence", data, "--family", "poisson", "--y", "y", *options)
 
 
+@pytest.mark.parametrize(("option", "value"), [("level", 2), ("margin", -1), ("versus", "z")])
+def test_a_slip_in_the_posteriors_options_is_refused(option, value, tmp_path):
+    options = "--family", "poisson", "--y", "y", "--terms", "a", f"--{option}={value}"
+    assert str(value) in refusal("posterior", data_file(tmp_path, *PLOTS), *options)
+
+
 @pytest.mark.parametrize("terms", ["id", "a*b"])
 def test_too_many_coefficients_are_refused(terms, tmp_path):
     data = data_file(

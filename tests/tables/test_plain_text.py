@@ -10,7 +10,7 @@ from symgbic.tables.reading import Column
 from tests.support import data_file, refusal, run_json
 from tests.tables.test_tables import gather
 
-POISSON = ("--family", "poisson", "--y", "y", "--group", "g")
+POISSON = ("--family", "poisson", "--y", "y", "--group", "g", "--hyperprior", "shrinkage")
 COLUMNS = [Column("g", "label"), Column("y", "number")]
 ROWS = list(zip("aaabbbccc", [1, 2, 0, 7, 9, 8, 3, 4, 2], strict=True))
 LOG_BF = 4.397
