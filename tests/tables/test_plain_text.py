@@ -151,9 +151,9 @@ def test_more_header_rows_are_named(tmp_path, extra):
     path = data_file(tmp_path, "Q1,Q2", *extra, *SHOPS)
     options = "evidence", path, "--family", "categorical", "--y", "Q2", "--group", "Q1"
     assert f"give --skip {len(extra)};" in refusal(*options)
-    assert run_json(*options, "--skip", len(extra))["log_bf_pooled"] == pytest.approx(
-        -0.15, abs=1e-3
-    )
+    assert run_json(*options, "--skip", len(extra), "--hyperprior", "shrinkage")[
+        "log_bf_pooled"
+    ] == pytest.approx(-0.15, abs=1e-3)
     assert len(gather([path], [Column("Q2", "label")], skip=0)[0]) == len(extra) + len(SHOPS)
 
 
