@@ -113,7 +113,9 @@ class Regression:
             for _ in range(_VARIANCE_UPDATES * adapt):
                 information, score = here.with_prior(precision[live] @ self.members)
                 covariance = np.linalg.inv(information)
-                squares = (here.point + np.matvec(covariance, score)) ** 2
+                squares = (
+                    here.point + self._trusted(np.matvec(covariance, score), here.point, tau[live])
+                ) ** 2
                 squares += np.einsum("njj->nj", covariance)
                 total = self.prior_variance(tau[live]) + squares @ self.members.T
                 precision[live] = (self.widths + 1) / total
@@ -123,10 +125,7 @@ class Regression:
             if not going.any():
                 break
             live, step, each, here = live[going], step[going], each[going], here[going]
-            if self.likelihood.model.mean_range is not None:
-                far = np.abs(here.point @ self.matrix.T - self.likelihood.overall) / 2
-                move = np.abs(step @ self.matrix.T) / (_LONGEST_MOVE * (1 + tau[live]) + far)
-                step /= np.maximum(move.max(1, keepdims=True), 1)
+            step = self._trusted(step, here.point, tau[live])
             trial = self.quadratic(here.point + reach[live, None] * step, tau[live])
             gain = trial.value - here.value - np.vecdot(each, trial.point**2 - here.point**2) / 2
             gain -= trial.jacobian - here.jacobian
@@ -135,6 +134,14 @@ class Regression:
                 getattr(found, name)[live[better]] = values[better]
             reach[live] = np.where(better, np.minimum(2 * reach[live], 1), reach[live] / 4)
         return found
+
+    def _trusted(self, step: Array, point: Array, tau: Array) -> Array:
+        """Shortened to where the quadratic may hold. With no curvature it would have no end."""
+        if self.likelihood.model.mean_range is None:
+            return step
+        far = np.abs(point @ self.matrix.T - self.likelihood.overall) / 2
+        move = np.abs(step @ self.matrix.T) / (_LONGEST_MOVE * (1 + tau) + far)
+        return np.asarray(step / np.maximum(move.max(1, keepdims=True), 1))
 
     def marginals(self, fit: Quadratic, tau: Array, precision: Array) -> tuple[Array, ...]:
         """Laplace's value for the log integral, each term's probabilities for its g, and the
