@@ -304,7 +304,7 @@ def test_terms_need_one_parameter():
         module.evidence(module.summarize(Y, B), terms={"x": X[:2]})
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(4, 12))
 def test_a_slice_of_the_random_designs(seed):
     found = terms_accuracy.trial(seed)
     assert found.error < min(found.stated, terms_accuracy.LIMITS[found.separated])
