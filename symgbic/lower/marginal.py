@@ -101,8 +101,10 @@ class Marginal:
         self._formula = sp.Add(*(term.formula() for term in terms), coupled)
         self._steps = Steps([*totals, *update])
         inner = [f.args[0] for f in log_C.atoms(sp.Function)]
-        #: With a determinant of three rows or more, exact differences would take minutes to find.
-        self._is_simple = all(not a.is_polynomial() or sp.total_degree(a) < 3 for a in inner)
+        #: With a determinant in four variables or more, exact differences would take minutes to find.
+        self._is_simple = all(
+            len(a.free_symbols) < 4 or all(a.diff(h).is_number for h in update) for a in inner
+        )
         self._positive = {*inner, *(a.xreplace(update) for a in inner)}
 
     def quick(self) -> Program:

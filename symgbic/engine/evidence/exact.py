@@ -8,6 +8,7 @@ import numpy as np
 
 from symgbic.engine.base import EPS, Array, require_digits, stack, unconverged
 from symgbic.engine.data.groups import Groups
+from symgbic.engine.evidence.over_spread import OverSpread, Unsettled
 from symgbic.engine.evidence.starts import moment_estimate, ridge_on, ridge_path, two_peaks_possible
 from symgbic.engine.evidence.windows import first_window
 from symgbic.engine.integrate.legendre import legendre, scout
@@ -19,9 +20,12 @@ from symgbic.engine.marginals.closed import ClosedMarginal, Marginal
 from symgbic.engine.marginals.numeric import NumericMarginal
 from symgbic.engine.parts import COMPLETE, FAST
 from symgbic.engine.priors.base import Chart, Hyperprior
+from symgbic.engine.priors.half_cauchy import AtNull, HalfCauchy
 
 #: The largest error that is reported with a value, when many dimensions limit the accuracy.
 _WORST = 0.5
+#: The most parameters, and groups, that go slice by slice: by quadrature, and with a closed form.
+_MOST_SLICED, _MOST_SLICED_GROUPS = (3, 4), (300, 3000)
 #: Each peak's integral, and the chart that it lies on.
 Piece = tuple[Chart, Cubature]
 
@@ -45,6 +49,8 @@ def exact_evidence(groups: Groups, prior: Hyperprior) -> Exact:
     """The integral by each marginal in turn, until neither rounding nor a shortcut spoils it."""
     model = groups.model
     if FAST and model.k == 1 and model.terms and (found := _on_one_grid(groups, prior)):
+        return found
+    if (model.k > 1 or not model.terms) and (found := _slice_by_slice(groups, prior)):
         return found
     estimate = moment_estimate(groups)
     for marginal in marginals_near(groups, estimate, rough=True):
@@ -87,6 +93,29 @@ def _over_chart(
     if isinstance(marginal, NumericMarginal) and marginal.rough:
         return [_corrected(chart, part, marginal) for part in parts]
     return parts
+
+
+def _slice_by_slice(groups: Groups, prior: Hyperprior) -> Exact | None:
+    """The short way under the default hyperprior, for a few parameters."""
+    model, closed = groups.model, groups.model.closed_marginal is not None
+    if (
+        not isinstance(prior, HalfCauchy)
+        or isinstance(prior, AtNull)
+        or groups.log_anchored is not None
+    ):
+        return None
+    if model.k > _MOST_SLICED[closed] or len(groups) > _MOST_SLICED_GROUPS[closed]:
+        return None
+    rule = OverSpread(groups, prior, tolerance := 2.5e-7 if model.k < 3 else 3e-4)
+    try:
+        part = rule.integral()
+    except Unsettled, np.linalg.LinAlgError:
+        return None
+    value = rule.marginal.constant + part.value
+    error = part.error + part.noise + rule.marginal.error + 4 * EPS * abs(value)
+    return (
+        Exact(value, error, [(prior, part)], np.ones(1), False) if error < 4 * tolerance else None
+    )
 
 
 def _on_one_grid(groups: Groups, prior: Hyperprior) -> Exact | None:

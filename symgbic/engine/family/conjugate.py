@@ -45,7 +45,7 @@ def normalise(
     """The integral of exp(α·θ + β A(θ)), for hyperparameters of shape (k + 1, n)."""
     centre, has_mode = prior_mode(model, hyper, guess)
     if model.closed_width is None:
-        integral = _integrate(*_prior_integrand(model, hyper, centre, careful), has_mode, tolerance)
+        integral = _integrate(*prior_integrand(model, hyper, centre, careful), has_mode, tolerance)
         return Normalised(centre, integral.value, integral.error + integral.noise)
     width = np.array(model.closed_width(*hyper))
     error = 8 * EPS * (np.abs(width) + 1)
@@ -64,8 +64,8 @@ def prior_mode(model: Model, hyper: Array, guess: Array | None = None) -> tuple[
     return centre, has_mode
 
 
-def _prior_integrand(
-    model: Model, hyper: Array, centre: Array, careful: bool
+def prior_integrand(
+    model: Model, hyper: Array, centre: Array, careful: bool, framed: bool = True
 ) -> tuple[Integrand, Frame]:
     """α·θ + β A(θ) less its value at the centre, on the line, with Laplace's frame."""
     peak = model.exponent(hyper, centre)
@@ -86,6 +86,8 @@ def _prior_integrand(
         # Rounding can put θ on the boundary, where A is infinite.
         return np.where(drop < np.inf, drop, -np.inf) + log_jacobian, rounding[members]
 
+    if not framed:
+        return log_density, Frame(centre, centre)
     return log_density, _laplace_frame(model, hyper[-1], centre, region, variables)
 
 
@@ -138,14 +140,16 @@ def inner_nodes(d: int) -> tuple[int, int]:
     return {0: (1, 1), 1: (30, 4000), 2: (500, 8000), 3: (1000, 40_000)}.get(d, (4000, 8200))
 
 
-def log_normaliser(model: Model, hyper: Components) -> tuple[Array, Any]:
+def log_normaliser(
+    model: Model, hyper: Components, tolerance: float = _FINEST
+) -> tuple[Array, Any]:
     """log C(α, β) and its absolute error, for proper hyperparameters."""
     if model.closed_log_C is not None:
         value, size = model.closed_log_C(*hyper)
         return value, EPS * size
     points = stack(hyper)
     flat = points.reshape(len(points), -1)
-    prior = normalise(model, flat, _FINEST, careful=False)
+    prior = normalise(model, flat, tolerance, careful=False)
     value = -model.exponent(flat, prior.centre) - prior.log_width
     return value.reshape(points.shape[1:]), prior.error.reshape(points.shape[1:])
 
@@ -179,7 +183,7 @@ def prior_moments(model: Model, hyper: Array, centre: Array) -> tuple[Array, Arr
         return shear @ (mean - np.append(centre, model.A(centre))), shear @ covariance @ shear.T
     # Quadrature also serves where the closed moments would lose the digits that log C does.
     mode, has_mode = prior_mode(model, column := hyper[:, None])
-    f, frame = _prior_integrand(model, column, mode, careful=True)
+    f, frame = prior_integrand(model, column, mode, careful=True)
     if model.k == 1:
         frame = prior_frame(model, column)
         (line,) = Ridge(frame.centre, frame.root[0], 0).integrate(f, _FINEST)

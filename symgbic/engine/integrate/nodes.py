@@ -27,8 +27,10 @@ ONE_MEMBER = np.zeros(1, int)
 LEAST_NOISE = 4 * EPS
 #: A first step and reach, in t, that give 1e-7 on a peak with an exponential tail; on a Gaussian.
 SKEWED_GRID, GAUSSIAN_GRID = (0.4, 8.4), (0.5, 5.0)
+#: The same for a log-concave peak: the step from Gaussian to skewed, and then the reach.
+_CONCAVE_GRIDS = (0.62, 0.46), (4.4, 8.0)
 #: c: the nodes are nearly even within this many standard deviations.
-_STRETCH = 3.0
+STRETCH = 3.0
 
 
 @dataclass(frozen=True)
@@ -75,31 +77,46 @@ def trapezoid_axes(steps: Array, reaches: Array) -> list[Axis]:
 @lru_cache(maxsize=256)
 def _axis(step: float, below: int, above: int) -> Axis:
     index = np.arange(-below, above + 1)
-    t = index * (step / _STRETCH)
+    t = index * (step / STRETCH)
     # Just under the highest frequency that the nodes show, and half of that.
     phase = np.pi * np.array([[0.9], [0.45]]) * index
     ends = index == np.array([-below, above, 1 - below, above - 1])[:, None]
     probes = np.vstack([np.cos(phase), np.sin(phase), ends])
-    return _STRETCH * np.sinh(t), np.log(step * np.cosh(t)), probes
+    return STRETCH * np.sinh(t), np.log(step * np.cosh(t)), probes
 
 
-def trapezoid_errors(shares: Array, axes: list[Axis]) -> tuple[Array, Array]:
-    """For each axis and member: the errors from the spacing and from each tail; the tails' decay.
-
-    The first is the Fourier transform at 2π / step. The nodes show the transform up to half that
-    frequency, so it is extrapolated from there, at no more than the rate of decay seen. Each tail
-    is summed as a geometric series from its last two nodes.
-    """
+def trapezoid_errors(shares: Array, axes: list[Axis], concave: bool = False) -> tuple[Array, Array]:
+    """For each axis and member: the errors from the spacing and each tail, and the tails' decay."""
     count = shares.shape[-1]
-    errors, decay = np.empty((3, len(axes), count)), np.empty((2, len(axes), count))
+    waves, ends = np.empty((2, len(axes), count)), np.empty((4, len(axes), count))
     for j, (_, _, probes) in reversed(list(enumerate(axes))):
         lines = shares.reshape(-1, probes.shape[1], count)
         seen = (lines[:, :, 0] @ probes.T)[:, :, None] if count == 1 else probes @ lines
-        (high, low), ends = np.hypot(seen[:, :2], seen[:, 2:4]).sum(0), seen[:, 4:].sum(0)
-        decay[:, j] = np.fmin(ends[:2] / ends[2:], 0.999)
-        errors[0, j] = high * np.minimum(np.fmax(2 * high / low, np.sqrt(high)), 2)
-        errors[1:, j], shares = 1.5 * ends[:2] / (1 - decay[:, j]), lines.sum(1)
-    return np.fmax(errors, 0), decay
+        waves[:, j], ends[:, j] = np.hypot(seen[:, :2], seen[:, 2:4]).sum(0), seen[:, 4:].sum(0)
+        shares = lines.sum(1)
+    return errors_seen(waves, ends, concave)
+
+
+def errors_seen(waves: Array, ends: Array, concave: bool = False) -> tuple[Array, Array]:
+    """The same from the sizes of the two Fourier coefficients, and the shares at the ends.
+
+    The first error is the Fourier transform at 2π / step. The nodes show the transform up to half
+    that frequency, so it is extrapolated from there, at no more than the rate of decay seen. Each
+    tail is summed as a geometric series from its last two nodes. If the density is
+    about log-concave, its transform goes on falling at the rate seen.
+    """
+    (high, low), decay = waves, np.fmin(ends[:2] / ends[2:], 0.999)
+    fall = np.fmax(2 * high / low, np.sqrt(high))
+    spacing = high * np.minimum(fall**2 / 4 if concave else fall, 2)
+    return np.fmax(np.concatenate([spacing[None], 1.5 * ends[:2] / (1 - decay)]), 0), decay
+
+
+def grid_for(d: int, skew: float, tolerance: float) -> tuple[Array, Array]:
+    """Steps and reaches that should serve a concave peak, from Gaussian (0) to skewed (1)."""
+    step, reach = (a + skew * (b - a) for a, b in _CONCAVE_GRIDS)
+    # Those give seven digits. The step goes about as their reciprocal, and the reach more slowly.
+    share = -math.log10(min(tolerance, 1e-2)) / 7
+    return np.full(d, round(step / share**0.7, 2)), np.full((2, d), reach * (0.55 + 0.45 * share))
 
 
 def finer_rule(
