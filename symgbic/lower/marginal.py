@@ -101,7 +101,7 @@ class Marginal:
         self._formula = sp.Add(*(term.formula() for term in terms), coupled)
         self._steps = Steps([*totals, *update])
         inner = [f.args[0] for f in log_C.atoms(sp.Function)]
-        #: With a determinant in four variables or more, exact differences would take minutes to find.
+        #: With a determinant in four variables or more, exact differences take minutes to find.
         self._is_simple = all(
             len(a.free_symbols) < 4 or all(a.diff(h).is_number for h in update) for a in inner
         )

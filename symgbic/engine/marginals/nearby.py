@@ -100,8 +100,10 @@ class NearbyMarginal:
             for (part, wide, steps, reaches), seen in zip(work, signs, strict=True):
                 failing = lost[part] > tolerance * sizes[part] / sizes.sum()
                 if failing.any():
-                    own = (np.fmin(x[:, :, failing], 1) @ shares for x in seen)
-                    steps, reaches = finer_rule(steps, reaches, *own, tolerance / sizes.sum())
+                    spacing, decay = (np.fmin(x[:, :, failing], 1) @ shares for x in seen)
+                    steps, reaches = finer_rule(
+                        steps, reaches, spacing, decay, tolerance / sizes.sum()
+                    )
                     if (reaches.sum(0) / steps).prod() < _MOST_SHARED_NODES:
                         finer.append((part[failing], wide, steps, reaches))
             if not (work := finer):
