@@ -46,9 +46,9 @@ def random_design(seed: int) -> tuple[ModuleType, Any, dict[str, Any]]:
     while True:
         levels, chosen = rng.choice([2, 3, 4, 6, 10, 17]), rng.random(4) < 0.6
         chosen[3] &= chosen[0] & chosen[1]
-        if 0 < (count := chosen @ [levels - 1, 1, 1, levels - 1]) < MOST_COEFFICIENTS:
+        if 0 < (count := int(chosen @ [levels - 1, 1, 1, levels - 1])) < MOST_COEFFICIENTS:
             break
-    p = max(count, levels) + round(math.exp(rng.uniform(1, 4)))
+    p = max(count, int(levels)) + round(math.exp(rng.uniform(1, 4)))
     a, x = rng.permutation(p) % levels, rng.normal(size=p)
     z = rng.normal(rng.uniform(0, 2) * x)
     every = {"a": a.astype(str), "x": x, "z": z, "a:x": [a.astype(str), x]}
@@ -90,8 +90,8 @@ def trial(seed: int) -> Trial:
         with np.errstate(all="ignore"):
             draws = _LONGER * len(result.full.sample.weights)
             truth = module.corrected(model.pilots, model.shares, model.value, draws)
-    shape, separated = pilot.regression.matrix.shape, bool(pilot.unbounded.any())
-    return Trial(groups.name, *shape, separated, abs(value - truth.value), stated, truth.error)
+    (p, d), separated = pilot.regression.matrix.shape, bool(pilot.unbounded.any())
+    return Trial(groups.name, p, d, separated, abs(value - truth.value), stated, truth.error)
 
 
 def main() -> None:

@@ -142,7 +142,7 @@ def _cells(inequalities: list[_Inequality], order: tuple[int, ...]) -> tuple[Reg
             for q, (_, slope) in zip(bounding, limits, strict=True):
                 # Where the variable cancels, the inequality bounds nothing but may still fail.
                 holds = holds & ((slope != 0) | (q.margin(x) > 0))
-            marks += [1.0 + lows.argmax(0), 1.0 + highs.argmin(0)]
+            marks += [(1 + x).astype(float) for x in (lows.argmax(0), highs.argmin(0))]
             middle = np.where(np.isfinite(lower), lower + 1, np.minimum(upper - 1, 0))
             x[j] = np.where(np.isfinite(lower + upper), (lower + upper) / 2, middle)
         return stack(marks) * holds, x

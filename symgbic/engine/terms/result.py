@@ -168,7 +168,7 @@ class TermsEvidence(ConjugateEvidence):
 
     @computed
     def boundary_groups(self) -> int:
-        return self.prior.groups.boundary.p
+        return self.full.pilots[0].regression.likelihood.groups.boundary.p
 
     @computed
     def estimates(self) -> dict[str, Any]:

@@ -29,6 +29,8 @@ _ANTITHETIC_PAIRS, _PAIRS_AFTER_SEARCH = 2, 8
 #: Up to this share of each g is drawn from its prior, which bounds the weights where the terms
 #: compete. Under separation the posterior has the prior's tail, and the share is the second.
 _FROM_PRIOR, _FROM_PRIOR_SEPARATED = 0.1, 0.7
+#: That tail may begin far out, so the prior is then flattened by this power.
+_SEPARATED_POWER = 0.4
 #: Student's t has these degrees of freedom, and one more for every two groups. It has more again
 #: where the prior gives every coefficient less than the second share of its information.
 _LEAST_FREEDOM, _WELL_DETERMINED = 4.0, 0.1
@@ -118,11 +120,11 @@ def _draw(
     (p, d), terms = regression.matrix.shape, len(regression.widths)
     shrinkage = float(pilot.shares @ pilot.shrinkage)
     if separated.any():
-        share, freedom = _FROM_PRIOR_SEPARATED, _LEAST_FREEDOM
+        share, power, freedom = _FROM_PRIOR_SEPARATED, _SEPARATED_POWER, _LEAST_FREEDOM
     else:
-        share = min(shrinkage**2, _FROM_PRIOR)
+        share, power = min(shrinkage**2, _FROM_PRIOR), 1.0
         freedom = _LEAST_FREEDOM + p / 2 * (max(_WELL_DETERMINED / shrinkage, 1) if terms else 1)
-    log_g, log_weight = _draw_g(pilot.masses, nodes, cube[:, :terms], share)
+    log_g, log_weight = _draw_g(pilot.masses, nodes, cube[:, :terms], share, power)
     precision, fit = np.exp(-log_g) / regression.prior_variance(tau), pilot.fits[nodes]
     if separated.any():
         fit = regression.fit(fit.point, tau, precision, adapt=False)
@@ -184,10 +186,10 @@ def _draw_split(
     return np.concatenate([intercept[..., None], slopes], 2), log_density + log_slope
 
 
-def _draw_g(masses: Array, nodes: Array, cube: Array, share: float) -> tuple[Array, Array]:
+def _draw_g(masses: Array, nodes: Array, cube: Array, share: float, power: float) -> tuple[Array, Array]:
     """Each term's log g, and the log of their prior probability over that of the draw."""
     prior = CELL * np.exp(log_prior_g(LOG_G))
-    masses = (1 - share) * masses + share * prior / prior.sum()
+    masses = (1 - share) * masses + share * prior**power / np.sum(prior**power)
     log_g, log_weight = np.empty(cube.shape), np.zeros(len(cube))
     for j, table in enumerate(masses):
         # The rows are laid end to end, so that one search serves them all.

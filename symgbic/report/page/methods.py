@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Mapping
-from importlib import metadata
 from typing import Any
 
 from symgbic.document.figures import counted
 from symgbic.report.evidence import Fields
 from symgbic.report.page.parts import with_powers
+from symgbic.version import __version__
 
 _CONJUGATE = (
     "Under the first model, each group has its own natural parameter θ, drawn independently from "
@@ -52,7 +52,7 @@ def methods(
     error = fields["exact_error"]
     computing = [
         f"Marginal likelihoods were found by numerical integration with symgbic "
-        f"{metadata.version('symgbic')}"
+        f"{__version__}"
         + ("." if error is None else f", with an estimated error of {error:.0e} in the logarithm."),
         "Bayes factors are described on the scale of Kass and Raftery (1995).",
     ]
@@ -99,7 +99,7 @@ def methods_with_terms(fields: Fields, family: Any, level: float) -> list[str]:
     error = max(term["error"] for term in fields["terms"].values())
     computing = (
         "The groups' parameters were integrated out first, and the coefficients then by numerical "
-        f"integration with symgbic {metadata.version('symgbic')}. The estimated error of a term's "
+        f"integration with symgbic {__version__}. The estimated error of a term's "
         f"log Bayes factor is at most {error:.0e}. Bayes factors are described on the scale of "
         "Kass and Raftery (1995). Estimates are posterior medians under the model with all the "
         f"terms, with central {100 * level:g}% credible intervals, from importance sampling."
