@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 import symgbic
-from benchmarks.rivals import numpy_laplace
+from benchmarks.rivals import default_laplace, numpy_laplace
 from benchmarks.timing import milliseconds, print_table, race
 from benchmarks.workloads import TRUTHS, Workload, workload
 
@@ -40,9 +40,18 @@ def compared(labels: Sequence[object], ours: Timed, theirs: Timed, target: float
     ]
 
 
-def _rows() -> Iterator[list[object]]:
+def _default_rows() -> Iterator[list[object]]:
+    sizes = (2, 8, 20, 300, 10_000, 1_000_000)
+    for groups, family, null in itertools.product(sizes, TRUTHS, (False, True)):
+        data = workload(family, groups, equal_sizes=False, null=null, seed=SEED)
+        times = race(exact(data, default=True), partial(default_laplace, data))
+        labels = family, f"{groups:,}", "no" if null else "yes"
+        yield compared(labels, *times, 2 if groups < 10_000 else 4)
+
+
+def _box_rows() -> Iterator[list[object]]:
     sizes = (50, 300, 1000, 10_000, 1_000_000)
-    for family, groups, equal in itertools.product(TRUTHS, sizes, (True, False)):
+    for groups, family, equal in itertools.product(sizes, TRUTHS, (True, False)):
         data = workload(family, groups, equal, seed=SEED)
         times = race(exact(data), partial(numpy_laplace, data))
         yield compared((family, f"{groups:,}", "equal" if equal else "unequal"), *times, 2)
@@ -50,4 +59,5 @@ def _rows() -> Iterator[list[object]]:
 
 def run() -> None:
     title = "Exact evidence against NumPy, L-BFGS-B and a finite-difference Laplace"
-    print_table(title, ("family", "groups", "sizes", *COLUMNS), _rows())
+    print_table(title, ("family", "groups", "groups differ", *COLUMNS), _default_rows())
+    print_table("The same on a uniform box", ("family", "groups", "sizes", *COLUMNS), _box_rows())

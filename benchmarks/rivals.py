@@ -28,8 +28,16 @@ def numpy_laplace(workload: Workload) -> float:
     return float(-fit.fun - log_area + np.log(2 * np.pi) - log_det / 2)
 
 
-def numpy_dblquad(workload: Workload) -> float:
-    """log m₂ under the default hyperprior, by adaptive quadrature on a box around the mode."""
+def default_laplace(workload: Workload) -> float:
+    """The same under the default hyperprior."""
+    log_posterior, start = _default_posterior(workload)
+    fit = minimize(lambda x: -log_posterior(x), start, method="L-BFGS-B")
+    log_det = np.linalg.slogdet(_hessian(log_posterior, fit.x, -fit.fun))[1]
+    return float(-fit.fun + np.log(2 * np.pi) - log_det / 2)
+
+
+def _default_posterior(workload: Workload) -> Collapsed:
+    """Over log β and the centre's link, with a place to start."""
     log_likelihood, (_, beta) = collapse(workload)
     prior = _HalfCauchy(workload)
 
@@ -38,7 +46,12 @@ def numpy_dblquad(workload: Workload) -> float:
         alpha = beta * prior.mean_at(x[1])
         return log_likelihood(np.array([alpha, beta])) + prior.log_density(beta, x[1])
 
-    start = np.log(min(beta, 1e4 * prior.size)), prior.centre
+    return log_posterior, (np.log(np.clip(beta, 0.1, 1e3 * prior.size)), prior.centre)
+
+
+def numpy_dblquad(workload: Workload) -> float:
+    """log m₂ under the default hyperprior, by adaptive quadrature on a box around the mode."""
+    log_posterior, start = _default_posterior(workload)
     fit = minimize(lambda x: -log_posterior(x), start, method="Nelder-Mead")
     root = np.linalg.cholesky(np.linalg.inv(-_hessian(log_posterior, fit.x, -fit.fun)))
 

@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from symgbic.engine.base import EPS, Array, require_digits, stack, unconverged
 from symgbic.engine.data.groups import Groups
 from symgbic.engine.evidence.over_spread import OverSpread, Unsettled
+from symgbic.engine.evidence.spread_grid import on_spread_grid
 from symgbic.engine.evidence.starts import moment_estimate, ridge_on, ridge_path, two_peaks_possible
 from symgbic.engine.evidence.windows import first_window
 from symgbic.engine.integrate.legendre import legendre, scout
@@ -119,14 +120,19 @@ def _slice_by_slice(groups: Groups, prior: Hyperprior) -> Exact | None:
 
 
 def _on_one_grid(groups: Groups, prior: Hyperprior) -> Exact | None:
-    """The short way for a hyperprior that is uniform in a variable whose end the peak may reach."""
+    """The short way for the default, and for a hyperprior that is uniform in some variable."""
     if groups.log_anchored is not None or two_peaks_possible(*groups.size_range, groups.p):
         return None
-    if not (found := first_window(groups, prior)):
+    found = first_window(groups, prior)
+    if not (found or type(prior) is HalfCauchy):
         return None
-    (chart,), marginal, (window, orders, narrow) = prior.charts, ClosedMarginal(groups), found
+    (chart,), marginal = prior.charts, ClosedMarginal(groups)
     f = _log_posterior(chart, marginal, 1)
-    part = legendre(f, scout(f, window) if narrow else window, orders, 2e-7)
+    if found:
+        window, orders, narrow = found
+        part = legendre(f, scout(f, window) if narrow else window, orders, 2e-7)
+    else:
+        part = on_spread_grid(f, groups, cast(HalfCauchy, prior), 1e-7)
     if part is None or not part.noise + marginal.error < 5e-7:
         return None
     value = marginal.constant + part.value

@@ -24,6 +24,7 @@ from symgbic.engine.integrate.nodes import (
     Cubature,
     Nodes,
     errors_seen,
+    even_waves,
     finer_rule,
     grid_for,
     log_total,
@@ -102,13 +103,7 @@ class OverSpread:
                 [(j, x.value, x.error) for j, x in self.slices.items()]
             ).T
             shares = np.exp(values - self.total)
-            # As for the trapezoid rule. The mirror image below t = 0 matters only if it is near.
-            waves = (
-                np.exp(1j * np.pi * np.array([[0.87, 0.97], [0.4, 0.5]])[..., None] * index)
-                @ shares
-            )
-            waves = np.abs(waves.real if 0 in index else waves).max(1)
-            error = float(errors_seen(waves, np.ones(4), concave=True)[0][0])
+            error = float(errors_seen(even_waves(index, shares), np.ones(4), concave=True)[0][0])
             if error < self.tolerance:
                 noise = float(shares @ errors) + self.tolerance / 2
                 return Cubature(self.total, error, noise, self._nodes, self._log_density)

@@ -29,14 +29,20 @@ def moment_estimate(groups: Groups) -> Array:
     if np.isnan(centre := invert_mean(model, mean)).any():
         pulled = (totals[:-1] + size * model.mean(model.reference)) / (totals[-1] + size)
         return np.append(size * pulled, size)
+    beta = size / max(1 / math.sqrt(groups.p), pearson_excess(groups, centre))
+    return np.append(beta * mean, beta)
+
+
+def pearson_excess(groups: Groups, centre: Array) -> float:
+    """The mean square of the residuals about the overall mean, which has this θ, less 1."""
+    model, mean = groups.model, groups.overall[:-1, None] / groups.overall[-1]
     some = slice(None, None, len(groups) // _ENOUGH_GROUPS + 1)
     residual, r = groups.totals[:-1, some] - mean * groups.r[some], groups.r[some]
     variance = model.variance(centre)
     scaled = residual / variance[0] if model.k == 1 else solve(variance, residual)
     pearson = (residual * scaled).sum(0) / (r + (r == 0)) / model.k
     excess = np.average(pearson, 0, None if groups.copies is None else groups.copies[some]) - 1
-    beta = size / max(1 / math.sqrt(groups.p), min(float(excess), 1e300))
-    return np.append(beta * mean, beta)
+    return min(float(excess), 1e300)
 
 
 def two_peaks_possible(least: Any, most: Any, p: int) -> Any:

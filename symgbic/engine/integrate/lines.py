@@ -9,6 +9,7 @@ import numpy as np
 from symgbic.engine.base import Array
 from symgbic.engine.integrate.nodes import (
     LEAST_NOISE,
+    Nodes,
     finer_rule,
     log_total,
     trapezoid_axes,
@@ -88,6 +89,13 @@ class Lines:
             for lines, x, shares in self.rounds
             for j, line in enumerate(lines.tolist())
         }
+
+    def beside(self, u: Array, shares: Array) -> Nodes:
+        """The nodes on the plane, where each line lies at a u and has a share of the whole."""
+        table = np.hstack(
+            [(np.full(len(x), u[j]), x, shares[j] * own) for j, (x, own) in self.nodes().items()]
+        )
+        return table[:2, table[2] > 0], table[2, table[2] > 0]
 
 
 def fitted_frame(z: Array, heights: Array) -> tuple[Array, Array, Array]:

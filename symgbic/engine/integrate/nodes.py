@@ -111,6 +111,15 @@ def errors_seen(waves: Array, ends: Array, concave: bool = False) -> tuple[Array
     return np.fmax(np.concatenate([spacing[None], 1.5 * ends[:2] / (1 - decay)]), 0), decay
 
 
+def even_waves(index: Array, shares: Array) -> Array:
+    """Those two coefficients for half of an even function, whose mirror image counts if it is near.
+
+    They are then real and can pass through zero, so each is the larger of two.
+    """
+    waves = np.exp(1j * np.pi * np.array([[[0.87], [0.97]], [[0.4], [0.5]]]) * index) @ shares
+    return np.abs(waves.real if index.min() < 1 else waves).max(1)
+
+
 def grid_for(d: int, skew: float, tolerance: float) -> tuple[Array, Array]:
     """Steps and reaches that should serve a concave peak, from Gaussian (0) to skewed (1)."""
     step, reach = (a + skew * (b - a) for a, b in _CONCAVE_GRIDS)

@@ -64,14 +64,7 @@ class Ridge:
 
         def nodes() -> Nodes:
             u, shares = outer.nodes()[0]
-            if not inner:
-                return u[None], shares
-            rows = [
-                (np.full(len(x), u[j]), x, shares[j] * own)
-                for j, (x, own) in inner[-1].nodes().items()
-            ]
-            table = np.hstack(rows)
-            return table[:2, table[2] > 0], table[2, table[2] > 0]
+            return inner[-1].beside(u, shares) if inner else (u[None], shares)
 
         outer = Lines(self.points[0, [start]], self.widths[0, [start]])
         outer.integrate(marginal, (_ALONG * grid[0], grid[1]), tolerance)

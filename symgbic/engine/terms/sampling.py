@@ -186,7 +186,9 @@ def _draw_split(
     return np.concatenate([intercept[..., None], slopes], 2), log_density + log_slope
 
 
-def _draw_g(masses: Array, nodes: Array, cube: Array, share: float, power: float) -> tuple[Array, Array]:
+def _draw_g(
+    masses: Array, nodes: Array, cube: Array, share: float, power: float
+) -> tuple[Array, Array]:
     """Each term's log g, and the log of their prior probability over that of the draw."""
     prior = CELL * np.exp(log_prior_g(LOG_G))
     masses = (1 - share) * masses + share * prior**power / np.sum(prior**power)

@@ -1,0 +1,81 @@
+"""The exact evidence under the default hyperprior from one grid, for one parameter in closed form.
+
+It is the rule over τ of `over_spread`, with every slice in one call. Gaussian groups with the same
+Pearson statistic say where the slices belong.
+"""
+
+import math
+
+import numpy as np
+
+from symgbic.engine.data.groups import Groups
+from symgbic.engine.evidence.starts import pearson_excess
+from symgbic.engine.integrate.lines import Lines
+from symgbic.engine.integrate.nodes import (
+    ONE_MEMBER,
+    Cubature,
+    Integrand,
+    Nodes,
+    errors_seen,
+    even_waves,
+    first_grid,
+)
+from symgbic.engine.priors.half_cauchy import HalfCauchy
+
+#: The slices span this many nats of the Gaussian groups' posterior, which leaves room for error.
+_SPAN_DEPTH = 28.0
+#: They are at least this many. Their gap in t is at most the second number, and the third over √p.
+_LEAST_SLICES, _WIDEST_GAP, _GAP_BY_GROUPS = 28, 0.2, 0.39
+#: With many groups the peak is nearly Gaussian, and the count alone sets the gap.
+_FINEST_GAP = 0.1
+#: Where groups × Pearson's excess passes this, the stand-in may be many standard deviations off.
+_MOST_EXCESS = 400.0
+#: Where that posterior is scanned, in its standard deviations.
+_SCAN = np.sinh(np.linspace(-4, 4, 129))
+
+
+def on_spread_grid(
+    f: Integrand, groups: Groups, prior: HalfCauchy, tolerance: float
+) -> Cubature | None:
+    """None if the grid misses the peak, or is too coarse for it."""
+    p, size, unit = groups.p, groups.overall[-1] / groups.p, np.ravel(prior.unit(prior.mode))[0]
+    s = min(prior.spread, math.sqrt(unit / groups.size_range[1]))
+    excess = pearson_excess(groups, prior.mode)
+    if p * min(excess, 2) > _MOST_EXCESS:
+        return None
+    peak = math.asinh(math.sqrt(max(excess, p**-0.5) * unit / size) / s)
+    t = np.maximum(peak + _SCAN * min(0.7, (1 + 1 / max(excess, p**-0.5)) / math.sqrt(2 * p)), 0)
+    square = np.square(s * np.sinh(t))
+    ratio = 1 + square * size / unit
+    heights = np.log(np.cosh(t) / (prior.spread**2 + square))
+    heights -= ((p - 1) * np.log(ratio) + p * (1 + excess) / ratio) / 2
+    if len(inside := t[heights > heights.max() - _SPAN_DEPTH]) < 2:
+        return None
+    step = min(
+        (inside[-1] - inside[0]) / _LEAST_SLICES,
+        max(_GAP_BY_GROUPS / p**0.5, _FINEST_GAP),
+        _WIDEST_GAP,
+    )
+    index = np.arange(int(inside[0] / step), inside[-1] / step) + 0.5
+    tau = s * np.sinh(index * step)
+    u, log_du = -2 * np.log(tau / prior.spread), np.log(2 * step / np.tanh(index * step))
+
+    variance, region = groups.model.variance(prior.mode)[0, 0, 0], groups.model.domain.scales_first
+    error = 1 / np.sqrt(variance * (p / (tau**2 / unit + 1 / size) + unit))
+    shift = 1e-3 * error[0]
+    centre, beside = region.to_line(prior.mode + [0, shift])[0]
+    lines = Lines(np.full(len(u), centre), error * abs(beside - centre) / shift)
+    # A narrow line is as Gaussian as one of many groups.
+    grid = first_grid(max(p, 4 / lines.scale[len(u) // 2] ** 2))
+    lines.integrate(lambda x, j, _: f([u[j], x], ONE_MEMBER), grid, tolerance, log_du)
+
+    value = float(np.logaddexp.reduce(lines.value + log_du))
+    shares = np.exp(lines.value + log_du - value)
+    ends = shares[[0, -1, 1, -2]] * np.array([index[0] > 1, 1, 1, 1])
+    rule_error = float(errors_seen(even_waves(index, shares), ends, concave=True)[0].sum())
+
+    def nodes() -> Nodes:
+        return lines.beside(u, shares)
+
+    noise = float(np.fmax(shares * (lines.error + lines.noise), 0).sum())
+    return Cubature(value, rule_error, noise, nodes, f) if rule_error < tolerance else None
