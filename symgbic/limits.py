@@ -5,7 +5,6 @@ killed. The child starts afresh: it neither forks this process nor imports the u
 """
 
 import contextlib
-import itertools
 import math
 import os
 import pickle
@@ -17,13 +16,13 @@ import threading
 import time
 import traceback
 import warnings
-from collections.abc import Iterator
 from typing import IO, Any
 
 from symgbic.engine.base import ConvergenceError, InputError
 from symgbic.interrupts import unwinding_on_signals
 from symgbic.source import Source
 from symgbic.spec import catalogue
+from symgbic.waiting import counting_seconds
 
 #: Each limit's environment variable and default. Time is the processor's, so load does not count.
 SECONDS, MEGABYTES = ("SYMGBIC_SECONDS", 60.0), ("SYMGBIC_MEGABYTES", 2000.0)
@@ -48,9 +47,9 @@ def within_limits(task: str, source: Source, *arguments: Any) -> Any:
     """
     if source.label in catalogue.names() and source == Source.of(source.label):
         # These are known to finish, and their results must not depend on the machine's speed.
-        with _IN_PROCESS, _progress(source.label):
+        with _IN_PROCESS, counting_seconds(f"Deriving {source.label[-50:]}"):
             return pkgutil.resolve_name(task)(source, True, *arguments)
-    with _progress(source.label):
+    with counting_seconds(f"Deriving {source.label[-50:]}"):
         try:
             return _in_child(task, source, True, *arguments)
         except _OverLimit as limit:
@@ -176,29 +175,3 @@ def _end_with(parent: int) -> None:
         while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
             time.sleep(0.5)
     os._exit(1)
-
-
-@contextlib.contextmanager
-def _progress(label: str) -> Iterator[None]:
-    """On a terminal, a line that counts the seconds and is then rubbed out."""
-    done = threading.Event()
-
-    def count() -> None:
-        line = ""
-        for seconds in itertools.count(1):
-            if done.wait(1):
-                break
-            line = f"Deriving {label[-50:]}: {seconds} s"
-            print(f"\r{line}", end="", file=sys.stderr, flush=True)
-        if line:
-            print(f"\r{' ' * len(line)}\r", end="", file=sys.stderr, flush=True)
-
-    counter = threading.Thread(target=count, daemon=True)
-    if sys.stderr and sys.stderr.isatty():
-        counter.start()
-    try:
-        yield
-    finally:
-        done.set()
-        if counter.is_alive():
-            counter.join()

@@ -13,6 +13,7 @@ import symgbic
 from symgbic import cache, compiler, limits
 from symgbic.loading import module_of
 from symgbic.source import Source
+from symgbic.waiting import counting_seconds
 from tests.support import ROOT, family_file
 
 
@@ -124,11 +125,12 @@ def test_progress_shows_on_a_terminal(monkeypatch):
     terminal = io.StringIO()
     terminal.isatty = lambda: True
     monkeypatch.setattr(sys, "stderr", terminal)
-    with limits._progress("slow.toml"):
+    with counting_seconds("Working", quiet=0.5), counting_seconds("Deriving slow.toml"):
         for _ in range(300):
             time.sleep(0 if terminal.getvalue() else 0.1)
     assert terminal.getvalue().startswith("\rDeriving slow.toml: 1 s")
     assert terminal.getvalue().endswith(" \r")
+    assert "Working" not in terminal.getvalue()
 
 
 @pytest.mark.parametrize("changed", ["package/derivation/deep/er.py", "library/release.py"])

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from symgbic.cli.options import show, stacked
+from symgbic.waiting import counting_seconds
 lazy from symgbic.tables.naming import listed
 lazy from symgbic.tables.parts import data_files
 lazy from symgbic.tables.table import ReadOptions
@@ -49,7 +50,8 @@ def reading_options(command: Callable[..., Any]) -> Callable[..., None]:
         chosen = {name: given.pop(name) for name in vars(ReadOptions()) if name in given}
         reading = ReadOptions(**chosen)
         with data_files(data, reading) as files:
-            result, log = command(data=files, reading=reading, **given), reading.log
+            with counting_seconds("Working", quiet=2):
+                result, log = command(data=files, reading=reading, **given), reading.log
             show(result, style, dropped_rows=log.dropped, reading_notes=log.notes)
         if style == "text" and log.notes:
             click.echo("\n".join(["", *log.notes]))

@@ -10,6 +10,7 @@ from symgbic.cli.options import Decorator, format_option, only_group, set_option
 from symgbic.cli.reading import reading_options
 from symgbic.engine.base import InputError
 from symgbic.files import refuse_overwriting, write_atomically
+from symgbic.waiting import holding_the_line
 lazy from symgbic.selection.regression import choice
 lazy from symgbic.selection.screening import words
 lazy from symgbic.selection.screening.posterior import Screen, check_prior, screen_counts
@@ -67,9 +68,12 @@ def select(
     columns, roles, where = read_files(data, Roles(y, exposure=exposure, **lists), reading)
     hidden = not sys.stderr.isatty()
     # Without colour the bar does not hide the cursor, which a signal would leave hidden.
-    with click.progressbar(
-        length=_TICKS, label="Subsets", file=sys.stderr, hidden=hidden, color=False
-    ) as bar:
+    with (
+        holding_the_line(),
+        click.progressbar(
+            length=_TICKS, label="Subsets", file=sys.stderr, hidden=hidden, color=False
+        ) as bar,
+    ):
         return rank_subsets(
             columns, roles, method, where, lambda done: bar.update(int(done * _TICKS) - bar.pos)
         )

@@ -10,6 +10,7 @@ from time import monotonic
 import click
 
 from symgbic.tables.opening import size_of
+from symgbic.waiting import holding_the_line
 
 #: A read that ends sooner shows nothing.
 QUIET_SECONDS = 0.5
@@ -36,6 +37,7 @@ def progress_bar(paths: Sequence[Path]) -> Iterator[Callable[[int, float], None]
             bar.update(starts[number] + round(share * sizes[number]) - bar.pos)
 
     with ExitStack() as stack:
+        stack.enter_context(holding_the_line())
         # A refusal leaves the reader suspended, and its message must start on a new line.
         command.call_on_close(stack.close)
         yield show

@@ -63,7 +63,7 @@ def on_spread_grid(
     variance, region = groups.model.variance(prior.mode)[0, 0, 0], groups.model.domain.scales_first
     error = 1 / np.sqrt(variance * (p / (tau**2 / unit + 1 / size) + unit))
     shift = 1e-3 * error[0]
-    centre, beside = region.to_line(prior.mode + [0, shift])[0]
+    centre, beside = region.to_line(prior.mode + np.array([0, shift]))[0]
     lines = Lines(np.full(len(u), centre), error * abs(beside - centre) / shift)
     # A narrow line is as Gaussian as one of many groups.
     grid = first_grid(max(p, 4 / lines.scale[len(u) // 2] ** 2))
