@@ -131,10 +131,10 @@ class Textbook:
             log_jacobian = log_jacobian + log_slope
         return np.array(theta), log_jacobian
 
-    def log_mass(self, hyper, A=None):
+    def log_mass(self, hyper, A=None, nodes=None):
         """−log C at columns (α, β) that lie close together, on a grid fitted to their middle."""
         k = self.family.k
-        t, step = np.linspace(-3.6, 3.6, THETA_NODES[k], retstep=True)
+        t, step = np.linspace(-3.6, 3.6, nodes or THETA_NODES[k], retstep=True)
         t = product([t] * k)
         centre, root = np.zeros(k), np.eye(k) / 2
         for _ in range(4):
@@ -166,7 +166,7 @@ class Textbook:
         It reaches tails where the file's A cancels, so A, the mean and the unit of information at
         θ are the caller's. `unit()` is that at the overall mean.
         """
-        t, step = np.linspace(-6.5, 6.5, 2000, retstep=True)
+        t, step = np.linspace(-6.5, 6.5, 2700, retstep=True)
         # A weak prior that is centred beside an end of the means has a very long tail.
         stretched, slope = t + (t / 4) ** 5, 1 + 1.25 * (t / 4) ** 4
         (theta,), log_weight = self.theta(np.sinh(stretched)[None])
@@ -184,6 +184,7 @@ class Textbook:
         overall, every = totals.sum(0) / totals[:, 1].sum(), 8
         centres = softmax(unit() * overall @ statistics + log_weight)[::every] * every
         at = every * np.flatnonzero(centres > 1e-14)
+        at = at[np.isfinite(unit(statistics[0, at]))]
         exponent = unit(statistics[0, at])[:, None] * (
             np.outer(means[at], statistics[0]) + statistics[1]
         )

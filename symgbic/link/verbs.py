@@ -28,6 +28,7 @@ _READ_BY_PACKAGE = (
     "binary",
     "categorical",
     "known",
+    "linear",
     "parameters",
     "total",
     "_repr_html_",

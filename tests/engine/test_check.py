@@ -148,7 +148,7 @@ def test_the_command_names_the_groups_that_strain(tmp_path):
     fields = run_json("check", *arguments)
     assert fields["assumptions"]["A"]["groups"] == fields["boundary_labels"] == ["a"]
     assert not fields["trusted"]
-    assert "1 group: a" in run("check", *arguments)[1]
+    assert "1 group: a" in run("check", *arguments, "--details")[1]
 
 
 @pytest.mark.parametrize("values", [(2, 2, 2), (0, 0, 1), (4,)])
@@ -157,7 +157,7 @@ def test_data_without_a_solution_get_a_reason(tmp_path, values):
     fields = run_json("check", *arguments)
     assert fields["first_stage_error"] is None
     assert "GBIC is undefined" in fields["reasons"][-1]
-    assert "does not exist" in run("check", *arguments)[1]
+    assert "does not exist" in run("check", *arguments, "--details")[1]
 
 
 def test_several_parameters_get_the_correction_and_no_theorem():

@@ -15,7 +15,7 @@ from symgbic.engine.integrate.rules import outer_rules
 from symgbic.engine.numerics.gamma import trigamma
 from tests import sweep
 from tests.oracle import two_parameters
-from tests.support import SHARED, data_file, needs_real_data, refusal, run_json
+from tests.support import SHARED, data_file, needs_real_data, refusal, run, run_json
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -202,8 +202,9 @@ def test_a_mean_with_no_mle_is_refused_with_its_cause_and_a_cure_that_works(fami
 def test_a_category_that_never_occurs_is_named(tmp_path):
     data = data_file(tmp_path, "a,b,z,c", "10,12,0,8", "17,8,0,5", "15,10,0,5")
     options = data, "--family", "multinomial", "--set", "trials=30", "--y"
-    assert re.search("'z' never occurs.*leave it out", refusal("evidence", *options, "a,b,z,c"))
-    assert np.isfinite(run_json("evidence", *options, "a,b,c")["exact"])
+    assert "'z' never occurs, so it is left out" in run("evidence", *options, "a,b,z,c")[1]
+    found, expected = (run_json("evidence", *options, y)["exact"] for y in ("a,b,z,c", "a,b,c"))
+    assert found == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("seed", range(3))

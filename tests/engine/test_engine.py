@@ -111,8 +111,9 @@ def test_rare_events_in_huge_trials_approach_the_poisson(trials):
 
 def test_huge_counts_approach_the_normal():
     z = np.random.default_rng(3).normal(0, 1.3, 30).round(3)
-    ours = poisson.evidence(poisson.summarize(np.round(1e14 + 1e7 * z)))
-    limit = normal.evidence(normal.summarize(z, sigma=1))
+    # The default's τ is on the scale of the link, so only this hyperprior has the limit.
+    ours = poisson.evidence(poisson.summarize(np.round(1e14 + 1e7 * z)), "shrinkage")
+    limit = normal.evidence(normal.summarize(z, sigma=1), "shrinkage")
     for field in ("exact", "pooled", "gbic"):
         expected = getattr(limit, field) - 30 * np.log(1e7)
         assert getattr(ours, field) == pytest.approx(expected, abs=1e-5), field

@@ -77,7 +77,9 @@ def unit_of(case, samples, theta=None):
             theta = module.mle(book.psi(np.hstack(samples)).mean() / book.size)
         (low, high), mean = module.MODEL.mean_range, -module.dA(theta, 1)
         return -module.dA(theta, 2) * (1 / (mean - low) + 1 / (high - mean)) ** 2
-    return np.full(np.shape(theta), book.size)
+    # Counts with a total are so many observations.
+    counted = book.family.discrete and book.family.observation.total is not None
+    return np.full(np.shape(theta), 1 if counted else book.size)
 
 
 def assert_default_evidence(case, samples):
@@ -101,7 +103,8 @@ def test_every_field_has_a_value_or_a_reason_by_default(case):
     # So weak a prior reaches tails where the file's A cancels.
     A = case.module.MODEL.A if case.k == 1 else None
     with np.errstate(all="ignore"):
-        pooled = book.log_h(y).sum() + book.log_mass(prior + totals, A) - book.log_mass(prior, A)
+        weak = book.log_mass(prior, A, 200 if case.k == 2 else None)
+        pooled = book.log_h(y).sum() + book.log_mass(prior + totals, A) - weak
     assert result.pooled == pytest.approx(pooled[0], abs=1e-6)
 
 

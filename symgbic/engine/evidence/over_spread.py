@@ -185,12 +185,12 @@ class OverSpread:
             hyper, log_weight, prior_error = self.prior.from_line([u, *line])
             points, log_volume = stack(hyper), log_du + np.log(np.diag(root)).sum()
             middle = points[:, np.square(z).sum(0).argmin()]
-            log_weight = log_weight + log_dz.ravel() + log_volume
+            log_weight = np.reshape(log_weight, log_dz.shape) + log_dz + log_volume
             if j:
                 heights, noise = self.marginal(points, middle, log_weight, allowed)
             else:
                 theta = stack(self.groups.model.domain.scales_first.from_line(line)[0])
-                heights = np.fmax(log_weight + self.marginal.pooled(theta), -np.inf)
+                heights = np.fmax(log_weight.ravel() + self.marginal.pooled(theta), -np.inf)
                 noise = 2 * EPS * term_size(self.groups.model, self.groups.overall[:, None], theta)
             (value,), shares = log_total(heights.reshape(*log_dz.shape, 1).copy())
             if not math.isfinite(value):
@@ -234,7 +234,8 @@ class OverSpread:
 
     def _log_density(self, u: list[Array], _: Array) -> tuple[Array, Any]:
         """For drawing from the posterior: the slices, joined by cubic splines."""
-        from scipy import interpolate, ndimage  # They are slow to import, and seldom needed.
+        # They are slow to import, and seldom needed.
+        from scipy import interpolate, ndimage
 
         index, each = zip(*sorted(self.slices.items()), strict=True)
         knots = np.array(index) * self.step

@@ -56,12 +56,12 @@ class NearbyMarginal:
     ) -> tuple[Array, Array]:
         """Log weight × likelihood at each column, and its error. They lie around `middle`.
 
-        `allowed` gives the tolerance of their sum from its log. Columns too far out for the
-        shared nodes count as zero, which the caller's rule sees if it cuts off a tail.
+        `allowed` gives the tolerance of their sum from its log. `log_weight` has the shape of the
+        columns' grid. If some that may matter cannot be computed, all are −∞.
         """
         model, sizes = self.model, np.abs(self.weights)
         if model.closed_marginal is not None:
-            return self._closed(hyper, log_weight)
+            return self._closed(hyper, log_weight.ravel())
         rows, beta = middle[:, None] + self.totals, middle[-1]
         mode = self._fit(rows)
         rounding = EPS * float(sizes @ term_size(model, rows, mode))
@@ -88,14 +88,11 @@ class NearbyMarginal:
                 values[part], *seen = self._on_grid(hyper, part, wide, axes, single)
                 errors[part] = seen[0].sum((0, 1))
                 signs.append(seen)
-            heights, error = log_weight + self.weights @ values, sizes @ errors
-            heights = np.where((heights < np.inf) & (error < _BELIEVED), heights, -np.inf)
-            total, shares = (x[..., 0] for x in log_total(heights[:, None].copy()))
-            shares = np.nan_to_num(shares)
+            heights, total, shares = self._believed(log_weight, values, errors)
             lost = sizes * (np.fmin(errors, 1) @ shares)
-            tolerance = allowed(float(total) if math.isfinite(total) else math.nan)
+            tolerance = allowed(total if math.isfinite(total) else math.nan)
             if lost.sum() < tolerance and math.isfinite(total):
-                return heights, error + rounding
+                return heights, sizes @ errors + rounding
             finer = []
             for (part, wide, steps, reaches), seen in zip(work, signs, strict=True):
                 failing = lost[part] > tolerance * sizes[part] / sizes.sum()
@@ -109,14 +106,34 @@ class NearbyMarginal:
             if not (work := finer):
                 break
         # What shared nodes cannot serve gets nodes of its own, wherever it may matter.
-        near = np.where(error < _BELIEVED, shares, 1) * np.fmin(sizes[:, None] * errors, 1)
-        if (own := (near > tolerance / near.size) & np.isfinite(log_weight)).any():
+        _, _, shares = self._believed(log_weight, values, errors)
+        near = shares * np.fmin(sizes[:, None] * errors, 1)
+        if (own := near > tolerance / near.size).any():
             row, column = np.nonzero(own)
             points = hyper[:, column] + self.totals[:, row]
             log_C, errors[own] = log_normaliser(model, points, max(tolerance / sizes.sum(), 1e-12))
             values[own] = -log_C
-        heights, error = log_weight + self.weights @ values, sizes @ errors + rounding
-        return np.where((heights < np.inf) & (error < _BELIEVED), heights, -np.inf), error
+        heights, _, shares = self._believed(log_weight, values, errors)
+        if shares[heights == -np.inf].sum() > tolerance:
+            heights[:] = -np.inf
+        return heights, sizes @ errors + rounding
+
+    def _believed(
+        self, log_weight: Array, values: Array, errors: Array
+    ) -> tuple[Array, float, Array]:
+        """The heights, their log total and their shares. A height that is not believed is −∞, and
+        its share is a bound: the likelihood there is at most that on the rim of the believed ones.
+        """
+        likelihood = (self.weights @ values).reshape(log_weight.shape)
+        believed = (np.abs(self.weights) @ errors).reshape(log_weight.shape) < _BELIEVED
+        believed &= np.isfinite(likelihood)
+        heights = np.where(believed, np.fmax(log_weight + likelihood, -np.inf), -np.inf).ravel()
+        if not math.isfinite(total := float(log_total(heights[:, None].copy())[0][0])):
+            return heights, -math.inf, np.isfinite(log_weight).ravel().astype(float)
+        sides = [np.roll(~believed, by, axis) for by in (1, -1) for axis in range(believed.ndim)]
+        rim = likelihood[believed & np.any(sides, 0)].max(initial=-np.inf)
+        bounds = log_weight + np.where(believed, likelihood, rim) - total
+        return heights, total, np.exp(np.clip(np.nan_to_num(bounds, nan=-np.inf), None, 0)).ravel()
 
     def pooled(self, theta: Array) -> Array:
         """The limit as β grows, when every group has the centre's θ."""

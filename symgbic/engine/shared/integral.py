@@ -12,7 +12,7 @@ from symgbic.engine.base import Array, ConvergenceError, InputError, stack, unco
 from symgbic.engine.family.model import KnownQuantity
 from symgbic.engine.integrate.integral import Frame, Integral
 from symgbic.engine.integrate.mode import find_mode
-from symgbic.engine.integrate.nodes import Integrand
+from symgbic.engine.integrate.nodes import ONE_MEMBER, Integrand
 from symgbic.engine.integrate.rules import line_rules
 from symgbic.engine.integrate.trapezoid import Trapezoid
 from symgbic.engine.numerics.region import Region
@@ -20,6 +20,8 @@ from symgbic.engine.posterior.joint import interval_of
 from symgbic.engine.shared.groups import how_to_set, unknown_names
 
 QUANTILE_LEVELS = (0.025, 0.05, 0.25, 0.5, 0.75, 0.95, 0.975)
+#: A point whose bound is this many nats below the peak adds nothing.
+_NEGLIGIBLE_DEPTH = 60.0
 #: The unknowns' values → (a log likelihood, its error)
 Conditional = Callable[[tuple[float, ...]], tuple[float, float]]
 
@@ -81,11 +83,14 @@ def integrate_unknowns(
     failures: dict[tuple[float, ...], Exception] = {}
 
     gaps: list[Array] = []
+    floor = -math.inf
 
     def posterior(likelihood: Conditional) -> Integrand:
         known: dict[tuple[float, ...], tuple[float, float]] = {}
 
-        def at(point: tuple[float, ...]) -> tuple[float, float]:
+        def at(point: tuple[float, ...], hopeless: bool) -> tuple[float, float]:
+            if hopeless:
+                return -math.inf, 0.0
             if point not in known:
                 try:
                     known[point] = likelihood(point)
@@ -98,11 +103,17 @@ def integrate_unknowns(
             x, weight = region.from_line(u)
             weight = weight + sum(prior.log_density(v) for prior, v in zip(priors, x, strict=True))
             points = stack(x)
-            pairs = np.array([at(tuple(point)) for point in points.reshape(d, -1).T.tolist()])
+            hopeless = np.zeros(points.shape[1:], bool)
+            if likelihood is exact and not cheap:
+                # Where even the greatest likelihood is negligible, the exact one is the costliest.
+                bound = guide(u, ONE_MEMBER)[0]
+                hopeless = np.isfinite(bound) & (bound < floor)
+            columns = map(tuple, points.reshape(d, -1).T.tolist())
+            pairs = np.array(list(map(at, columns, hopeless.flat)))
             value, error = pairs.T.reshape(2, *points.shape[1:])
             trusted = (value + weight < np.inf) & (error < 0.5 + 1e-12 * np.abs(value))
             if likelihood is exact:
-                gaps.extend(stack(u)[:, ~trusted].T)
+                gaps.extend(stack(u)[:, ~trusted & ~hopeless].T)
             return np.where(trusted, value + weight, -np.inf), error
 
         return log_posterior
@@ -112,6 +123,9 @@ def integrate_unknowns(
     frame = find_mode(guide, Frame.around(line[:, None], 0.3), steps=25)
     # A value far from the peak is the costliest of all.
     frame = find_mode(f, frame, steps=25, longest=3)
+    floor = (
+        min(float(g(list(frame.centre), ONE_MEMBER)[0][0]) for g in (f, guide)) - _NEGLIGIBLE_DEPTH
+    )
     # A grid along the axes gives each unknown's own posterior by summing.
     spread = np.sqrt(np.square(frame.root).sum(1))
     integral = Integral(

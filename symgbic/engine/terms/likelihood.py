@@ -16,6 +16,8 @@ from symgbic.engine.priors.half_cauchy import HalfCauchy
 #: Further than the first from the overall η, or the second from 0 toward an end of the means that
 #: is not 0, floating point fails. A group's likelihood has long since settled there.
 _REACH, _REACH_TO_END = 150.0, 28.0
+#: Quadrature loses its digits sooner.
+_NUMERIC_REACH = 20.0
 #: The error allowed in the sum of all the groups' quadratures.
 _NUMERIC_TOLERANCE = 1e-4
 #: A prior this many times stronger than all the data is a point to them.
@@ -47,7 +49,9 @@ class CentreLikelihood:
         self.at_anchors = model.exponent(groups.totals, groups.anchors)
         self.tolerance = _NUMERIC_TOLERANCE / groups.p
         self.normalise: Callable[..., Normalised] = partial(normalise, model)
+        self.reach = _REACH
         if model.closed_width is None:
+            self.reach = _NUMERIC_REACH
             self.normalise = WidthTable(model, self.tolerance).normalise
 
     def mean(self, eta: Array) -> tuple[Array, Array]:
@@ -56,12 +60,12 @@ class CentreLikelihood:
             return self.step * eta, np.array(self.step)
         low, high = self.model.mean_range
         if high - low < np.inf:
-            odds = np.exp(np.clip(eta, -_REACH_TO_END if low else -_REACH, _REACH_TO_END))
+            odds = np.exp(np.clip(eta, -_REACH_TO_END if low else -self.reach, _REACH_TO_END))
             above = (high - low) * odds / (1 + odds)
             return low + above, above / (1 + odds)
         end, sign = (low, 1) if low > -np.inf else (high, -1)
-        least = np.log(abs(end)) - _REACH_TO_END if end else sign * self.overall - _REACH
-        distance = np.exp(np.clip(sign * eta, least, sign * self.overall + _REACH))
+        least = np.log(abs(end)) - _REACH_TO_END if end else sign * self.overall - self.reach
+        distance = np.exp(np.clip(sign * eta, least, sign * self.overall + self.reach))
         return end + sign * distance, distance
 
     def theta(self, mean: Array) -> Array:
@@ -87,11 +91,15 @@ class CentreLikelihood:
         elif model.closed_marginal is not None and not careful:
             values = model.closed_marginal(*totals, *self.hyper(eta, tau)) - self.at_anchors
         else:
-            flat = (hyper := self.hyper(eta, tau)).reshape(2, -1)
-            size = np.nanmedian(term_size(model, flat, self.prior.mode).reshape(eta.shape), 1).max()
-            careful = careful or not EPS * size < self.tolerance
-            tolerance = np.full(eta.shape, self.tolerance)
-            values = by_widths(model, self.normalise, hyper, totals, anchors, tolerance, careful)[0]
+            flat, values = (hyper := self.hyper(eta, tau)).reshape(2, -1), np.empty(eta.shape)
+            size = np.nanmedian(term_size(model, flat, self.prior.mode).reshape(eta.shape), 1)
+            # Only the points whose terms would cancel pay for care.
+            cancels = careful | ~(EPS * size < self.tolerance)
+            for care in np.unique(cancels).tolist():
+                tolerance = np.full(eta[rows := cancels == care].shape, self.tolerance)
+                values[rows] = by_widths(
+                    model, self.normalise, hyper[:, rows], totals, anchors, tolerance, care
+                )[0]
         return np.where(values < np.inf, values, -np.inf)
 
     def log_centre(self, eta: Array) -> tuple[Array, Array, Array, Array]:
