@@ -15,7 +15,7 @@ from symgbic.engine.integrate.rules import outer_rules
 from symgbic.engine.numerics.gamma import trigamma
 from tests import sweep
 from tests.oracle import two_parameters
-from tests.support import SHARED, data_file, needs_real_data, refusal, run, run_json
+from tests.support import SHARED, data_file, needs_real_data, run, run_json
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 

@@ -109,7 +109,7 @@ def integrate_unknowns(
                 bound = guide(u, ONE_MEMBER)[0]
                 hopeless = np.isfinite(bound) & (bound < floor)
             columns = map(tuple, points.reshape(d, -1).T.tolist())
-            pairs = np.array(list(map(at, columns, hopeless.flat)))
+            pairs = np.array(list(map(at, columns, hopeless.flat, strict=True)))
             value, error = pairs.T.reshape(2, *points.shape[1:])
             trusted = (value + weight < np.inf) & (error < 0.5 + 1e-12 * np.abs(value))
             if likelihood is exact:
@@ -121,11 +121,10 @@ def integrate_unknowns(
     guide, f = posterior(rough), posterior(exact)
     line = _best_of_scan(guide, region) if start is None else stack(region.to_line(start, 0.03))
     frame = find_mode(guide, Frame.around(line[:, None], 0.3), steps=25)
+    floor = min(each(list(frame.centre), ONE_MEMBER)[0][0] for each in (f, guide))
+    floor -= _NEGLIGIBLE_DEPTH
     # A value far from the peak is the costliest of all.
     frame = find_mode(f, frame, steps=25, longest=3)
-    floor = (
-        min(float(g(list(frame.centre), ONE_MEMBER)[0][0]) for g in (f, guide)) - _NEGLIGIBLE_DEPTH
-    )
     # A grid along the axes gives each unknown's own posterior by summing.
     spread = np.sqrt(np.square(frame.root).sum(1))
     integral = Integral(
