@@ -7,7 +7,7 @@ import click
 
 from symgbic.api import verify_source
 from symgbic.cli.family import fix_option
-from symgbic.cli.options import format_option, set_option, show
+from symgbic.cli.options import format_option, set_option, shown
 from symgbic.document import canvas
 from symgbic.source import Source
 from symgbic.study.settings import Settings, constants, fix_constants, resolved
@@ -22,7 +22,7 @@ lazy from symgbic.report.verification import VerificationReport
 def verify(family: str, settings: Settings, style: str) -> None:
     """Measure the module of FAMILY against mpmath and quadrature, and show the worst errors."""
     result = verify_source(fix_constants(Source.of(family), settings, every=True))
-    show(VerificationReport(result), style)
+    click.echo(shown(VerificationReport(result), style))
     if wrong := [row["kernel"] for row in result["kernels"] if row["status"] == "wrong"]:
         raise click.ClickException(
             f"Do not rely on {', '.join(wrong)} near the points shown. "
@@ -55,4 +55,4 @@ def plan(
     result = plan_source(fix_constants(Source.of(family), known), known, components, **choices)
     if plot is not None:
         canvas.save(result.plot(), plot)
-    show(result, style)
+    click.echo(shown(result, style))

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from symgbic import cache
-from symgbic.cli.options import echo_json, format_option, set_option
+from symgbic.cli.options import as_json, format_option, set_option
 from symgbic.link.stamp import check_destination, write_module
 from symgbic.link.verbs import verbs_of
 from symgbic.source import Source
@@ -22,7 +22,7 @@ def families(style: str) -> None:
     """List the catalogue."""
     entries = catalogue.entries()
     if style == "json":
-        echo_json(entries)
+        click.echo(as_json(entries))
         return
     width = max(len(entry["name"]) for entry in entries)
     for entry in entries:
@@ -38,7 +38,7 @@ def derive(family: str, settings: Settings, style: str) -> None:
     """Show the mathematics of FAMILY, a catalogue name or a family file."""
     source = fix_constants(Source.of(family), settings, every=True)
     report = within_limits("symgbic.compiler:describe_source", source, style)
-    (echo_json if style == "json" else click.echo)(report)
+    click.echo(as_json(report) if style == "json" else report)
 
 
 @click.command()

@@ -30,16 +30,13 @@ def format_option(*others: str) -> Decorator:
     return click.option("--format", "style", type=choice, default="text", help="Output format.")
 
 
-def echo_json(value: Any) -> None:
-    click.echo(json.dumps(value, indent=2, allow_nan=False))
+def as_json(value: Any) -> str:
+    return json.dumps(value, indent=2, allow_nan=False)
 
 
-def show(result: Displayed, style: str, **more: Any) -> None:
-    """JSON gains the keys in `more`."""
-    if style == "json":
-        echo_json(result.as_dict() | more)
-    else:
-        click.echo(result)
+def shown(result: Displayed, style: str, **more: Any) -> str:
+    """JSON gains the keys in `more`. A result computes its fields only now."""
+    return as_json(result.as_dict() | more) if style == "json" else str(result)
 
 
 def _read_settings(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> Settings:

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from symgbic.cli.options import show, stacked
+from symgbic.cli.options import shown, stacked
 from symgbic.waiting import counting_seconds
 lazy from symgbic.tables.naming import listed
 lazy from symgbic.tables.parts import data_files
@@ -49,10 +49,10 @@ def reading_options(command: Callable[..., Any]) -> Callable[..., None]:
     def with_reading(data: tuple[Path, ...], style: str, **given: Any) -> None:
         chosen = {name: given.pop(name) for name in vars(ReadOptions()) if name in given}
         reading = ReadOptions(**chosen)
-        with data_files(data, reading) as files:
-            with counting_seconds("Working", quiet=2):
-                result, log = command(data=files, reading=reading, **given), reading.log
-            show(result, style, dropped_rows=log.dropped, reading_notes=log.notes)
+        with data_files(data, reading) as files, counting_seconds("Working", quiet=2):
+            result, log = command(data=files, reading=reading, **given), reading.log
+            text = shown(result, style, dropped_rows=log.dropped, reading_notes=log.notes)
+        click.echo(text)
         if style == "text" and log.notes:
             click.echo("\n".join(["", *log.notes]))
 

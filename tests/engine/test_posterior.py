@@ -40,7 +40,7 @@ def test_everything_matches_a_plain_grid(rows):
             assert covered == pytest.approx(level, abs=1e-3)
 
 
-@pytest.mark.parametrize("name", ["binomial", "exponential"])
+@pytest.mark.parametrize("name", ["binomial", pytest.param("exponential", marks=pytest.mark.long)])
 def test_intervals_cover_what_the_prior_draws(name):
     model, rng, hits = symgbic.build(name), np.random.default_rng(0), []
     for _ in range(16):

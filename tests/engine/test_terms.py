@@ -61,7 +61,7 @@ def test_counts_agree_with_dense_quadrature(family, y, column, limit):
     assert result.pooled == pytest.approx(pooled, abs=limit)
 
 
-@pytest.mark.parametrize("rows", [12, 100])
+@pytest.mark.parametrize("rows", [12, pytest.param(100, marks=pytest.mark.long)])
 def test_completely_separated_bernoulli_rows_agree_with_dense_quadrature(rows):
     x, module = np.random.default_rng(rows).normal(size=rows), symgbic.build("bernoulli")
     result = module.evidence(module.summarize(y := (x > 0.3).astype(int)), terms={"x": x})
