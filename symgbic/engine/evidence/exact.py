@@ -8,6 +8,7 @@ import numpy as np
 
 from symgbic.engine.base import EPS, Array, require_digits, stack, unconverged
 from symgbic.engine.data.groups import Groups
+from symgbic.engine.evidence.over_shares import OverShares
 from symgbic.engine.evidence.over_spread import OverSpread, Unsettled
 from symgbic.engine.evidence.spread_grid import on_spread_grid
 from symgbic.engine.evidence.starts import moment_estimate, ridge_on, ridge_path, two_peaks_possible
@@ -97,7 +98,7 @@ def _over_chart(
 
 
 def _slice_by_slice(groups: Groups, prior: Hyperprior) -> Exact | None:
-    """The short way under the default hyperprior, for a few parameters."""
+    """The short way under the default hyperprior, for a few parameters or for shares."""
     model, closed = groups.model, groups.model.closed_marginal is not None
     if (
         not isinstance(prior, HalfCauchy)
@@ -105,9 +106,14 @@ def _slice_by_slice(groups: Groups, prior: Hyperprior) -> Exact | None:
         or groups.log_anchored is not None
     ):
         return None
-    if model.k > _MOST_SLICED[closed] or len(groups) > _MOST_SLICED_GROUPS[closed]:
+    tolerance = 2.5e-7 if model.k < 3 else 3e-4
+    if model.dirichlet and model.k > 2:
+        # Digits cost little here.
+        rule: OverSpread = OverShares(groups, prior, tolerance / 10)
+    elif model.k > _MOST_SLICED[closed] or len(groups) > _MOST_SLICED_GROUPS[closed]:
         return None
-    rule = OverSpread(groups, prior, tolerance := 2.5e-7 if model.k < 3 else 3e-4)
+    else:
+        rule = OverSpread(groups, prior, tolerance)
     try:
         part = rule.integral()
     except Unsettled, np.linalg.LinAlgError:

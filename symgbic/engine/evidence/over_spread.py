@@ -56,7 +56,7 @@ class Unsettled(Exception):
 
 
 @dataclass(frozen=True)
-class _Slice:
+class SpreadSlice:
     """The integral over the centre at one τ, on the grid u = centre + root · z."""
 
     u: float
@@ -81,7 +81,7 @@ class OverSpread:
         # The integrand is singular where τ is i times the scale, or times a group's standard error.
         least_error = np.sqrt(prior.unit(prior.mode) / groups.size_range[1]).item()
         self.s, self.total = min(prior.spread, least_error), -math.inf
-        self.slices: dict[int, _Slice] = {}
+        self.slices: dict[int, SpreadSlice] = {}
 
     def integral(self) -> Cubature:
         """It raises `Unsettled` if it cannot meet its tolerance."""
@@ -162,17 +162,25 @@ class OverSpread:
         theta = self.groups.model.domain.scales_first.from_line(centre[:, None])[0]
         return float(np.ravel(self.prior.scale(theta))[0]) * math.exp(u)
 
-    def _add(self, j: int, centre: Array, root: Array, expected: float) -> _Slice:
-        if len(self.slices) > _MOST_SLICES or not np.isfinite(root).all():
+    def _place(self, j: int) -> tuple[float, float]:
+        """The u of a new slice, and the log of its weight."""
+        if len(self.slices) > _MOST_SLICES:
+            raise Unsettled
+        return self._u(j), math.log((2 if j else 1) * self.step / math.tanh((j or _ZERO) * self.step))
+
+    def _allowed(self, value: float) -> float:
+        """The tolerance of a slice with this value."""
+        share = _SLICES_THAT_COUNT / (1 + math.exp(min(np.nan_to_num(self.total - value), 100)))
+        return min(self.tolerance / min(max(share, 1e-30), 1), _ROUGHEST)
+
+    def _add(self, j: int, centre: Array, root: Array, expected: float) -> SpreadSlice:
+        if not np.isfinite(root).all():
             raise Unsettled
 
         def allowed(value: float) -> float:
-            relative = np.nan_to_num(self.total - (expected if math.isnan(value) else value))
-            share = _SLICES_THAT_COUNT / (1 + math.exp(min(relative, 100)))
-            return min(self.tolerance / min(max(share, 1e-30), 1), _ROUGHEST)
+            return self._allowed(expected if math.isnan(value) else value)
 
-        u, log_du = self._u(j), math.log(2 * self.step / math.tanh(max(j, _ZERO) * self.step))
-        log_du -= math.log(2) * (j == 0)
+        u, log_du = self._place(j)
         information = self.marginal.information(self._beta(u, centre))
         skew = min(1.5 * math.sqrt(self.groups.median_unit / information), 1) if self.k > 1 else 1
         usual = grid_for(self.k, skew, allowed(math.nan))
@@ -203,7 +211,7 @@ class OverSpread:
             if (error := float(errors.sum())) < allowed(value):
                 error += float(np.fmax(shares * (noise + prior_error), 0).sum())
                 standard = heights.reshape(log_dz.shape) - log_dz - value
-                found = _Slice(
+                found = SpreadSlice(
                     u, value, error, centre, root, axes, standard, moved, spread, information
                 )
                 self.slices[j], self.total = found, float(np.logaddexp(self.total, value))

@@ -123,6 +123,8 @@ class Model:
     parameters: Parameters | None = None
     #: A is quadratic, so that θ is the location of a Gaussian.
     gaussian: bool = False
+    #: θ is the log odds of k + 1 shares, whose conjugate prior is Dirichlet.
+    dirichlet: bool = False
 
     propriety: str = ""
     #: (α, β) → whether the prior is proper

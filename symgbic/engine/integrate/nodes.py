@@ -45,6 +45,10 @@ class Cubature:
     log_density: Integrand
 
 
+class Drawn(Cubature):
+    """Its nodes are weighted draws, of which the first 2ᵐ are a balanced sample too."""
+
+
 def combined(parts: Sequence[Cubature]) -> tuple[float, float, float, Array]:
     """The log of their sum, its error and its noise, and their shares."""
     values, errors, noises = np.array([(part.value, part.error, part.noise) for part in parts]).T

@@ -10,8 +10,9 @@ from scipy import special
 
 from symgbic.engine.base import Array, cholesky, stack
 from symgbic.engine.evidence.exact import Exact
-from symgbic.engine.integrate.nodes import Cubature
+from symgbic.engine.integrate.nodes import Cubature, Drawn
 from symgbic.engine.integrate.sobol import sobol_cube, stretched_normal
+from symgbic.engine.parts import VECTOR
 
 #: The effective share of the draws below which they are worse than the quadrature's nodes.
 _LEAST_EFFICIENCY = 0.1
@@ -59,6 +60,8 @@ def quadrature_nodes(exact: Exact) -> Draws:
 
 def draw_hyperparameters(exact: Exact, power: int, seed: int = 0) -> Draws:
     """2^power draws. The first Sobol coordinate picks a piece, and then a place along it."""
+    if VECTOR and isinstance(exact.pieces[0][1], Drawn):
+        return quadrature_nodes(exact).first(2**power)
     shares = exact.shares
     d = len(exact.pieces[0][1].nodes()[0])
     cube = (sobol_cube(d, power, seed) if d > 2 else _sobol_square(power, seed)[:, :d]).T
