@@ -16,10 +16,14 @@ from symgbic.derivation.vector.cells import find_cell, units_of
 from symgbic.derivation.vector.hull import find_hull
 from symgbic.derivation.vector.mle import mle_by_elimination, mle_from_prior
 from symgbic.derivation.vector.normaliser import find_vector_normaliser
+from symgbic.derivation.vector.shares import derive_multinomial, is_multinomial
 from symgbic.engine.base import InputError
 from symgbic.spec.family import Family
 from symgbic.symbolic.evaluate import BITS, numeric
 from symgbic.symbolic.functions import derivative, log_of
+
+#: With more labels than this, the search takes over a second.
+_MOST_LABELS_SEARCHED = 4
 
 
 def derive(family: Family, search: bool = True) -> Derivation:
@@ -30,6 +34,8 @@ def derive(family: Family, search: bool = True) -> Derivation:
     family = with_constants_fixed(family)
     with mpmath.workprec(BITS):
         log_h = log_of(family.h, family.nonnegative)
+        if family.k >= _MOST_LABELS_SEARCHED and is_multinomial(family):
+            return derive_multinomial(family, log_h)
         solve = _derive_scalar if family.k == len(family.y) == 1 else _derive_vector
         return solve(family, log_h, trials(family, log_h), search)
 

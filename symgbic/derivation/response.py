@@ -12,19 +12,26 @@ from symgbic.symbolic.functions import log_of
 def linear_forms(family: Family, psi: Sequence[sp.Symbol], one: sp.Symbol) -> list[sp.Expr]:
     """Each column's y, log y, cosine and sine in turn, as c·psi + d·one; 0 where it is not so."""
     basis = [_terms(each, family) for each in (*family.psi, sp.S.One)]
+    functions = {function for terms in basis for function in terms}
 
     def form(target: sp.Expr | None) -> sp.Expr:
-        weights = None if target is None else coordinates([_terms(target, family)], basis)
+        if target in family.psi:
+            return psi[family.psi.index(target)]
+        # Elimination is slow with many columns, so the plain cases are settled without it.
+        if target is None or not (terms := _terms(target, family)).keys() <= functions:
+            return sp.S.Zero
+        weights = coordinates([terms], basis)
         return sp.S.Zero if weights is None else weights.dot([*psi, one])
 
     angles = [j for j, _, _ in family.cycle.angles] if family.cycle else []
+    has_log = any(function.has(sp.log) for function in functions)
     forms: list[sp.Expr] = []
     for j, y in enumerate(family.observation.coordinates):
         if family.cycle and j in angles:
             turn = 2 * sp.pi * y / family.cycle.period
             targets = [None, None, sp.cos(turn), sp.sin(turn)]
         else:
-            targets = [y, sp.log(y), None, None]
+            targets = [y, sp.log(y) if has_log else None, None, None]
         forms += map(form, targets)
     return forms
 

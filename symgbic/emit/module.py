@@ -12,7 +12,6 @@ import sympy as sp
 
 from symgbic.derivation.records import Derivation
 from symgbic.derivation.unknowns import Prior
-from symgbic.derivation.vector.shares import is_softmax
 from symgbic.engine.base import InputError
 from symgbic.engine.formulas.parsing import argument_name
 from symgbic.lower.numpy_backend import source
@@ -136,7 +135,7 @@ def _traits(derivation: Derivation, kernels: Kernels) -> dict[str, Any]:
         and family.psi[0].as_poly(*family.y) is not None
         and sp.degree(family.psi[0], family.y[0]) == 1,
         "gaussian": kernels.shared.gaussian,
-        "dirichlet": is_softmax(family),
+        "dirichlet": family.softmax,
         "shifts_log": bool(derivation.shift and derivation.shift.of_log),
         "columns": shape.columns if shape.columns > 1 else None,
         "any_dimension": family.dimension == shape.columns,

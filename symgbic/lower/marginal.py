@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import sympy as sp
 
+from symgbic.lower.parts import is_linear
 from symgbic.lower.program import Program
-from symgbic.lower.steps import Steps
+from symgbic.lower.steps import Steps, delegated
 from symgbic.symbolic.functions import StirlingRest
 
 #: Each of (α, β), and its value after a group: α + t or β + r.
@@ -43,7 +44,9 @@ def _phi(name: str, a: sp.Expr, x: sp.Expr) -> sp.Expr:
 
 def change(expr: sp.Expr, update: Update) -> sp.Expr:
     """From the prior to the posterior."""
-    return sp.factor(sp.cancel(expr.xreplace(update) - expr))
+    step = expr.xreplace(update) - expr
+    # SymPy is slow to find that a long linear sum has no factors.
+    return step if len(step.args) > 4 and is_linear(step) else sp.factor(sp.cancel(step))
 
 
 def split_marginal(
@@ -56,6 +59,9 @@ def split_marginal(
             factors[phi, a, x] += factor
     terms, coupled = [], sp.S.Zero
     for (phi, a, x), factor in sorted(factors.items(), key=str):
+        if factor.is_Integer and not x.has(*update):
+            terms += [SplitTerm(phi, a, x, (factor,), (sp.S.One,))] * bool(factor)
+            continue
         if x.has(*update) or not factor.is_polynomial(*totals):
             coupled += factor * _phi(phi, a, x)
             continue
@@ -103,7 +109,8 @@ class Marginal:
         inner = [f.args[0] for f in log_C.atoms(sp.Function)]
         #: With a determinant in four variables or more, exact differences take minutes to find.
         self._is_simple = all(
-            len(a.free_symbols) < 4 or all(a.diff(h).is_number for h in update) for a in inner
+            len(a.free_symbols) < 4 or is_linear(a) or all(a.diff(h).is_number for h in update)
+            for a in inner
         )
         self._positive = {*inner, *(a.xreplace(update) for a in inner)}
 
@@ -133,7 +140,9 @@ class Marginal:
         if not pairs or self._formula != sum(_LOG_RISING(*x) for x in pairs) - _LOG_RISING(*whole):
             return None
         shapes = [[self._steps.let(x) for x in pair] for pair in pairs]
-        joined = itertools.accumulate(shapes, lambda a, b: [a[0] + b[0], a[1] + b[1]])
+        # Many running sums are held as steps, or each would be written out from its start.
+        held = self._steps.let if len(shapes) > 4 else sp.sympify
+        joined = itertools.accumulate(shapes, lambda a, b: [held(a[0] + b[0]), held(a[1] + b[1])])
         both = zip(joined, shapes[1:], strict=False)
         return sp.Add(*(self._steps.call("log_beta_rise", *a, *b) for a, b in both))
 
@@ -143,9 +152,12 @@ class Marginal:
         test = sp.Or(*(margin <= 0 for margin in (*before, *after)))
         return self._steps.program("_improper", test, "Whether the prior or posterior is improper.")
 
-    def gradient(self) -> Program:
+    def gradient(self, shares: bool = False) -> Program:
+        name, doc = "_closed_gradient", "The log marginal's gradient."
+        if shares:
+            return delegated(name, self._steps.arguments, "dirichlet_gradient", doc)
         entries = [self._change_in(-self.log_C.diff(h)) for h in self.update]
-        return self._steps.program("_closed_gradient", entries, "The log marginal's gradient.")
+        return self._steps.program(name, entries, doc)
 
     def _change_in(self, slope: sp.Expr) -> sp.Expr:
         """Where the group's mean is the prior's, the changes in a slope's logs cancel.
@@ -205,6 +217,8 @@ def _rest(term: sp.Expr, hyper: Sequence[sp.Symbol]) -> sp.Expr | None:
 
     def offset(expr: sp.Expr) -> sp.Expr | None:
         """c, if the expression is c plus a part that is proportional to (α, β)."""
+        if is_linear(expr):
+            return expr.xreplace(dict.fromkeys(hyper, sp.S.Zero))
         return None if sp.cancel(scaled(expr).diff(scale, 2)) != 0 else scaled(expr).subs(scale, 0)
 
     special = [f for f in sp.Mul.make_args(term) if f.is_Function and f.has(*hyper)]

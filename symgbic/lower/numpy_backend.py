@@ -11,11 +11,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from symgbic.engine.base import Formula
-from symgbic.engine.numerics import compensated, gamma, polygamma, primitives
+from symgbic.engine.numerics import compensated, gamma, polygamma, primitives, shares
 from symgbic.lower.program import ELEMENTARY, Operation, Program, number, walk
 
 #: Every global that a kernel may use: np, special, Array and the engine's functions.
-GLOBALS = vars(compensated) | vars(gamma) | vars(polygamma) | vars(primitives)
+GLOBALS = vars(compensated) | vars(gamma) | vars(polygamma) | vars(primitives) | vars(shares)
 # Linters refuse l, O and I, which look like digits.
 _RESERVED = {
     *GLOBALS,

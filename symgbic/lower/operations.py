@@ -21,6 +21,8 @@ _COMPARISONS = {
 }  # fmt: skip
 #: Beyond this, a chain of products is slower than a power.
 _MAX_PRODUCT_POWER = 16
+#: A longer chain of one operator is cut into runs, or Python could not recurse to its end.
+_MAX_CHAIN = 100
 
 
 class Translator:
@@ -64,7 +66,7 @@ class Translator:
         """An operation has the name of its SymPy class, in lower case."""
         name = re.sub(r"(?<=.)(?=[A-Z])", "_", type(expr).__name__).lower()
         if name in ("and", "or", "min", "max", "log_add_exp"):
-            return reduce(partial(apply, name), map(self.operation, expr.args))
+            return _chained(name, [*map(self.operation, expr.args)])
         if name == "held":
             return self.operation(expr.args[0])
         if name in _RECIPROCALS:
@@ -85,6 +87,10 @@ class Translator:
     def _sum(self, expr: sp.Expr) -> Operation:
         # Constants go last, and a positive term first if there is one.
         terms = sorted(expr.args, key=lambda term: (_is_negated(term), term.is_number))
+        if len(terms) > _MAX_CHAIN:
+            starts = range(0, len(terms), _MAX_CHAIN // 2)
+            runs = (sp.Add(*terms[j : j + _MAX_CHAIN // 2], evaluate=False) for j in starts)
+            return _chained("add", [*map(self.operation, runs)])
         total = self.operation(terms[0])
         for term in terms[1:]:
             name = "subtract" if _is_negated(term) else "add"
@@ -119,6 +125,13 @@ class Translator:
                 return apply("square", self._power(base, power / 2))
             return apply("multiply", self._power(base, power - 1), x)
         return apply("power", x, self.operation(power))
+
+
+def _chained(name: str, operands: list[Operation]) -> Operation:
+    if len(operands) > _MAX_CHAIN:
+        half = len(operands) // 2
+        operands = [_chained(name, operands[:half]), _chained(name, operands[half:])]
+    return reduce(partial(apply, name), operands)
 
 
 def _is_constant(expr: sp.Expr) -> bool:

@@ -10,15 +10,19 @@ from symgbic.lower import rows
 from symgbic.lower.marginal import Marginal, SplitTerm, log_width
 from symgbic.lower.program import Program
 from symgbic.lower.scaling import ScalingKernels, scaling_kernels
-from symgbic.lower.steps import Recipe, magnitude, programs, straight
+from symgbic.lower.steps import Recipe, delegated, magnitude, programs, straight
 from symgbic.lower.tuned import derivative_kernels
 from symgbic.lower.unknowns import SharedKernels, shared_kernels
 from symgbic.lower.vector import vector_kernels
 from symgbic.spec.expression import as_text
 from symgbic.spec.family import Family
+from symgbic.spec.indexed import MAX_PARAMETERS
 
 #: A mean this near the boundary, relative to the terms that say so, is on it but for rounding.
 _BOUNDARY = sp.Rational(1, 10**14)
+
+#: With more shares than this, kernels that grow as their square are left to the engine's arrays.
+_MOST_SHARES_WRITTEN = 4
 
 Bound = float | Program
 #: Each program under the name of the engine's field that takes it; None for no closed form.
@@ -71,19 +75,23 @@ def lower(derivation: Derivation) -> Kernels:
         sp.Symbol(h.name.replace("alpha", "t").replace("beta", "r"), real=True) for h in hyper
     ]
     update = {h: h + t for h, t in zip(hyper, totals, strict=True)}
+    shares = family.softmax and family.k >= _MOST_SHARES_WRITTEN and log_C is not None
     if family.k == 1:
         derivatives = derivative_kernels(family.A, theta[0], derivation.domain[0])
     else:
-        derivatives = vector_kernels(family.A, theta, derivation.domain)
+        derivatives = vector_kernels(family.A, theta, derivation.domain, shares)
     marginal = None if log_C is None else Marginal(log_C, update, totals)
     closed = {
         "closed_marginal": marginal.quick() if marginal else None,
-        "closed_gradient": marginal.gradient() if marginal else None,
+        "closed_gradient": marginal.gradient(shares) if marginal else None,
     }
-    terms = marginal.terms if marginal else ()
+    # Each term's kernels take every argument, and serve rules that go no further than this.
+    terms = marginal.terms if marginal and family.k <= MAX_PARAMETERS else ()
     return Kernels(
         derivatives=derivatives,
-        fields=_prior_kernels(derivation) | closed | rows.row_kernels(derivation, derivatives[0]),
+        fields=_prior_kernels(derivation, shares)
+        | closed
+        | rows.row_kernels(derivation, derivatives[0]),
         public=_public_kernels(derivation, marginal),
         admits=rows.admits_kernels(family.known),
         terms=tuple(_term_kernels(j + 1, term, hyper, totals) for j, term in enumerate(terms)),
@@ -130,7 +138,7 @@ def _reduction_kernels(derivation: Derivation) -> Reduction | None:
     )
 
 
-def _prior_kernels(derivation: Derivation) -> Fields:
+def _prior_kernels(derivation: Derivation, shares: bool) -> Fields:
     family, log_C = derivation.family, derivation.normaliser.log_C
     mean, hyper = family.mean, (*family.alpha, family.beta)
     interior = with_size = width = moments = None
@@ -139,6 +147,7 @@ def _prior_kernels(derivation: Derivation) -> Fields:
         interior = sp.And(*(sp.Gt(each, least[each], evaluate=False) for each in margins))
     if log_C is not None:
         with_size, width = [log_C, magnitude(log_C)], log_width(log_C, hyper)
+    if log_C is not None and not shares:
         gradient = [-log_C.diff(h) for h in hyper]
         moments = [*gradient, *(entry.diff(h) for entry in gradient for h in hyper)]
     proper = sp.And(*(margin > 0 for margin in derivation.normaliser.proper))
@@ -148,9 +157,16 @@ def _prior_kernels(derivation: Derivation) -> Fields:
         "proper": (hyper, proper, "Whether the conjugate prior is proper."),
         "closed_log_C": (hyper, with_size, "log C(α, β), and the size of its terms."),
         "closed_width": (hyper, width, "−log C less the peak of α·θ + β A(θ)."),
-        "closed_moments": (hyper, moments, "The gradient of −log C, and then its Hessian M₁."),
+        "closed_moments": (
+            hyper,
+            moments,
+            doc := "The gradient of −log C, and then its Hessian M₁.",
+        ),
     }
-    return programs("_", recipes)
+    kernels = programs("_", recipes)
+    if shares:
+        kernels["closed_moments"] = delegated("_closed_moments", hyper, "dirichlet_moments", doc)
+    return kernels
 
 
 def _parameter_kernels(family: Family) -> Fields:

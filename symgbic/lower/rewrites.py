@@ -4,7 +4,7 @@ Each takes one node, whose arguments are already rewritten, and returns None if 
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache, wraps
+from functools import lru_cache, wraps
 
 import sympy as sp
 from sympy.codegen.cfunctions import expm1, log1p
@@ -25,18 +25,16 @@ def rewrite(expr: sp.Basic, rules: Sequence[Rewrite]) -> sp.Basic:
     return expr
 
 
-def _everywhere(expr: sp.Basic, rule: Rewrite) -> sp.Basic:
-    @cache
-    def visit(node: sp.Basic) -> sp.Basic:
-        if not node.args:
-            return node
-        if not isinstance(node, sp.Derivative | sp.Subs):
-            args = tuple(visit(arg) for arg in node.args)
-            node = node if args == node.args else _rebuilt(node, args)
-        result = rule(node)
-        return node if result is None else result
-
-    return visit(expr)
+@lru_cache(maxsize=1 << 16, typed=True)
+def _everywhere(node: sp.Basic, rule: Rewrite) -> sp.Basic:
+    """Remembered, since a kernel's many outputs may share a long part."""
+    if not node.args:
+        return node
+    if not isinstance(node, sp.Derivative | sp.Subs):
+        args = tuple(_everywhere(arg, rule) for arg in node.args)
+        node = node if args == node.args else _rebuilt(node, args)
+    result = rule(node)
+    return node if result is None else result
 
 
 def _rebuilt(node: sp.Basic, args: Sequence[sp.Basic]) -> sp.Basic:

@@ -75,7 +75,9 @@ def row_kernels(derivation: Derivation, A: Program) -> dict[str, Program | None]
 def _density_kernel(family: Family, log_h: sp.Expr, A: Program) -> Program:
     shape, steps = family.observation, Steps([*row_of(family), *family.theta], IN_LOGS)
     value = log_h + sp.Add(*(psi * x for psi, x in zip(family.psi, family.theta, strict=True)))
-    locations = [x for x in family.theta if family.A.diff(x, 3) == 0 != family.A.diff(x, 2)]
+    # Shares are no locations, and many would take long to show it.
+    maybe = () if family.softmax else family.theta
+    locations = [x for x in maybe if family.A.diff(x, 3) == 0 != family.A.diff(x, 2)]
     value += family.size * (family.A if locations else steps.call(A, *family.theta))
     squares = sp.S.Zero
     for x in locations:

@@ -71,6 +71,12 @@ def straight(name: str, arguments: Sequence[sp.Symbol], outputs: Outputs, doc: s
     return Steps(arguments).program(name, outputs, doc)
 
 
+def delegated(name: str, arguments: Sequence[sp.Symbol], function: str, doc: str) -> Program:
+    """A call of the engine's function, whose results lie along a first axis."""
+    steps = Steps(arguments)
+    return steps.program(name, steps.call(function, *arguments), doc)
+
+
 def programs(prefix: str, recipes: Mapping[str, Recipe]) -> dict[str, Program | None]:
     """Each is named for the engine's field that takes it."""
     return {

@@ -11,7 +11,7 @@ from symgbic.lower import composed, parts
 from symgbic.lower.functions import Held
 from symgbic.lower.program import Program
 from symgbic.lower.rewrites import CANONICAL, SMOOTH, rewrite
-from symgbic.lower.steps import Steps
+from symgbic.lower.steps import Steps, delegated
 from symgbic.symbolic.functions import log_of
 
 #: With more parameters than this, the third and fourth derivatives have too many entries to print.
@@ -21,7 +21,7 @@ _MAX_OPERATIONS = 200
 
 
 def vector_kernels(
-    A: sp.Expr, theta: Sequence[sp.Symbol], domain: Sequence[Bounds]
+    A: sp.Expr, theta: Sequence[sp.Symbol], domain: Sequence[Bounds], shares: bool = False
 ) -> tuple[Program, ...]:
     """`_A`, `_A1`, ...: each derivative's distinct entries, with their indices in order."""
     steps = Steps(theta)
@@ -32,9 +32,12 @@ def vector_kernels(
 
     kernels = [steps.program("_A", entry(()), "Minus the log-partition.")]
     for order in range(1, 5 if len(theta) <= MAX_K_FOR_HIGHER_ORDERS else 3):
-        entries = list(map(entry, itertools.combinations_with_replacement(theta, order)))
         doc = f"The distinct entries of derivative {order} of A."
-        kernels.append(steps.program(f"_A{order}", entries, doc))
+        if shares and order == 2:
+            kernels.append(delegated("_A2", theta, "softmax_curvature", doc))
+        else:
+            entries = list(map(entry, itertools.combinations_with_replacement(theta, order)))
+            kernels.append(steps.program(f"_A{order}", entries, doc))
     return tuple(kernels)
 
 

@@ -19,7 +19,7 @@ from symgbic.spec.expression import (
     reads_back,
     trees,
 )
-from symgbic.spec.forms import derived_form, stated_form
+from symgbic.spec.forms import check_count, derived_form, stated_form
 from symgbic.spec.keys import (
     HIERARCHY_KEYS,
     KEYS,
@@ -144,6 +144,7 @@ class Family:
         )
         if density is None:
             vars(self).update(stated_form(self, given | {"h": h}, row))
+            check_count(self)
         else:
             vars(self).update(derived_form(self, density, own, domain))
         if observations is None:
@@ -177,6 +178,13 @@ class Family:
     def k(self) -> int:
         """The number of parameters."""
         return len(self.psi)
+
+    @property
+    def softmax(self) -> bool:
+        """Whether θ is the log odds of three or more shares: A = −log(1 + Σ exp θ_j), unbounded."""
+        if self.k < 2 or any(relation.has(*self.theta) for relation in self.domain):
+            return False
+        return bool(-sp.log(1 + sp.Add(*map(sp.exp, self.theta))) == self.A)
 
     @property
     def y(self) -> tuple[sp.Symbol, ...]:

@@ -21,7 +21,11 @@ def stated_form(family: Family, given: dict[str, Any], row: Scope) -> dict[str, 
     psi = family.y
     if given["psi"] is not None:
         psi = tuple(expression(each, in_y, "psi") for each in trees(given["psi"], "psi", d))
-    theta = symbols("theta", _checked_count(psi))
+    if not psi:
+        raise InputError('psi is empty. Give the sufficient statistic, such as psi = "y".')
+    if len(psi) > MAX_PARAMETERS and psi != family.y:
+        raise _too_many(len(psi))
+    theta = symbols("theta", len(psi))
     in_theta = {**row, **{str(s): s for s in theta}} | ({"theta1": theta[0]} if d else {})
     key, sign = ("log_partition", -1) if given["A"] is None else ("A", 1)
     domain = inequalities(given["domain"], theta, in_theta, "domain", d)
@@ -61,12 +65,13 @@ def derived_form(
     return vars(form) | {"stated_as": "A (derived from the density)"}
 
 
-def _checked_count(psi: tuple[sp.Expr, ...]) -> int:
-    if not psi:
-        raise InputError('psi is empty. Give the sufficient statistic, such as psi = "y".')
-    if len(psi) > MAX_PARAMETERS:
-        raise InputError(
-            f"The family has {len(psi)} parameters, and the limit is {MAX_PARAMETERS}. "
-            "Lower its dimension."
-        )
-    return len(psi)
+def check_count(family: Family) -> None:
+    if family.k > MAX_PARAMETERS and not family.softmax:
+        raise _too_many(family.k)
+
+
+def _too_many(count: int) -> InputError:
+    return InputError(
+        f"The family has {count} parameters, and the limit is {MAX_PARAMETERS}. "
+        "Lower its dimension."
+    )

@@ -8,8 +8,8 @@ from collections.abc import Callable, Mapping
 from symgbic.engine.base import InputError
 
 MAX_PARAMETERS = 32
-#: A simplex has one more coordinate than it has parameters.
-MAX_DIMENSION = MAX_PARAMETERS + 1
+#: Only shares of labels may have so many parameters, as their evidence costs little more for each.
+MAX_DIMENSION = 200
 MAX_NODES = 20_000
 
 _FOLDS = {"sum": (ast.Add, 0), "prod": (ast.Mult, 1)}

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from symgbic.engine.base import EPS, Array, require_digits, stack, unconverged
+from symgbic.engine.base import EPS, Array, ConvergenceError, require_digits, stack, unconverged
 from symgbic.engine.data.groups import Groups
 from symgbic.engine.evidence.over_shares import OverShares
 from symgbic.engine.evidence.over_spread import OverSpread, Unsettled
@@ -28,6 +28,8 @@ from symgbic.engine.priors.half_cauchy import AtNull, HalfCauchy
 _WORST = 0.5
 #: The most parameters, and groups, that go slice by slice: by quadrature, and with a closed form.
 _MOST_SLICED, _MOST_SLICED_GROUPS = (3, 4), (300, 3000)
+#: The most parameters for the general rule, whose search takes memory as their fourth power.
+_MOST_SEARCHED = 32
 #: Each peak's integral, and the chart that it lies on.
 Piece = tuple[Chart, Cubature]
 
@@ -54,6 +56,11 @@ def exact_evidence(groups: Groups, prior: Hyperprior) -> Exact:
         return found
     if (model.k > 1 or not model.terms) and (found := _slice_by_slice(groups, prior)):
         return found
+    if model.dirichlet and model.k > _MOST_SEARCHED:
+        raise ConvergenceError(
+            f"With more than {_MOST_SEARCHED + 1} labels, the exact evidence needs the half-cauchy "
+            "hyperprior and fewer than about 1e9 counts. Use that, or merge some labels."
+        )
     estimate = moment_estimate(groups)
     for marginal in marginals_near(groups, estimate, rough=True):
         # A region's corners can hold shoulders that the rule's own estimate underrates.

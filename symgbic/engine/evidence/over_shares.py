@@ -15,9 +15,10 @@ from scipy import special
 from symgbic.engine.base import EPS, Array, stack
 from symgbic.engine.data.groups import Groups
 from symgbic.engine.evidence.over_spread import OverSpread, SpreadSlice, Unsettled
+from symgbic.engine.integrate.dirichlet import log_dirichlet
 from symgbic.engine.integrate.integral import Frame
 from symgbic.engine.integrate.mode import find_mode
-from symgbic.engine.integrate.nodes import Nodes, Drawn
+from symgbic.engine.integrate.nodes import Drawn, Nodes
 from symgbic.engine.integrate.sobol import sobol_cube
 from symgbic.engine.marginals.labels import LabelFactors, by_label
 from symgbic.engine.numerics.gamma import log_rising
@@ -31,6 +32,8 @@ _SUM_PERIOD = 14.0
 _SHARE_STEP, _FREQUENCIES, _SHARE_REFINEMENTS = 0.25, 40, 6
 #: Newton's method stops at a step of so many standard deviations, or gives up after so many steps.
 _SHARES_SETTLED, _SHARES_STEPS = 0.02, 60
+#: The peak in log β is within this of the prior's peak, or of the groups' size.
+_SEARCH_REACH = 25.0
 #: A posterior has 2^this draws, and each gap between slices is cut into so many cells for them.
 _SHARES_POWER, _CELLS_IN_GAP = 13, 8
 
@@ -56,17 +59,18 @@ class OverShares(OverSpread):
 
     def _peak(self) -> Frame:
         """That of Laplace's value for each slice."""
-        last = self.pooled
+        last, start = self.pooled, np.log([[self.groups.median_size / self.scale]])
+        ends = min(start.item(), 0) - _SEARCH_REACH, max(start.item(), 0) + _SEARCH_REACH
 
         def f(line: list[Array], _: Array) -> tuple[Array, Any]:
             nonlocal last
-            u = line[0].ravel()
+            u = np.clip(line[0].ravel(), *ends)
             x, curvature = self._mode(u, last)
             last, variance = x[0], (np.exp(2 * x) / curvature).sum(1)
             width = -(np.log(curvature).sum(1) + np.log(variance)) / 2
-            return (self._height(u, x) + width).reshape(line[0].shape), 0.0
+            height = np.where(u == line[0].ravel(), self._height(u, x) + width, -np.inf)
+            return height.reshape(line[0].shape), 0.0
 
-        start = np.log([[self.groups.median_size / self.scale]])
         peak = find_mode(f, Frame.around(start, min(0.5, self.groups.p**-0.5)), 40, longest=3)
         return Frame.around(np.vstack([peak.centre, last[:, None]]), np.abs(peak.root[0]))
 
@@ -132,15 +136,14 @@ class OverShares(OverSpread):
         middles = (edges[1:] + edges[:-1]) / 2
         log_density = np.interp(middles, index, values) - self.total
         below = np.append(0, np.cumsum(np.exp(log_density) * np.diff(edges)))
-        cube = sobol_cube(len(self.shapes) + 1, _SHARES_POWER, 0)
+        cube = sobol_cube(2 * len(self.shapes) + 1, _SHARES_POWER, 0)
         place = np.interp(cube[:, 0], below / below[-1], edges)
         cell = np.clip(edges.searchsorted(place) - 1, 0, len(middles) - 1)
         used, own = np.unique(cell, return_inverse=True)
         mode, shapes = self._mode(np.array([*map(self._u, middles[used])]), self.pooled)
         log_C = special.gammaln(shapes.sum(1)) - special.gammaln(shapes).sum(1)
 
-        gammas = special.gammaincinv(shapes[own], cube[:, 1:])
-        plain = np.log(gammas / gammas.sum(1, keepdims=True))
+        plain = log_dirichlet(shapes[own].T, cube[:, 1:].T, np.random.default_rng(0)).T
         x = plain + (mode - np.log(shapes))[own]
         x -= special.logsumexp(x, 1, keepdims=True)
         u = np.array([*map(self._u, place)])

@@ -166,7 +166,9 @@ class OverSpread:
         """The u of a new slice, and the log of its weight."""
         if len(self.slices) > _MOST_SLICES:
             raise Unsettled
-        return self._u(j), math.log((2 if j else 1) * self.step / math.tanh((j or _ZERO) * self.step))
+        return self._u(j), math.log(
+            (2 if j else 1) * self.step / math.tanh((j or _ZERO) * self.step)
+        )
 
     def _allowed(self, value: float) -> float:
         """The tolerance of a slice with this value."""

@@ -249,6 +249,8 @@ class Model:
 
     def log_variance(self, theta: Components) -> Array:
         """Its log determinant."""
+        if self.dirichlet:  # The product of all the shares, of which the last is exp A.
+            return stack(theta).sum(0) + (self.k + 1) * self.A(theta)
         return np.log(self.variance(theta)[0, 0]) if self.k == 1 else log_det(self.variance(theta))
 
     def exponent(self, totals: Components, theta: Components) -> Array:

@@ -14,8 +14,10 @@ from symgbic.engine.base import BLOCK, EPS, Array, ConvergenceError, cholesky, d
 from symgbic.engine.family.conjugate import prior_frame
 from symgbic.engine.family.likelihood import divergence
 from symgbic.engine.family.model import Model
+from symgbic.engine.integrate.dirichlet import log_dirichlet
 from symgbic.engine.integrate.integral import Frame
 from symgbic.engine.integrate.sobol import sobol_cube, stretched_normal
+from symgbic.engine.marginals.labels import by_label
 from symgbic.engine.posterior.draws import Draws
 from symgbic.engine.response.panels import (
     panel_errors,
@@ -57,7 +59,8 @@ class Mixture:
         self.model, self.totals, self.draws, self.strict = model, totals, draws, strict
         self.pilot = draws.first(_PILOT_DRAWS) if len(draws.weights) > 2 * _PILOT_DRAWS else draws
         self.typical = draws.hyper[:, [np.argsort(draws.hyper[-1])[len(draws.weights) // 2]]]
-        self.frame = prior_frame(model, self.typical + totals)
+        if not (model.dirichlet and model.k > 2):
+            self.frame = prior_frame(model, self.typical + totals)
 
     def _blocks(self, nodes: int) -> Iterator[Array]:
         count, block = self.totals.shape[1], max(2 * BLOCK // nodes, 1)
@@ -106,6 +109,9 @@ class Mixture:
 
     def on_points(self, power: int, seed: int) -> Iterator[GroupNodes]:
         """For several parameters: 2^power Sobol points, in a frame that is fitted to each group."""
+        if self.model.dirichlet and self.model.k > 2:
+            yield from self._on_shares(power, seed)
+            return
         z, log_weight = stretched_normal(sobol_cube(self.model.k, power, seed).T)
 
         def at(part: Array, draws: Draws) -> GroupNodes:
@@ -129,6 +135,17 @@ class Mixture:
             if self.strict and not (nodes.masses.any(1).all() and nodes.masses.max() < 0.5):
                 raise ConvergenceError(_LOST)
             yield nodes
+
+    def _on_shares(self, power: int, seed: int) -> Iterator[GroupNodes]:
+        """No frame would fit many shares. Each point is drawn exactly, given one draw of (α, β)."""
+        cube = sobol_cube(2 * len(self.totals), power, seed).T[:, None]
+        # Shuffled, so that these points are independent of those that gave the draws.
+        turns = (rng := np.random.default_rng(seed)).permutation(2**power) % len(self.draws.weights)
+        weights = self.draws.weights[turns] / self.draws.weights[turns].sum()
+        prior = by_label(self.draws.hyper)[:, None, turns]
+        for part in self._blocks(cube.size // 2):
+            logs = log_dirichlet(prior + by_label(self.totals[:, part, None]), cube, rng)
+            yield GroupNodes(part, logs[:-1] - logs[-1], np.tile(weights, (len(part), 1)))
 
     def _masses(self, part: Array, theta: Array, log_weight: Array, draws: Draws) -> Array:
         """Each node's posterior probability."""
