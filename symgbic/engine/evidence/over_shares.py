@@ -30,8 +30,10 @@ _SUM_PERIOD = 14.0
 #: The first rule's step in standard deviations of a log share, and the most frequencies that its
 #: nodes can show. Each refinement halves the one and doubles the other.
 _SHARE_STEP, _FREQUENCIES, _SHARE_REFINEMENTS = 0.25, 40, 6
-#: Newton's method stops at a step of so many standard deviations, or gives up after so many steps.
-_SHARES_SETTLED, _SHARES_STEPS = 0.02, 60
+#: The mode only places the nodes, so this many standard deviations from it will do.
+_SHARES_SETTLED = 0.02
+#: The most steps that bring the tilted sum's mean into place.
+_TILT_STEPS = 20
 #: The peak in log β is within this of the prior's peak, or of the groups' size.
 _SEARCH_REACH = 25.0
 #: A posterior has 2^this draws, and each gap between slices is cut into so many cells for them.
@@ -44,7 +46,7 @@ class OverShares(OverSpread):
     def __init__(self, groups: Groups, prior: HalfCauchy, tolerance: float) -> None:
         super().__init__(groups, prior, tolerance)
         totals, self.copies = self.marginal.totals[:, 1:], self.marginal.weights[1:]
-        self.factors, self.sizes = LabelFactors(by_label(totals), self.copies), totals[-1]
+        self.factors, self.sizes = LabelFactors(totals, self.copies), totals[-1]
         #: The centre's prior is Dirichlet too.
         self.shapes = by_label(prior.strength(np.inf) * prior.ray)
         self.log_C = special.gammaln(self.shapes.sum()) - special.gammaln(self.shapes).sum()
@@ -59,36 +61,22 @@ class OverShares(OverSpread):
 
     def _peak(self) -> Frame:
         """That of Laplace's value for each slice."""
-        last, start = self.pooled, np.log([[self.groups.median_size / self.scale]])
+        start = np.log([[self.groups.median_size / self.scale]])
         ends = min(start.item(), 0) - _SEARCH_REACH, max(start.item(), 0) + _SEARCH_REACH
 
         def f(line: list[Array], _: Array) -> tuple[Array, Any]:
-            nonlocal last
             u = np.clip(line[0].ravel(), *ends)
-            x, curvature = self._mode(u, last)
-            last, variance = x[0], (np.exp(2 * x) / curvature).sum(1)
+            x, curvature = self._mode(u, self.pooled)
+            variance = (np.exp(2 * x) / curvature).sum(1)
             width = -(np.log(curvature).sum(1) + np.log(variance)) / 2
             height = np.where(u == line[0].ravel(), self._height(u, x) + width, -np.inf)
             return height.reshape(line[0].shape), 0.0
 
         peak = find_mode(f, Frame.around(start, min(0.5, self.groups.p**-0.5)), 40, longest=3)
-        return Frame.around(np.vstack([peak.centre, last[:, None]]), np.abs(peak.root[0]))
+        return Frame.around(np.vstack([peak.centre, self.pooled[:, None]]), np.abs(peak.root[0]))
 
     def _mode(self, u: Array, x: Array) -> tuple[Array, Array]:
-        """For each u, the likeliest log shares, and the curvature of each tilted factor there."""
-        log_beta, x = (math.log(self.scale) + u)[:, None], x - np.logaddexp.reduce(x)
-        for _ in range(_SHARES_STEPS):
-            _, slope, bend = self.factors(log_beta + x, 3)
-            slope += self.shapes
-            # At the mode each slope is λp. In logs that equation is nearly linear.
-            excess, gain = np.log(slope) - x, slope / (slope - bend)
-            weights = np.exp(x) * gain
-            step = gain * (excess - ((weights * excess).sum(1) / weights.sum(1))[:, None])
-            x = x + np.clip(step, -2, 2)
-            x -= np.logaddexp.reduce(x, 1, keepdims=True)
-            if (np.square(step) * (slope - bend)).max() < _SHARES_SETTLED**2:
-                return x, slope - bend
-        raise Unsettled
+        return self.factors.mode(math.log(self.scale) + u, x, self.shapes, _SHARES_SETTLED)
 
     def _height(self, u: Array, x: Array) -> Array:
         """The log density of u and θ, with a row of log shares for each u."""
@@ -166,7 +154,7 @@ def _density_of_sum(
 ) -> tuple[float, float]:
     """The log of the convolution at 0, and its error. Each column has one factor's nodes."""
     # A further tilt leaves the value as it is, and brings the mean of the sum to 0.
-    for _ in range(_SHARES_STEPS):
+    for _ in range(_TILT_STEPS):
         top = heights.max(0)
         masses = np.exp(heights - top)
         masses /= (totals := masses.sum(0))

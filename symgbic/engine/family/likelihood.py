@@ -65,7 +65,9 @@ def divergence(model: Model, start: Components, end: Components) -> Array:
     if close.any():
         origin, step = stack([*start, value])[:-1, close], delta[:, close]
         bends = [
-            (model.variance(origin + node * step) * step * step[:, None]).sum((0, 1))
+            _shares_bend(model, origin + node * step, step)
+            if model.dirichlet
+            else (model.variance(origin + node * step) * step * step[:, None]).sum((0, 1))
             for node in (_NODES + 1) / 2
         ]
         remainder = dot(_WEIGHTS * (1 - _NODES) / 4, bends)
@@ -73,6 +75,12 @@ def divergence(model: Model, start: Components, end: Components) -> Array:
         agrees = np.abs(remainder - value[close]) <= 200 * EPS * (size[close] + short)
         value[close] = np.where(agrees, remainder, value[close])
     return value
+
+
+def _shares_bend(model: Model, theta: Array, step: Array) -> Array:
+    """The variance of the step over the labels, which needs no matrix."""
+    mean = ((shares := model.mean(theta)) * step).sum(0)
+    return np.asarray((shares * (step - mean) ** 2).sum(0) + np.exp(model.A(theta)) * mean**2)
 
 
 def term_size(model: Model, totals: Array, theta: Array) -> Array:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from symgbic.engine.base import BLOCK, Array
+from symgbic.engine.base import BLOCK, Array, Undefined
 from symgbic.engine.numerics.chebyshev import chebyshev_points
 from symgbic.engine.numerics.gamma import log_rising
 
@@ -11,6 +11,7 @@ from symgbic.engine.numerics.gamma import log_rising
 _PANEL_KNOTS = 18
 #: The panels reach so far to each side of log a = 0.
 _PANEL_REACH = 160
+_MODE_STEPS = 60
 
 
 def by_label(totals: Array) -> Array:
@@ -24,8 +25,9 @@ class LabelFactors:
     A panel is fitted when first needed. After that, the cost does not follow the number of groups.
     """
 
-    def __init__(self, counts: Array, copies: Array) -> None:
-        """`counts` has a row for each label, and a positive entry in each row."""
+    def __init__(self, totals: Array, copies: Array) -> None:
+        if not (counts := by_label(totals)).any(1).all():
+            raise Undefined("a label never occurs, so its α would be 0")
         self.labels, (label, group) = np.arange(len(counts)), np.nonzero(counts)
         self.values, index = np.unique(counts[label, group], return_inverse=True)
         pairs, pair = np.unique(label * len(self.values) + index, return_inverse=True)
@@ -53,6 +55,31 @@ class LabelFactors:
                 total *= x
                 total += row[cells]
         return sums
+
+    def mode(self, log_beta: Array, x: Array, shapes: Array, settled: float) -> tuple[Array, Array]:
+        """A row for each β: the log shares that maximise the likelihood times Π share^shape, and
+        the curvature in each. Newton's method goes from x until its step is `settled` standard
+        deviations; if it never is, they are NaN.
+        """
+        x = x - np.logaddexp.reduce(x)
+        for _ in range(_MODE_STEPS):
+            _, slope, bend = self(log_beta[:, None] + x, 3)
+            curvature = (slope := slope + shapes) - bend
+            # At the mode the slopes are in proportion to the shares. In logs that is nearly linear.
+            excess, gain = np.log(slope) - x, slope / curvature
+            weights = np.exp(x) * gain
+            step = gain * (excess - ((weights * excess).sum(1) / weights.sum(1))[:, None])
+            x = x + np.clip(step, -2, 2)
+            x -= np.logaddexp.reduce(x, 1, keepdims=True)
+            if (done := (np.square(step) * curvature).max(1) < settled**2).all():
+                break
+        return np.where(done[:, None], x, np.nan), curvature
+
+    def likeliest(self, log_beta: Array) -> list[Array]:
+        """The (α, β) that maximise the likelihood at each β."""
+        flat, none = log_beta.ravel(), np.zeros(len(self.labels))
+        alpha = np.exp(flat + self.mode(flat, none, none, 1e-4)[0].T[:-1])
+        return [*alpha.reshape(-1, *log_beta.shape), np.exp(log_beta)]
 
     def _fit(self, panel: int) -> None:
         x, count = chebyshev_points(_PANEL_KNOTS)[0], len(self.labels)

@@ -11,6 +11,8 @@ from symgbic.engine.family.newton import invert_mean
 from symgbic.engine.integrate.integral import Frame
 from symgbic.engine.integrate.mode import find_mode, polish_mode
 from symgbic.engine.marginals.choice import marginals_near
+from symgbic.engine.marginals.labels import LabelFactors
+from symgbic.engine.numerics.condense import distinct_columns
 from symgbic.engine.numerics.region import Region
 
 #: How far a shared unknown is followed from its posterior mode, on the log scale.
@@ -58,7 +60,12 @@ def _profile(groups: Groups) -> tuple[Array | None, float]:
     # Beyond these the prior is flat, or a point, as far as the data can tell.
     least, most = np.log(np.array([1e-12 * groups.r.max(), 1e3 * groups.sum(groups.r)]))
 
+    if model.dirichlet and model.k > 2:
+        factors = LabelFactors(*distinct_columns(groups.totals, groups.copies))
+
     def hyper_at(u: Any) -> list[Any]:
+        if model.dirichlet and model.k > 2:
+            return factors.likeliest(np.clip(u[0], least - 3, most + 3))
         beta, centre = np.exp(u[0]), model.domain.from_line(u[1:])[0]
         return [*(beta * mean for mean in model.mean(centre)), beta]
 
@@ -68,6 +75,8 @@ def _profile(groups: Groups) -> tuple[Array | None, float]:
 
     path = ridge_path(groups, estimate)
     line = model.domain.to_line(invert_mean(model, path[:-1] / path[-1]))
+    if model.dirichlet and model.k > 2:
+        line = []  # The best shares follow from β, so the search is over that alone.
     start = Frame.around(stack([np.log(path[-1]), *line]), min(1.0, 2 / groups.p**0.5))
     peaks = find_mode(log_likelihood, start, steps=40)
     best = [peaks.height.argmax()]

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import Array
+from symgbic.engine.base import BLOCK, Array
+from symgbic.engine.integrate.dirichlet import log_dirichlet
+from symgbic.engine.marginals.labels import by_label
 from symgbic.engine.posterior.draws import Draws
 from symgbic.engine.posterior.mixture import Mixture
 from symgbic.engine.posterior.shrunken import Stratum
@@ -67,6 +69,8 @@ def draw_y(response: Response, hyper: Array, levels: Array) -> Array:
         for some in conjugates(response, hyper).on_panels(levels, False):
             theta[:, some.members] = some.quantiles
         return y_at(response, theta)
+    if response.model.dirichlet and response.model.k > 2:
+        return y_at(response, _draw_log_odds(by_label(hyper), levels))
     for seed in range(min(POINT_SETS, len(levels))):
         part = np.arange(seed, len(levels), POINT_SETS)
         for some in conjugates(response, hyper[:, part]).on_points(POINTS_POWER, seed):
@@ -74,6 +78,16 @@ def draw_y(response: Response, hyper: Array, levels: Array) -> Array:
             nodes = (below < levels[members, :, None]).sum(2)
             theta[:, members] = np.take_along_axis(some.theta, nodes[None], 2)
     return y_at(response, theta)
+
+
+def _draw_log_odds(shapes: Array, levels: Array) -> Array:
+    """Shares are drawn directly. The levels seed them, so that other levels give other draws."""
+    rng, parts = np.random.default_rng((levels[0] * 2**32).astype(int)), []
+    for some in np.array_split(shapes, shapes.size * levels.shape[1] // BLOCK + 1, axis=1):
+        own = np.repeat(some[:, :, None], levels.shape[1], 2)
+        logs = log_dirichlet(own, rng.random((2 * len(own), *own.shape[1:])), rng)
+        parts.append(logs[:-1] - logs[-1])
+    return np.concatenate(parts, 1)
 
 
 def joint_draws(strata: Sequence[Stratum], members: Array | None, levels: Array) -> Array:
