@@ -52,7 +52,7 @@ REFUSED = {
     "hexadecimal": ("h = 0x" + "f" * 5000, "too large"),
     "huge default": ("h = 1\nknown = { a = " + "9" * 400 + " }", "too large"),
     "huge dimension": ("h = 1\ndimension = " + "9" * 400, "too large"),
-    "dimension": ("h = 1\ndimension = 34", "from 1 to 33"),
+    "dimension": ("h = 1\ndimension = 201", "from 1 to 200"),
     "parameters": ('h = 1\npsi = "each(y^j, j, 1, 33)"', "limit is 32"),
     "long formula": ('h = "y' + " " * 2000 + '"', "longer than 2000"),
     "deep formula": (nested("sin(", "y", 61), "more than 60 deep"),

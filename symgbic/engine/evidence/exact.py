@@ -59,7 +59,7 @@ def exact_evidence(groups: Groups, prior: Hyperprior) -> Exact:
     if model.dirichlet and model.k > _MOST_SEARCHED:
         raise ConvergenceError(
             f"With more than {_MOST_SEARCHED + 1} labels, the exact evidence needs the half-cauchy "
-            "hyperprior and fewer than about 1e9 counts. Use that, or merge some labels."
+            "hyperprior and fewer than about 1e10 counts. Use that, or merge some labels."
         )
     estimate = moment_estimate(groups)
     for marginal in marginals_near(groups, estimate, rough=True):
