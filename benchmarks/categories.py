@@ -54,8 +54,8 @@ def _rows() -> Iterator[list[object]]:
         shares = rng.dirichlet(10 * labels * centre, groups) if differ else centre
         table = rng.multinomial(np.full(groups, 50 * labels), shares)
         module = symgbic.build("multinomial", d=labels)
-        times = race(partial(_exact, module, table), partial(by_hand, table))
-        yield compared((labels, groups, "differ" if differ else "alike"), *times, 2)
+        ours, theirs = race(partial(_exact, module, table), partial(by_hand, table))
+        yield compared((labels, groups, "differ" if differ else "alike"), ours, theirs, 2)
 
 
 def run() -> None:
