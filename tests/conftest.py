@@ -1,5 +1,7 @@
+import itertools
 import os
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -19,7 +21,13 @@ def pytest_addoption(parser):
 
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("--long"):
-        left_out = {item for item in items if item.get_closest_marker("long")}
+        left_out, counts = set(), defaultdict(itertools.count)
+        for item in items:
+            every = item.get_closest_marker("every")
+            if item.get_closest_marker("long") or (
+                every and next(counts[item.function]) % every.args[0]
+            ):
+                left_out.add(item)
         config.hook.pytest_deselected(items=list(left_out))
         items[:] = [item for item in items if item not in left_out]
 

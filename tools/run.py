@@ -50,6 +50,8 @@ def install(extra: str = "") -> None:
     print(f"Installing into {VENV}. This is done once.", file=sys.stderr, flush=True)
     options = ["--quiet", "--disable-pip-version-check", "--editable", target]
     subprocess.run([*pip_command(), "install", *options], stdout=sys.stderr, check=True)
+    # pip compiles all but an editable project, and Python may have been told not to.
+    subprocess.run([PYTHON, "-m", "compileall", "-q", ROOT / "symgbic"], stdout=sys.stderr)
     stamp.write_text(digest.hexdigest())
 
 
@@ -61,12 +63,12 @@ def main(arguments: list[str]) -> int:
     if sys.version_info < OLDEST:
         sys.exit(f"symgbic needs Python 3.15 or later, and this is {sys.version.split()[0]}.")
     if arguments[:1] == ["test"]:
-        install("test")
+        install("lint,test")
         # Each core already has a worker, so BLAS threads would only compete.
         os.environ.setdefault("OMP_NUM_THREADS", "1")
         return call("pytest", "-n", "auto", "--dist", "worksteal", *arguments[1:])
     if arguments == ["lint"]:
-        install("lint")
+        install("lint,test")
         layers = subprocess.call([PYTHON.with_stem("lint-imports"), "--no-cache"], cwd=ROOT)
         return max(abs(layers), *(abs(call(*linter)) for linter in LINTERS))
     install()

@@ -48,6 +48,7 @@ def assert_same(first, second):
 
 
 @pytest.mark.parametrize("name", sorted(CONTINUOUS - ONE_UNIT))
+@pytest.mark.every(2)
 def test_rescaling_y_leaves_the_bayes_factor(name):
     family = Family.from_file(FILES[name])
     random = np.random.default_rng(zlib.crc32(name.encode()))

@@ -8,11 +8,25 @@ import pytest
 import symgbic
 from symgbic.spec import catalogue
 from tests.cases import FILES, Case
+from tests.support import sliced
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
+SLOW_TO_DERIVE = {
+    "generalized_inverse_gaussian",
+    "left_truncated_gamma",
+    "normal_inverse_gaussian",
+    "aradhana",
+    "sujatha",
+    "truncated_normal",
+}
 
-@pytest.fixture(scope="module", params=FILES, ids=lambda path: path.stem)
+
+@pytest.fixture(
+    scope="module",
+    params=sliced(FILES, [x for x in FILES if x.stem not in SLOW_TO_DERIVE]),
+    ids=lambda path: path.stem,
+)
 def case(request):
     with np.errstate(all="ignore"):
         return Case(request.param)
@@ -110,6 +124,7 @@ def test_every_field_has_a_value_or_a_reason_by_default(case):
 
 @pytest.mark.parametrize("name", ["log_series", "zero_truncated_poisson", "zeta"])
 @pytest.mark.parametrize("last", [(2, 1, 1), (2, 3, 2)])
+@pytest.mark.every(4)
 def test_counts_that_are_nearly_all_the_least(name, last):
     """The hyperprior then reaches centres where α and β differ only by rounding."""
     case = Case(catalogue.locate(name))

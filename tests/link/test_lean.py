@@ -12,10 +12,11 @@ import symgbic
 from symgbic.loading import module_of
 from symgbic.spec import catalogue
 from tests.cases import Case
-from tests.support import refusal, run
+from tests.support import refusal, run, sliced
 
 #: The most lines for one parameter with closed forms. The manual has today's figures.
 LIMITS = {"kernels": 300, "gbic,laplace": 1300, "evidence": 2700, None: 8800}
+LARGEST = {"binomial", "nakagami", "negative_binomial", "normal", "poisson", "weibull"}
 Y, GROUP = np.array([3, 1, 0, 0, 5, 9, 2, 6]), np.repeat(list("abcd"), 2)
 
 
@@ -33,7 +34,7 @@ def closed_form_case(name):
     }
 
 
-@pytest.mark.parametrize("name", catalogue.names())
+@pytest.mark.parametrize("name", sliced(catalogue.names(), LARGEST))
 def test_size_and_answers(name):
     case, fixed = closed_form_case(name)
     for only, limit in LIMITS.items():

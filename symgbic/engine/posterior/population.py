@@ -78,9 +78,8 @@ class Population:
         response, model = self.response, self.response.model
         if model.columns > 1:
             raise Undefined("y has several columns")
-        low, high = response.ends
-        kind = "odds ratio" if model.discrete and (low, high) == (0, 1) else "ratio"
-        kind = kind if low >= 0 else "difference"
+        kind = "odds ratio" if model.discrete and tuple(response.ends) == (0, 1) else "ratio"
+        kind = kind if response.ends[0] >= 0 else "difference"
         scale = _SCALES[kind]
 
         def deviations(response: Response, hyper: Array) -> Array:

@@ -72,10 +72,12 @@ def integrate_unknowns(
     start: Array | None,
     cheap: bool,
     tolerance: float = 3e-7,
+    bounded: bool = True,
 ) -> SharedIntegral:
     """∫ exp(exact) against the priors. `rough` says where to look for the peak.
 
-    If `exact` is `cheap`, there can be nodes enough for a plateau that ends in a cliff.
+    If `exact` is `cheap`, there can be nodes enough for a plateau that ends in a cliff. If it is
+    `bounded` by `rough`, it is skipped where that is negligible.
     """
     priors = [quantity.prior for quantity in unknowns if quantity.prior is not None]
     d = len(priors)
@@ -104,7 +106,7 @@ def integrate_unknowns(
             weight = weight + sum(prior.log_density(v) for prior, v in zip(priors, x, strict=True))
             points = stack(x)
             hopeless = np.zeros(points.shape[1:], bool)
-            if likelihood is exact and not cheap:
+            if likelihood is exact and bounded and not cheap:
                 # Where even the greatest likelihood is negligible, the exact one is the costliest.
                 bound = guide(u, ONE_MEMBER)[0]
                 hopeless = np.isfinite(bound) & (bound < floor)

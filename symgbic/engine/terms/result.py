@@ -112,7 +112,9 @@ class TermsEvidence(ConjugateEvidence):
 
         if not self.groups.unknowns:
             return TermModel([pilot_at(())], np.ones(1), *exact(()))
-        found = integrate_unknowns(self.groups.unknowns, exact, rough, None, False, PILOT_TOLERANCE)
+        found = integrate_unknowns(
+            self.groups.unknowns, exact, rough, None, False, PILOT_TOLERANCE, free
+        )
         points = stack(found.region.from_line(found.nodes)[0]).T.tolist()
         each = [pilot_at(tuple(point)) for point in points]
         return TermModel(each, found.shares, found.value, found.error, found)
