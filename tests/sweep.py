@@ -27,8 +27,7 @@ def draw(case, p, spread, rng):
     while True:
         samples = _draw(case, p, spread, rng)
         psi = case.book.psi(np.hstack(samples))
-        varied = np.linalg.matrix_rank(psi - psi[:, :1]) == case.k
-        if varied or not case.book.family.discrete:
+        if not case.book.family.discrete or np.linalg.matrix_rank(psi - psi[:, :1]) == case.k:
             return samples
 
 
