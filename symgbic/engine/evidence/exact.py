@@ -28,6 +28,8 @@ from symgbic.engine.priors.half_cauchy import AtNull, HalfCauchy
 _WORST = 0.5
 #: The most parameters, and groups, that go slice by slice: by quadrature, and with a closed form.
 _MOST_SLICED, _MOST_SLICED_GROUPS = (3, 4), (300, 3000)
+#: With three parameters by quadrature, a group's nodes cost so much that only these few go so.
+_FEW_SLICED_GROUPS = 8
 #: The most parameters for the general rule, whose search takes memory as their fourth power.
 _MOST_SEARCHED = 32
 #: Each peak's integral, and the chart that it lies on.
@@ -114,10 +116,11 @@ def _slice_by_slice(groups: Groups, prior: Hyperprior) -> Exact | None:
     ):
         return None
     tolerance = 2.5e-7 if model.k < 3 else 3e-4
+    most = _MOST_SLICED_GROUPS[closed] if closed or model.k < 3 else _FEW_SLICED_GROUPS
     if model.dirichlet and model.k > 2:
         # Digits cost little here.
         rule: OverSpread = OverShares(groups, prior, tolerance / 10)
-    elif model.k > _MOST_SLICED[closed] or len(groups) > _MOST_SLICED_GROUPS[closed]:
+    elif model.k > _MOST_SLICED[closed] or len(groups) > most:
         return None
     else:
         rule = OverSpread(groups, prior, tolerance)

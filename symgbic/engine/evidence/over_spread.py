@@ -45,7 +45,7 @@ _SEARCH_TOLERANCE = 1e-3
 #: The share of a step that stands for τ = 0 in the prior, whose density is flat there.
 _ZERO = 1e-6
 #: Past any of these limits the general rule is left to try.
-_STEPS_TRIED, _MOST_SLICES, _SLICE_PASSES, _MOST_SLICE_NODES = 3, 150, 5, 30_000
+_STEPS_TRIED, _MOST_SLICES, _SLICE_PASSES, _MOST_SLICE_NODES = 3, 600, 5, 30_000
 #: With two peaks possible, slices this many nats below the total are visited at steps of at least
 #: the second number.
 _VALLEY_DEPTH, _VALLEY_STRIDE = 25.0, 0.3
