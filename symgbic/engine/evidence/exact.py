@@ -27,9 +27,7 @@ from symgbic.engine.priors.half_cauchy import AtNull, HalfCauchy
 #: The largest error that is reported with a value, when many dimensions limit the accuracy.
 _WORST = 0.5
 #: The most parameters, and groups, that go slice by slice: by quadrature, and with a closed form.
-_MOST_SLICED, _MOST_SLICED_GROUPS = (3, 4), (300, 3000)
-#: With three parameters by quadrature, a group's nodes cost so much that only these few go so.
-_FEW_SLICED_GROUPS = 8
+_MOST_SLICED, _MOST_SLICED_GROUPS = (2, 4), (300, 3000)
 #: The most parameters for the general rule, whose search takes memory as their fourth power.
 _MOST_SEARCHED = 32
 #: Each peak's integral, and the chart that it lies on.
@@ -116,11 +114,10 @@ def _slice_by_slice(groups: Groups, prior: Hyperprior) -> Exact | None:
     ):
         return None
     tolerance = 2.5e-7 if model.k < 3 else 3e-4
-    most = _MOST_SLICED_GROUPS[closed] if closed or model.k < 3 else _FEW_SLICED_GROUPS
     if model.dirichlet and model.k > 2:
         # Digits cost little here.
         rule: OverSpread = OverShares(groups, prior, tolerance / 10)
-    elif model.k > _MOST_SLICED[closed] or len(groups) > most:
+    elif model.k > _MOST_SLICED[closed] or len(groups) > _MOST_SLICED_GROUPS[closed]:
         return None
     else:
         rule = OverSpread(groups, prior, tolerance)
