@@ -45,11 +45,12 @@ def within_limits(task: str, source: Source, *arguments: Any) -> Any:
 
     `search` says whether to look for closed forms. It is False on a second try, after a limit.
     """
+    label = f"Deriving {source.label[-50:]}"
     if source.label in catalogue.names() and source == Source.of(source.label):
         # These are known to finish, and their results must not depend on the machine's speed.
-        with _IN_PROCESS, counting_seconds(f"Deriving {source.label[-50:]}"):
+        with _IN_PROCESS, counting_seconds(label):
             return pkgutil.resolve_name(task)(source, True, *arguments)
-    with counting_seconds(f"Deriving {source.label[-50:]}"):
+    with counting_seconds(label):
         try:
             return _in_child(task, source, True, *arguments)
         except _OverLimit as limit:
