@@ -1,33 +1,28 @@
-"""Commands that measure how accurate a family's module is, and how accurate GBIC will be."""
+"""Commands about a family's mathematics, and how accurate GBIC will be."""
 
 from pathlib import Path
 from typing import Any
 
 import click
 
-from symgbic.api import verify_source
 from symgbic.cli.family import fix_option
-from symgbic.cli.options import format_option, set_option, shown
+from symgbic.cli.options import as_json, format_option, set_option, shown
 from symgbic.document import canvas
 from symgbic.source import Source
 from symgbic.study.settings import Settings, constants, fix_constants, resolved
+lazy from symgbic.limits import within_limits
 lazy from symgbic.planning.plan import plan_source
-lazy from symgbic.report.verification import VerificationReport
 
 
 @click.command()
 @click.argument("family")
 @fix_option
-@format_option()
-def verify(family: str, settings: Settings, style: str) -> None:
-    """Measure the module of FAMILY against mpmath and quadrature, and show the worst errors."""
-    result = verify_source(fix_constants(Source.of(family), settings, every=True))
-    click.echo(shown(VerificationReport(result), style))
-    if wrong := [row["kernel"] for row in result["kernels"] if row["status"] == "wrong"]:
-        raise click.ClickException(
-            f"Do not rely on {', '.join(wrong)} near the points shown. "
-            "Writing A in a form that does not cancel, or stating the domain, may cure it."
-        )
+@format_option("markdown", "latex", "html")
+def derive(family: str, settings: Settings, style: str) -> None:
+    """Show the mathematics of FAMILY, a catalogue name or a family file."""
+    source = fix_constants(Source.of(family), settings, every=True)
+    report = within_limits("symgbic.compiler:describe_source", source, style)
+    click.echo(as_json(report) if style == "json" else report)
 
 
 @click.command()

@@ -1,17 +1,18 @@
-"""Commands about a family alone."""
+"""Commands that list the families, and write and measure their modules."""
 
 from pathlib import Path
 
 import click
 
 from symgbic import cache
-from symgbic.cli.options import as_json, format_option, set_option
+from symgbic.api import verify_source
+from symgbic.cli.options import as_json, format_option, set_option, shown
 from symgbic.link.stamp import check_destination, write_module
 from symgbic.link.verbs import verbs_of
 from symgbic.source import Source
 from symgbic.spec import catalogue
 from symgbic.study.settings import Settings, fix_constants
-lazy from symgbic.limits import within_limits
+lazy from symgbic.report.verification import VerificationReport
 
 fix_option = set_option("NAME=NUMBER", "Build a known quantity's value into the family.")
 
@@ -32,17 +33,6 @@ def families(style: str) -> None:
 
 @click.command()
 @click.argument("family")
-@fix_option
-@format_option("markdown", "latex", "html")
-def derive(family: str, settings: Settings, style: str) -> None:
-    """Show the mathematics of FAMILY, a catalogue name or a family file."""
-    source = fix_constants(Source.of(family), settings, every=True)
-    report = within_limits("symgbic.compiler:describe_source", source, style)
-    click.echo(as_json(report) if style == "json" else report)
-
-
-@click.command()
-@click.argument("family")
 @click.option("-o", "--output", type=Path, help="The module to write; by default, standard output.")
 @click.option(
     "--only",
@@ -59,3 +49,18 @@ def generate(family: str, output: Path | None, only: str | None, settings: Setti
     check_destination(output)
     write_module(output, cache.module_text(source, verbs_of(only)))
     click.echo(f"Wrote {output}. It needs only NumPy and SciPy.", err=True)
+
+
+@click.command()
+@click.argument("family")
+@fix_option
+@format_option()
+def verify(family: str, settings: Settings, style: str) -> None:
+    """Measure the module of FAMILY against mpmath and quadrature, and show the worst errors."""
+    result = verify_source(fix_constants(Source.of(family), settings, every=True))
+    click.echo(shown(VerificationReport(result), style))
+    if wrong := [row["kernel"] for row in result["kernels"] if row["status"] == "wrong"]:
+        raise click.ClickException(
+            f"Do not rely on {', '.join(wrong)} near the points shown. "
+            "Writing A in a form that does not cancel, or stating the domain, may cure it."
+        )

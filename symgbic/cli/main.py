@@ -7,8 +7,8 @@ import warnings
 
 import click
 
-from symgbic.cli.accuracy import plan, verify
-from symgbic.cli.family import derive, families, generate
+from symgbic.cli.accuracy import derive, plan
+from symgbic.cli.family import families, generate, verify
 from symgbic.cli.grouped import check, compare, evidence, posterior
 from symgbic.cli.regressors import ebic, regress, screen, select
 from symgbic.interrupts import ending_on_signals
