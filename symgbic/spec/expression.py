@@ -12,6 +12,7 @@ from sympy.printing.str import StrPrinter
 from symgbic.engine.base import InputError
 from symgbic.engine.formulas.parsing import check_names, comparisons, parse_formula
 from symgbic.spec.indexed import written_out
+from symgbic.symbolic.functions import Summation
 
 #: Text, a number or a SymPy expression.
 Formula = Any
@@ -28,6 +29,7 @@ FUNCTIONS: dict[str, tuple[Callable[..., sp.Expr], int]] = {
     },
     **{name: (getattr(sp, name), 2) for name in ("binomial", "beta", "besseli", "besselk")},
     "abs": (sp.Abs, 1),
+    "floor": (sp.floor, 1),
     "lambertw": (sp.LambertW, 1),
     "log1p": (lambda x: sp.log(1 + x), 1),
     "expm1": (lambda x: sp.exp(x) - 1, 1),
@@ -90,8 +92,10 @@ def expression(formula: Formula, scope: Scope, where: str, dimension: int | None
     if len(items) != 1 or isinstance(formula, list | tuple):
         raise InputError(f"{where} must be a formula in quotes, not the list {formula!r}.")
     expr = _Reader(scope, where).read(items[0])
-    if expr.has(sp.oo, -sp.oo):
-        raise InputError(f"{where} holds an infinity. Use oo only as a bound in an inequality.")
+    if expr.replace(Summation, lambda term, *_: term).has(sp.oo, -sp.oo):
+        raise InputError(
+            f"{where} holds an infinity. Use oo only as a bound in an inequality or a sum."
+        )
     return expr
 
 
@@ -154,7 +158,8 @@ class _Reader:
         self.where = where
 
     def read(self, tree: ast.expr) -> sp.Expr:
-        check_names(tree, self.names, FUNCTIONS, self.where)
+        indices = [name for node in ast.walk(tree) if (name := _index_of(node))]
+        check_names(tree, [*self.names, *indices], [*FUNCTIONS, "sum", "prod"], self.where)
         # SymPy turns tan(π/2 − x) into a function that is not on the whitelist.
         return self._value(tree).replace(sp.cot, lambda x: sp.cos(x) / sp.sin(x))
 
@@ -177,6 +182,8 @@ class _Reader:
                     raise InputError(f"{self.where} has a number that is too large. Rescale it.")
                 return exact(number)
             case ast.Name(id=name):
+                if name not in self.names:
+                    raise self._refusal(node, "is used outside its sum")
                 return self.names[name]
             case ast.UnaryOp() | ast.BinOp(op=ast.Mult() | ast.Div()):
                 return sp.Mul(*self._factors(node))
@@ -186,9 +193,24 @@ class _Reader:
                 return self._value(node.left) - self._value(node.right)
             case ast.BinOp(op=ast.Pow()):
                 return self._power(node, self._value(node.left), self._value(node.right))
+            case ast.Call(func=ast.Name(id="sum" | "prod" as name)):
+                return self._fold(node, name)
             case ast.Call(func=ast.Name(id=name)):
                 return self._call(node, name, [self._value(each) for each in node.args])
         raise self._refusal(node, "is not arithmetic")
+
+    def _fold(self, node: ast.Call, name: str) -> sp.Expr:
+        """A product is the exponential of a sum. Textbooks often reuse y as the index."""
+        letter = _index_of(node)
+        if letter is None or (letter in self.names and letter != "y"):
+            raise self._refusal(node, "needs a term, a new index and its first and last values")
+        index = sp.Symbol(letter, integer=True)
+        term = _Reader(self.names | {letter: index}, self.where)._value(node.args[0])
+        first, last = map(self._value, node.args[2:])
+        if first == sp.oo or last == -sp.oo:
+            raise self._refusal(node, "runs backwards")
+        total = Summation(term if name == "sum" else sp.log(term), (index, first, last))
+        return total if name == "sum" else sp.exp(total)
 
     def _factors(self, node: ast.expr) -> list[sp.Expr]:
         """A product is formed at once: by pairs, SymPy would multiply 2*(a + b)*c out."""
@@ -229,6 +251,13 @@ class _Reader:
         return InputError(f"{self.where} has {ast.unparse(node)}, which {fault}. Rewrite it.")
 
 
+def _index_of(node: ast.AST) -> str | None:
+    match node:
+        case ast.Call(func=ast.Name(id="sum" | "prod"), args=[_, ast.Name(id=index), _, _]):
+            return index
+    return None
+
+
 def _depth(expr: sp.Basic) -> int:
     return int(expr.is_Function or expr.is_Pow) + max(map(_depth, expr.args), default=0)
 
@@ -249,6 +278,12 @@ class _Printer(StrPrinter):  # type: ignore[misc]
 
     def _print_Abs(self, expr: sp.Expr) -> str:
         return f"abs({self._print(expr.args[0])})"
+
+    def _print_Sum(self, expr: sp.Sum) -> str:
+        text: str = self._print(expr.function)
+        for limit in expr.limits:
+            text = f"sum({text}, {self.stringify(limit, ', ')})"
+        return text
 
     def _print_LambertW(self, expr: sp.Expr) -> str:
         return f"lambertw({self.stringify(expr.args, ', ')})"

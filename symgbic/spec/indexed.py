@@ -20,7 +20,10 @@ Indices = Mapping[str, int]
 
 
 def written_out(tree: ast.expr, dimension: int | None, where: str) -> list[ast.expr]:
-    """The items of a list, with y[j] as y1, y2, ... and no sum, prod, each or d left."""
+    """The items of a list, with y[j] as y1, y2, ... and no each or d left.
+
+    A sum or a product is left only where its bounds are not small whole numbers.
+    """
     return _Writer(where).items(tree, {} if dimension is None else {"d": dimension})
 
 
@@ -44,7 +47,7 @@ class _Writer:
                 return ast.Constant(bound[name])
             case ast.Subscript(value=ast.Name(id=stem)):
                 return ast.Name(f"{stem}{self._index(node.slice, bound)}")
-            case ast.Call(func=ast.Name(id=name)) if name in _FOLDS:
+            case ast.Call(func=ast.Name(id=name)) if name in _FOLDS and self._fits(node, bound):
                 join, empty = _FOLDS[name]
                 terms = [self._one(node.args[0], step) for step in self._steps(node, bound)]
                 return functools.reduce(
@@ -63,6 +66,17 @@ class _Writer:
                 rights = [self._one(each, bound) for each in node.comparators]
                 return ast.Compare(self._one(node.left, bound), node.ops, rights)
         return node
+
+    def _fits(self, call: ast.Call, bound: Indices) -> bool:
+        """Whether a sum is to be written out. One over y[j] must be."""
+        if any(isinstance(node, ast.Subscript) for node in ast.walk(call)):
+            return True
+        try:
+            for end in call.args[2:]:
+                self._index(end, bound)
+        except InputError:
+            return False
+        return True
 
     def _steps(self, call: ast.Call, bound: Indices) -> list[Indices]:
         match call.args:

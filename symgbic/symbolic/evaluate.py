@@ -12,7 +12,7 @@ import sympy as sp
 from mpmath import inf, mp, mpf, nan
 
 from symgbic.engine.base import InputError
-from symgbic.symbolic import precise
+from symgbic.symbolic import precise, sums
 
 Real = precise.Real
 Function = Callable[..., Real]
@@ -24,6 +24,7 @@ _Node = Callable[[Sequence[Real]], Real]
 BITS = 192
 _MAX_EXPONENT = mpf(2) ** 200
 _MAX_ARGUMENT = mpf(2) ** 1100
+_SUMS_KEPT = 256
 
 
 def numeric(expr: sp.Expr, *symbols: sp.Symbol) -> Function:
@@ -54,12 +55,30 @@ def is_stable(f: Function, x: Real) -> bool:
 def _compile(expr: sp.Expr, symbols: Sequence[sp.Symbol]) -> _Node:
     if expr.is_Symbol:
         return operator.itemgetter(symbols.index(expr))
+    if isinstance(expr, sp.Sum):
+        return _summation(expr, symbols)
     if expr.is_Atom:
         at_precision = functools.cache(functools.partial(_atom, expr))
         return lambda _: at_precision(mp.prec)
     operation, operands = _operation(expr)
     nodes = [_compile(operand, symbols) for operand in operands]
     return lambda values: operation(*[node(values) for node in nodes])
+
+
+def _summation(expr: sp.Sum, symbols: Sequence[sp.Symbol]) -> _Node:
+    """SymPy holds a sum of sums as one, with the outermost index last."""
+    *inner, (index, *ends) = expr.limits
+    used = list(expr.free_symbols)
+    term = _compile(sp.Sum(expr.function, *inner) if inner else expr.function, [index, *used])
+    low, high = (_compile(end, used) for end in ends)
+    places = [symbols.index(symbol) for symbol in used]
+
+    # A density's normalising sum is asked for again at each y.
+    @functools.lru_cache(maxsize=_SUMS_KEPT)
+    def total(bits: int, *values: Real) -> Real:
+        return sums.total(lambda j: term([j, *values]), low(values), high(values))
+
+    return lambda values: total(mp.prec, *(values[place] for place in places))
 
 
 def _atom(number: sp.Expr, bits: int) -> Real:

@@ -5,6 +5,8 @@ from collections.abc import Collection
 import mpmath
 import sympy as sp
 
+from symgbic.symbolic.evaluate import value_of
+
 #: Past this, SymPy's exact log((n − 1)!) is longer than loggamma(n).
 _SMALL_FACTORIAL = 10
 
@@ -38,6 +40,22 @@ class ZetaDerivative(sp.Function):  # type: ignore[misc]
 
     def fdiff(self, argindex: int = 2) -> sp.Expr:
         return ZetaDerivative(self.args[0] + 1, self.args[1])
+
+
+class Summation(sp.Sum):  # type: ignore[misc]
+    """A sum that SymPy leaves alone: its own evaluation of one may not end, or end wrongly."""
+
+    def doit(self, **hints: bool) -> sp.Expr:
+        return self
+
+    def _eval_is_extended_real(self) -> bool:
+        return True
+
+    def _eval_evalf(self, prec: int) -> sp.Expr | None:
+        if self.free_symbols:
+            return None
+        with mpmath.workprec(prec):
+            return sp.Expr._from_mpmath(value_of(self), prec)
 
 
 def derivative(expr: sp.Expr, x: sp.Symbol) -> sp.Expr:
@@ -103,9 +121,10 @@ def without_abs(expr: sp.Expr, facts: Collection[sp.Expr]) -> sp.Expr:
 
 
 def positive_parts(expr: sp.Expr) -> set[sp.Expr]:
-    """Whatever is under a log, a root or a gamma function."""
+    """Whatever is under a log, a root or a gamma function, and holds no index of a sum."""
     parts = {power.base for power in expr.atoms(sp.Pow) if not power.exp.is_integer}
-    return parts | {x for f in expr.atoms(sp.log, sp.gamma, sp.loggamma, sp.beta) for x in f.args}
+    parts |= {x for f in expr.atoms(sp.log, sp.gamma, sp.loggamma, sp.beta) for x in f.args}
+    return {part for part in parts if part.free_symbols <= expr.free_symbols}
 
 
 def is_nonnegative(expr: sp.Expr, facts: Collection[sp.Expr]) -> bool:

@@ -37,6 +37,8 @@ def zeros(expr: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
 def singular_points(expr: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
     """The poles, branch points and kinks, in order."""
     parts = sp.ordered(part for part in expr.atoms(*_MAY_BE_SINGULAR) if part.has(x))
+    # A part that holds the index of a sum has no value of its own.
+    parts = (part for part in parts if part.free_symbols <= expr.free_symbols)
     return in_order(z for part in parts for u in singular_arguments(part) for z in zeros(u, x))
 
 
