@@ -1,0 +1,117 @@
+"""An A that has no formula: it and its derivatives are minus the cumulants of ψ, for each size."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from functools import cache, cached_property, partial
+
+import numpy as np
+
+from symgbic.engine.base import EPS, Array, stack
+from symgbic.engine.numerics.panels import Panels, SupportPart, find_atoms, first_panels
+from symgbic.engine.numerics.region import Region
+from symgbic.engine.numerics.tiles import Tiles
+
+#: So many θ at a time keep the rules' arrays, and then the tables', in the processor's cache.
+_RULES_AT_ONCE, _LOOKUPS_AT_ONCE = 256, 1 << 14
+#: Where the formulas overflow with the log total above this, the total itself is beyond floats.
+_OVERFLOWING = 1e280
+#: Relative errors from rounding at which a peak is sharp, and at which its shape is lost.
+_SHARP_PEAK, _SHAPELESS = 1e-10, 1e-2
+#: The log totals to which a sharp peak is flattened. Rounding spares them, and five fix a quartic.
+_FLATTENED = 200.0 * 2.0 ** np.arange(5)
+
+
+class ComputedA:
+    """A = −log(the total of h exp(ψ·θ) over the parts of the support) / size."""
+
+    def __init__(self, parts: Sequence[SupportPart], size: float, domain: Region) -> None:
+        self.parts, self.size, self.domain = parts, size, domain
+        self._table = cache(self._new_table)
+
+    def derivative(self, order: int, *theta: Array) -> Array:
+        """With several parameters, the distinct entries lie along a first axis."""
+        values = self._looked_up(order, theta)[0] / -self.size
+        return values if order and len(theta) > 1 else values[0]
+
+    def error(self, *theta: Array) -> Array:
+        """That of A itself."""
+        return self._looked_up(0, theta)[1, 0] / self.size
+
+    @np.errstate(all="ignore")
+    def _looked_up(self, order: int, theta: Sequence[Array]) -> Array:
+        points, table = stack(theta), self._table(order)
+        flat = points.reshape(len(points), -1)
+        found = np.empty((2, table.count, flat.shape[1]))
+        for first in range(0, flat.shape[1], _LOOKUPS_AT_ONCE):
+            block = slice(first, first + _LOOKUPS_AT_ONCE)
+            found[..., block] = table(flat[:, block])
+        return found.reshape(2, table.count, *points.shape[1:])
+
+    @cached_property
+    def _first_panels(self) -> Panels:
+        return first_panels(self.parts)
+
+    def _new_table(self, order: int) -> Tiles:
+        count = math.comb(len(self.domain.order) + order - 1, order)
+        return Tiles(partial(self.cumulants, order), count, self.domain)
+
+    @np.errstate(all="ignore")
+    def cumulants(self, order: int, theta: Array) -> tuple[Array, Array]:
+        """Those of one order at each column, with no table, and their errors."""
+        values, errors, log_total, noise = self._heated(order, theta, np.ones(theta.shape[1]))
+        sharp = (noise > _SHARP_PEAK) & (noise < np.inf) & (np.abs(log_total) > 2 * _FLATTENED[-1])
+        if order and sharp.any():
+            found, error = self._cooled(order, theta[:, sharp], np.abs(log_total[sharp]))
+            # Flattening misleads where the peak is at an end, or narrower than a whole number.
+            better = (error < errors[:, sharp]) & (abs(found - values[:, sharp]) < errors[:, sharp])
+            better |= noise[sharp] > _SHAPELESS
+            values[:, sharp] = np.where(better, found, values[:, sharp])
+            errors[:, sharp] = np.where(better, error, errors[:, sharp])
+        lost = ~(noise < np.inf)
+        values[:, lost] *= np.where(log_total[lost] > _OVERFLOWING, np.inf, np.nan)
+        return values, errors
+
+    def _cooled(self, order: int, theta: Array, log_total: Array) -> tuple[Array, Array]:
+        """By Laplace's expansion the heated cumulants are a series in the heat, taken here at 1."""
+        heat = log_total / _FLATTENED[:, None]
+        found = self._heated(order, np.tile(theta, len(heat)), heat.ravel())
+        values, errors = (each.reshape(len(each), *heat.shape).swapaxes(0, 1) for each in found[:2])
+        for gap in range(1, len(heat)):  # Neville's scheme.
+            share = ((heat[:-gap] - 1) / (heat[:-gap] - heat[gap:]))[:, None]
+            step = (share - 1) * (values[1:] - values[:-1])
+            values, errors = values[1:] + step, share * errors[1:] + abs(share - 1) * errors[:-1]
+        return values[0], errors[0] + abs(step[0])
+
+    def _heated(self, order: int, theta: Array, heat: Array) -> list[Array]:
+        """heat × the cumulants of ψ / heat under the density to the power 1 / heat.
+
+        Then come their errors, the log total and the relative error of the density's shape.
+        """
+        blocks = range(_RULES_AT_ONCE, len(heat), _RULES_AT_ONCE)
+        pairs = zip(np.split(theta, blocks, 1), np.split(heat, blocks), strict=True)
+        found = (self._block(order, *pair) for pair in pairs)
+        return [np.concatenate(each, -1) for each in zip(*found, strict=True)]
+
+    def _block(self, order: int, theta: Array, heat: Array) -> tuple[Array, ...]:
+        atoms = find_atoms(self._first_panels, theta, heat, order + order % 2)
+        total, noise = atoms.log_total, atoms.error
+        if not order:
+            return total[None], noise[None] + EPS * np.abs(total), total, noise
+        psi = atoms.psi / heat[atoms.owner, None]
+        mean = np.array([*map(atoms.mean, psi)])
+        centred = psi - mean[:, atoms.owner, None]
+
+        @cache
+        def moment(*index: int) -> Array:
+            return atoms.mean(centred[list(index)].prod(0))
+
+        values, errors = [], []
+        for index in itertools.combinations_with_replacement(range(len(theta)), order):
+            value = moment(*index) if order > 1 else mean[index]
+            if order == 4:
+                a, b, c, d = index
+                value = value - sum(moment(a, i) * moment(j, m) for i, j, m in [(b, c, d), (c, b, d), (d, b, c)])
+            values.append(value)
+            errors.append(noise * atoms.mean(np.abs(centred[list(index)].prod(0))) + EPS * abs(value))
+        return heat * np.array(values), heat * np.array(errors), total, noise
