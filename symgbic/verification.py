@@ -38,7 +38,7 @@ _PLACES = (0.43, -0.57, 2.3, -1.9)
 #: that a prior too sharp for the grid has no weight.
 _GROUPS, _STANDARD_ERROR = np.linspace(-0.7, 0.9, 12), 0.15
 
-_Row = dict[str, Any]
+Row = dict[str, Any]
 
 
 def measure(source: Source, search: bool) -> dict[str, Any]:
@@ -70,7 +70,7 @@ def measure(source: Source, search: bool) -> dict[str, Any]:
     }
 
 
-def _row(kernel: str, error: float, at: Any, points: int, target: float = _TARGET) -> _Row:
+def error_row(kernel: str, error: float, at: Any, points: int, target: float = _TARGET) -> Row:
     """An error that is infinite, as when the kernel gave NaN, is None."""
     status = "ok" if error <= target else "above target" if error <= _WRONG else "wrong"
     return {
@@ -83,22 +83,22 @@ def _row(kernel: str, error: float, at: Any, points: int, target: float = _TARGE
     }
 
 
-def _derivatives(module: ModuleType, derivation: Derivation, truth: Reference) -> Iterator[_Row]:
+def _derivatives(module: ModuleType, derivation: Derivation, truth: Reference) -> Iterator[Row]:
     family, model = derivation.family, module.MODEL
     points = scattered(model.domain, 60 if family.k < 9 else 12)
     for order, kernel in enumerate(model.derivatives[:4]):
         name = "A" + "'" * order
         if family.k > 1:
-            yield _row(
+            yield error_row(
                 name, *worst_entry(truth, kernel, order, model.domain, points), len(points.T)
             )
         else:
             (theta,), (domain,) = family.theta, derivation.domain
             found = worst_error(family.A, theta, domain, kernel, order, floor=order == 0)
-            yield _row(name, found.error, found.at, found.points)
+            yield error_row(name, found.error, found.at, found.points)
 
 
-def _mle(module: ModuleType, truth: Reference, means: Array) -> _Row:
+def _mle(module: ModuleType, truth: Reference, means: Array) -> Row:
     """How far the mean at θ̂ is from the one given, relative to what rounding both would move."""
     model, errors = module.MODEL, []
     for mean in means:
@@ -110,10 +110,10 @@ def _mle(module: ModuleType, truth: Reference, means: Array) -> _Row:
         residual = [float(truth.entry(theta, (j,)) + mean[j]) for j in range(model.k)]
         scale = np.abs(mean) + np.abs(model.variance(theta[:, None])[..., 0]) @ np.abs(theta)
         errors.append(np.max(np.abs(residual) / scale))
-    return _worst("mle", errors, means, _TARGET)
+    return worst_row("mle", errors, means, _TARGET)
 
 
-def _log_C(module: ModuleType, derivation: Derivation, means: Array) -> _Row:
+def _log_C(module: ModuleType, derivation: Derivation, means: Array) -> Row:
     """Relative to max(1, |log C|). Beyond one dimension, mpmath's quadrature is too slow."""
     family, normaliser = derivation.family, derivation.normaliser
     hyper, reduction = (*family.alpha, family.beta), normaliser.reduction
@@ -129,7 +129,7 @@ def _log_C(module: ModuleType, derivation: Derivation, means: Array) -> _Row:
             log_f = numeric(reduction.log_integrand, *hyper, *reduction.variables)
             truth = partial(_by_quadrature, log_f, reduction.bounds[0])
         else:
-            return _row("log_C", math.nan, [], 0, _QUADRATURE)
+            return error_row("log_C", math.nan, [], 0, _QUADRATURE)
         target, pairs = _QUADRATURE, [*zip(means, _BETAS, strict=False)]
     points = np.array([[*(beta * mean), beta] for mean, beta in pairs])
     points = points[np.broadcast_to(module.MODEL.proper(*points.T), len(points))]
@@ -142,7 +142,7 @@ def _log_C(module: ModuleType, derivation: Derivation, means: Array) -> _Row:
         except module.InputError, module.ConvergenceError:
             found = math.inf
         errors.append(abs(found - expected) / max(1, abs(expected)))
-    return _worst("log_C", errors, points, target)
+    return worst_row("log_C", errors, points, target)
 
 
 def _by_quadrature(log_f: Any, bounds: tuple[sp.Expr, sp.Expr], *hyper: float) -> float:
@@ -150,7 +150,7 @@ def _by_quadrature(log_f: Any, bounds: tuple[sp.Expr, sp.Expr], *hyper: float) -
 
 
 @mpmath.workprec(BITS)  # type: ignore[untyped-decorator]
-def _domain(module: ModuleType, derivation: Derivation) -> _Row:
+def _domain(module: ModuleType, derivation: Derivation) -> Row:
     """Sum or integrate h exp(ψ·θ) over the support, which takes nothing from the formula for A.
 
     Inside the module's domain the total must be exp(−size · A). Just outside it must be infinite,
@@ -173,14 +173,14 @@ def _domain(module: ModuleType, derivation: Derivation) -> _Row:
             if math.isfinite(end) and is_allowed(family, *theta):
                 points.append(theta)
                 errors.append(math.inf if trial.total(theta).log < math.inf else 0.0)
-    return _worst("domain", errors, np.array(points), _QUADRATURE)
+    return worst_row("domain", errors, np.array(points), _QUADRATURE)
 
 
-def _evidence(module: ModuleType) -> _Row:
+def _evidence(module: ModuleType) -> Row:
     """The error in nats on made-up totals. With several parameters, a grid would be too large."""
     model = module.MODEL
     if model.k > 1:
-        return _row("evidence", math.nan, [], 0, _WRONG)
+        return error_row("evidence", math.nan, [], 0, _WRONG)
     theta, log_slope = model.domain.from_line([_GROUPS])
     information = np.median(model.variance(theta)[0, 0] * np.exp(2 * log_slope))
     r = np.full(len(_GROUPS), 1 / (information * _STANDARD_ERROR**2))
@@ -190,7 +190,7 @@ def _evidence(module: ModuleType) -> _Row:
         found = module.evidence(groups).exact
     except module.InputError, module.ConvergenceError:
         found = math.inf
-    return _row("evidence", abs(found - _evidence_on_grid(model, totals)), [], 1, _WRONG)
+    return error_row("evidence", abs(found - _evidence_on_grid(model, totals)), [], 1, _WRONG)
 
 
 def _evidence_on_grid(model: Any, totals: Array) -> float:
@@ -230,9 +230,9 @@ def _evidence_on_grid(model: Any, totals: Array) -> float:
     return float(special.logsumexp(np.fmax(terms, -np.inf)) + np.log(tau_step) + peaks.sum())
 
 
-def _worst(kernel: str, errors: list[float], points: Array, target: float) -> _Row:
+def worst_row(kernel: str, errors: list[float], points: Array, target: float) -> Row:
     if not errors:
-        return _row(kernel, math.nan, [], 0, target)
+        return error_row(kernel, math.nan, [], 0, target)
     # NaN counts as the largest.
     j = int(np.argmax(errors))
-    return _row(kernel, errors[j], points[j], len(errors), target)
+    return error_row(kernel, errors[j], points[j], len(errors), target)

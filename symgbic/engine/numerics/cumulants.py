@@ -111,7 +111,11 @@ class ComputedA:
             value = moment(*index) if order > 1 else mean[index]
             if order == 4:
                 a, b, c, d = index
-                value = value - sum(moment(a, i) * moment(j, m) for i, j, m in [(b, c, d), (c, b, d), (d, b, c)])
+                value = value - sum(
+                    moment(a, i) * moment(j, m) for i, j, m in [(b, c, d), (c, b, d), (d, b, c)]
+                )
             values.append(value)
-            errors.append(noise * atoms.mean(np.abs(centred[list(index)].prod(0))) + EPS * abs(value))
+            errors.append(
+                noise * atoms.mean(np.abs(centred[list(index)].prod(0))) + EPS * abs(value)
+            )
         return heat * np.array(values), heat * np.array(errors), total, noise

@@ -97,13 +97,19 @@ class Panels:
         counts, which = np.unique(width * self.whole, return_inverse=True)
         rules = np.array([_panel_rule(count) for count in counts.tolist()])[which]
         scale = np.where(self.whole, 1, width)[:, None]
-        x, self.weights, self.nulls = low[:, None] + scale * rules[:, 0], scale * rules[:, 1], rules[:, 2:]
+        x, self.weights, self.nulls = (
+            low[:, None] + scale * rules[:, 0],
+            scale * rules[:, 1],
+            rules[:, 2:],
+        )
         self.exact = self.whole & (width <= x.shape[1])
         values = []
         for j in np.unique(part):
             here = x[part == j]
             log_h, *psi = parts[j].formula(here if parts[j].whole else np.sinh(here))
-            values.append(stack([log_h + (0 if parts[j].whole else np.log(np.cosh(here))), *psi, here]))
+            values.append(
+                stack([log_h + (0 if parts[j].whole else np.log(np.cosh(here))), *psi, here])
+            )
         self.log_h, self.psi = (both := np.concatenate(values, 1))[0], both[1:-1]
 
     def halved(self, chosen: Array) -> Panels:
@@ -165,7 +171,9 @@ def find_atoms(panels: Panels, theta: Array, heat: Array, power: int) -> Atoms:
         masses = peak + np.log(np.einsum("cpj,pj->cp", relative, panels.weights[panel]))
         _raise_to(settled, owner[done], masses[:, done])
         weights = panels.weights[panel[done]] * relative[0, done]
-        found.append((owner[done], peak[0, done], noise[done], weights, psi[:, done].swapaxes(0, 1)))
+        found.append(
+            (owner[done], peak[0, done], noise[done], weights, psi[:, done].swapaxes(0, 1))
+        )
         if done.all():
             break
         chosen, panel = np.unique(panel[~done], return_inverse=True)

@@ -47,7 +47,9 @@ class _Series:
 class Tiles:
     """`direct` takes points as columns, and gives `count` rows of values and as many of errors."""
 
-    def __init__(self, direct: Callable[[Array], tuple[Array, Array]], count: int, region: Region) -> None:
+    def __init__(
+        self, direct: Callable[[Array], tuple[Array, Array]], count: int, region: Region
+    ) -> None:
         self.direct, self.count, self.region = direct, count, region
         k, self.lock = len(region.order), threading.Lock()
         self.cells = 1 << _GRID_BITS // k
@@ -112,10 +114,15 @@ class Tiles:
         for axis in np.flatnonzero(self.region.unbounded_axes):
             line[axis] = np.sinh(line[axis])
         points = stack(self.region.from_line(line)[0])
-        inside, found = self.region.contains(points), np.full((2, self.count, line.shape[1]), np.nan)
+        inside, found = (
+            self.region.contains(points),
+            np.full((2, self.count, line.shape[1]), np.nan),
+        )
         found[..., inside] = self.direct(points[:, inside])
         self.asked[tiles] = -np.inf
-        for tile, (values, errors) in zip(tiles.tolist(), np.split(found, len(tiles), 2), strict=True):
+        for tile, (values, errors) in zip(
+            tiles.tolist(), np.split(found, len(tiles), 2), strict=True
+        ):
             if series := _fitted_series(values, errors, len(line)):
                 self.series[tile] = series
         failed = np.array([tile not in self.series for tile in tiles.tolist()])
@@ -124,7 +131,11 @@ class Tiles:
     def _divide(self, boxes: Array, parts: int) -> None:
         """Cut each box in so many parts along every axis."""
         steps = np.array([*itertools.product(range(parts), repeat=len(boxes) - 1)])
-        new = [[*corner + side // parts * step, side // parts] for *corner, side in boxes.T for step in steps]
+        new = [
+            [*corner + side // parts * step, side // parts]
+            for *corner, side in boxes.T
+            for step in steps
+        ]
         for tile, (*corner, side) in enumerate(new, len(self.asked)):
             self.grid[*(slice(low, low + side) for low in corner)] = tile
         self.boxes = np.hstack([self.boxes, np.reshape(new, (-1, len(boxes))).T.astype(int)])
@@ -135,7 +146,10 @@ def _fitted_series(values: Array, errors: Array, k: int) -> _Series | None:
     """Each component as it is or else in logs, if that is as accurate as its values are."""
     logs = np.clip(np.log(np.abs(values)), -_BEYOND_FLOATS, _BEYOND_FLOATS)
     in_logs = np.fmax(errors / np.abs(values), 0) * np.isfinite(errors) + EPS * np.abs(logs)
-    forms, noise = np.vstack([values, logs]), np.vstack([errors, np.fmax(in_logs, EPS * np.abs(logs))])
+    forms, noise = (
+        np.vstack([values, logs]),
+        np.vstack([errors, np.fmax(in_logs, EPS * np.abs(logs))]),
+    )
     # The mean is taken out, since its rounding would reach every coefficient.
     level = forms.mean(1, keepdims=True)
     coefficients = chebyshev_coefficients((forms - level).reshape(-1, *[_TILE_ORDER] * k))
