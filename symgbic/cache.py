@@ -52,16 +52,18 @@ def rebuilt(text: str) -> ModuleType:
 def constants(source: Source) -> set[str]:
     """The names in A or its domain. A known quantity among them needs a module of its own."""
     table = source.table()
+    in_A = source.names_in("A", "log_partition")
+    is_computed = "h" in table and (not in_A or ("sum" in in_A and "dimension" not in table))
     names = (
-        _constants_of_density(Source(source.text, source.label))
-        if "density" in table
-        else source.names_in("A", "log_partition", "domain")
+        _derived_constants(Source(source.text, source.label))
+        if "density" in table or is_computed
+        else in_A | source.names_in("domain")
     )
     return names | ({"d"} if "dimension" in table else set())
 
 
-def _constants_of_density(source: Source) -> set[str]:
-    """Only the natural form tells. The answer is kept, so that the next run needs no SymPy."""
+def _derived_constants(source: Source) -> set[str]:
+    """Only the derivation tells. The answer is kept, so that the next run needs no SymPy."""
     path = cache_folder() / f"constants_{_key(source)}.txt"
     with contextlib.suppress(OSError, UnicodeDecodeError):
         return set(path.read_text("utf-8").split())

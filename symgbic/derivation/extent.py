@@ -13,7 +13,7 @@ from symgbic.engine.base import InputError
 from symgbic.spec.expression import as_text
 from symgbic.spec.family import Family
 from symgbic.symbolic.evaluate import numeric
-from symgbic.symbolic.intervals import margin, pieces
+from symgbic.symbolic.intervals import Interval, margin, pieces
 
 #: How far past an end to look, as a share of its distance from the branch's centre.
 STEP_BEYOND = 0.047
@@ -22,11 +22,7 @@ STEP_BEYOND = 0.047
 def find_branch(family: Family, trials: Sequence[Trial]) -> tuple[Family, Branch, list[str]]:
     """The family with an A that is real on the whole domain, that domain, and what was checked."""
     trial = trials[0]
-    if (y := trial.undefined_at()) is not None:
-        raise InputError(
-            f"At {described(trial.values, f'y = {float(y):g}')}, h is negative or h or psi has no "
-            'real value. Give a support that leaves it out, such as support = "y > 0".'
-        )
+    check_defined(trial)
     branch, checks = find_piece(family, branches(family), trials)
     if (beyond := _point_beyond(family, branch, trial)) is not None:
         low, high = map(as_text, branch.interval)
@@ -43,15 +39,23 @@ def find_branch(family: Family, trials: Sequence[Trial]) -> tuple[Family, Branch
         holds_there = is_one(total_at(family, branch.A, trial, [beyond]))
         if not holds_there or _point_beyond(family, branch, trial) is not None:
             raise refusal
-    _check_stated_domain(family, branch)
+    check_stated_domain(family, branch.interval)
     return family, branch, [*checks, "A'' < 0 at points of every scale across the domain."]
 
 
-def _check_stated_domain(family: Family, branch: Branch) -> None:
+def check_defined(trial: Trial) -> None:
+    if (y := trial.undefined_at()) is not None:
+        raise InputError(
+            f"At {described(trial.values, f'y = {float(y):g}')}, h is negative or h or psi has no "
+            'real value. Give a support that leaves it out, such as support = "y > 0".'
+        )
+
+
+def check_stated_domain(family: Family, natural: Interval) -> None:
     """A stated domain may narrow the natural one, but not reach beyond it."""
-    stated = pieces(family.domain, family.theta[0], branch.interval)
-    if family.domain and not all(branch.interval.contains(p.samples()[0]) for p in stated):
-        low, high = map(as_text, branch.interval)
+    stated = pieces(family.domain, family.theta[0], natural)
+    if family.domain and not all(natural.contains(p.samples()[0]) for p in stated):
+        low, high = map(as_text, natural)
         given = ", ".join(as_text(r) for r in family.domain if not r.rhs.is_infinite) or "real"
         raise InputError(
             f"The domain {given} is too wide: the density exists only for {low} < theta < {high}. "

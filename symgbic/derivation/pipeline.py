@@ -1,5 +1,8 @@
 """From a family to its mathematics."""
 
+import contextlib
+from collections.abc import Collection
+
 import mpmath
 import sympy as sp
 
@@ -7,6 +10,15 @@ from symgbic.derivation.extent import find_branch
 from symgbic.derivation.mean import mean_range
 from symgbic.derivation.mle import closed_mle
 from symgbic.derivation.normaliser import find_normaliser
+from symgbic.derivation.partition.closed import closed_A
+from symgbic.derivation.partition.pipeline import (
+    check_claim,
+    derive_computed,
+    held_by_partition,
+    needs_partition,
+    with_A,
+)
+from symgbic.derivation.partition.survey import survey_of
 from symgbic.derivation.records import Derivation
 from symgbic.derivation.saturated import saturated_log_density
 from symgbic.derivation.shift import find_shift
@@ -33,11 +45,29 @@ def derive(family: Family, search: bool = True) -> Derivation:
     """
     family = with_constants_fixed(family)
     with mpmath.workprec(BITS):
-        log_h = log_of(family.h, family.nonnegative)
-        if family.k >= _MOST_LABELS_SEARCHED and is_multinomial(family):
-            return derive_multinomial(family, log_h)
-        solve = _derive_scalar if family.k == len(family.y) == 1 else _derive_vector
-        return solve(family, log_h, trials(family, log_h), search)
+        if not needs_partition(family):
+            return _derive_stated(family, search)
+        family = with_A(with_constants_fixed(family, held_by_partition(family)), None)
+        check_claim(survey := survey_of(family))
+        if search and (A := closed_A(survey)) is not None:
+            # The form is checked as an author's would be, and numerics stand in if it fails.
+            with contextlib.suppress(InputError):
+                return _derive_stated(with_A(family, A, survey.probes[0]), search)
+        return derive_computed(survey)
+
+
+def constants_of(family: Family) -> tuple[str, ...]:
+    """The known quantities that are built into the module."""
+    with mpmath.workprec(BITS):
+        return (*family.constants, *(held_by_partition(family) if needs_partition(family) else ()))
+
+
+def _derive_stated(family: Family, search: bool) -> Derivation:
+    log_h = log_of(family.h, family.nonnegative)
+    if family.k >= _MOST_LABELS_SEARCHED and is_multinomial(family):
+        return derive_multinomial(family, log_h)
+    solve = _derive_scalar if family.k == len(family.y) == 1 else _derive_vector
+    return solve(family, log_h, trials(family, log_h), search)
 
 
 def _derive_scalar(family: Family, log_h: sp.Expr, tried: list[Trial], search: bool) -> Derivation:
@@ -96,10 +126,10 @@ def _derive_vector(family: Family, log_h: sp.Expr, tried: list[Trial], search: b
     )
 
 
-def with_constants_fixed[F: Family](family: F) -> F:
+def with_constants_fixed[F: Family](family: F, further: Collection[str] = ()) -> F:
     values = {}
     for known in family.known:
-        if known.name in family.constants:
+        if known.name in (*family.constants, *further):
             if known.default is None:
                 raise InputError(
                     f"{known.name} is part of {family.stated_as} or its domain, so it needs one "

@@ -56,6 +56,29 @@ class Shift:
 
 
 @dataclass(frozen=True)
+class Part:
+    """A part of y's support: a run of whole numbers, or a range of u = log(a distance in y)."""
+
+    variable: sp.Symbol
+    #: In u, this has the Jacobian.
+    log_h: sp.Expr
+    psi: tuple[sp.Expr, ...]
+    low: float
+    high: float
+    whole: bool
+
+
+@dataclass(frozen=True)
+class Partition:
+    """A = −log(the total of h exp(ψ·θ) over the parts) / size, for a row of this size."""
+
+    parts: tuple[Part, ...]
+    size: float
+    #: Points θ with A there by mpmath, which the module's own rule must match.
+    references: tuple[tuple[tuple[float, ...], float], ...]
+
+
+@dataclass(frozen=True)
 class Derivation:
     """The exact mathematics of a family. Every closed form here has been checked by mpmath."""
 
@@ -81,6 +104,8 @@ class Derivation:
     hull: sp.Expr | None = None
     #: The distance in θ over which A changes its shape, for each θ_j on the whole line.
     units: tuple[float, ...] = ()
+    #: How to compute an A that has no formula.
+    partition: Partition | None = None
     #: The error rates. Generating a module does not need them, and leaves them None.
     rates: Rates | None = None
 

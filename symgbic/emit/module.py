@@ -86,7 +86,7 @@ def _slots(derivation: Derivation, kernels: Kernels) -> dict[str, Any]:
         "sharing": bool(kernels.shared.priors),
         "spec": spec_lines(family),
         "formulas": {
-            "A(θ)": as_text(family.A),
+            "A(θ)": "computed from h and ψ" if family.computed else as_text(family.A),
             "h(y)": as_text(family.h),
             "ψ(y)": ", ".join(map(as_text, family.psi)),
             "size": as_text(family.size),

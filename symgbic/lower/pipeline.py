@@ -8,6 +8,7 @@ import sympy as sp
 from symgbic.derivation.records import Derivation
 from symgbic.lower import rows
 from symgbic.lower.marginal import Marginal, SplitTerm, log_width
+from symgbic.lower.partition import TableKernels, table_kernels, tabulated_derivatives
 from symgbic.lower.program import Program
 from symgbic.lower.scaling import ScalingKernels, scaling_kernels
 from symgbic.lower.steps import Recipe, delegated, magnitude, programs, straight
@@ -65,6 +66,8 @@ class Kernels(Lowered):
     #: Each θ_j's bounds: numbers, or functions of the components before it.
     domain: tuple[tuple[Bound, Bound], ...]
     reduction: Reduction | None
+    #: What the engine needs to compute an A that has no formula.
+    table: TableKernels | None
 
 
 def lower(derivation: Derivation) -> Kernels:
@@ -76,7 +79,10 @@ def lower(derivation: Derivation) -> Kernels:
     ]
     update = {h: h + t for h, t in zip(hyper, totals, strict=True)}
     shares = family.softmax and family.k >= _MOST_SHARES_WRITTEN and log_C is not None
-    if family.k == 1:
+    table = derivation.partition and table_kernels(derivation, derivation.partition)
+    if table:
+        derivatives = tabulated_derivatives(theta)
+    elif family.k == 1:
         derivatives = derivative_kernels(family.A, theta[0], derivation.domain[0])
     else:
         derivatives = vector_kernels(family.A, theta, derivation.domain, shares)
@@ -103,6 +109,7 @@ def lower(derivation: Derivation) -> Kernels:
             for j, (low, high) in enumerate(derivation.domain)
         ),
         reduction=_reduction_kernels(derivation),
+        table=table,
     )
 
 

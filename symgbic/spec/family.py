@@ -19,7 +19,7 @@ from symgbic.spec.expression import (
     reads_back,
     trees,
 )
-from symgbic.spec.forms import check_count, derived_form, stated_form
+from symgbic.spec.forms import K, check_count, derived_form, stated_form
 from symgbic.spec.keys import (
     HIERARCHY_KEYS,
     KEYS,
@@ -78,6 +78,10 @@ class Family:
     written: dict[str, Any] | None = field(compare=False, repr=False)
     #: The key under which A was given, so that a message can speak in the author's terms.
     stated_as: str = field(compare=False, repr=False)
+    #: Where A is computed though the author gave a constant: their density, whose total must be 1.
+    claim: sp.Expr | None = field(default=None, repr=False)
+    #: No factor of the density is free of y, so its A holds only if it is seen to normalise.
+    up_to_constant: bool = field(default=False, repr=False)
 
     def __new__(cls, /, **given: Any) -> Any:
         if cls is Likelihood or given.keys() & LIKELIHOOD_KEYS:
@@ -153,7 +157,7 @@ class Family:
             observations = self.size if counts else 1
         vars(self).update(observations=expression(observations, row, "observations", d))
         printed = self.A, self.h, *self.psi, self.size, self.observations, *bounds, *self.domain
-        if self.written is None and not all(map(reads_back, printed)):
+        if self.written is None and (self.computed or not all(map(reads_back, printed))):
             vars(self).update(written=as_written(given))
         for quantity in quantities:
             check_name(quantity.name, {*map(str, (*self.theta, *self.mean, *shape.given))})
@@ -178,6 +182,11 @@ class Family:
     def k(self) -> int:
         """The number of parameters."""
         return len(self.psi)
+
+    @property
+    def computed(self) -> bool:
+        """Whether A has no formula, and is found from h and ψ."""
+        return bool(self.A.has(K))
 
     @property
     def softmax(self) -> bool:
@@ -213,11 +222,16 @@ class Family:
 
     @property
     def constants(self) -> tuple[str, ...]:
-        """The known quantities in A or its domain. All rows share these, so they are built in."""
+        """The known quantities in A or its domain. All rows share these, so they are built in.
+
+        A computed A may hold others too, which only its derivation finds.
+        """
         own = (
             () if self.parameters is None else (*self.parameters.to_theta, *self.parameters.domain)
         )
-        shared = sp.Tuple(self.A, *self.domain, *own).free_symbols
+        claim = sp.S.One if self.claim is None else self.claim
+        sums = claim.as_independent(*self.y, as_Add=False)[0].atoms(sp.Sum)
+        shared = sp.Tuple(self.A, *self.domain, *own, *sums).free_symbols
         return tuple(known.name for known in self.known if known.symbol in shared)
 
     @property
@@ -311,6 +325,13 @@ class WrittenModel(Family):
         return len(self.own)
 
 
+def prior_in_A(family: Family, known: Known) -> InputError:
+    return InputError(
+        f"{known.name} is part of {family.stated_as}, its domain or the map to theta, so "
+        "it cannot have a prior. Move it into size and psi, or remove the prior and set it."
+    )
+
+
 def _check_priors(family: Family) -> None:
     """An unknown may shape a row's density, but not what a row or θ can be."""
     places = {
@@ -324,10 +345,7 @@ def _check_priors(family: Family) -> None:
     }
     for known in (known for known in family.known if known.prior is not None):
         if known.name in family.constants:
-            raise InputError(
-                f"{known.name} is part of {family.stated_as}, its domain or the map to theta, so "
-                "it cannot have a prior. Move it into size and psi, or remove the prior and set it."
-            )
+            raise prior_in_A(family, known)
         for place, formulas in places.items():
             if any(f is not None and f.has(known.symbol) for f in formulas):
                 raise InputError(

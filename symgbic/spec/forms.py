@@ -14,6 +14,9 @@ from symgbic.spec.observation import symbols
 if TYPE_CHECKING:
     from symgbic.spec.family import Family
 
+#: Stands for a log-partition function that has no formula.
+K = sp.Function("K", real=True)
+
 
 def stated_form(family: Family, given: dict[str, Any], row: Scope) -> dict[str, Any]:
     """The remaining fields of a family whose observation and known quantities have been read."""
@@ -32,15 +35,23 @@ def stated_form(family: Family, given: dict[str, Any], row: Scope) -> dict[str, 
     if given["domain"] and not domain and len(theta) == 1:
         # The whole line, when it is stated, is a claim to be checked like any other.
         domain = (sp.Lt(theta[0], sp.oo, evaluate=False),)
+    A = -K(*theta) if given[key] is None else sign * expression(given[key], in_theta, key, d)
+    h = expression(given["h"], in_y, "h", d)
+    size = expression(1 if given["size"] is None else given["size"], row, "size", d)
+    claim = None
+    if _sums_in(A, theta):
+        exponent = sp.Add(*(T * x for T, x in zip(psi, theta, strict=True)))
+        A, claim = -K(*theta), h * sp.exp(exponent) * sp.exp(size * A)
     return {
-        "A": sign * expression(given[key], in_theta, key, d),
-        "h": expression(given["h"], in_y, "h", d),
+        "A": A,
+        "claim": claim,
+        "h": h,
         "psi": psi,
-        "size": expression(1 if given["size"] is None else given["size"], row, "size", d),
+        "size": size,
         "domain": domain,
         "parameters": None,
         "theta_example": None,
-        "stated_as": key,
+        "stated_as": "A" if given[key] is None else key,
     }
 
 
@@ -59,10 +70,24 @@ def derived_form(
         if not formula.has(p):
             raise InputError(f"density does not hold {p}. Remove it from parameters.")
     stated = inequalities(domain, own, names, "domain", family.dimension)
+    constant, kernel = formula.as_independent(*family.y, as_Add=False)
+    is_summed = _sums_in(constant, own)
+    known, support = family.known, family.support
     form = natural_form(
-        Density(formula, own, family.y, family.known, family.support, family.discrete, stated)
+        Density(
+            kernel if is_summed else formula, own, family.y, known, support, family.discrete, stated
+        )
     )
-    return vars(form) | {"stated_as": "A (derived from the density)"}
+    theta = symbols("theta", len(form.psi))
+    fields = vars(form) | {"stated_as": "A (derived from the density)", "claim": None}
+    if is_summed or not all(map(form.A.has, theta)):
+        fields |= {"A": -K(*theta), "claim": formula if constant.has(*own) else None}
+        return fields | ({"size": sp.S.One} if is_summed else {})
+    return fields | {"up_to_constant": not constant.has(*own)}
+
+
+def _sums_in(formula: sp.Expr, parameters: tuple[sp.Symbol, ...]) -> bool:
+    return any(total.has(*parameters) for total in formula.atoms(sp.Sum))
 
 
 def check_count(family: Family) -> None:

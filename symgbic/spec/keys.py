@@ -55,13 +55,16 @@ def check_formulas_given(given: dict[str, Any]) -> None:
         return
     if given["parameters"] is not None:
         raise InputError("parameters go with a density. Give one, or remove parameters.")
-    if (given["A"] is None) == (given["log_partition"] is None):
+    if given["A"] is not None and given["log_partition"] is not None:
         raise InputError(
             "Give exactly one of A and log_partition, which differ in sign: A = -log_partition. "
-            "Or give a density and its parameters."
+            "Or give neither, and it is computed from h and psi."
         )
     if given["h"] is None:
-        raise InputError('The base measure h is missing. Write h = "1" if it is constant.')
+        raise InputError(
+            'The base measure h is missing. Write h = "1" if it is constant, or give a density '
+            "and its parameters."
+        )
 
 
 def as_written(given: dict[str, Any], keys: tuple[str, ...] = KEYS) -> dict[str, Any]:

@@ -80,6 +80,14 @@ def find_vector_normaliser(
     return Normaliser(None, proper, "quadrature over theta, as no closed form was found")
 
 
+def log_integral_in_closed_form(
+    exponent: sp.Expr, x: sp.Symbol, interval: Interval, point: dict[sp.Symbol, float]
+) -> sp.Expr | None:
+    """log ∫ exp(exponent) dx, if a kernel matches and quadrature agrees at the point."""
+    step = _step(_Partial(exponent, {x: x}, interval.margins(x), point), x)
+    return step and step.exponent
+
+
 def _reduced(partial: _Partial) -> _Partial:
     """Integrate out variables until none is left that a kernel matches."""
     while step := next(

@@ -85,4 +85,8 @@ def _shares_bend(model: Model, theta: Array, step: Array) -> Array:
 
 def term_size(model: Model, totals: Array, theta: Array) -> Array:
     """The size of the terms in t·θ + r A(θ), which sets its rounding error."""
+    if model.computed is not None:
+        # Its own error counts as that of rounding a larger A.
+        size = np.abs(model.A(theta)) + model.computed.error(*theta) / EPS
+        return np.abs(totals[:-1] * theta).sum(0) + np.abs(totals[-1]) * size
     return np.abs(totals[:-1] * theta).sum(0) + np.abs(totals[-1] * model.A(theta))

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from symgbic.engine.base import Array, Components, Formula, dot, log_det, stack
+from symgbic.engine.numerics.cumulants import ComputedA
 from symgbic.engine.numerics.region import Region
 
 
@@ -115,6 +116,8 @@ class Model:
     domain_text: str
     #: A and its derivatives. For k > 1 a derivative is the tuple of its distinct entries.
     derivatives: tuple[Formula, ...]
+    #: What gives them, where A has no formula.
+    computed: ComputedA | None = None
     #: mean → whether it has a finite MLE; None when only Newton's method can tell
     interior: Formula | None = None
     closed_mle: Formula | None = None

@@ -31,7 +31,7 @@ _CLIFF = 1e-3
 class SupportPart:
     """A run of whole numbers y, or a range of u = log(y's distance from an end)."""
 
-    #: y or u → (log h, ψ). In u, h has the Jacobian.
+    #: y or u → (log h, the size of its terms, ψ). In u, h has the Jacobian.
     formula: Formula
     low: float
     high: float
@@ -106,11 +106,12 @@ class Panels:
         values = []
         for j in np.unique(part):
             here = x[part == j]
-            log_h, *psi = parts[j].formula(here if parts[j].whole else np.sinh(here))
+            log_h, *rest = parts[j].formula(here if parts[j].whole else np.sinh(here))
             values.append(
-                stack([log_h + (0 if parts[j].whole else np.log(np.cosh(here))), *psi, here])
+                stack([log_h + (0 if parts[j].whole else np.log(np.cosh(here))), *rest, here])
             )
-        self.log_h, self.psi = (both := np.concatenate(values, 1))[0], both[1:-1]
+        both = np.concatenate(values, 1)
+        self.log_h, self.size, self.psi = both[0], both[1], both[2:-1]
 
     def halved(self, chosen: Array) -> Panels:
         low, width = self.low[chosen], self.width[chosen]
@@ -148,7 +149,10 @@ def find_atoms(panels: Panels, theta: Array, heat: Array, power: int) -> Atoms:
         _raise_to(top, owner, peak)
         floor = np.maximum(top - _LOST_NATS, settled) - _LOST_NATS
         at = np.arange(len(owner)), best[0]
-        noise = EPS + (np.abs(EPS * log_h[at]) + np.abs(EPS * terms[:, *at]).sum(0)) / heat[owner]
+        noise = (
+            EPS
+            + (EPS * panels.size[panel, best[0]] + np.abs(EPS * terms[:, *at]).sum(0)) / heat[owner]
+        )
         kept = np.flatnonzero((bound + 8 * noise > floor[:, owner]).any(0))
         owner, panel, noise, invalid = owner[kept], panel[kept], noise[kept], invalid[kept].any(1)
         psi, heights, peak, bound = (each[:, kept] for each in (psi, heights, peak, bound))

@@ -1,0 +1,1 @@
+"""A from h and ψ, for a family that has no formula for it."""

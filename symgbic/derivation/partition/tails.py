@@ -1,0 +1,90 @@
+"""Where h exp(ψ·θ) has a finite total, from how log h and ψ grow toward each end of the support.
+
+The fastest to grow decides. Each end therefore asks that one linear function of θ be positive.
+"""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
+
+import mpmath
+import sympy as sp
+
+from symgbic.derivation.mean import recognise
+from symgbic.derivation.partition.support import FAR_BITS, Ray, rays_of
+from symgbic.derivation.trials import Trial
+from symgbic.symbolic.evaluate import Real
+
+#: Logs of distances. As they double, a power settles at once and a log's share halves.
+_LADDER = (4, 8, 16, 32, 64, 128, 256)
+#: Steps that shrink no faster than this lead to infinity.
+_UNSETTLED = 0.9
+#: A relative change this small is rounding.
+_SETTLED = 1e-26
+
+
+def limit(values: Sequence[Real], least_error: float = _SETTLED) -> sp.Expr:
+    """That of three values or more whose steps change by a steady factor, by Aitken's method."""
+    first, step = values[-2] - values[-3], values[-1] - values[-2]
+    least = least_error * abs(values[-1])
+    if abs(step) <= least:
+        return _named(values[-1], 2 * least)
+    if not abs(step) < _UNSETTLED * abs(first):
+        return sp.oo if values[-1] > 0 else -sp.oo
+    found = [
+        c - (c - b) ** 2 / (c - 2 * b + a)
+        for a, b, c in zip(values, values[1:], values[2:], strict=False)
+        if c - b != b - a
+    ]
+    return _named(found[-1], max(least, 2 * abs(found[-1] - (found[-2:-1] or values)[-1])))
+
+
+def _named(value: Real, error: Real) -> sp.Expr:
+    """As a fraction, a multiple of π or the log of a fraction, if it is one."""
+    if not (found := recognise(value, error, ())).is_Float or abs(value) > 100:
+        return found
+    turns, power = (
+        Fraction(float(x)).limit_denominator(1000) for x in (value / mpmath.pi, mpmath.exp(value))
+    )
+    return recognise(value, error, [sp.pi * sp.Rational(turns), sp.log(sp.Rational(power or 1))])
+
+
+def ends_of(trial: Trial) -> Iterator[tuple[sp.Expr, list[list[Real]]]]:
+    """Each end of the support, with log h and each ψ on the way there while all are finite."""
+    for ray in rays_of(trial):
+        functions = ray.functions(trial)
+        for side in ray.sides:
+            with mpmath.workprec(FAR_BITS):
+                rows = ([f(side * u) for f in functions] for u in _LADDER)
+                finite = list(itertools.takewhile(lambda row: all(map(mpmath.isfinite, row)), rows))
+            yield _end_of(ray, side), [*map(list, zip(*finite, strict=True))]
+
+
+def _end_of(ray: Ray, side: int) -> sp.Expr:
+    return ray.origin if side < 0 else ray.direction * sp.oo
+
+
+@mpmath.workprec(FAR_BITS)  # type: ignore[untyped-decorator]
+def walls_of(trial: Trial, theta: Sequence[sp.Symbol]) -> list[tuple[sp.Expr, sp.Expr]]:
+    """Each end of the support, with what must be positive for the total to be finite there."""
+    found = []
+    for end, series in ends_of(trial):
+        # What overflows this soon is the log of an h that vanishes faster than ψ can matter.
+        if not series or len(series[0]) < 4:
+            continue
+        rises = [[b - a for a, b in itertools.pairwise(values)] for values in series]
+        unbounded = [
+            rise for rise in rises if abs(rise[-1]) > max(_UNSETTLED * abs(rise[-2]), _SETTLED)
+        ]
+        fastest = unbounded[0] if unbounded else None
+        for rise in unbounded[1:]:
+            fastest = rise if _share(rise, fastest).is_infinite else fastest
+        shares = (_share(rise, fastest) if rise in unbounded else 0 for rise in rises)
+        found.append(
+            (end, -sp.Add(*(x * share for x, share in zip((1, *theta), shares, strict=True))))
+        )
+    return found
+
+
+def _share(rise: Iterable[Real], unit: Iterable[Real]) -> sp.Expr:
+    return limit([a / abs(b) for a, b in zip(rise, unit, strict=True) if b])
