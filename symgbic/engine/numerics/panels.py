@@ -145,7 +145,7 @@ def find_atoms(panels: Panels, theta: Array, heat: Array, power: int) -> Atoms:
                 centre = psi.reshape(k, n, -1)[:, np.arange(n), log_f.reshape(n, -1).argmax(1)]
             moments = log_f + power * np.log(np.abs(psi - centre[:, owner, None]))
             heights = np.concatenate([heights, np.fmax(moments, -np.inf)])
-        best, peak, bound = _bounds(heights, panels.width[panel])
+        best, peak, bound = _panel_bounds(heights, panels.width[panel])
         _raise_to(top, owner, peak)
         floor = np.maximum(top - _LOST_NATS, settled) - _LOST_NATS
         at = np.arange(len(owner)), best[0]
@@ -194,7 +194,7 @@ def find_atoms(panels: Panels, theta: Array, heat: Array, power: int) -> Atoms:
     return Atoms(owner, shares, psi.swapaxes(0, 1), highest + np.log(total), error)
 
 
-def _bounds(heights: Array, width: Array) -> tuple[Array, Array, Array]:
+def _panel_bounds(heights: Array, width: Array) -> tuple[Array, Array, Array]:
     """Each panel's highest node, its log height, and a bound on the log of the panel's mass."""
     best = heights.argmax(-1)
     beside = np.clip(best[..., None] + [-1, 0, 1], 0, _PANEL_ORDER + 1)
