@@ -78,7 +78,7 @@ def A_at(trial: Trial, theta: Point) -> float:
 
 
 def expectation(trial: Trial, theta: Point, A: Real, f: sp.Expr) -> float:
-    """The mean of a formula in y. The rules need it positive: f = sinh(asinh f) has two such parts."""
+    """The mean of a formula in y, from the two positive parts of sinh(asinh f)."""
     parts = [replace(trial, log_h=trial.log_h + side * sp.asinh(f)) for side in (1, -1)]
     whole = trial.total(theta, A).log
     above, below = (mpmath.exp(part.total(theta, A).log - whole) for part in parts)
