@@ -11,6 +11,7 @@ from symgbic.document.display import Displayed
 from symgbic.document.parts import Document
 from symgbic.engine.formulas.parsing import plain_name
 from symgbic.planning import words
+from symgbic.planning.guarantees import Certified, guaranteed_rows
 from symgbic.planning.measurement import Measurement, measure
 from symgbic.planning.prediction import Prediction
 from symgbic.planning.scenario import MAX_R, Scenario, checked_hyper, sampler_of
@@ -38,6 +39,16 @@ class Plan(Displayed):
     measured: Measurement | None
     notes: list[str]
     prediction: Prediction = field(repr=False)
+    source: Source = field(repr=False)
+
+    @property
+    def guaranteed_r(self) -> int | None:
+        """A size that is proved to be enough, at the prior that was given."""
+        return self._guarantee[0]
+
+    @functools.cached_property
+    def _guarantee(self) -> Certified[int]:
+        return guaranteed_rows(self.source, self.prediction.scenario)
 
     def as_dict(self) -> dict[str, Any]:
         scenario = self.prediction.scenario
@@ -52,6 +63,8 @@ class Plan(Displayed):
             "seed": int(scenario.seed),
             "r": self.r,
             "predicted_r": self.predicted_r,
+            "guaranteed_r": self.guaranteed_r,
+            "no_guarantee": self._guarantee[1],
             "predicted_error": self.predicted_error,
             "boundary_chance": self.boundary_chance,
             "measured": None if self.measured is None else asdict(self.measured),
@@ -79,12 +92,13 @@ def plan_source(
     source.require_exponential("plan")
     known = {plain_name(name): value for name, value in known.items()}
     built_in = {name: known.pop(name) for name in cache.constants(source) & set(known)}
-    module = cache.load(source.fixing(built_in))
+    module = cache.load(source := source.fixing(built_in))
     hyper = checked_hyper(module.MODEL, alpha, beta)
-    return _plan(Scenario(sampler_of(module, known), hyper, groups, asked=studies, **choices))
+    scenario = Scenario(sampler_of(module, known), hyper, groups, asked=studies, **choices)
+    return _plan(scenario, source)
 
 
-def _plan(scenario: Scenario) -> Plan:
+def _plan(scenario: Scenario, source: Source) -> Plan:
     prediction = Prediction(scenario)
     r = predicted_r = _least(prediction.suffices, 1, 1.0)
     if predicted_r is None:
@@ -92,7 +106,7 @@ def _plan(scenario: Scenario) -> Plan:
             "Too many studies would have a boundary group, a large error, or no solution of (7) "
             "and (8). Use the exact evidence, which needs none of this."
         )
-        return Plan(None, None, None, None, None, [note], prediction)
+        return Plan(None, None, None, None, None, [note], prediction, source)
     measured, notes = None, []
     at = functools.cache(functools.partial(measure, scenario))
     try:
@@ -102,15 +116,14 @@ def _plan(scenario: Scenario) -> Plan:
         notes.append(f"Nothing was simulated, so r is the prediction. {reason}")
     if r is None:
         note = "Simulation does not bear out the prediction. Use the exact evidence."
-        return Plan(None, predicted_r, None, None, None, [note], prediction)
+        return Plan(None, predicted_r, None, None, None, [note], prediction, source)
     error, boundary = prediction.error(r), prediction.boundary_chance(r)
     if boundary is None and measured is not None:
         boundary = measured.boundary
     if boundary is None:
         notes.append("The chance of a boundary group is not known, and r does not allow for it.")
-    return Plan(
-        r, predicted_r, error if error < math.inf else None, boundary, measured, notes, prediction
-    )
+    finite = error if error < math.inf else None
+    return Plan(r, predicted_r, finite, boundary, measured, notes, prediction, source)
 
 
 def _least(suffices: Callable[[int], bool], start: int, ratio: float) -> int | None:

@@ -18,6 +18,9 @@ def document(plan: Mapping[str, Any]) -> Document:
     rows = {}
     if r:
         rows["r by prediction alone"] = f"{plan['predicted_r']:,}"
+    rows["r guaranteed at this prior"] = (
+        f"{plan['guaranteed_r']:,}" if plan["guaranteed_r"] else f"none: {plan['no_guarantee']}"
+    )
     if plan["predicted_error"] is not None:
         rows[f"predicted error, {share} quantile"] = f"{plan['predicted_error']:.3g}"
     if measured := plan["measured"]:

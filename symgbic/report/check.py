@@ -19,7 +19,7 @@ _CAVEAT = (
 
 @dataclass(frozen=True)
 class CheckReport(Displayed):
-    #: The `as_dict()` of a module's `check`.
+    #: The `as_dict()` of a module's `check`, to which the command adds the guaranteed interval.
     fields: Fields
     details: bool = False
 
@@ -38,13 +38,23 @@ class CheckReport(Displayed):
         values = [("Exact", fixed(fields["exact"], 6), ""), *error_rows(fields, _APPROXIMATIONS)]
         sections = [
             Section(title="What the verdict rests on", entries=entries(_grounds(fields).items())),
-            Section(tables=[Table(("", "log evidence", "error"), values)]),
+            Section(
+                tables=[Table(("", "log evidence", "error"), values)], notes=_guarantee(fields)
+            ),
             Section(title=title, lead=[_CAVEAT], entries=entries(_assumptions(fields))),
         ]
         if not self.details:
             more = "--details shows what this rests on, and assumptions (A)–(G)."
-            sections = [replace(sections[1], notes=[more])]
+            sections = [replace(sections[1], notes=[*sections[1].notes, more])]
         return Document(sections=sections, findings=[self.finding])
+
+
+def _guarantee(fields: Fields) -> list[str]:
+    if ends := fields.get("guaranteed_interval"):
+        low, high = (_figure(end, "+") for end in ends)
+        return [f"The first stage's error is guaranteed to be between {low} and {high} nats."]
+    reason = fields.get("no_guarantee")
+    return [f"The first stage's error has no guaranteed interval: {reason}."] if reason else []
 
 
 def _grounds(fields: Fields) -> dict[str, str]:

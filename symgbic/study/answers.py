@@ -22,6 +22,8 @@ from symgbic.report.wording import Wording, groups_of, quantity_of
 from symgbic.study import designs
 from symgbic.study.dispersion import with_effect
 from symgbic.study.grouped import Study
+from symgbic.study.settings import fix_constants
+lazy from symgbic.planning.guarantees import guaranteed_interval
 lazy from symgbic.report.effects import EffectsReport
 lazy from symgbic.report.page.terms import write_terms_report
 lazy from symgbic.report.page.writing import write_report
@@ -193,7 +195,12 @@ def check(study: Study, details: bool = False) -> CheckReport:
     study.source.require_exponential("check")
     groups = study.summary(counted=True)
     result = study.module.check(groups, study.hyperprior, study.theta_0)
-    return CheckReport(result.as_dict(), details)
+    ends, reason = None, "GBIC is undefined"
+    if result.gbic is not None:
+        hyper = study.evidence(counted=True).approximations.hyper
+        ends, reason = guaranteed_interval(fix_constants(study.source, study.known), groups, hyper)
+    guarantee = {"guaranteed_interval": ends, "no_guarantee": reason}
+    return CheckReport(result.as_dict() | guarantee, details)
 
 
 def _about(study: Study) -> dict[str, str]:

@@ -11,6 +11,10 @@ class Undetermined(Exception):
     """Its text says what could not be established."""
 
 
+ONLY_SCALAR = "it is proved only for families with one parameter"
+OVER_LIMIT = "deriving passed a limit of time or memory"
+
+
 class Order(NamedTuple):
     """x^power (log x)^log (log log x)^loglog exp(Σ b x^q), up to a constant factor."""
 

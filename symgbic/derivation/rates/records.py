@@ -45,6 +45,20 @@ class Correction:
 
 
 @dataclass(frozen=True)
+class Bound:
+    """|log(I / Î)| ≤ K / r for each group with its mean in `range` and a size r ≥ `from_size`."""
+
+    range: tuple[float, float]
+    alpha: float
+    beta: float
+    from_size: float
+    #: None where no bound can be certified.
+    K: float | None = None
+    #: Why there is no K.
+    undetermined: str | None = None
+
+
+@dataclass(frozen=True)
 class Rates:
     """Theorem 1 for one family. It has no ends when θ is a vector."""
 

@@ -1,0 +1,96 @@
+"""What follows from one group's enclosed error: a constant, an interval, and a size.
+
+Each raises `Undetermined` where it cannot be certified.
+"""
+
+import decimal
+
+import numpy as np
+
+from symgbic.derivation.bound.boxes import Box
+from symgbic.derivation.bound.cumulant import Cumulant, box_of
+from symgbic.derivation.bound.error import scaled_error
+from symgbic.derivation.bound.table import Table
+from symgbic.derivation.bound.taylor import Span, iv
+from symgbic.derivation.rates.orders import Undetermined
+from symgbic.engine.base import Array
+
+#: A range is cut into at least this many parts, and the sizes into this many.
+_MEANS, _SIZES = 128, 8
+#: Results have four digits, so that they are still bounds when they are printed.
+_UP, _DOWN = decimal.Context(4, decimal.ROUND_CEILING), decimal.Context(4, decimal.ROUND_FLOOR)
+#: The share of a plan's risk that goes to sampling. The prior's tails cost more, and get the rest.
+_SAMPLING_RISK = 0.1
+
+
+@np.errstate(all="ignore")
+def constant(
+    cumulant: Cumulant, low: float, high: float, alpha: float, beta: float, size: float
+) -> float:
+    """K with |log(I / Î)| ≤ K / r, for every mean from `low` to `high` and every r ≥ `size`."""
+    table = _table(cumulant, np.array([low, high]), np.array([size]), alpha, beta)
+    knots = np.clip([*np.linspace(low, high, _MEANS), *table.mean.cells.low[1:-1]], low, high)
+    means = Box.between(np.unique([*knots, np.nextafter(high, np.inf)]))
+    inverses = Box.between(np.linspace(0, (1 / (Box.of(size) + beta)).high, _SIZES + 1))
+    rows, columns = np.indices((len(means.low), _SIZES)).reshape(2, -1)
+    inverse = inverses[columns]
+    errors = (1 - beta * inverse) * scaled_error(table, means[rows], inverse, alpha, beta)
+    if not np.isfinite(worst := errors.magnitude.max()):
+        raise Undetermined("groups of this size are too small for the expansion, at these means")
+    return float(_UP.create_decimal(worst))
+
+
+@np.errstate(all="ignore")
+def interval(
+    cumulant: Cumulant, totals: Array, copies: Array, alpha: float, beta: float
+) -> list[float]:
+    """The ends of an interval round Σ log(Î / I), for so many copies of each group's (t, r)."""
+    t, r = totals
+    table, inverse = _table(cumulant, t / r, r, alpha, beta), 1 / (Box.of(r) + beta)
+    errors = inverse * scaled_error(table, Box.of(t) / r, inverse, alpha, beta)
+    if count := int(copies @ ~np.isfinite(errors.magnitude)):
+        raise Undetermined(f"the expansion needs larger groups, in {count:,} of them")
+    total = -(errors * copies).sum()
+    return [
+        float(_DOWN.create_decimal(float(total.low))),
+        float(_UP.create_decimal(float(total.high))),
+    ]
+
+
+def sufficient_size(
+    cumulant: Cumulant, alpha: float, beta: float, groups: int, tolerance: float, risk: float
+) -> float:
+    """An r at which |Σ log(Î / I)| ≤ `tolerance`, but for a chance `risk` under the prior."""
+    if not beta > 0:
+        raise Undetermined("the prior's tails are bounded only for beta > 0")
+    mode = cumulant.theta_at(alpha / beta)
+    # Where a log-concave density is down by this much on both sides, so is its mass.
+    drop = iv.ln(groups / (risk * (1 - iv.mpf(_SAMPLING_RISK))))
+    rarity = iv.ln(2 * groups / (risk * iv.mpf(_SAMPLING_RISK)))
+    # K is about β · drop. The second term keeps a group's mean near that of its θ.
+    size = beta * float(drop.b) * max(groups / tolerance, 4 * float(rarity.b))
+
+    def fall(slope: Span, weight: float, start: float, theta: float) -> Span:
+        """Of slope · θ + weight · A(θ)."""
+        return slope * (iv.mpf(start) - theta) + weight * (cumulant.at(start) - cumulant.at(theta))
+
+    def outermost_mean(side: int) -> Span:
+        edge = cumulant.first(lambda theta: fall(alpha, beta, mode, theta) >= drop, mode, side)
+
+        def is_rare(theta: float) -> bool | None:
+            """By Chernoff's inequality, a group from `edge` seldom has a mean beyond this θ's."""
+            return size * fall(-cumulant.at(theta, 1), 1, theta, edge) >= rarity
+
+        return -cumulant.at(cumulant.first(is_rare, edge, side), 1)
+
+    means = box_of([outermost_mean(0), outermost_mean(1)])
+    K = constant(cumulant, means.low[0], means.high[1], alpha, beta, size)
+    return max(size, float((groups * Box.of(K) / tolerance).high))
+
+
+def _table(cumulant: Cumulant, means: Array, sizes: Array, alpha: float, beta: float) -> Table:
+    """It covers these means, and those to which the prior pulls them."""
+    if not (least := sizes.min() + beta) > 0:
+        raise Undetermined("the expansion needs groups whose size outweighs the prior's")
+    covered = np.append(means, (alpha + sizes * means) / (sizes + beta))
+    return Table(cumulant, float(covered.min()), float(covered.max()), float(least))
