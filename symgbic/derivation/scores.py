@@ -21,7 +21,8 @@ class Scores:
 
 def derive_scores(value: sp.Expr, parameters: Sequence[sp.Symbol]) -> Scores:
     parameters = tuple(parameters)
-    if any(part.has(*parameters) for part in value.atoms(sp.Abs, sp.Min, sp.Max)):
+    kinks = value.atoms(sp.Abs, sp.Min, sp.Max, sp.Rel, sp.floor, sp.ceiling)
+    if any(part.has(*parameters) for part in kinks):
         return Scores(value, parameters, None, None)
     score = tuple(derivative(value, x) for x in parameters)
     k = len(score)

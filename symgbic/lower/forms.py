@@ -64,9 +64,10 @@ def closed_forms(
 
 
 def _derived(formula: sp.Expr, x: sp.Symbol, order: int) -> Iterator[sp.Expr]:
-    """The derivative in safe primitives, or nothing if it grows too large on the way."""
+    """The derivative in safe primitives, or nothing if a fitted series would be faster."""
     for n in range(order + 1):
         steps = (node for node in sp.preorder_traversal(derivative(formula, x, n)) if node.args)
         if any(True for _ in itertools.islice(steps, _MAX_OPERATIONS, None)):
             return
-    yield rw.rewrite(derivative(formula, x, order), rw.SAFE)
+    if not derivative(formula, x, order).has(*fn.SIGNED):
+        yield rw.rewrite(derivative(formula, x, order), rw.SAFE)

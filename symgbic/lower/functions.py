@@ -6,6 +6,9 @@ import sympy as sp
 from sympy import exp, log, sqrt
 from sympy.codegen.cfunctions import expm1
 
+from symgbic.symbolic import special
+from symgbic.symbolic.functions import Summation
+
 type _Rule = Callable[..., sp.Expr]
 type _Class = type[Primitive]
 
@@ -68,6 +71,22 @@ LogScaledBesselI = _primitive(
 )
 LogScaledBesselK = _primitive("LogScaledBesselK", lambda v, x: log(ScaledBesselK(v, x).meaning()))
 BesselISign = _primitive("BesselISign", lambda v, x: sp.sign(sp.besseli(v, x)))
+Gammasgn = _primitive("Gammasgn", lambda x: sp.sign(sp.gamma(x)))
+#: The same functions, held as the log of their size and their sign.
+SIGNED = {
+    function: _primitive(f"Signed{function.__name__}", function)
+    for function in (
+        special.Hyp1f1, special.Hyp2f1, special.PolyLog, special.LowerGamma, special.UpperGamma,
+        special.BetaCdf,
+    )
+}  # fmt: skip
+#: A sum held so. Its term is given likewise, by two functions of the index.
+SignedSeries = _primitive(
+    "SignedSeries",
+    lambda size, sign, *ends: Summation(sign.expr * exp(size.expr), (*size.variables, *ends)),
+)
+LogSize = _primitive("LogSize", lambda signed: log(abs(signed)))
+SignOf = _primitive("SignOf", sp.sign)
 #: Its argument, computed on its own: SymPy cannot merge it with its neighbours.
 Held = _primitive("Held", lambda x: x)
 #: A polynomial: the variable, then the coefficients from the constant up.

@@ -11,11 +11,20 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from symgbic.engine.base import Formula
-from symgbic.engine.numerics import compensated, gamma, polygamma, primitives, shares
+from symgbic.engine.numerics import (
+    compensated,
+    gamma,
+    hypergeometric,
+    polygamma,
+    primitives,
+    series,
+    shares,
+)
 from symgbic.lower.program import ELEMENTARY, Operation, Program, number, walk
 
 #: Every global that a kernel may use: np, special, Array and the engine's functions.
 GLOBALS = vars(compensated) | vars(gamma) | vars(polygamma) | vars(primitives) | vars(shares)
+GLOBALS |= vars(series) | vars(hypergeometric)
 # Linters refuse l, O and I, which look like digits.
 _RESERVED = {
     *GLOBALS,
@@ -164,7 +173,8 @@ class _Printer:
         elif (name, first) in _BY_ORDER:
             template = _BY_ORDER[name, first] + "({1})"
         elif isinstance(step.value, Program):
-            template = f"{step.value.name or self._define(step.value)}({slots})"
+            callee = step.value.name or self._define(step.value)
+            template = f"{callee}({slots})" if name == "call" else f"{name}({callee}, {slots})"
         else:
             template = (
                 f"{_FUNCTIONS.get(name, name if name in GLOBALS else f'special.{name}')}({slots})"

@@ -9,7 +9,7 @@ import sympy as sp
 
 from symgbic.engine.base import InputError
 from symgbic.lower import functions as fn
-from symgbic.lower.program import ELEMENTARY, SPECIAL, Operation, apply, number
+from symgbic.lower.program import ELEMENTARY, SPECIAL, Operation, Program, apply, number
 
 _RECIPROCALS = {
     "cot": "tan", "sec": "cos", "csc": "sin", "coth": "tanh", "sech": "cosh", "csch": "sinh",
@@ -60,7 +60,17 @@ class Translator:
         if isinstance(expr, fn.Horner):
             x, *coefficients = expr.args
             return Operation("polynomial", (self.operation(x),), tuple(map(float, coefficients)))
+        if isinstance(expr, fn.SignedSeries):
+            return self._series(*expr.args)
         return self._function(expr)
+
+    def _series(self, size: sp.Lambda, sign: sp.Lambda, *ends: sp.Expr) -> Operation:
+        row = list(sp.ordered(size.free_symbols | sign.free_symbols))
+        arguments = [*size.variables, *row]
+        outputs = tuple(map(Translator(arguments).operation, (size.expr, sign.expr)))
+        doc = "The log of a term's size, and its sign."
+        term = Program("", tuple(symbol.name for symbol in arguments), outputs, doc)
+        return Operation("signed_series", tuple(map(self.operation, (*ends, *row))), term)
 
     def _function(self, expr: sp.Basic) -> Operation:
         """An operation has the name of its SymPy class, in lower case."""

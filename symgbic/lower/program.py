@@ -13,7 +13,9 @@ SPECIAL = frozenset({
     "gamma", "loggamma", "polygamma", "zeta", "zeta_derivative", "erf", "erfinv", "erfcinv", "erfi",
     "erfcx", "ei", "ndtr", "log_ndtr", "expit", "softplus", "log1mexp", "xlogy", "xlog1py",
     "lambert_w", "besselj", "scaled_bessel_i", "scaled_bessel_k", "log_scaled_bessel_i",
-    "log_scaled_bessel_k", "bessel_i_sign", "stirling_rest", "log_rising",
+    "log_scaled_bessel_k", "bessel_i_sign", "stirling_rest", "log_rising", "gammasgn",
+    "signed_hyp1f1", "signed_hyp2f1", "signed_poly_log", "signed_lower_gamma",
+    "signed_upper_gamma", "signed_beta_cdf", "log_size", "sign_of",
 })  # fmt: skip
 
 
@@ -30,6 +32,8 @@ class Operation:
     polynomial  of the operand, with the coefficients `value` from the constant up
     piecewise   (x, branches...): one branch for each interval between the cuts `value`
     call        the program `value`, which is private to its caller if it has no name
+    signed_series  (first index, last index, values...): the sum of the program `value`, which
+                takes an index and the values, and gives its term's log size and sign
     factors     a term of `sum_of_products` or `compensated_sum`
 
     The functions are those above, and others of `engine/numerics/` under their own names.

@@ -4,7 +4,7 @@ Each step carries the number of its bits that are right. Comparing two precision
 both can lose the same small term, and agree.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache, partial
 
 import mpmath
@@ -12,9 +12,11 @@ import sympy as sp
 from mpmath import mag, mp, mpf, nan
 
 from symgbic.engine.base import Array
+from symgbic.lower.functions import SIGNED
 from symgbic.lower.rewrites import CANONICAL, lower_tails, rewrite
 from symgbic.symbolic import precise
 from symgbic.symbolic.evaluate import Function, Real, numeric
+from symgbic.symbolic.piecewise import branch_at
 
 #: A value, and how many of its leading bits are right. With none right, it is only a bound.
 _Bounded = tuple[Real, int]
@@ -23,6 +25,7 @@ _Step = Callable[..., _Bounded]
 _PRECISIONS = (112, 256, 640, 1400, 3200, 7000)
 #: mpmath takes seconds over these functions at higher precisions.
 _COSTLY = {"ZetaDerivative", "besseli", "besselk", "gamma", "loggamma", "polygamma"}
+_COSTLY |= {function.__name__ for function in SIGNED}
 _COSTLY_PRECISIONS = _PRECISIONS[:4]
 #: Counts of right bits: too few to go on with, safely more than float64 has, and all of them.
 _FEW, _ENOUGH, _EXACT = 8, 62, 10**6
@@ -41,6 +44,7 @@ class Reference:
         self.formula, self.variables = rewrite(formula, CANONICAL), variables
         costly = any(type(f).__name__ in _COSTLY for f in self.formula.atoms(sp.Function))
         self._precisions = _COSTLY_PRECISIONS if costly else _PRECISIONS
+        self._has_branches = self.formula.has(sp.Piecewise)
         #: Each step and its operands, by number. The first numbers are those of the variables.
         self._steps: dict[int, tuple[_Step, list[int]]] = {}
         self._known: dict[tuple[tuple[Real, ...], int], dict[int, _Bounded]] = {}
@@ -50,12 +54,17 @@ class Reference:
 
     def __call__(self, point: Real, order: int = 0) -> Real:
         """For one variable."""
-        formula = derivative(self._side(1 if point > 0 else -1), self.variables[0], order)
-        return self._value((point,), self._index(formula))
+        formula = self._branch(self._side(1 if point > 0 else -1), [point])
+        return self._value((point,), self._index(derivative(formula, self.variables[0], order)))
 
     def entry(self, point: Array, index: tuple[int, ...] = ()) -> Real:
         """For several: the derivative by the variables in these positions."""
-        return self._value(tuple(point.tolist()), self._index(self._partial(index)))
+        values = tuple(point.tolist())
+        return self._value(values, self._index(self._branch(self._partial(index), values)))
+
+    def _branch(self, formula: sp.Expr, point: Sequence[Real]) -> sp.Expr:
+        at = dict(zip(self.variables, point, strict=True))
+        return branch_at(formula, at) if self._has_branches else formula
 
     def _differentiate(self, index: tuple[int, ...]) -> sp.Expr:
         if not index:

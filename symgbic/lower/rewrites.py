@@ -11,6 +11,7 @@ from sympy.codegen.cfunctions import expm1, log1p
 
 from symgbic.lower import functions as fn
 from symgbic.symbolic.evaluate import numeric
+from symgbic.symbolic.special import NormalCdf
 
 Rewrite = Callable[[sp.Basic], sp.Expr | None]
 
@@ -58,6 +59,8 @@ def zeta_derivatives(node: sp.Basic) -> sp.Expr | None:
 
 def normal_tail(node: sp.Basic) -> sp.Expr | None:
     """erfc(x), 2 − erfc(x) and 1 ± erf(x) as Φ."""
+    if isinstance(node, NormalCdf):
+        return fn.Ndtr(*node.args)
     if isinstance(node, sp.erfc):
         return 2 * fn.Ndtr(-sp.sqrt(2) * node.args[0])
     if node.is_Add:
@@ -96,6 +99,39 @@ def scaled_bessel(node: sp.Basic) -> sp.Expr | None:
         if len({exponent for _, exponent in parts}) == 1:
             return sp.Add(*(rest for rest, _ in parts)) * sp.exp(parts[0][1])
     return None
+
+
+def size_and_sign(node: sp.Basic) -> sp.Expr | None:
+    """A sum or a hypergeometric function as ± exp(log size), which cancels in ratios and logs."""
+    if not node.free_symbols:
+        return None
+    if isinstance(node, sp.Sum):
+        value = node.function
+        for index, *ends in node.limits:
+            parts = (sp.Lambda(index, part) for part in _log_size_and_sign(value))
+            value = _unpacked(fn.SignedSeries(*parts, *ends))
+        return value
+    return _unpacked(fn.SIGNED[node.func](*node.args)) if node.func in fn.SIGNED else None
+
+
+def _unpacked(signed: sp.Expr) -> sp.Expr:
+    return fn.SignOf(signed) * sp.exp(fn.LogSize(signed))
+
+
+def _log_size_and_sign(product: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+    size, sign = sp.S.Zero, sp.S.One
+    for factor in sp.Mul.make_args(product):
+        base, power = factor.as_base_exp()
+        if isinstance(base, sp.gamma):
+            log, side = sp.loggamma(*base.args), fn.Gammasgn(*base.args)
+        elif isinstance(base, fn.Ndtr):
+            log, side = fn.LogNdtr(*base.args), sp.S.One
+        else:
+            rest, exponent = _growth(base)
+            log = exponent + sp.log(sp.Abs(rest, evaluate=rest.is_Atom))
+            side = sp.sign(rest, evaluate=rest.is_Atom)
+        size, sign = size + power * log, sign * side**power
+    return size, sign
 
 
 def log_of_product(node: sp.Basic) -> sp.Expr | None:
@@ -401,6 +437,6 @@ SMOOTH = (log_of_product, log_sum_exp, exp_minus_one, log_of_expm1, log_one_plus
 #: These keep a quotient finite when its two sides overflow.
 QUOTIENTS = (logistic, softmax, mills_ratio, hyperbolic_ratio, exp_over_expm1)
 LOGISTIC = (logistic_difference, logistic_product)
-SAFE = (*CANONICAL, scaled_bessel, *SMOOTH, *QUOTIENTS)
+SAFE = (*CANONICAL, scaled_bessel, size_and_sign, *SMOOTH, *QUOTIENTS)
 #: For log h, whose terms may be far beyond floating point before the log is taken.
 IN_LOGS = (log_of_growth,)

@@ -12,7 +12,9 @@ from sympy.printing.str import StrPrinter
 from symgbic.engine.base import InputError
 from symgbic.engine.formulas.parsing import check_names, comparisons, parse_formula
 from symgbic.spec.indexed import written_out
+from symgbic.symbolic import special
 from symgbic.symbolic.functions import Summation
+from symgbic.symbolic.piecewise import indicator
 
 #: Text, a number or a SymPy expression.
 Formula = Any
@@ -24,18 +26,38 @@ FUNCTIONS: dict[str, tuple[Callable[..., sp.Expr], int]] = {
         name: (getattr(sp, name), 1)
         for name in (
             "exp", "log", "sqrt", "sin", "cos", "tan", "sinh", "cosh", "tanh", "sech", "atan",
-            "asinh", "factorial", "gamma", "loggamma", "erf", "erfc", "zeta",
+            "asinh", "factorial", "gamma", "loggamma", "erf", "erfc", "zeta", "asin", "acos",
+            "acosh", "atanh", "erfi", "floor", "ceiling",
         )
     },
     **{name: (getattr(sp, name), 2) for name in ("binomial", "beta", "besseli", "besselk")},
     "abs": (sp.Abs, 1),
-    "floor": (sp.floor, 1),
     "lambertw": (sp.LambertW, 1),
     "log1p": (lambda x: sp.log(1 + x), 1),
     "expm1": (lambda x: sp.exp(x) - 1, 1),
     "min": (sp.Min, 2),
     "max": (sp.Max, 2),
+    "Phi": (special.NormalCdf, 1),
+    "phi": (special.normal_density, 1),
+    "hyp1f1": (special.Hyp1f1, 3),
+    "hyp2f1": (special.Hyp2f1, 4),
+    "polylog": (special.PolyLog, 2),
+    "lowergamma": (special.LowerGamma, 2),
+    "uppergamma": (special.UpperGamma, 2),
+    "gammainc": (lambda a, x: special.LowerGamma(a, x) / sp.gamma(a), 2),
+    "gammaincc": (lambda a, x: special.UpperGamma(a, x) / sp.gamma(a), 2),
+    "betainc": (special.BetaCdf, 3),
 }  # fmt: skip
+#: What R, NumPy and textbooks call some of them.
+FUNCTIONS |= {
+    alias: FUNCTIONS[name]
+    for alias, name in {
+        "pnorm": "Phi", "Φ": "Phi", "dnorm": "phi", "arcsin": "asin", "arccos": "acos",
+        "ceil": "ceiling",
+    }.items()
+}  # fmt: skip
+#: These take more than values: an index, or conditions.
+_FOLDS, _BRANCHES = ("sum", "prod"), ("ifelse", "piecewise", "Piecewise")
 CONSTANTS = {"pi": sp.pi, "oo": sp.oo, "inf": sp.oo}
 
 # SymPy works with constants exactly, at a cost that grows with their size.
@@ -45,8 +67,14 @@ MAX_BESSEL_ORDER = 100
 MAX_BITS = 10_000
 #: The time to evaluate a constant can double with each function inside another.
 MAX_CONSTANT_DEPTH = 8
-_COSTLY = {"factorial", "gamma", "loggamma", "binomial", "beta", "zeta", "besseli", "besselk"}
+_COSTLY = {
+    "factorial", "gamma", "loggamma", "binomial", "beta", "zeta", "besseli", "besselk", "hyp1f1",
+    "hyp2f1", "polylog", "lowergamma", "uppergamma", "gammainc", "gammaincc", "betainc",
+}  # fmt: skip
 _RELATIONS = {ast.Lt: sp.Lt, ast.LtE: sp.Le, ast.Gt: sp.Gt, ast.GtE: sp.Ge}
+_TESTS = _RELATIONS | {ast.Eq: sp.Eq}
+#: The condition of a last branch.
+_ALWAYS = ("True", "otherwise")
 
 
 def exact(number: float) -> sp.Rational:
@@ -159,7 +187,9 @@ class _Reader:
 
     def read(self, tree: ast.expr) -> sp.Expr:
         indices = [name for node in ast.walk(tree) if (name := _index_of(node))]
-        check_names(tree, [*self.names, *indices], [*FUNCTIONS, "sum", "prod"], self.where)
+        truth = [name for node in ast.walk(tree) if _is_branching(node) for name in _ALWAYS]
+        functions = [*FUNCTIONS, *_FOLDS, *_BRANCHES]
+        check_names(tree, [*self.names, *indices, *truth], functions, self.where)
         # SymPy turns tan(π/2 − x) into a function that is not on the whitelist.
         return self._value(tree).replace(sp.cot, lambda x: sp.cos(x) / sp.sin(x))
 
@@ -183,7 +213,7 @@ class _Reader:
                 return exact(number)
             case ast.Name(id=name):
                 if name not in self.names:
-                    raise self._refusal(node, "is used outside its sum")
+                    raise self._refusal(node, "has no value outside its sum or its condition")
                 return self.names[name]
             case ast.UnaryOp() | ast.BinOp(op=ast.Mult() | ast.Div()):
                 return sp.Mul(*self._factors(node))
@@ -193,8 +223,12 @@ class _Reader:
                 return self._value(node.left) - self._value(node.right)
             case ast.BinOp(op=ast.Pow()):
                 return self._power(node, self._value(node.left), self._value(node.right))
-            case ast.Call(func=ast.Name(id="sum" | "prod" as name)):
+            case ast.Call(func=ast.Name(id=name)) if name in _FOLDS:
                 return self._fold(node, name)
+            case ast.Call() if _is_branching(node):
+                return self._branches(node)
+            case ast.Compare():
+                return indicator(self._condition(node))
             case ast.Call(func=ast.Name(id=name)):
                 return self._call(node, name, [self._value(each) for each in node.args])
         raise self._refusal(node, "is not arithmetic")
@@ -211,6 +245,26 @@ class _Reader:
             raise self._refusal(node, "runs backwards")
         total = Summation(term if name == "sum" else sp.log(term), (index, first, last))
         return total if name == "sum" else sp.exp(total)
+
+    def _branches(self, node: ast.Call) -> sp.Expr:
+        """R's ifelse(test, a, b), or SymPy's pairs of a value and its test. Elsewhere it is 0."""
+        pairs = [each.elts for each in node.args if isinstance(each, ast.Tuple)]
+        if not pairs and len(node.args) == 3:
+            test, first, second = node.args
+            pairs = [[first, test], [second, ast.Name(_ALWAYS[0])]]
+        elif len(pairs) != len(node.args) or {*map(len, pairs)} != {2}:
+            raise self._refusal(
+                node, "is not like ifelse(y < 1, a, b) or piecewise((a, y < 1), (b, y < 2))"
+            )
+        return sp.Piecewise(
+            *((self._value(a), self._condition(test)) for a, test in pairs), (0, True)
+        )
+
+    def _condition(self, node: ast.expr) -> sp.Basic:
+        if isinstance(node, ast.Name) and node.id in _ALWAYS:
+            return sp.true
+        tests = comparisons(node, f"A condition in {self.where}")
+        return sp.And(*(_TESTS[type(op)](self._value(a), self._value(b)) for a, op, b in tests))
 
     def _factors(self, node: ast.expr) -> list[sp.Expr]:
         """A product is formed at once: by pairs, SymPy would multiply 2*(a + b)*c out."""
@@ -253,9 +307,13 @@ class _Reader:
 
 def _index_of(node: ast.AST) -> str | None:
     match node:
-        case ast.Call(func=ast.Name(id="sum" | "prod"), args=[_, ast.Name(id=index), _, _]):
+        case ast.Call(func=ast.Name(id=name), args=[_, ast.Name(id=index), _, _]) if name in _FOLDS:
             return index
     return None
+
+
+def _is_branching(node: ast.AST) -> bool:
+    return isinstance(node, ast.Call) and ast.unparse(node.func) in _BRANCHES
 
 
 def _depth(expr: sp.Basic) -> int:
@@ -278,6 +336,12 @@ class _Printer(StrPrinter):  # type: ignore[misc]
 
     def _print_Abs(self, expr: sp.Expr) -> str:
         return f"abs({self._print(expr.args[0])})"
+
+    def _print_Equality(self, expr: sp.Eq) -> str:
+        return f"{self._print(expr.lhs)} == {self._print(expr.rhs)}"
+
+    def _print_And(self, expr: sp.And) -> str:
+        return " and ".join(map(self._print, expr.args))
 
     def _print_Sum(self, expr: sp.Sum) -> str:
         text: str = self._print(expr.function)

@@ -62,6 +62,10 @@ class _Writer:
                 return ast.BinOp(self._one(node.left, bound), node.op, self._one(node.right, bound))
             case ast.UnaryOp():
                 return ast.UnaryOp(node.op, self._one(node.operand, bound))
+            case ast.Tuple():
+                return ast.Tuple([self._one(each, bound) for each in node.elts])
+            case ast.BoolOp():
+                return ast.BoolOp(node.op, [self._one(each, bound) for each in node.values])
             case ast.Compare():
                 rights = [self._one(each, bound) for each in node.comparators]
                 return ast.Compare(self._one(node.left, bound), node.ops, rights)

@@ -57,6 +57,11 @@ def _compile(expr: sp.Expr, symbols: Sequence[sp.Symbol]) -> _Node:
         return operator.itemgetter(symbols.index(expr))
     if isinstance(expr, sp.Sum):
         return _summation(expr, symbols)
+    if isinstance(expr, sp.Piecewise):
+        branches = [[_compile(part, symbols) for part in branch] for branch in expr.args]
+        return lambda values: next((f(values) for f, test in branches if test(values)), nan)
+    if expr is sp.true or expr is sp.false:
+        return lambda _: bool(expr)
     if expr.is_Atom:
         at_precision = functools.cache(functools.partial(_atom, expr))
         return lambda _: at_precision(mp.prec)
@@ -91,7 +96,9 @@ def _operation(expr: sp.Expr) -> tuple[Function, Sequence[sp.Expr]]:
         return _log1p, [expr.args[0] - 1]
     if isinstance(expr, sp.besselk) and expr.order.is_Rational:
         return _guarded(functools.partial(precise.bessel_k, expr.order)), [expr.argument]
-    name = type(expr).__name__
+    if hasattr(expr, "at_first_argument"):
+        return expr.at_first_argument, expr.args[:1]
+    name = expr.rel_op if expr.is_Relational else type(expr).__name__
     if name in _OPERATIONS:
         return _OPERATIONS[name], expr.args
     if function := getattr(expr, "_imp_", None) or getattr(mpmath, name.lower(), None):
@@ -149,4 +156,14 @@ _OPERATIONS: dict[str, Function] = {
     "Min": min,
     "Max": max,
     "DiracDelta": lambda *_: mpf(0),
+    "ceiling": mpmath.ceil,
+    "Not": operator.not_,
+    "And": lambda *tests: all(tests),
+    "Or": lambda *tests: any(tests),
+    "<": operator.lt,
+    "<=": operator.le,
+    "==": operator.eq,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "!=": operator.ne,
 }

@@ -80,6 +80,33 @@ def _dirichlet_terms(s: Real, bits: int) -> list[tuple[Real, Real]]:
         return [(log, exp(-s * log)) for log in map(mpmath.log, range(1, count + 1))]
 
 
+def polylog(s: Real, x: Real) -> Real:
+    """At a fractional order and |x| near 1, mpmath takes seconds over values of ζ."""
+    if x >= 1:
+        return mpmath.nan if x > 1 else mpmath.zeta(s) if s > 1 else mpmath.inf
+    if abs(x) <= 0.75 or mpmath.isint(s):
+        return mpmath.re(mpmath.polylog(s, x))
+    with mpmath.extraprec(30):
+        if x < 0:
+            # DLMF 25.13.2.
+            hurwitz = mpmath.zeta(1 - s, mpmath.mpc(0.5, -mpmath.log(-x) / (2 * mpmath.pi)))
+            return (
+                2
+                * mpmath.gamma(1 - s)
+                * mpmath.re((2j * mpmath.pi) ** (s - 1) * hurwitz.conjugate())
+            )
+        # DLMF 25.12.12. Each term gains over four bits.
+        u = mpmath.log(x)
+        count = mp.prec // max(4, -mpmath.mag(u)) + int(abs(s)) + 2
+        terms = (_zeta(s - n, mp.prec) * u**n / mpmath.factorial(n) for n in range(count))
+        return mpmath.gamma(1 - s) * (-u) ** (s - 1) + mpmath.fsum(terms)
+
+
+@lru_cache(maxsize=4096)
+def _zeta(s: Real, bits: int) -> Real:
+    return mpmath.zeta(s)
+
+
 FUNCTIONS: dict[str, Callable[..., Real]] = {
     "Ndtr": mpmath.ncdf,
     "ZetaDerivative": zeta_derivative,

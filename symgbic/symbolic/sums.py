@@ -18,6 +18,8 @@ _FARTHEST = 64
 _HEAD = 200
 #: A wide peak is sampled at about this many points, which is as good as all of them.
 _SAMPLES = 400
+#: mpmath takes seconds to find the nodes of a finer rule than this.
+_MOST_DOUBLINGS = 5
 
 
 def total(term: Term, low: Real, high: Real) -> Real:
@@ -55,12 +57,11 @@ def _peak(term: Term, low: Real, high: Real) -> Real:
     top = abs(term(low))
     for power in range(_FARTHEST):
         right = min(low + 2**power, high)
-        if (size := abs(term(right))) < top or mpmath.isnan(size):
+        if right == high or not (size := abs(term(right))) >= top:
             break
         left, best, top = best, right, size
     else:
-        if right < high:
-            return inf if top else low
+        return inf if top else low
     while (third := mpmath.floor((right - left) / 3)) > 0:
         if abs(term(left + third)) < abs(term(right - third)):
             left += third
@@ -93,7 +94,8 @@ def _smooth(term: Term, first: Real, peak: Real, last: Real, least: Real) -> Rea
         cuts.append(min(1.5 * cuts[-1], end))
     # The rule's tolerance is absolute.
     scale = least / mp.eps
-    integral = scale * mpmath.quad(lambda u: spread(u) / scale, cuts, method="gauss-legendre")
+    rule = {"method": "gauss-legendre", "maxdegree": _MOST_DOUBLINGS}
+    integral = scale * mpmath.quad(lambda u: spread(u) / scale, cuts, **rule)
     return integral + _end(term, first, 1) + (_end(term, last, -1) if last < inf else 0)
 
 

@@ -11,6 +11,7 @@ import sympy as sp
 
 from symgbic.symbolic.algebra import MAX_DEGREE, with_exponentials
 from symgbic.symbolic.evaluate import BITS, is_stable, numeric, value_of
+from symgbic.symbolic.special import NormalCdf, Special, UpperGamma
 
 _TURNS = (-2 * sp.pi, 0, 2 * sp.pi)
 _INVERSES: dict[type, Callable[[sp.Expr], list[sp.Expr]]] = {
@@ -24,9 +25,16 @@ _INVERSES: dict[type, Callable[[sp.Expr], list[sp.Expr]]] = {
     sp.sinh: lambda v: [sp.asinh(v)],
     sp.tanh: lambda v: [sp.atanh(v)],
     sp.atan: lambda v: [sp.tan(v)],
+    sp.asin: lambda v: [sp.sin(v)],
+    sp.acos: lambda v: [sp.cos(v)],
 }
 _MAY_BE_SINGULAR = (sp.Function, sp.Pow, sp.Min, sp.Max)
-_NEVER_ZERO = (sp.gamma, sp.factorial, sp.beta, sp.besselk, sp.erfc, sp.zeta, sp.sech)
+_NEVER_ZERO = (
+    sp.gamma, sp.factorial, sp.beta, sp.besselk, sp.erfc, sp.zeta, sp.sech, sp.Sum, NormalCdf,
+    UpperGamma,
+)  # fmt: skip
+#: The steps of a floor that are listed. A density with more has little mass in each.
+_STEPS = range(-32, 33)
 
 
 def zeros(expr: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
@@ -74,6 +82,14 @@ def singular_arguments(part: sp.Expr) -> list[sp.Expr]:
             return [part.args[1]]
         case sp.LambertW():
             return [first + sp.exp(-1)]
+        case sp.asin() | sp.acos() | sp.acosh() | sp.atanh():
+            return [first - 1, first + 1]
+        case sp.floor() | sp.ceiling():
+            return [first - step for step in _STEPS]
+        case sp.Piecewise():
+            return [test.lhs - test.rhs for test in sp.ordered(part.atoms(sp.Rel))]
+        case Special():
+            return [part.args[-1] - point for point in part.singularities]
     return []
 
 
@@ -97,6 +113,8 @@ def _solve(expr: sp.Expr, x: sp.Symbol, value: sp.Expr) -> list[sp.Expr]:
         ]
     elif expr.is_Pow and not expr.base.has(x):
         equations = [(expr.exp, sp.log(value) / sp.log(expr.base))]
+    elif isinstance(expr, sp.Piecewise):
+        equations = [(branch, value) for branch, _ in expr.args]
     elif value == 0 and expr.is_Mul:
         equations = [(factor, value) for factor in expr.args]
     elif value == 0 and isinstance(expr, _NEVER_ZERO):
@@ -109,7 +127,8 @@ def _solve(expr: sp.Expr, x: sp.Symbol, value: sp.Expr) -> list[sp.Expr]:
 def _polynomial_roots(expr: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
     """The zeros of a polynomial in x or in one function of x, or else those found by bisection."""
     numerator = sp.numer(sp.together(with_exponentials(expr)))
-    if numerator.has(x) and all(abs(n) <= MAX_DEGREE for n in _orders(numerator)):
+    is_plain = numerator.has(x) and not numerator.has(sp.Piecewise, sp.Sum)
+    if is_plain and all(abs(n) <= MAX_DEGREE for n in _orders(numerator)):
         generators = [g for g in sp.Poly(numerator).gens if g.has(x)]
         if len(generators) == 1 and (generators[0] == x or type(generators[0]) in _INVERSES):
             polynomial = sp.Poly(numerator, generators[0])

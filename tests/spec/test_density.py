@@ -139,7 +139,6 @@ def test_powers_of_the_parameter_and_of_y(a, b):
         ("1 / b", "b", {"support": "0 < y < b"}, "only its support holds a parameter"),
         ("exp(-(y-m)^2 / (2*m^2)) / (m*sqrt(2*pi))", "m", {}, "curved family"),
         ("a*b * exp(-a*b*y)", "ab", POSITIVE, "cannot determine a and b"),
-        ("exp(-a*y)", "a", POSITIVE, "lacks its normalising factor"),
         ("a * exp(-a*x)", "a", {"support": "x > 0"}, "Call the observation y"),
         ("a * exp(-a*y)", "", POSITIVE, "needs the names of its parameters"),
         ("a * exp(-a*y)", "a", POSITIVE | {"h": "1"}, "h is derived from the density"),

@@ -40,7 +40,7 @@ def test_a_divergent_sum_is_infinite(term: str) -> None:
 @pytest.mark.parametrize(
     ("formula", "message"),
     [
-        ("j + sum(t^j, j, 0, oo)", "outside its sum"),
+        ("j + sum(t^j, j, 0, oo)", "no value outside its sum"),
         ("sum(t, t, 0, oo)", "a new index"),
         ("sum(t^j, j, oo, 0)", "runs backwards"),
         ("sum(t^j + oo, j, 0, oo)", "holds an infinity"),

@@ -5,13 +5,56 @@ from collections.abc import Sequence
 
 import sympy as sp
 
-from symgbic.spec.density.points import Point
-from symgbic.symbolic.algebra import degree, factored
+from symgbic.spec.density.points import Point, steady_sign
+from symgbic.spec.density.statistics import shortest
+from symgbic.spec.observation import symbols
+from symgbic.symbolic.algebra import collected, degree, factored
 from symgbic.symbolic.evaluate import value_of
+from symgbic.symbolic.functions import log_of
 
 #: SymPy's search for a Lambert W solution is quick only on formulas this short.
 _MAX_OPERATIONS = 8
 Equation = tuple[sp.Expr, sp.Expr]
+#: A and the parameters, in θ.
+type Inverse = tuple[sp.Expr, tuple[sp.Expr, ...]]
+
+
+def in_theta(
+    parameters: Sequence[sp.Symbol], to_theta: Sequence[sp.Expr], A: sp.Expr,
+    points: Sequence[Point], signed: bool,
+) -> Inverse | None:  # fmt: skip
+    """A and the parameters in θ, by way of positive variables, whose roots SymPy can undo."""
+    signs = [steady_sign(g, points) for g in to_theta]
+    stand_ins = [
+        sp.Symbol(f"_t{j}", real=True, positive=bool(s) or None) for j, s in enumerate(signs)
+    ]
+    sides = [(s or 1) * g for s, g in zip(signs, to_theta, strict=True)]
+    equations = list(zip(sides, stand_ins, strict=True))
+    points = [point | {t: value_of(g, point) for g, t in equations} for point in points]
+    solved = invert(equations, parameters, points[0], signed)
+    if solved is None:
+        return None
+    theta = symbols("theta", len(signs))
+    back = {t: (s or 1) * x for t, s, x in zip(stand_ins, signs, theta, strict=True)}
+    A = _simplified(A.xreplace(solved), points)
+    return A.xreplace(back), tuple(solved[p].xreplace(back) for p in parameters)
+
+
+def _simplified(A: sp.Expr, points: Sequence[Point]) -> sp.Expr:
+    """With each log split as far as its factors keep their signs."""
+
+    def split(argument: sp.Expr) -> sp.Expr:
+        product = factored(argument)
+        bases = [factor.as_base_exp()[0] for factor in sp.Mul.make_args(product)]
+        facts = [sign * b for b in bases if b.free_symbols and (sign := steady_sign(b, points))]
+        return log_of(product, facts)
+
+    A = A.replace(sp.Abs, lambda u: steady_sign(u, points) * u or sp.Abs(u)).replace(sp.log, split)
+    A = A.replace(sp.loggamma, lambda u: sp.loggamma(shortest(u)))
+    masks = {f: sp.Symbol(f"_f{j}") for j, f in enumerate(sp.ordered(A.atoms(sp.log, sp.loggamma)))}
+    groups = collected(sp.expand_mul(A.xreplace(masks)), *masks.values())
+    total = sp.Add(*(shortest(coefficient) * key for key, coefficient in groups.items()))
+    return total.xreplace({mask: f for f, mask in masks.items()})
 
 
 def invert(
@@ -51,13 +94,27 @@ def _polar(equations: list[Equation], point: Point, signed: bool) -> list[Equati
     return equations
 
 
+def _degree_in(ratio: sp.Expr, p: sp.Symbol) -> int:
+    return int(max(sp.degree(part, p) for part in ratio.as_numer_denom()))
+
+
 def _root(g: sp.Expr, t: sp.Expr, p: sp.Symbol, point: Point) -> sp.Expr | None:
     target = sp.Dummy(real=True)
+    ratio = factored(
+        sp.Add(*(term for term in sp.Add.make_args(g) if term.is_rational_function(p)))
+    )
+    if g.has(sp.log) and sp.denom(ratio).has(p) and _degree_in(ratio, p) == 1:
+        # With that ratio as its variable, log(p / (1 + p)) − p / (1 + p) is a case for Lambert's W.
+        x = sp.Dummy(real=True)
+        (back,) = sp.solve(ratio - x, p, check=False)
+        moved = point | {x: value_of(ratio, point)}
+        value = _root(_simplified(g.subs(p, back), [moved]), t, x, moved)
+        return None if value is None else back.subs(x, value)
     if g.count(p) > 1 and not g.is_rational_function(p) and sp.exp(g).is_rational_function(p):
         g, t = sp.exp(g), sp.exp(t)
     if g.count(p) > 1 and g.is_rational_function(p):
         g = factored(g)
-        if degree(g) > 64 or max(sp.degree(part, p) for part in g.as_numer_denom()) > 2:
+        if degree(g) > 64 or _degree_in(g, p) > 2:
             return None
     elif g.count(p) > 1 and (sp.count_ops(g) > _MAX_OPERATIONS or degree(g) > 4):
         return None
@@ -69,7 +126,7 @@ def _root(g: sp.Expr, t: sp.Expr, p: sp.Symbol, point: Point) -> sp.Expr | None:
         return None if value is None else _root(power.base, value ** (1 / power.exp), p, point)
     try:
         roots = sp.solve(g - target, p, check=False, simplify=False)
-    except NotImplementedError:
+    except NotImplementedError, TypeError:
         return None
     lower = [r.replace(sp.LambertW, lambda x, *_: sp.LambertW(x, -1)) for r in roots]
     for root in (each.subs(target, t) for each in (*roots, *lower)):

@@ -8,20 +8,31 @@ import mpmath
 import sympy as sp
 
 from symgbic.engine.base import InputError
-from symgbic.spec.density.inverse import invert
-from symgbic.spec.density.points import Density, Point, exact_values, find_points, steady_sign
-from symgbic.spec.density.statistics import Factorisation, factorise_density, shortest
+from symgbic.spec.density.gaussian import gaussian_A
+from symgbic.spec.density.inverse import Inverse, in_theta
+from symgbic.spec.density.points import (
+    Density,
+    Point,
+    exact_values,
+    find_points,
+    needs_more_statistics,
+    steady_sign,
+)
+from symgbic.spec.density.statistics import Factorisation, factorise_density
 from symgbic.spec.expression import as_text
 from symgbic.spec.observation import symbols
 from symgbic.spec.parameters import Parametrisation
-from symgbic.symbolic.algebra import collected, factored
+from symgbic.symbolic.algebra import factored
 from symgbic.symbolic.evaluate import BITS, value_of
-from symgbic.symbolic.functions import log_of
 from symgbic.symbolic.intervals import margin, pieces
+from symgbic.symbolic.piecewise import without_patches
+from symgbic.symbolic.special import varies_an_order
 
 _ENOUGH_ROOM = 0.6
-#: A and the parameters, in θ.
-type _Inverse = tuple[sp.Expr, tuple[sp.Expr, ...]]
+#: Two forms of a density agree to this share, far above the rounding of either.
+_AGREEMENT = 1e-20
+#: With one y and up to this many statistics, A can be computed from h and ψ.
+_MOST_COMPUTED = 2
 
 
 @dataclass(frozen=True)
@@ -40,22 +51,19 @@ class NaturalForm:
 @mpmath.workprec(BITS)  # type: ignore[untyped-decorator]
 def natural_form(density: Density) -> NaturalForm:
     """A known quantity that is fixed is replaced last, so that its value does not change θ."""
+    density = replace(density, formula=without_patches(density.formula, density.parameters))
     points, observed = find_points(density)
-    form = factorise_density(density, points[0] | observed[0])
-    _check_count(density, form, points[0])
+    form = factorise_density(density, points, observed)
+    _check_count(density, form, points, observed)
     signed = any(value < 0 for y in observed for value in y.values())
-    found = _in_theta(density, form, points, signed)
+    found = in_theta(density.parameters, form.theta, form.A, points, signed)
     found = found or _at_defaults(density, form, points, signed)
     from_theta = None if found is None else found[1]
-    if found is None:
-        form, found = _through_parts(density, points, observed[0], signed)
-    A = found[0]
-    if not A.has(*symbols("theta", len(form.psi))):
-        raise InputError(
-            "The density lacks its normalising factor, so its total changes with "
-            f"{' and '.join(map(str, density.parameters))}. Give it with every factor."
-        )
+    if found is None and (parted := _through_parts(density, points, observed, signed)):
+        form, found = parted
+    A = None if found is None else found[0]
     _check_identity(density, form, A, points[0], observed)
+    A = _usable(density, form, A, points[0])
 
     fixed = {k.symbol: k.value for k in density.known if k.fixed}
 
@@ -83,22 +91,62 @@ def natural_form(density: Density) -> NaturalForm:
     return NaturalForm(h, settled(form.psi), size, A, domain or (), example, parameters)
 
 
+def _usable(density: Density, form: Factorisation, A: sp.Expr | None, point: Point) -> sp.Expr:
+    """A in θ, where the parameters gave none that serves. It is 0 if it is left to be computed."""
+    theta = symbols("theta", len(form.psi))
+    if len(density.y) == 1 and len(theta) <= _MOST_COMPUTED:
+        return sp.S.Zero if A is None or varies_an_order(A, theta) else A
+    is_kernel = not density.formula.as_independent(*density.y)[0].has(*density.parameters)
+    if (A is None or is_kernel) and (gaussian := gaussian_A(density, form)) is not None:
+        total = mpmath.exp(
+            value_of(form.A, point) - value_of(gaussian, point | _theta(form, point))
+        )
+        if not (is_kernel or abs(total - 1) < _AGREEMENT):
+            raise InputError(
+                f"The density does not normalise: at {_place(point)} it integrates to "
+                f"{float(total):.9g}, not 1. Correct the factors that hold no y, or leave them out."
+            )
+        return gaussian
+    if A is None:
+        raise InputError(
+            f"The natural parameter is {', '.join(map(as_text, form.theta))}, and no formula was "
+            "found for A in terms of it. Write the density with that as its parameter."
+        )
+    return A
+
+
+def _theta(form: Factorisation, point: Point) -> Point:
+    pairs = zip(symbols("theta", len(form.psi)), form.theta, strict=True)
+    return {x: value_of(g, point) for x, g in pairs}
+
+
+def _place(point: Point) -> str:
+    return ", ".join(f"{name} = {value:g}" for name, value in point.items())
+
+
 def _room(density: Density, point: Point) -> float:
     """Beside the parameters' bounds, a density's tails are too heavy to check by quadrature."""
     return float(min([_ENOUGH_ROOM, *(value_of(margin(r), point) for r in density.implied)]))
 
 
-def _check_count(density: Density, form: Factorisation, point: Point) -> None:
+def _check_count(
+    density: Density, form: Factorisation, points: Sequence[Point], observed: Sequence[Point]
+) -> None:
     own, k = density.parameters, len(form.psi)
     pairs = "; ".join(
         f"{as_text(g)} multiplies {as_text(T)}" for g, T in zip(form.theta, form.psi, strict=True)
     )
+    if k > len(own) and not needs_more_statistics(density, points, observed):
+        raise InputError(
+            f"No natural form was found with one statistic for each parameter ({pairs}). If some "
+            "statistic is a combination of the others on the support, write the density without it."
+        )
     if k > len(own):
         raise InputError(
             f"This is a curved family, not a full exponential one: it has {k} statistics but "
             f"{len(own)} parameter{'s' * (len(own) > 1)} ({pairs}). Give each its own parameter."
         )
-    slopes = [[value_of(g.diff(p), point) for p in own] for g in form.theta]
+    slopes = [[value_of(g.diff(p), points[0]) for p in own] for g in form.theta]
     if k < len(own) or mpmath.det(mpmath.matrix(slopes)) == 0:
         raise InputError(
             f"The data cannot determine {' and '.join(map(str, own))}: in the log density, "
@@ -107,58 +155,21 @@ def _check_count(density: Density, form: Factorisation, point: Point) -> None:
         )
 
 
-def _in_theta(
-    density: Density, form: Factorisation, points: Sequence[Point], signed: bool
-) -> _Inverse | None:
-    """A and the parameters in θ, by way of positive variables, whose roots SymPy can undo."""
-    signs = [steady_sign(g, points) for g in form.theta]
-    stand_ins = [
-        sp.Symbol(f"_t{j}", real=True, positive=bool(s) or None) for j, s in enumerate(signs)
-    ]
-    sides = [(s or 1) * g for s, g in zip(signs, form.theta, strict=True)]
-    equations = list(zip(sides, stand_ins, strict=True))
-    points = [point | {t: value_of(g, point) for g, t in equations} for point in points]
-    solved = invert(equations, density.parameters, points[0], signed)
-    if solved is None:
-        return None
-    theta = symbols("theta", len(signs))
-    back = {t: (s or 1) * x for t, s, x in zip(stand_ins, signs, theta, strict=True)}
-    A = _simplified(form.A.xreplace(solved), points)
-    return A.xreplace(back), tuple(solved[p].xreplace(back) for p in density.parameters)
-
-
 def _at_defaults(
     density: Density, form: Factorisation, points: Sequence[Point], signed: bool
-) -> _Inverse | None:
+) -> Inverse | None:
     """p (1 − p)^(m − 1) has an inverse only for certain m. A quantity in θ is built in anyway."""
     held = [k.symbol for k in density.known if sp.Tuple(*form.theta).has(k.symbol)]
     if not held:
         return None
     values = dict(zip(held, exact_values(points[0], held), strict=True))
     theta = tuple(g.xreplace(values) for g in form.theta)
-    return _in_theta(density, replace(form, theta=theta, A=form.A.xreplace(values)), points, signed)
-
-
-def _simplified(A: sp.Expr, points: Sequence[Point]) -> sp.Expr:
-    """With each log split as far as its factors keep their signs."""
-
-    def split(argument: sp.Expr) -> sp.Expr:
-        product = factored(argument)
-        bases = [factor.as_base_exp()[0] for factor in sp.Mul.make_args(product)]
-        facts = [sign * b for b in bases if b.free_symbols and (sign := steady_sign(b, points))]
-        return log_of(product, facts)
-
-    A = A.replace(sp.Abs, lambda u: steady_sign(u, points) * u or sp.Abs(u)).replace(sp.log, split)
-    A = A.replace(sp.loggamma, lambda u: sp.loggamma(shortest(u)))
-    masks = {f: sp.Symbol(f"_f{j}") for j, f in enumerate(sp.ordered(A.atoms(sp.log, sp.loggamma)))}
-    groups = collected(sp.expand_mul(A.xreplace(masks)), *masks.values())
-    total = sp.Add(*(shortest(coefficient) * key for key, coefficient in groups.items()))
-    return total.xreplace({mask: f for f, mask in masks.items()})
+    return in_theta(density.parameters, theta, form.A.xreplace(values), points, signed)
 
 
 def _through_parts(
-    density: Density, points: Sequence[Point], y: Point, signed: bool
-) -> tuple[Factorisation, _Inverse]:
+    density: Density, points: Sequence[Point], observed: Sequence[Point], signed: bool
+) -> tuple[Factorisation, Inverse] | None:
     """Where a parameter enters through one formula, A needs that formula's value alone."""
     formula, parts = density.formula, {}
     for j, p in enumerate(density.parameters):
@@ -169,35 +180,29 @@ def _through_parts(
         formula = formula.subs(parts[x], x)
     points = [point | {x: value_of(part, point) for x, part in parts.items()} for point in points]
     simpler = replace(density, formula=formula, parameters=tuple(parts))
-    form = factorise_density(simpler, points[0] | y)
+    form = factorise_density(simpler, points, observed)
+    if len(form.theta) != len(parts):
+        return None
+    found = in_theta(simpler.parameters, form.theta, form.A, points, signed)
     theta = tuple(g.xreplace(parts) for g in form.theta)
-    if len(theta) != len(parts) or (found := _in_theta(simpler, form, points, signed)) is None:
-        raise InputError(
-            f"The natural parameter is {', '.join(map(as_text, theta))}, and no formula was found "
-            "for A in terms of it. Write the density with that as its parameter."
-        )
-    return replace(form, theta=theta), found
+    return found and (replace(form, theta=theta, A=form.A.xreplace(parts)), found)
 
 
 def _check_identity(
-    density: Density, form: Factorisation, A: sp.Expr, point: Point, observed: Sequence[Point]
-) -> None:
+    density: Density, form: Factorisation, A: sp.Expr | None, point: Point,
+    observed: Sequence[Point],
+) -> None:  # fmt: skip
     """Splitting a log or a root is wrong where a factor changes sign with y."""
-    theta = symbols("theta", len(form.psi))
-    size_A = value_of(
-        form.size * A,
-        point | {x: value_of(g, point) for x, g in zip(theta, form.theta, strict=True)},
-    )
+    size_A = value_of(form.size * (form.A if A is None else A), point | _theta(form, point))
     for y in observed:
         exponent = sum(
             value_of(T * g, point | y) for T, g in zip(form.psi, form.theta, strict=True)
         )
         stated, ours = value_of(density.formula, point | y), value_of(form.h, point | y)
-        if stated > 0 and not abs(ours * mpmath.exp(exponent + size_A) / stated - 1) < 1e-20:
-            place = ", ".join(f"{name} = {value:g}" for name, value in (point | y).items())
+        if stated > 0 and not abs(ours * mpmath.exp(exponent + size_A) / stated - 1) < _AGREEMENT:
             raise InputError(
-                f"No natural form was found that equals the density at {place}. Check the "
-                "support, or give the family by A, h and psi."
+                f"No natural form was found that equals the density at {_place(point | y)}. Check "
+                "the support, or give the family by A, h and psi."
             )
 
 

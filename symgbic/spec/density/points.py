@@ -89,6 +89,25 @@ def find_points(density: Density) -> tuple[list[Point], list[Point]]:
     return points, near
 
 
+def needs_more_statistics(
+    density: Density, points: Sequence[Point], observed: Sequence[Point]
+) -> bool:
+    """Whether the density's values prove that it has more statistics than parameters.
+
+    In a full exponential family, a table of log f by parameters and y has no higher rank than
+    that, once its first row and its first column are subtracted.
+    """
+    table = [[value_of(density.formula, point | y) for point in points] for y in observed]
+    rows = [[*map(mpmath.log, row)] for row in table if all(0 < f < mpmath.inf for f in row)]
+    count = len(density.parameters)
+    if min(len(rows), len(points)) <= count + 1:
+        return False
+    first = rows[0]
+    centred = [[a - row[0] - b + first[0] for a, b in zip(row, first, strict=True)] for row in rows]
+    sizes = mpmath.svd_r(mpmath.matrix(centred), compute_uv=False)
+    return bool(sizes[count] > mpmath.sqrt(mpmath.eps) * sizes[0])
+
+
 def _options(known: Known) -> list[float]:
     stated = [] if known.default is None else [known.default]
     others = [*_KNOWN, *_near_bounds(known.symbol, known.domain, {}, known.integer)]

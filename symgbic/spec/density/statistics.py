@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import sympy as sp
 
 from symgbic.engine.base import InputError
-from symgbic.spec.density.points import Density, Point
+from symgbic.spec.density.points import Density, Point, needs_more_statistics
 from symgbic.spec.density.terms import Inseparable, Separator
 from symgbic.spec.expression import as_text
 from symgbic.symbolic.algebra import Terms, collected, coordinates, echelon, factored
@@ -27,8 +27,11 @@ class Factorisation:
     A: sp.Expr
 
 
-def factorise_density(density: Density, point: Point) -> Factorisation:
+def factorise_density(
+    density: Density, points: Sequence[Point], observed: Sequence[Point]
+) -> Factorisation:
     """As many known quantities as possible stay out of θ and A, so that they can vary by row."""
+    point = points[0] | observed[0]
     h, rest = density.formula.as_independent(*density.parameters, as_Add=False)
     if value_of(h, point) < 0:
         h, rest = -h, -rest
@@ -48,6 +51,12 @@ def factorise_density(density: Density, point: Point) -> Factorisation:
     factor = next((f for f in sp.Mul.make_args(rest) if f.has(part)), part)
     within = "" if part in (factor, factor.as_base_exp()[0]) else f", through {as_text(part)},"
     names = " and ".join(str(p) for p in density.parameters if part.has(p))
+    if not needs_more_statistics(density, points, observed):
+        raise InputError(
+            f"The density may be an exponential family, but the log of {as_text(factor)} could not "
+            "be split into terms g(parameters) * T(y). Write it as a product of powers and "
+            "exponentials, or give the family by h and psi."
+        )
     raise InputError(
         f"This is no exponential family: the factor {as_text(factor)}{within} ties y to {names}, "
         "so that its log is no sum of terms g(parameters) * T(y). If a parameter's value is "

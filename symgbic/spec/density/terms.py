@@ -1,6 +1,6 @@
 """A log density as Σ g(parameters) · T(row), held as each g with its T."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import sympy as sp
 from sympy.simplify.fu import TR8
@@ -9,6 +9,7 @@ from symgbic.engine.base import InputError
 from symgbic.spec.density.points import Point
 from symgbic.symbolic.algebra import Terms, factored
 from symgbic.symbolic.evaluate import value_of
+from symgbic.symbolic.piecewise import indicator
 
 MAX_TERMS = 2000
 _MAX_POWER = 32
@@ -61,6 +62,8 @@ class Separator:
             elif power != 1:
                 base = -base if value_of(base, self.point) < 0 else base
                 found.append(_product(self.terms(power), self.log_terms(base)))
+            elif isinstance(folded := sp.piecewise_fold(factor), sp.Piecewise):
+                found.append(self._by_branch(folded, self.log_terms))
             elif factor.is_Add and not (product := factored(factor)).is_Add:
                 found.append(self.log_terms(product))
             elif isinstance(factor, sp.Abs):
@@ -82,6 +85,8 @@ class Separator:
     def _mixed(self, expr: sp.Expr) -> Terms:
         if isinstance(expr, sp.log):
             return self.log_terms(expr.args[0])
+        if isinstance(expr, sp.Piecewise):
+            return self._by_branch(expr, self.terms)
         if isinstance(expr, sp.Abs):
             g, T = self._split(expr.args[0])
             return {sp.Abs(g): sp.Abs(T)}
@@ -98,6 +103,25 @@ class Separator:
         g, T = self._split(base)
         sign = -1 if value_of(g, self.point) < 0 else 1
         return {(sign * g) ** power: (sign * T) ** power}
+
+    def _by_branch(self, expr: sp.Piecewise, split: Callable[[sp.Expr], Terms]) -> Terms:
+        """Each branch's terms, made 0 outside it. The last branch's constant is what is left."""
+        found, earlier = [], []
+        for value, test in expr.args:
+            if test.has(*self.parameters):
+                raise Inseparable(expr)
+            here = sp.And(test, *map(sp.Not, earlier))
+            for g, T in split(value.subs(*test.args) if test.is_Equality else value).items():
+                for c, f in (term.as_coeff_Mul() for term in sp.Add.make_args(T)):
+                    if test is not sp.true:
+                        f = sp.Piecewise((f, here), (0, True))
+                    elif f == 1:
+                        f -= sp.Add(*map(indicator, earlier))
+                    elif not all(x.is_Equality and f.subs(*x.args) == 0 for x in earlier):
+                        f = sp.Piecewise((f, here), (0, True))
+                    found.append({g: c * f})
+            earlier.append(here)
+        return _sum(*found)
 
     def _split(self, expr: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
         """(g, T) whose product is `expr`."""

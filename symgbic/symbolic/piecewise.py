@@ -1,0 +1,30 @@
+"""Formulas with branches."""
+
+from collections.abc import Collection, Mapping
+
+import sympy as sp
+
+from symgbic.symbolic.evaluate import Real, value_of
+
+
+def indicator(condition: sp.Basic) -> sp.Expr:
+    return sp.Piecewise((1, condition), (0, True))
+
+
+def branch_at(expr: sp.Expr, point: Mapping[sp.Symbol, Real]) -> sp.Expr:
+    """The formula with only the branches that are taken at a point."""
+
+    def taken(*branches: sp.Tuple) -> sp.Expr:
+        return next((value for value, test in branches if value_of(test, point)), sp.nan)
+
+    return expr.replace(sp.Piecewise, taken)
+
+
+def without_patches(expr: sp.Expr, symbols: Collection[sp.Symbol]) -> sp.Expr:
+    """Without the branches for single values of `symbols`, whose derivatives would be wrong.
+
+    Authors patch a removable singularity so. The limit is taken there in any case.
+    """
+    return expr.replace(
+        lambda part: isinstance(part, sp.Eq) and part.has(*symbols), lambda _: False
+    )
