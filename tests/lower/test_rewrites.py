@@ -9,8 +9,10 @@ from sympy.codegen.cfunctions import expm1
 
 from symgbic.lower import functions as fn
 from symgbic.lower import rewrites as rw
+from symgbic.symbolic.functions import Summation
+from symgbic.symbolic.special import Hyp1f1, LowerGamma
 
-x = sp.Symbol("x", real=True)
+x, j = sp.Symbol("x", real=True), sp.Symbol("j", integer=True)
 POSITIVE, NEGATIVE = (sp.Rational(3, 7), sp.Rational(9, 4)), (sp.Rational(-2, 3), sp.S(-5))
 ANYWHERE = (*NEGATIVE, *POSITIVE)
 
@@ -20,6 +22,8 @@ CASES = [
     (rw.gamma_products, sp.factorial(x) + sp.binomial(x + 5, x) + sp.beta(x, x + 1), POSITIVE),
     (rw.scaled_bessel, sp.besseli(0, x) + sp.besseli(1, x), ANYWHERE),
     (rw.scaled_bessel, sp.besselk(1, x) / sp.besselk(0, x), POSITIVE),
+    (rw.size_and_sign, Hyp1f1(-3, 2, x) / LowerGamma(2, x**2), ANYWHERE),
+    (rw.size_and_sign, Summation(x**j / sp.gamma(j + x), (j, 0, 9)), POSITIVE),
     (rw.log_of_product, log(3 * sp.gamma(x) * fn.Ndtr(x) ** 2 * sqrt(x) / cosh(x)), POSITIVE),
     (rw.log_of_growth, log(x * fn.ScaledBesselI(3, x) / fn.ScaledBesselK(x, 2) ** 2), ANYWHERE),
     (rw.log_of_growth, log(x / sinh(x)) + log((3**x - 2**x) / x), ANYWHERE),
