@@ -1,12 +1,15 @@
 """A family given by its variance as a function of its mean."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
 from symgbic.engine.base import InputError
 from symgbic.spec.expression import Formula, Scope, expression, inequalities
 from symgbic.spec.observation import symbols
+
+if TYPE_CHECKING:
+    from symgbic.spec.family import Family
 
 (MEAN,) = symbols("mean", 1)
 
@@ -23,7 +26,7 @@ def read_variance(formula: Formula, row: Scope) -> sp.Expr | None:
 
 def variance_form(V: sp.Expr, given: dict[str, Any], row: Scope) -> dict[str, Any]:
     """The fields of a family that has no h. Its domain is that of the mean."""
-    for key in ("A", "log_partition", "density", "psi", "size"):
+    for key in ("A", "log_partition", "psi", "size"):
         if given[key] is not None:
             raise InputError(f"With no h, variance gives the whole family. Remove it or {key}.")
     (y,), (theta,) = symbols("y", 1), symbols("theta", 1)
@@ -37,6 +40,14 @@ def variance_form(V: sp.Expr, given: dict[str, Any], row: Scope) -> dict[str, An
         "theta_example": None,
         "stated_as": "variance",
     }
+
+
+def require_h(family: Family) -> None:
+    if family.stated_as == "variance":
+        raise InputError(
+            "A variance function gives A and the rates, which derive prints. The evidence needs "
+            "the density too: add h and its support."
+        )
 
 
 def _scope(row: Scope) -> Scope:
