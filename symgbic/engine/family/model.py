@@ -221,6 +221,9 @@ class Model:
     def mean_table(self) -> tuple[Array, Array, Array]:
         """For k = 1: θ across the whole domain, the strictly increasing means, and dθ / dmean."""
         line = 4 * np.sinh(np.linspace(-5.85, 5.85, 4001))
+        if self.computed is not None:
+            # Far out, each point costs an integral of its own.
+            line = line[(np.abs(line) < 5) | (np.arange(len(line)) % 50 == 0)]
         if self.domain.unbounded_axes[0]:
             line = np.sinh(line / 2)
         theta = np.unique(self.domain.from_line([line])[0][0])

@@ -7,13 +7,13 @@ from functools import cache, cached_property, partial
 
 import numpy as np
 
-from symgbic.engine.base import EPS, Array, stack
-from symgbic.engine.numerics.panels import Panels, SupportPart, find_atoms, first_panels
+from symgbic.engine.base import EPS, Array, Formula, stack
+from symgbic.engine.numerics.panels import Panels, SupportPart, find_atoms
 from symgbic.engine.numerics.region import Region
 from symgbic.engine.numerics.tiles import Tiles
 
-#: So many θ at a time keep the rules' arrays, and then the tables', in the processor's cache.
-_RULES_AT_ONCE, _LOOKUPS_AT_ONCE = 256, 1 << 14
+#: So many points of a table, or panels of a rule, stay in the processor's cache.
+_AT_ONCE = 4096
 #: Where the formulas overflow with the log total above this, the total itself is beyond floats.
 _OVERFLOWING = 1e280
 #: Relative errors from rounding at which a peak is sharp, and at which its shape is lost.
@@ -40,21 +40,21 @@ class ComputedA:
 
     @np.errstate(all="ignore")
     def _looked_up(self, order: int, theta: Sequence[Array]) -> Array:
-        points, table = stack(theta), self._table(order)
-        flat = points.reshape(len(points), -1)
-        found = np.empty((2, table.count, flat.shape[1]))
-        for first in range(0, flat.shape[1], _LOOKUPS_AT_ONCE):
-            block = slice(first, first + _LOOKUPS_AT_ONCE)
-            found[..., block] = table(flat[:, block])
-        return found.reshape(2, table.count, *points.shape[1:])
+        points, count = stack(theta), math.comb(len(theta) + order - 1, order)
+        flat, table = points.reshape(len(points), -1), self._table(order, count)
+        found = np.empty((2, count, flat.shape[1]))
+        for first in range(0, flat.shape[1], _AT_ONCE):
+            found[..., first : first + _AT_ONCE] = table(flat[:, first : first + _AT_ONCE])
+        return found.reshape(2, count, *points.shape[1:])
 
     @cached_property
-    def _first_panels(self) -> Panels:
-        return first_panels(self.parts)
+    def _panels(self) -> Panels:
+        return Panels.covering(self.parts)
 
-    def _new_table(self, order: int) -> Tiles:
-        count = math.comb(len(self.domain.order) + order - 1, order)
-        return Tiles(partial(self.cumulants, order), count, self.domain)
+    def _new_table(self, order: int, count: int) -> Formula:
+        direct = partial(self.cumulants, order)
+        # A short sum costs no more than a table would.
+        return direct if self._panels.exact.all() else Tiles(direct, count, self.domain)
 
     @np.errstate(all="ignore")
     def cumulants(self, order: int, theta: Array) -> tuple[Array, Array]:
@@ -88,19 +88,20 @@ class ComputedA:
 
         Then come their errors, the log total and the relative error of the density's shape.
         """
-        blocks = range(_RULES_AT_ONCE, len(heat), _RULES_AT_ONCE)
+        step = _AT_ONCE // len(self._panels.low)
+        blocks = range(step, len(heat), step)
         pairs = zip(np.split(theta, blocks, 1), np.split(heat, blocks), strict=True)
         found = (self._block(order, *pair) for pair in pairs)
         return [np.concatenate(each, -1) for each in zip(*found, strict=True)]
 
     def _block(self, order: int, theta: Array, heat: Array) -> tuple[Array, ...]:
-        atoms = find_atoms(self._first_panels, theta, heat, order + order % 2)
+        atoms = find_atoms(self._panels, theta, heat, order + order % 2)
         total, noise = atoms.log_total, atoms.error
         if not order:
             return total[None], noise[None] + EPS * np.abs(total), total, noise
-        psi = atoms.psi / heat[atoms.owner, None]
+        psi = atoms.psi / heat[atoms.owner]
         mean = np.array([*map(atoms.mean, psi)])
-        centred = psi - mean[:, atoms.owner, None]
+        centred = psi - mean[:, None, atoms.owner]
 
         @cache
         def moment(*index: int) -> Array:

@@ -1,6 +1,6 @@
 """Rules for the sum or integral of h exp(ψ·θ) over one y, for many θ at once.
 
-Panels are halved until Gauss's rule resolves them. On whole numbers that rule is the one for a sum,
+Panels are cut until Gauss's rule resolves them. On whole numbers that rule is the one for a sum,
 so a long sum needs no correction at its ends and a short one is exact.
 """
 
@@ -10,7 +10,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from symgbic.engine.base import EPS, Array, Formula, stack
+from symgbic.engine.base import EPS, Array, Formula, dot, stack
 
 #: A panel has this many Gauss nodes, and its two ends, which show what the nodes might miss.
 _PANEL_ORDER = 16
@@ -22,7 +22,9 @@ _FIRST_EDGES = (
 #: A share of the total below exp(−this) is lost in rounding.
 _LOST_NATS = 37.0
 #: Past these, what keeps a panel rough is rounding or a jump, and it counts as error.
-_MOST_PANELS, _MOST_HALVINGS = 400, 64
+_MOST_PANELS, _MOST_CUTS = 600, 64
+#: A round costs about as much as this many panels, so a few are each cut in many.
+_PANELS_A_ROUND = 400
 #: A panel this narrow that still has a node with no value is at the limit of floating point.
 _CLIFF = 1e-3
 
@@ -37,6 +39,13 @@ class SupportPart:
     high: float
     whole: bool
 
+    def at(self, x: Array) -> Array:
+        """The formulas at y, or at asinh u."""
+        if self.whole:
+            return stack([*self.formula(x), x])[:-1]
+        log_h, *rest = self.formula(np.sinh(x))
+        return stack([log_h + np.log(np.cosh(x)), *rest])
+
     def edges(self) -> Array:
         low, high = (self.low, self.high + 1) if self.whole else np.arcsinh([self.low, self.high])
         steps = _FIRST_EDGES[self.whole]
@@ -46,9 +55,9 @@ class SupportPart:
 
 @dataclass(frozen=True)
 class Atoms:
-    """Rows of weighted points that stand for the densities at several θ."""
+    """Columns of weighted points that stand for the densities at several θ."""
 
-    #: The θ that each row belongs to.
+    #: The θ that each column belongs to.
     owner: Array
     #: Those of one θ add up to 1.
     shares: Array
@@ -58,8 +67,8 @@ class Atoms:
     error: Array
 
     def mean(self, values: Array) -> Array:
-        rows = np.einsum("ij,ij->i", self.shares, np.where(self.shares > 0, values, 0))
-        return np.bincount(self.owner, rows, len(self.log_total))
+        columns = np.where(self.shares > 0, self.shares * values, 0).sum(0)
+        return np.bincount(self.owner, columns, len(self.log_total))
 
 
 @lru_cache(maxsize=512)
@@ -89,121 +98,103 @@ def _panel_rule(count: float) -> Array:
 
 
 class Panels:
-    """Each is in one part of the support. Every θ that needs a panel shares its formulas."""
+    """Each is a column, in one part of the support. Every θ that needs one shares its formulas."""
 
     def __init__(self, parts: Sequence[SupportPart], part: Array, low: Array, width: Array) -> None:
         self.parts, self.part, self.low, self.width = parts, part, low, width
         self.whole = np.array([each.whole for each in parts])[part]
+        self.exact = self.whole & (width <= _PANEL_ORDER + 2)
         counts, which = np.unique(width * self.whole, return_inverse=True)
-        rules = np.array([_panel_rule(count) for count in counts.tolist()])[which]
-        scale = np.where(self.whole, 1, width)[:, None]
-        x, self.weights, self.nulls = (
-            low[:, None] + scale * rules[:, 0],
-            scale * rules[:, 1],
-            rules[:, 2:],
-        )
-        self.exact = self.whole & (width <= x.shape[1])
-        values = []
-        for j in np.unique(part):
-            here = x[part == j]
-            log_h, *rest = parts[j].formula(here if parts[j].whole else np.sinh(here))
-            values.append(
-                stack([log_h + (0 if parts[j].whole else np.log(np.cosh(here))), *rest, here])
-            )
-        both = np.concatenate(values, 1)
-        self.log_h, self.size, self.psi = both[0], both[1], both[2:-1]
+        rules = np.stack([_panel_rule(count) for count in counts.tolist()], -1)[..., which]
+        scale = np.where(self.whole, 1, width)
+        self.weights, self.nulls = scale * rules[1], rules[2:]
+        nodes = np.split(low + scale * rules[0], np.searchsorted(part, range(1, len(parts))), 1)
+        values = [each.at(x) for each, x in zip(parts, nodes, strict=True) if x.size]
+        #: log h, the size of its terms and ψ.
+        self.values = np.concatenate(values, -1)
 
-    def halved(self, chosen: Array) -> Panels:
-        low, width = self.low[chosen], self.width[chosen]
-        half = np.where(self.whole[chosen], width // 2, width / 2)
-        lows, widths = np.ravel([low, low + half], "F"), np.ravel([half, width - half], "F")
-        return Panels(self.parts, self.part[chosen].repeat(2), lows, widths)
+    @classmethod
+    def covering(cls, parts: Sequence[SupportPart]) -> Panels:
+        edges = [part.edges() for part in parts]
+        part = np.repeat(np.arange(len(parts)), [len(each) - 1 for each in edges])
+        lows = np.concatenate([each[:-1] for each in edges])
+        return cls(parts, part, lows, np.concatenate([np.diff(each) for each in edges]))
 
-
-def first_panels(parts: Sequence[SupportPart]) -> Panels:
-    edges = [part.edges() for part in parts]
-    part = np.repeat(np.arange(len(parts)), [len(each) - 1 for each in edges])
-    lows = np.concatenate([each[:-1] for each in edges])
-    return Panels(parts, part, lows, np.concatenate([np.diff(each) for each in edges]))
+    def cut(self, chosen: Array, ways: int) -> Panels:
+        edges = np.outer(self.width[chosen], np.arange(ways + 1) / ways)
+        edges = np.where(self.whole[chosen, None], np.floor(edges), edges)
+        lows = self.low[chosen, None] + edges[:, :-1]
+        return Panels(self.parts, self.part[chosen].repeat(ways), lows.ravel(), np.diff(edges).ravel())
 
 
 def find_atoms(panels: Panels, theta: Array, heat: Array, power: int) -> Atoms:
     """Atoms for (h exp(ψ·θ))^(1 / heat), which resolve moments of ψ up to an even `power`."""
     k, n = theta.shape
     owner, panel = np.divmod(np.arange(n * len(panels.low)), len(panels.low))
-    # For the density and for each moment: the highest log seen, and the largest settled log mass.
-    top, settled = np.full((2, 1 + k * bool(power), n), -np.inf)
-    found = []
-    for depth in range(_MOST_HALVINGS + 1):
-        psi, log_h = panels.psi[:, panel], panels.log_h[panel]
-        terms = psi * theta[:, owner, None]
-        log_f = (log_h + terms.sum(0)) / heat[owner, None]
+    # Those of the density and of each moment, over the panels that are done.
+    settled_peak, settled_mass = np.full((2, 1 + k * bool(power), n), -np.inf)
+    factors, found = np.vstack([np.ones(n), theta]) / heat, []
+    for depth in range(_MOST_CUTS + 1):
+        log_h, size, *psi = values = panels.values.take(panel, -1)
+        log_f = dot([log_h, *psi], factors[:, owner])
         log_f[invalid := ~np.isfinite(log_f)] = -np.inf
         heights = log_f[None]
         if power:
             if not depth:
-                centre = psi.reshape(k, n, -1)[:, np.arange(n), log_f.reshape(n, -1).argmax(1)]
-            moments = log_f + power * np.log(np.abs(psi - centre[:, owner, None]))
+                best = log_f.T.reshape(n, -1).argmax(1)
+                centre = np.array([each.T.reshape(n, -1)[np.arange(n), best] for each in psi])
+            moments = log_f + power * np.log(np.abs(values[2:] - centre[:, None, owner]))
             heights = np.concatenate([heights, np.fmax(moments, -np.inf)])
-        best, peak, bound = _panel_bounds(heights, panels.width[panel])
-        _raise_to(top, owner, peak)
-        floor = np.maximum(top - _LOST_NATS, settled) - _LOST_NATS
-        at = np.arange(len(owner)), best[0]
-        noise = (
-            EPS
-            + (EPS * panels.size[panel, best[0]] + np.abs(EPS * terms[:, *at]).sum(0)) / heat[owner]
+        peak, width = heights.max(1), panels.width[panel]
+        span = peak - heights.min(1)
+        # A peak may hide between nodes, but cannot rise by as much as the density falls from them.
+        bound = peak + np.log(width) + np.where(peak > heights[:, [0, -1]].max(1), span, 0)
+        top = _raised(settled_peak, owner, peak)
+        floor = np.maximum(top - _LOST_NATS, settled_mass) - _LOST_NATS
+        kept = np.flatnonzero(((np.fmax(bound, peak) >= floor[:, owner]) & (peak > -np.inf)).any(0))
+        owner, panel, width, invalid, values, heights, peak, span, bound = (
+            each.take(kept, -1)
+            for each in (owner, panel, width, invalid.any(0), values, heights, peak, span[0], bound)
         )
-        kept = np.flatnonzero((bound + 8 * noise > floor[:, owner]).any(0))
-        owner, panel, noise, invalid = owner[kept], panel[kept], noise[kept], invalid[kept].any(1)
-        psi, heights, peak, bound = (each[:, kept] for each in (psi, heights, peak, bound))
 
-        width, exact = panels.width[panel], panels.exact[panel]
-        relative = np.exp(heights - np.maximum(peak, -np.finfo(float).max)[..., None])
-        rough = np.abs(np.einsum("cpj,pij->cpi", relative, panels.nulls[panel])).max(2)
-        span = peak[0] - heights[0].min(1)
-        # A node's own rounding counts too, in proportion to the slope.
-        drift = np.where(exact, 0, np.minimum(span, _LOST_NATS) * np.abs(panels.low[panel]) / width)
-        noise += EPS * drift
-        # Gauss's rule has twice the degree of the interpolant, and so the square of its error.
-        smooth = rough**2 <= EPS * np.exp(np.fmax(settled[:, owner] - bound, 0))
-        smooth |= (rough <= 8 * noise) & (span < _LOST_NATS + 8 * noise)
-        done = exact | (smooth.all(0) & ~invalid)
-        cliff = invalid & (width < _CLIFF) & (peak[0] > top[0, owner] - _LOST_NATS)
-        stuck = ~done & ((np.bincount(owner)[owner] > _MOST_PANELS) | (depth == _MOST_HALVINGS))
-        noise = np.where(cliff, np.inf, noise + stuck * rough.max(0))
-        done |= stuck | cliff
-        masses = peak + np.log(np.einsum("cpj,pj->cp", relative, panels.weights[panel]))
-        _raise_to(settled, owner[done], masses[:, done])
-        weights = panels.weights[panel[done]] * relative[0, done]
-        found.append(
-            (owner[done], peak[0, done], noise[done], weights, psi[:, done].swapaxes(0, 1))
-        )
+        relative = np.exp(heights - np.maximum(peak, -np.finfo(float).max)[:, None])
+        weights = relative * panels.weights.take(panel, -1)
+        masses, exact = weights.sum(1), panels.exact[panel]
+        sizes = dot(np.abs(values[1:]), EPS * np.abs(factors[:, owner]))
+        noise = EPS + np.where(weights[0] > 0, weights[0] / masses[0] * sizes, 0).sum(0)
+        done, error = exact, noise
+        if not exact.all():
+            # A node's own rounding counts too, in proportion to the slope.
+            noise += ~exact * EPS * np.fmin(span, _LOST_NATS) * np.abs(panels.low[panel]) / width
+            nulls = np.einsum("cjp,ijp->cip", relative, panels.nulls.take(panel, -1))
+            rough = np.abs(nulls).max(1)
+            # Gauss's rule has twice the degree of the interpolant, and so the square of its error.
+            smooth = rough**2 <= EPS * np.exp(np.fmax(settled_mass[:, owner] - bound, 0))
+            smooth |= (rough <= 8 * noise) & (span < _LOST_NATS + 8 * noise)
+            done = exact | (smooth.all(0) & ~invalid)
+            stuck = ~done & ((np.bincount(owner)[owner] > _MOST_PANELS) | (depth == _MOST_CUTS))
+            cliff = invalid & (width < _CLIFF)
+            lost = cliff & (peak[0] >= top[0, owner] - _LOST_NATS)
+            done, error = done | stuck | cliff, np.where(lost, np.inf, noise + stuck * rough.max(0))
+        found.append([each[..., done] for each in (owner, peak[0], error, weights[0], values[2:])])
+        settled_peak = _raised(settled_peak, owner[done], peak[:, done])
         if done.all():
             break
+        settled_mass = _raised(settled_mass, owner[done], (peak + np.log(masses))[:, done])
         chosen, panel = np.unique(panel[~done], return_inverse=True)
-        owner, panel = owner[~done].repeat(2), np.ravel([2 * panel, 2 * panel + 1], "F")
-        panels = panels.halved(chosen)
+        ways = min(max(_PANELS_A_ROUND // len(panel), 2), _PANEL_ORDER)
+        owner, panel = owner[~done].repeat(ways), np.ravel(ways * panel[:, None] + np.arange(ways))
+        panels = panels.cut(chosen, ways)
 
-    owner, peak, noise, weights, psi = map(np.concatenate, zip(*found, strict=True))
-    highest = np.full(n, -np.inf)
-    np.maximum.at(highest, owner, peak)
-    weights *= np.exp(peak - highest[owner])[:, None]
-    total = np.bincount(owner, masses := weights.sum(1), n)
-    error = np.bincount(owner, np.where(masses > 0, masses * noise, 0), n) / total
-    shares = weights / total[owner, None]
-    return Atoms(owner, shares, psi.swapaxes(0, 1), highest + np.log(total), error)
+    owner, peak, error, weights, atoms = (np.concatenate(x, -1) for x in zip(*found, strict=True))
+    weights *= np.exp(peak - settled_peak[0, owner])
+    total = np.bincount(owner, masses := weights.sum(0), n)
+    error = np.bincount(owner, np.where(masses > 0, masses * error, 0), n) / total
+    return Atoms(owner, weights / total[owner], atoms, settled_peak[0] + np.log(total), error)
 
 
-def _panel_bounds(heights: Array, width: Array) -> tuple[Array, Array, Array]:
-    """Each panel's highest node, its log height, and a bound on the log of the panel's mass."""
-    best = heights.argmax(-1)
-    beside = np.clip(best[..., None] + [-1, 0, 1], 0, _PANEL_ORDER + 1)
-    left, peak, right = np.moveaxis(np.take_along_axis(heights, beside, -1), -1, 0)
-    # A peak may hide between nodes, and rise by about as much as the density falls to them.
-    hidden = np.where((best > 0) & (best <= _PANEL_ORDER), peak - np.minimum(left, right), 0)
-    return best, peak, peak + hidden + np.log(width)
-
-
-def _raise_to(highest: Array, owner: Array, values: Array) -> None:
-    for row, each in zip(highest, values, strict=True):
+def _raised(highest: Array, owner: Array, values: Array) -> Array:
+    raised = highest.copy()
+    for row, each in zip(raised, values, strict=True):
         np.maximum.at(row, owner, each)
+    return raised

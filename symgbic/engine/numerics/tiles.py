@@ -6,13 +6,11 @@ that misses their accuracy is cut in parts, each of which waits its own turn.
 
 import itertools
 import threading
-from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 
-from symgbic.engine.base import EPS, Array, stack
+from symgbic.engine.base import EPS, Array, Formula, stack
 from symgbic.engine.numerics.chebyshev import box_grid, chebyshev_coefficients
 from symgbic.engine.numerics.region import Region
 
@@ -29,70 +27,45 @@ _CALL_COST = 100
 _BEYOND_FLOATS = 800.0
 
 
-@dataclass(frozen=True)
-class _Series:
-    """Each component on one tile. Where its sign is not 0, the series is of its log."""
-
-    coefficients: Array
-    sign: Array
-    error: Array
-
-    def at(self, bases: Array) -> tuple[Array, Array]:
-        values = self.coefficients @ bases[:, -1]
-        for axis in reversed(range(bases.shape[1] - 1)):
-            values = np.einsum("...ij,ij->...j", values, bases[:, axis])
-        return values, self.error
-
-
 class Tiles:
     """`direct` takes points as columns, and gives `count` rows of values and as many of errors."""
 
-    def __init__(
-        self, direct: Callable[[Array], tuple[Array, Array]], count: int, region: Region
-    ) -> None:
-        self.direct, self.count, self.region = direct, count, region
-        k, self.lock = len(region.order), threading.Lock()
-        self.cells = 1 << _GRID_BITS // k
+    def __init__(self, direct: Formula, count: int, region: Region) -> None:
+        self.direct, self.region, self.lock = direct, region, threading.Lock()
+        k = len(region.order)
+        self.cells, self.unbounded = 1 << _GRID_BITS // k, np.flatnonzero(region.unbounded_axes)
         self.nodes = box_grid(np.zeros(k), np.ones(k), np.full(k, _TILE_ORDER))
         #: The tile that holds each cell. Tile 0 is for points that have none.
         self.grid = np.zeros((self.cells,) * k, np.int32)
         #: Each tile's lowest corner and its side, in cells.
         self.boxes = np.ones((k + 1, 1), int)
-        #: The cost of its direct values so far; −∞ if it will not be built again.
+        #: The cost of its direct values so far; −∞ once it has been tried.
         self.asked = np.array([-np.inf])
-        self.series: dict[int, _Series] = {}
+        #: Its row in the arrays of series, of which the first stands for none.
+        self.rows = np.zeros(1, int)
+        #: For each component: the coefficients, the sign if they are those of its log, and the error.
+        self.series = [np.full((1, count, n), np.nan) for n in (self.nodes.shape[1], 1, 1)]
         self._divide(np.array([[0] * k + [self.cells]]).T, 2 * _TILED_REACH)
 
-    def __call__(self, points: Array) -> tuple[Array, Array]:
+    def __call__(self, points: Array) -> Array:
         """Values and their errors, which are NaN outside the region."""
         line = np.arcsinh(stack(self.region.to_line(points)))
-        for axis in np.flatnonzero(self.region.unbounded_axes):
-            line[axis] = np.arcsinh(line[axis])
+        line[self.unbounded] = np.arcsinh(line[self.unbounded])
         inside = np.isfinite(line.sum(0))
         line *= self.cells / (2 * _TILED_REACH)
         cells = np.floor(np.where(inside, line, 0)).astype(int) + self.cells // 2
         with self.lock:
             tile = self._tiles_for(cells, inside)
-        order = np.argsort(tile, kind="stable")
-        tile = tile[order]
-        boxes = self.boxes[:, tile]
-        unit = 2 * (line[:, order] - (boxes[:-1] - self.cells // 2)) / boxes[-1] - 1
-        bases = np.moveaxis(chebvander(unit, _TILE_ORDER - 1), -1, 0)
-        values, errors, signs = np.zeros((3, self.count, len(tile)))
-        left = inside[order]
-        starts = np.flatnonzero(np.diff(tile, prepend=-1, append=-1)).tolist()
-        for run in itertools.starmap(slice, itertools.pairwise(starts)):
-            if series := self.series.get(int(tile[run.start])):
-                values[:, run], errors[:, run] = series.at(bases[..., run])
-                signs[:, run], left[run] = series.sign, False
-        logs = signs != 0
-        values = np.where(logs, signs * np.exp(np.where(logs, values, 0)), values)
-        found = np.empty((2, *values.shape))
-        found[..., order] = values, np.where(logs, errors * np.abs(values), errors)
-        found[..., ~inside] = np.nan
-        if len(left := order[left]):
+            boxes, rows, series = self.boxes[:, tile], self.rows[tile], self.series
+        unit = 2 * (line - (boxes[:-1] - self.cells // 2)) / boxes[-1] - 1
+        values, sign, error = (each.take(rows, 0) for each in series)
+        for basis in np.ascontiguousarray(chebvander(unit, _TILE_ORDER - 1))[::-1]:
+            values = values.reshape(len(rows), -1, _TILE_ORDER) @ basis[..., None]
+        scaled = sign * np.exp(values)
+        found = np.where(sign, [scaled, error * np.abs(scaled)], [values, error])[..., 0].swapaxes(1, 2)
+        if (left := inside & (rows == 0)).any():
             found[..., left] = self.direct(points[:, left])
-        return found[0], found[1]
+        return found
 
     def _tiles_for(self, cells: Array, inside: Array) -> Array:
         """Each point's tile, after building those whose turn has come."""
@@ -101,32 +74,29 @@ class Tiles:
             tile = self.grid[*cells] * inside
             counts = np.bincount(tile, minlength=len(self.asked))
             waiting = (counts > 0) & (self.asked > -np.inf)
-            waiting[:counted], counted = False, len(counts)
-            self.asked += waiting * (counts + _CALL_COST / max(waiting.sum(), 1))
-            if not len(ripe := np.flatnonzero(waiting & (self.asked >= self.nodes.shape[1]))):
+            if not waiting.any():
                 return tile
+            call = 0 if counted else _CALL_COST / waiting.sum()
+            self.asked[counted:] += (waiting * (counts + call))[counted:]
+            if not len(ripe := np.flatnonzero(self.asked >= self.nodes.shape[1])):
+                return tile
+            counted = len(counts)
             self._build(ripe)
 
     def _build(self, tiles: Array) -> None:
         boxes = self.boxes[:, tiles, None]
         line = boxes[:-1] - self.cells // 2 + boxes[-1] * self.nodes[:, None]
-        line = np.sinh(line.reshape(len(line), -1) * (2 * _TILED_REACH / self.cells))
-        for axis in np.flatnonzero(self.region.unbounded_axes):
-            line[axis] = np.sinh(line[axis])
+        line = np.sinh(line * (2 * _TILED_REACH / self.cells))
+        line[self.unbounded] = np.sinh(line[self.unbounded])
         points = stack(self.region.from_line(line)[0])
-        inside, found = (
-            self.region.contains(points),
-            np.full((2, self.count, line.shape[1]), np.nan),
-        )
-        found[..., inside] = self.direct(points[:, inside])
+        found = np.full((2, self.series[0].shape[1], *line.shape[1:]), np.nan)
+        if (inside := self.region.contains(points)).any():
+            found[..., inside] = self.direct(points[:, inside])
+        fits, series = _fitted_series(*found.swapaxes(1, 2), k=len(line))
         self.asked[tiles] = -np.inf
-        for tile, (values, errors) in zip(
-            tiles.tolist(), np.split(found, len(tiles), 2), strict=True
-        ):
-            if series := _fitted_series(values, errors, len(line)):
-                self.series[tile] = series
-        failed = np.array([tile not in self.series for tile in tiles.tolist()])
-        self._divide(self.boxes[:, tiles[failed & (self.boxes[-1, tiles] > 1)]], 2)
+        self.rows[tiles[fits]] = len(self.series[0]) + np.arange(fits.sum())
+        self.series = [np.concatenate([a, b[fits]]) for a, b in zip(self.series, series, strict=True)]
+        self._divide(self.boxes[:, tiles[~fits & (self.boxes[-1, tiles] > 1)]], 2)
 
     def _divide(self, boxes: Array, parts: int) -> None:
         """Cut each box in so many parts along every axis."""
@@ -139,27 +109,30 @@ class Tiles:
         for tile, (*corner, side) in enumerate(new, len(self.asked)):
             self.grid[*(slice(low, low + side) for low in corner)] = tile
         self.boxes = np.hstack([self.boxes, np.reshape(new, (-1, len(boxes))).T.astype(int)])
-        self.asked = np.append(self.asked, np.zeros(len(new)))
+        self.asked, self.rows = (np.pad(each, (0, len(new))) for each in (self.asked, self.rows))
 
 
-def _fitted_series(values: Array, errors: Array, k: int) -> _Series | None:
-    """Each component as it is or else in logs, if that is as accurate as its values are."""
-    logs = np.clip(np.log(np.abs(values)), -_BEYOND_FLOATS, _BEYOND_FLOATS)
-    in_logs = np.fmax(errors / np.abs(values), 0) * np.isfinite(errors) + EPS * np.abs(logs)
-    forms, noise = (
-        np.vstack([values, logs]),
-        np.vstack([errors, np.fmax(in_logs, EPS * np.abs(logs))]),
-    )
-    # The mean is taken out, since its rounding would reach every coefficient.
-    level = forms.mean(1, keepdims=True)
-    coefficients = chebyshev_coefficients((forms - level).reshape(-1, *[_TILE_ORDER] * k))
-    coefficients[:, *[0] * k] += level[:, 0]
-    last = np.indices(coefficients.shape[1:]).max(0) >= _TILE_ORDER - 2
-    tail = np.abs(coefficients[:, last]).max(1)
-    plain, logarithmic = np.split(tail <= _TILE_SLACK * noise.min(1), 2)
-    sign = np.where(values.min(1) >= 0, 1.0, np.where(values.max(1) <= 0, -1.0, 0.0))
-    if not (plain | (logarithmic & (sign != 0))).all():
-        return None
-    chosen = np.arange(len(values)) + len(values) * ~plain
-    error = _TILE_ORDER * tail[chosen] + EPS * np.abs(level[chosen, 0])
-    return _Series(coefficients[chosen], (sign * ~plain)[:, None], error[:, None])
+def _fitted_series(values: Array, errors: Array, k: int) -> tuple[Array, list[Array]]:
+    """Which tiles fit, and their series. The axes are tiles, components and nodes.
+
+    A component is fitted as it is or else in logs, to about the accuracy of its values.
+    """
+
+    def fitted(form: Array, noise: Array) -> tuple[Array, Array, Array]:
+        # The mean is taken out, since its rounding would reach every coefficient.
+        level = form.mean(-1, keepdims=True)
+        series = chebyshev_coefficients((form - level).reshape(-1, *[_TILE_ORDER] * k))
+        last = np.indices(series.shape[1:]).max(0).ravel() >= _TILE_ORDER - 2
+        series = series.reshape(form.shape)
+        series[..., :1] += level
+        tail = np.abs(series[..., last]).max(-1, keepdims=True)
+        fits = tail <= _TILE_SLACK * noise.min(-1, keepdims=True)
+        return fits, series, _TILE_ORDER * tail + EPS * np.abs(level)
+
+    sizes = np.abs(values)
+    logs = np.clip(np.log(sizes), -_BEYOND_FLOATS, _BEYOND_FLOATS)
+    noise = np.where((sizes > 0) & (sizes < np.inf), errors / sizes, 0) + EPS * np.abs(logs)
+    (plain, *as_it_is), (logarithmic, *in_logs) = fitted(values, errors), fitted(logs, noise)
+    sign = 1.0 * (values >= 0).all(-1, keepdims=True) - (values <= 0).all(-1, keepdims=True)
+    series, error = (np.where(plain, a, b) for a, b in zip(as_it_is, in_logs, strict=True))
+    return (plain | (logarithmic & (sign != 0))).all((1, 2)), [series, sign * ~plain, error]
