@@ -124,7 +124,9 @@ class Panels:
         edges = np.outer(self.width[chosen], np.arange(ways + 1) / ways)
         edges = np.where(self.whole[chosen, None], np.floor(edges), edges)
         lows = self.low[chosen, None] + edges[:, :-1]
-        return Panels(self.parts, self.part[chosen].repeat(ways), lows.ravel(), np.diff(edges).ravel())
+        return Panels(
+            self.parts, self.part[chosen].repeat(ways), lows.ravel(), np.diff(edges).ravel()
+        )
 
 
 def find_atoms(panels: Panels, theta: Array, heat: Array, power: int) -> Atoms:

@@ -62,7 +62,9 @@ class Tiles:
         for basis in np.ascontiguousarray(chebvander(unit, _TILE_ORDER - 1))[::-1]:
             values = values.reshape(len(rows), -1, _TILE_ORDER) @ basis[..., None]
         scaled = sign * np.exp(values)
-        found = np.where(sign, [scaled, error * np.abs(scaled)], [values, error])[..., 0].swapaxes(1, 2)
+        found = np.where(sign, [scaled, error * np.abs(scaled)], [values, error])[..., 0].swapaxes(
+            1, 2
+        )
         if (left := inside & (rows == 0)).any():
             found[..., left] = self.direct(points[:, left])
         return found
@@ -95,7 +97,9 @@ class Tiles:
         fits, series = _fitted_series(*found.swapaxes(1, 2), k=len(line))
         self.asked[tiles] = -np.inf
         self.rows[tiles[fits]] = len(self.series[0]) + np.arange(fits.sum())
-        self.series = [np.concatenate([a, b[fits]]) for a, b in zip(self.series, series, strict=True)]
+        self.series = [
+            np.concatenate([a, b[fits]]) for a, b in zip(self.series, series, strict=True)
+        ]
         self._divide(self.boxes[:, tiles[~fits & (self.boxes[-1, tiles] > 1)]], 2)
 
     def _divide(self, boxes: Array, parts: int) -> None:
