@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from symgbic.derivation.rates.records import Rates
+from symgbic.derivation.rates.records import Bound, Rates
 from symgbic.document.display import render
 from symgbic.document.parts import Document
 from symgbic.spec.family import Family
+lazy from symgbic.derivation.bound.request import find_bound
 lazy from symgbic.derivation.words.family import family_document
 
 Bounds = tuple[sp.Expr, sp.Expr]
@@ -108,6 +109,14 @@ class Derivation:
     partition: Partition | None = None
     #: The error rates. Generating a module does not need them, and leaves them None.
     rates: Rates | None = None
+    #: Whether the file gave only A. Then the family's h, ψ and support stand in, and mean nothing.
+    from_A_alone: bool = False
+
+    def bound(
+        self, range: str | tuple[float, float], *, alpha: float, beta: float, from_size: float
+    ) -> Bound:
+        """A certified K with |log(I / Î)| ≤ K / r, on a range such as "0.1 < mean < 0.9"."""
+        return find_bound(self, range, alpha, beta, from_size)
 
     def document(self) -> Document:
         return family_document(self)
