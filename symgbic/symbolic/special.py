@@ -90,7 +90,13 @@ class LowerGamma(Special):
 
 class UpperGamma(Special):
     spelling, notation, singularities = "uppergamma", r"\Gamma", (0,)
-    _imp_ = staticmethod(mpmath.gammainc)
+
+    @staticmethod
+    def _imp_(a: Real, x: Real) -> Real:
+        """At a whole order mpmath sums powers of 1 / x, which does not end for a tiny x."""
+        if a >= 1 > x:
+            return mpmath.gamma(a) - LowerGamma._imp_(a, x)
+        return mpmath.gammainc(a, x)
 
     def slope(self, a: sp.Expr, x: sp.Expr) -> sp.Expr:
         return -(x ** (a - 1)) * sp.exp(-x)

@@ -85,7 +85,9 @@ def signed_poly_log(s: Array, x: Array) -> Array:
 
 def signed_lower_gamma(a: Array, x: Array) -> Array:
     def kummer(a: Array, x: Array) -> Array:
-        return _exp_multiple(signed_hyp1f1(np.ones_like(a), a + 1, x), a * np.log(x) - x - np.log(a))
+        return _exp_multiple(
+            signed_hyp1f1(np.ones_like(a), a + 1, x), a * np.log(x) - x - np.log(a)
+        )
 
     return _first_found(
         [lambda a, x: _exp_multiple(_in_range(special.gammainc(a, x)), special.gammaln(a)), kummer],

@@ -1,6 +1,7 @@
 """The natural form of a density, checked against the density itself."""
 
 import functools
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -251,5 +252,15 @@ def _condition(relation: sp.Rel, inverse: Mapping[sp.Symbol, sp.Expr]) -> sp.Bas
     for factor in sp.Mul.make_args(gap):
         base, power = factor.as_base_exp()
         if not factor.is_nonnegative and power.is_odd:
-            kept *= base
+            kept *= _sign_everywhere(base) or base
     return sp.true if kept.is_nonnegative else kept > 0
+
+
+def _sign_everywhere(factor: sp.Expr) -> int:
+    """The sign of a sum of exponentials, which SymPy cannot tell, if it has one at every scale."""
+    used = list(factor.free_symbols)
+    if not factor.has(sp.exp) or len(used) > _MOST_COMPUTED:
+        return 0
+    ladder = [sign * 1.7**n for sign in (1, -1) for n in range(-8, 9)]
+    grid = itertools.product(ladder, repeat=len(used))
+    return steady_sign(factor, (dict(zip(used, values, strict=True)) for values in grid))
