@@ -26,8 +26,10 @@ from symgbic.engine.priors.half_cauchy import AtNull, HalfCauchy
 
 #: The largest error that is reported with a value, when many dimensions limit the accuracy.
 _WORST = 0.5
-#: The most parameters, and groups, that go slice by slice: by quadrature, and with a closed form.
-_MOST_SLICED, _MOST_SLICED_GROUPS = (2, 4), (300, 3000)
+#: The most parameters that go slice by slice: by quadrature, and with a closed form.
+_MOST_SLICED = 3, 4
+#: By quadrature, more groups than this are better condensed: with one parameter, and with more.
+_MOST_SLICED_GROUPS = 300, 5000
 #: The most parameters for the general rule, whose search takes memory as their fourth power.
 _MOST_SEARCHED = 32
 #: Each peak's integral, and the chart that it lies on.
@@ -113,23 +115,25 @@ def _slice_by_slice(groups: Groups, prior: Hyperprior) -> Exact | None:
         or groups.log_anchored is not None
     ):
         return None
-    tolerance = 2.5e-7 if model.k < 3 else 3e-4
+    tolerance = 2e-7 if model.k < 3 else 3e-4
     if model.dirichlet and model.k > 2:
         # Digits cost little here.
         rule: OverSpread = OverShares(groups, prior, tolerance / 10)
-    elif model.k > _MOST_SLICED[closed] or len(groups) > _MOST_SLICED_GROUPS[closed]:
+    elif model.k > _MOST_SLICED[closed] or (
+        not closed and len(groups) > _MOST_SLICED_GROUPS[model.k > 1]
+    ):
         return None
     else:
         rule = OverSpread(groups, prior, tolerance)
     try:
-        part = rule.integral()
+        part, marginal = rule.integral(), rule.marginal
     except Unsettled, np.linalg.LinAlgError:
         return None
-    value = rule.marginal.constant + part.value
-    error = part.error + part.noise + rule.marginal.error + 4 * EPS * abs(value)
-    return (
-        Exact(value, error, [(prior, part)], np.ones(1), False) if error < 4 * tolerance else None
-    )
+    value = marginal.constant + part.value
+    error = part.error + part.noise + marginal.error + 4 * EPS * abs(value)
+    # Beyond two parameters, the general rule would do no better.
+    good = error < (max(1e-6, 1e-13 * abs(value)) if model.k < 3 else 0.01)
+    return Exact(value, error, [(prior, part)], np.ones(1), False) if good else None
 
 
 def _on_one_grid(groups: Groups, prior: Hyperprior) -> Exact | None:

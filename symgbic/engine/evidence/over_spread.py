@@ -1,19 +1,18 @@
 """The exact evidence under the default hyperprior, one value of τ after another.
 
-The integrand is even in τ, so the trapezoid rule in t = asinh(τ / s) converges geometrically, with
-no tail toward τ = 0. Each slice takes its frame from the last, and needs only the digits that its
-share of the whole calls for.
+Each slice takes its frame from the last, and needs only the digits that its share of the whole
+calls for.
 """
 
 import math
-from dataclasses import dataclass
-from functools import reduce
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from symgbic.engine.base import EPS, Array, stack
 from symgbic.engine.data.groups import Groups
+from symgbic.engine.evidence.spread_axis import SpreadAxis, even_waves
 from symgbic.engine.evidence.starts import moment_estimate, two_peaks_possible
 from symgbic.engine.family.likelihood import term_size
 from symgbic.engine.integrate.integral import Frame
@@ -24,31 +23,45 @@ from symgbic.engine.integrate.nodes import (
     Cubature,
     Nodes,
     errors_seen,
-    even_waves,
     finer_rule,
     grid_for,
+    grid_points,
     log_total,
     trapezoid_axes,
     trapezoid_errors,
 )
-from symgbic.engine.marginals.nearby import NearbyMarginal
+from symgbic.engine.integrate.surrogate import Surrogate, hermite_knots
+from symgbic.engine.marginals.nearby import NearbyMarginal, skew_of
 from symgbic.engine.priors.half_cauchy import HalfCauchy
 
-#: The step in t that gives seven digits: at most the first, and the second in standard deviations.
-_LONGEST_IN_T, _STEP_IN_DEVIATIONS = 0.24, 0.56
+#: The step in t that gives seven digits is at most this,
+_LONGEST_IN_T = 0.24
+#: and at most this many standard deviations.
+_STEP_IN_DEVIATIONS = 0.56
 #: The tolerance is shared as if among this many slices.
 _SLICES_THAT_COUNT = 16
 #: No slice is rougher than this, so that it still shows the next one where to look.
 _ROUGHEST = 0.03
 #: The search only places the first slice.
-_SEARCH_TOLERANCE = 1e-3
+_SEARCH_TOLERANCE = 0.02
+#: It works in single precision, with about this error for each group.
+_SEARCH_ROUNDING = 1e-7
 #: The share of a step that stands for τ = 0 in the prior, whose density is flat there.
 _ZERO = 1e-6
 #: Past any of these limits the general rule is left to try.
-_STEPS_TRIED, _MOST_SLICES, _SLICE_PASSES, _MOST_SLICE_NODES = 3, 600, 5, 30_000
-#: With two peaks possible, slices this many nats below the total are visited at steps of at least
-#: the second number.
-_VALLEY_DEPTH, _VALLEY_STRIDE = 25.0, 0.3
+_MOST_HALVINGS, _MOST_SLICES, _SLICE_PASSES, _MOST_SLICE_NODES = 2, 600, 8, 60_000
+#: With two peaks possible, slices this many nats below the total lie in a valley,
+_VALLEY_DEPTH = 25.0
+#: which is crossed in steps of at least this.
+_VALLEY_STRIDE = 0.3
+#: By the number of parameters, the highest degree of a polynomial that stands for a slice.
+_MOST_DEGREES = {1: 0, 2: 15, 3: 8, 4: 6}
+#: Each degree gains about this many digits with one group, and more as 1 / √p shrinks the skew.
+_FIRST_DIGITS = 0.8
+#: A polynomial with a larger error is not even used to move the frame.
+_BELIEVED_MISFIT = 0.1
+#: With a closed form and fewer groups than this, a fit would cost more than it saves.
+_WORTH_FITTING = 20
 
 
 class Unsettled(Exception):
@@ -78,39 +91,52 @@ class OverSpread:
         # How the last slice's grid differed from the usual one.
         self.finer: tuple[Array | float, Array | float] = 1.0, 1.0
         self.marginal, self.k = NearbyMarginal(groups), groups.model.k
-        # The integrand is singular where τ is i times the scale, or times a group's standard error.
-        least_error = np.sqrt(prior.unit(prior.mode) / groups.size_range[1]).item()
-        self.s, self.total = min(prior.spread, least_error), -math.inf
+        #: What each degree of a slice's polynomial last gained.
+        self.digits = _FIRST_DIGITS + math.log10(groups.p) / 2
+        self.axis, self.total = SpreadAxis(prior), -math.inf
         self.slices: dict[int, SpreadSlice] = {}
 
     def integral(self) -> Cubature:
         """It raises `Unsettled` if it cannot meet its tolerance."""
         peak, digits = self._peak(), -math.log10(self.tolerance)
-        t = math.asinh(self.prior.spread * math.exp(-peak.centre[0, 0] / 2) / self.s)
+        t = float(self.axis.t_of(peak.centre[0, 0]))
         width = peak.root[0, 0, 0] / 2 * math.tanh(t)
-        self.step = min(_LONGEST_IN_T, _STEP_IN_DEVIATIONS * width) * min(7 / digits, 1.7)
+        # A Gaussian's digits grow as the reciprocal of the step's square.
+        self.step = min(_LONGEST_IN_T, _STEP_IN_DEVIATIONS * width) * math.sqrt(7 / digits)
         if not 0 < self.step < np.inf:
             raise Unsettled
-        for _ in range(_STEPS_TRIED):
-            self.slices, self.total, first = {}, -math.inf, round(t / self.step)
-            self.finer = 1.0, 1.0
-            self._add(first, peak.centre[1:, 0], peak.root[1:, 1:, 0], self.total)
-            kept = self.marginal.frame, self.finer
-            self._march(first, 1)
-            self.marginal.frame, self.finer = kept
-            self._march(first, -1)
-            index, values, errors = np.array(
-                [(j, x.value, x.error) for j, x in self.slices.items()]
-            ).T
+        self._add(
+            first := round(t / self.step), peak.centre[1:, 0], peak.root[1:, 1:, 0], -math.inf
+        )
+        kept = self.marginal.frame, self.finer, self.digits
+        self._march(first, 1, drift := peak.root[1:, 0, 0] / peak.root[0, 0, 0])
+        self.marginal.frame, self.finer, self.digits = kept
+        self._march(first, -1, drift)
+        for halving in range(_MOST_HALVINGS + 1):
+            if halving:
+                self._halve()
+            each = [(j, x.value, x.error) for j, x in self.slices.items()]
+            index, values, errors = np.transpose(each)
             shares = np.exp(values - self.total)
             error = float(errors_seen(even_waves(index, shares), np.ones(4), concave=True)[0][0])
             if error < self.tolerance:
                 noise = float(shares @ errors) + self.tolerance / 2
                 return Cubature(self.total, error, noise, self._nodes, self._log_density)
-            self.step *= np.clip(0.8 * math.log(error) / math.log(self.tolerance), 0.5, 0.75)
         raise Unsettled
 
+    def _halve(self) -> None:
+        """Put a slice between each two neighbours."""
+        self.step, old = self.step / 2, self.slices
+        self.slices = {2 * j: replace(x, value=x.value - math.log(2)) for j, x in old.items()}
+        for j in sorted(j for j in old if j + 1 in old):
+            left, right = self.slices[2 * j], self.slices[2 * j + 2]
+            middle, root = (left.mean + right.mean) / 2, (left.spread + right.spread) / 2
+            self._add(2 * j + 1, middle, root, (left.value + right.value) / 2)
+        self.total = float(np.logaddexp.reduce([x.value for x in self.slices.values()]))
+
     def _peak(self) -> Frame:
+        noise = _SEARCH_ROUNDING * self.marginal.sizes.sum()
+
         def allowed(value: float) -> float:
             """The first grid serves, whatever its error."""
             return _SEARCH_TOLERANCE if math.isnan(value) else math.inf
@@ -119,17 +145,16 @@ class OverSpread:
             hyper, log_weight, _ = self.prior.from_line(list(stack(u)[..., 0]))
             points = stack(hyper)
             heights = self.marginal(points, points[:, 0], log_weight + 0 * points[0], allowed)
-            # On nodes that stay put the error is smooth, and does not spoil differences.
-            return heights[0][:, None], 0.0
+            # On nodes that stay put the error is smooth. Only rounding spoils differences.
+            return heights[0][:, None], noise
 
         groups, estimate = self.groups, moment_estimate(self.groups)
         start = np.nan_to_num(stack(self.prior.to_line(estimate[:, None])))
-        return find_mode(
-            f, Frame.around(start, min(0.5, groups.p**-0.5)), 40, longest=3
-        ).triangular()
+        frame = Frame.around(start, min(0.5, groups.p**-0.5))
+        return find_mode(f, frame, 40, longest=3, noise=noise).triangular()
 
-    def _march(self, j: int, direction: int) -> None:
-        """On from slice j, until what is left is negligible."""
+    def _march(self, j: int, direction: int, drift: Array) -> None:
+        """On from slice j, until what is left is negligible. `drift` is the centre's slope in u."""
         groups, before, last = self.groups, self.slices.get(j - direction), self.slices[j]
         everywhere = two_peaks_possible(*groups.size_range, groups.p)
         unshrunk = math.asinh(
@@ -140,23 +165,20 @@ class OverSpread:
             fall = 0 if before is None else before.value - last.value
             left = math.exp(-depth) / math.expm1(min(fall, 700)) if fall > 0 else math.inf
             searching = everywhere and j * self.step < min(unshrunk, 20)
-            if left < self.tolerance / 20 and not searching:
+            if left < self.tolerance / 10 and not searching:
                 return
             j += direction * (math.ceil(_VALLEY_STRIDE / self.step) if depth > _VALLEY_DEPTH else 1)
             if j < 0:
                 return
-            drift = (
-                0
-                if before is None
-                else (last.mean - before.mean) / max(abs(last.u - before.u), 1e-9)
-            )
+            if before is not None:
+                drift = (last.mean - before.mean) / (last.u - before.u)
             beta = self._beta(u := self._u(j), last.mean)
             root = last.spread * math.sqrt(last.information / self.marginal.information(beta))
-            centre = last.mean + drift * min(abs(u - last.u), 1) * (direction > 0 or j > 3)
+            centre = last.mean + drift * min(max(u - last.u, -1), 1) * (direction > 0 or j > 3)
             before, last = last, self._add(j, centre, root, last.value - max(fall, 0))
 
     def _u(self, j: float) -> float:
-        return -2 * math.log(self.s * math.sinh(max(j, _ZERO) * self.step) / self.prior.spread)
+        return float(self.axis.nodes(max(j, _ZERO), self.step)[0])
 
     def _beta(self, u: float, centre: Array) -> float:
         theta = self.groups.model.domain.scales_first.from_line(centre[:, None])[0]
@@ -166,9 +188,8 @@ class OverSpread:
         """The u of a new slice, and the log of its weight."""
         if len(self.slices) > _MOST_SLICES:
             raise Unsettled
-        return self._u(j), math.log(
-            (2 if j else 1) * self.step / math.tanh((j or _ZERO) * self.step)
-        )
+        u, log_du = self.axis.nodes(j or _ZERO, self.step)
+        return float(u), float(log_du) - math.log(2) * (j == 0)
 
     def _allowed(self, value: float) -> float:
         """The tolerance of a slice with this value."""
@@ -176,66 +197,103 @@ class OverSpread:
         return min(self.tolerance / min(max(share, 1e-30), 1), _ROUGHEST)
 
     def _add(self, j: int, centre: Array, root: Array, expected: float) -> SpreadSlice:
-        if not np.isfinite(root).all():
-            raise Unsettled
-
-        def allowed(value: float) -> float:
-            return self._allowed(expected if math.isnan(value) else value)
-
-        u, log_du = self._place(j)
+        """Move the frame, refine the grid or raise the degree, until the slice is good enough."""
+        u = self._place(j)[0]
         information = self.marginal.information(self._beta(u, centre))
-        skew = min(1.5 * math.sqrt(self.groups.median_unit / information), 1) if self.k > 1 else 1
-        usual = grid_for(self.k, skew, allowed(math.nan))
+        skew = float(skew_of(self.groups.median_unit, information, self.k))
+        usual = grid_for(self.k, skew, self._allowed(expected))
         steps, reaches = usual[0] * self.finer[0], usual[1] * self.finer[1]
+        degree, fitted = self._degree(self._allowed(expected)) if j else 0, None
         for _ in range(_SLICE_PASSES):
-            axes = trapezoid_axes(steps, reaches)
-            z = np.reshape(np.meshgrid(*(axis[0] for axis in axes), indexing="ij"), (self.k, -1))
-            log_dz = reduce(np.add.outer, [axis[1] for axis in axes])
-            line = centre[:, None] + root @ z
-            hyper, log_weight, prior_error = self.prior.from_line([u, *line])
-            points, log_volume = stack(hyper), log_du + np.log(np.diag(root)).sum()
-            middle = points[:, np.square(z).sum(0).argmin()]
-            log_weight = np.reshape(log_weight, log_dz.shape) + log_dz + log_volume
-            if j:
-                heights, noise = self.marginal(points, middle, log_weight, allowed)
+            if not np.isfinite(root).all() or (reaches.sum(0) / steps).prod() > _MOST_SLICE_NODES:
+                break
+            z, log_dz = grid_points(axes := trapezoid_axes(steps, reaches))
+            if degree and fitted is None:
+                fitted = self._fitted(j, centre, root, degree, expected)
+            if fitted is None:
+                heights, noise = self._heights(j, centre, root, z, log_dz, expected)
+                misfit = 0.0
             else:
-                theta = stack(self.groups.model.domain.scales_first.from_line(line)[0])
-                heights = np.fmax(log_weight.ravel() + self.marginal.pooled(theta), -np.inf)
-                noise = 2 * EPS * term_size(self.groups.model, self.groups.overall[:, None], theta)
-            (value,), shares = log_total(heights.reshape(*log_dz.shape, 1).copy())
+                (heights, misfit), noise = fitted[0].on_grid(axes), fitted[1]
+                self.digits = -math.log10(min(misfit + EPS, 0.1)) / (degree - 1)
+                if not misfit < _BELIEVED_MISFIT:
+                    degree, fitted = self._affordable(2 * degree), None
+                    continue
+            (value,), shares = log_total((heights.reshape(log_dz.shape) + log_dz)[..., None])
             if not math.isfinite(value):
-                raise Unsettled
+                break
             errors, decay = trapezoid_errors(shares, axes, concave=True)
             mean = z @ (shares := shares.ravel())
             # A peak that falls between the nodes narrows the frame by no more than this allows.
             second = (z * shares) @ z.T - np.outer(mean, mean) + 0.01 * np.eye(self.k)
             moved, spread = centre + root @ mean, root @ (change := np.linalg.cholesky(second))
-            if (error := float(errors.sum())) < allowed(value):
-                error += float(np.fmax(shares * (noise + prior_error), 0).sum())
-                standard = heights.reshape(log_dz.shape) - log_dz - value
+            allowed, error, expected = self._allowed(value), float(errors.sum()), value
+            framed = np.abs(mean).max() < 1 and np.abs(change - np.eye(self.k)).max() < 0.4
+            # Beyond two parameters the grid itself is too costly to fall back on.
+            best = self.k > 2 and degree == _MOST_DEGREES[self.k] and framed
+            if error < allowed and (misfit < allowed or best):
+                error += misfit + float(np.fmax(shares * noise, 0).sum())
+                standard = heights.reshape(log_dz.shape) - value
                 found = SpreadSlice(
                     u, value, error, centre, root, axes, standard, moved, spread, information
                 )
                 self.slices[j], self.total = found, float(np.logaddexp(self.total, value))
                 self.finer = steps / usual[0], reaches / usual[1]
                 return found
-            if np.abs(mean).max() < 1 and np.abs(change - np.eye(self.k)).max() < 0.4:
-                steps, reaches = finer_rule(steps, reaches, errors, decay, allowed(value))
+            if not framed:
+                centre, root, fitted = moved, spread, None
+            elif misfit < allowed or best:
+                steps, reaches = finer_rule(steps, reaches, errors, decay, allowed)
             else:
-                centre, root = moved, spread
-            if (reaches.sum(0) / steps).prod() > _MOST_SLICE_NODES:
-                break
-            expected = value
+                degree = self._degree(allowed, degree + 1)
+                centre, root, fitted = moved, spread, None
         raise Unsettled
+
+    def _degree(self, tolerance: float, least: int = 3) -> int:
+        """That of a polynomial that should stand for a slice; 0 if it is to be computed in full."""
+        if self.groups.model.closed_marginal is not None and len(self.groups) < _WORTH_FITTING:
+            return 0
+        return self._affordable(max(math.ceil(1.2 - math.log10(tolerance) / self.digits), least))
+
+    def _affordable(self, degree: int) -> int:
+        most = _MOST_DEGREES[self.k]
+        return degree if degree <= most else most * (self.k > 2)
+
+    def _fitted(
+        self, j: int, centre: Array, root: Array, degree: int, expected: float
+    ) -> tuple[Surrogate, float] | None:
+        """The polynomial, and the error that the values at its knots carry into the integral."""
+        knots = hermite_knots(self.k, degree)
+        heights, noise = self._heights(j, centre, root, knots.points, knots.log_weight, expected)
+        shares = log_total((heights + knots.log_weight)[:, None])[1]
+        found = knots.fit(heights)
+        return found and (found, float(np.fmax(shares[:, 0] * noise, 0).sum()))
+
+    def _heights(
+        self, j: int, centre: Array, root: Array, z: Array, log_dz: Array, expected: float
+    ) -> tuple[Array, Array]:
+        """The log density of z in slice j, and its error, for a sum with these log weights."""
+
+        def allowed(value: float) -> float:
+            return self._allowed(expected if math.isnan(value) else value)
+
+        model, (u, log_du), line = self.groups.model, self._place(j), centre[:, None] + root @ z
+        hyper, log_prior, prior_error = self.prior.from_line([u, *line])
+        log_weight = log_prior + log_du + np.log(np.diag(root)).sum()
+        if j:
+            middle = (points := stack(hyper))[:, np.square(z).sum(0).argmin()]
+            weighted = np.reshape(log_weight, log_dz.shape) + log_dz
+            terms, noise = self.marginal(points, middle, weighted, allowed, log_dz.ndim < self.k)
+            return terms - log_dz.ravel(), noise + prior_error
+        theta = stack(model.domain.scales_first.from_line(line)[0])
+        noise = 2 * EPS * term_size(model, self.groups.overall[:, None], theta)
+        return np.fmax(log_weight + self.marginal.pooled(theta), -np.inf), noise + prior_error
 
     def _nodes(self) -> Nodes:
         parts = []
         for each in self.slices.values():
-            z = np.reshape(
-                np.meshgrid(*(axis[0] for axis in each.axes), indexing="ij"), (self.k, -1)
-            )
-            log_shares = each.heights + reduce(np.add.outer, [axis[1] for axis in each.axes])
-            shares = np.exp(log_shares.ravel() + each.value - self.total)
+            z, log_dz = grid_points(each.axes)
+            shares = np.exp((each.heights + log_dz).ravel() + each.value - self.total)
             parts.append(
                 stack([min(each.u, self._u(0.25)), *(each.centre[:, None] + each.root @ z), shares])
             )
@@ -249,7 +307,7 @@ class OverSpread:
 
         index, each = zip(*sorted(self.slices.items()), strict=True)
         knots = np.array(index) * self.step
-        t = np.arcsinh(self.prior.spread * np.exp(-u[0] / 2) / self.s)
+        t = self.axis.t_of(u[0])
         at = np.clip(t, knots[0], knots[-1])
         centre, root = (
             interpolate.make_interp_spline(knots, [getattr(x, name) for x in each], 1)(at)

@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from symgbic.engine.data.groups import Groups
+from symgbic.engine.evidence.spread_axis import SpreadAxis, even_waves
 from symgbic.engine.evidence.starts import pearson_excess
 from symgbic.engine.integrate.lines import Lines
 from symgbic.engine.integrate.nodes import (
@@ -17,15 +18,18 @@ from symgbic.engine.integrate.nodes import (
     Integrand,
     Nodes,
     errors_seen,
-    even_waves,
     first_grid,
 )
 from symgbic.engine.priors.half_cauchy import HalfCauchy
 
 #: The slices span this many nats of the Gaussian groups' posterior, which leaves room for error.
 _SPAN_DEPTH = 28.0
-#: They are at least this many. Their gap in t is at most the second number, and the third over √p.
-_LEAST_SLICES, _WIDEST_GAP, _GAP_BY_GROUPS = 28, 0.2, 0.39
+#: They are at least this many.
+_LEAST_SLICES = 28
+#: Their gap in t is at most this,
+_WIDEST_GAP = 0.2
+#: and at most this over √p, since the peak has a steep side.
+_GAP_BY_GROUPS = 0.39
 #: With many groups the peak is nearly Gaussian, and the count alone sets the gap.
 _FINEST_GAP = 0.1
 #: Where groups × Pearson's excess passes this, the stand-in may be many standard deviations off.
@@ -38,8 +42,8 @@ def on_spread_grid(
     f: Integrand, groups: Groups, prior: HalfCauchy, tolerance: float
 ) -> Cubature | None:
     """None if the grid misses the peak, or is too coarse for it."""
-    p, size, unit = groups.p, groups.overall[-1] / groups.p, np.ravel(prior.unit(prior.mode))[0]
-    s = min(prior.spread, math.sqrt(unit / groups.size_range[1]))
+    p, size, axis = groups.p, groups.overall[-1] / groups.p, SpreadAxis(prior)
+    s, unit = axis.s, axis.unit
     excess = pearson_excess(groups, prior.mode)
     if p * min(excess, 2) > _MOST_EXCESS:
         return None
@@ -57,8 +61,7 @@ def on_spread_grid(
         _WIDEST_GAP,
     )
     index = np.arange(int(inside[0] / step), inside[-1] / step) + 0.5
-    tau = s * np.sinh(index * step)
-    u, log_du = -2 * np.log(tau / prior.spread), np.log(2 * step / np.tanh(index * step))
+    tau, (u, log_du) = s * np.sinh(index * step), axis.nodes(index, step)
 
     variance, region = groups.model.variance(prior.mode)[0, 0, 0], groups.model.domain.scales_first
     error = 1 / np.sqrt(variance * (p / (tau**2 / unit + 1 / size) + unit))

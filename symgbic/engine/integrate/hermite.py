@@ -5,10 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.polynomial import hermite_e
-from scipy import special
 
 from symgbic.engine.base import Array
 from symgbic.engine.integrate.integral import Integral, tensor_grid
+from symgbic.engine.integrate.nodes import Axis
 
 _ORDERS = (5, 6, 8, 11, 15, 20)
 
@@ -31,7 +31,7 @@ class Hermite:
             due = wanted <= (np.inf if self.last_resort and order == orders[-1] else order)
             if not due.any():
                 continue
-            part, axis = members[due], _hermite_axis(order)
+            part, axis = members[due], hermite_axis(order)
             for block, shares in integral.apply(part, *tensor_grid([axis] * d)):
                 others = [tuple(i for i in range(d) if i != j) for j in range(d)]
                 tails = [np.square(axis[2] @ shares.sum(rest)).sum(0) for rest in others]
@@ -60,8 +60,12 @@ def _mass_beyond(integral: Integral, members: Array, last_node: float) -> Array:
 
 
 @lru_cache
-def _hermite_axis(order: int) -> tuple[Array, ...]:
+def hermite_axis(order: int) -> Axis:
     """Nodes, log weights, and the rows that take the highest Hermite coefficients."""
     z, weights = hermite_e.hermegauss(order)
-    basis = hermite_e.hermevander(z, order - 1) / np.sqrt(special.gamma(np.arange(order) + 1))
-    return z, np.log(weights) + z * z / 2, basis.T[max(order - 3, 3) :]
+    return z, np.log(weights) + z * z / 2, hermite_basis(z, order - 1).T[max(order - 3, 3) :]
+
+
+def hermite_basis(z: Array, degree: int) -> Array:
+    """Orthonormal under the standard normal density."""
+    return hermite_e.hermevander(z, degree) / np.sqrt(np.cumprod([1.0, *range(1, degree + 1)]))

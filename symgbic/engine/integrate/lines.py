@@ -110,7 +110,7 @@ def fitted_frame(z: Array, heights: Array) -> tuple[Array, Array, Array]:
     best = np.where(depth < BEND_DEPTH, bends / (1 + depth), -1).argmax(0)
     bend, spacing = bends[best, columns], spacings[best, 0]
     slope = (slopes[best, columns] + slopes[best + 1, columns]) / 2
-    beyond = np.isin(heights.argmax(0), (0, len(z) - 1))
+    beyond = heights.argmax(0) % (len(z) - 1) == 0
     limit = np.where(beyond, ZOOM * z[-1], spacing * (depth[best, columns] == 0))
     step = np.clip(np.nan_to_num(slope / bend), -limit, limit)
     zoom = np.clip(bend**-0.5, np.maximum(spacing, np.abs(step)) / ZOOM, spacing * ZOOM)

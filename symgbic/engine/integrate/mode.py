@@ -3,6 +3,7 @@
 import itertools
 import math
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -27,20 +28,26 @@ _MOST_GAIN = 10.0
 
 
 def find_mode(
-    f: Integrand, start: Frame, steps: int = 80, floor: Array | None = None, longest: float = 32
+    f: Integrand,
+    start: Frame,
+    steps: int = 80,
+    floor: Array | None = None,
+    longest: float = 32,
+    noise: Any = 0.0,
 ) -> Frame:
     """Newton's method on differences taken at the scale of the peak, with a line search.
 
     It stops within about a standard deviation of the mode, which is all that the rule needs.
     It abandons a member whose log mass is sure to be below its `floor`. The line search goes no
-    further than `longest` times Newton's step.
+    further than `longest` times Newton's step. `noise` is f's error, if known beforehand.
     """
     centre, root, (d, count) = start.centre, start.root, start.centre.shape
     found = Frame(centre.copy(), root.copy(), np.empty(count))
-    members, trust, spacing = np.arange(count), np.ones(count), _SPACING
+    members, trust = np.arange(count), np.ones(count)
     stencil, differences = _stencil(d)
     multiples = _MULTIPLES[: np.searchsorted(_MULTIPLES[:, 0], longest, "right")]
     for attempt in range(steps):
+        spacing = min(max(math.sqrt(_SIGNAL * np.fmin.reduce(noise, None, initial=1)), _SPACING), 1)
         points = centre[:, None] + np.einsum("ijn,jm->imn", root * spacing, stencil)
         values, noise = f(list(points), members)
         found.height[members] = height = np.fmax(values[0], -np.inf)
@@ -77,7 +84,6 @@ def find_mode(
         # From a plateau, even the shortest trial can leap right over the peak.
         trust[members] = np.where((highest == 0) & (trust[members] > 1e-6), trust[members] / 256, 1)
         found.centre[:, members] = centre = trials[:, highest, np.arange(len(members))]
-        spacing = min(max(math.sqrt(_SIGNAL * np.fmin.reduce(noise, None, initial=1)), _SPACING), 1)
     return found
 
 

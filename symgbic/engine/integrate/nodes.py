@@ -6,7 +6,7 @@ It converges geometrically for a smooth integrand, whether its tails are Gaussia
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
@@ -25,10 +25,14 @@ Axis = tuple[Array, Array, Array]
 ONE_MEMBER = np.zeros(1, int)
 #: The relative error of any value of log f, whether or not f reports it.
 LEAST_NOISE = 4 * EPS
-#: A first step and reach, in t, that give 1e-7 on a peak with an exponential tail; on a Gaussian.
-SKEWED_GRID, GAUSSIAN_GRID = (0.4, 8.4), (0.5, 5.0)
-#: The same for a log-concave peak: the step from Gaussian to skewed, and then the reach.
-_CONCAVE_GRIDS = (0.62, 0.46), (4.4, 8.0)
+#: A first step and reach, in t, that give 1e-7 on a peak with an exponential tail.
+SKEWED_GRID = 0.4, 8.4
+#: The same on a Gaussian peak.
+GAUSSIAN_GRID = 0.5, 5.0
+#: The step for a peak that is known to be log-concave, from Gaussian to skewed.
+_CONCAVE_STEPS = 0.62, 0.46
+#: Its reach, likewise.
+_CONCAVE_REACHES = 4.4, 8.0
 #: c: the nodes are nearly even within this many standard deviations.
 STRETCH = 3.0
 
@@ -89,6 +93,13 @@ def _axis(step: float, below: int, above: int) -> Axis:
     return STRETCH * np.sinh(t), np.log(step * np.cosh(t)), probes
 
 
+def grid_points(axes: Sequence[Axis]) -> tuple[Array, Array]:
+    """A tensor grid's nodes as columns, and their log weights in the grid's shape."""
+    log_weight = reduce(np.add.outer, [axis[1] for axis in axes])
+    index = np.indices(log_weight.shape).reshape(len(axes), -1)
+    return np.array([axis[0][own] for axis, own in zip(axes, index, strict=True)]), log_weight
+
+
 def trapezoid_errors(shares: Array, axes: list[Axis], concave: bool = False) -> tuple[Array, Array]:
     """For each axis and member: the errors from the spacing and each tail, and the tails' decay."""
     count = shares.shape[-1]
@@ -115,18 +126,9 @@ def errors_seen(waves: Array, ends: Array, concave: bool = False) -> tuple[Array
     return np.fmax(np.concatenate([spacing[None], 1.5 * ends[:2] / (1 - decay)]), 0), decay
 
 
-def even_waves(index: Array, shares: Array) -> Array:
-    """Those two coefficients for half of an even function, whose mirror image counts if it is near.
-
-    They are then real and can pass through zero, so each is the larger of two.
-    """
-    waves = np.exp(1j * np.pi * np.array([[[0.87], [0.97]], [[0.4], [0.5]]]) * index) @ shares
-    return np.abs(waves.real if index.min() < 1 else waves).max(1)
-
-
 def grid_for(d: int, skew: float, tolerance: float) -> tuple[Array, Array]:
     """Steps and reaches that should serve a concave peak, from Gaussian (0) to skewed (1)."""
-    step, reach = (a + skew * (b - a) for a, b in _CONCAVE_GRIDS)
+    step, reach = (a + skew * (b - a) for a, b in (_CONCAVE_STEPS, _CONCAVE_REACHES))
     # Those give seven digits. The step goes about as their reciprocal, and the reach more slowly.
     share = -math.log10(min(tolerance, 1e-2)) / 7
     return np.full(d, round(step / share**0.7, 2)), np.full((2, d), reach * (0.55 + 0.45 * share))

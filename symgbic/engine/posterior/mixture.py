@@ -5,6 +5,7 @@ so no normalising constant is needed and any family is served alike. One that is
 the nodes' spacing puts its mass on the nearest, and so draws finer nodes toward itself.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -75,7 +76,7 @@ class Mixture:
                 t, log_weight = panel_nodes(edges)
                 theta, log_jacobian = self._at(part, t)
                 log_weight = log_weight + np.log(np.cosh(t)) + log_jacobian
-                masses = self._masses(part, theta, log_weight, draws)
+                masses = self._masses(part, theta, log_weight, draws, with_mean)
                 errors = panel_errors(masses)
                 if with_mean:
                     size = np.where(masses > 0, masses * np.abs(self.model.mean(theta)[0]), 0)
@@ -147,8 +148,10 @@ class Mixture:
             logs = log_dirichlet(prior + by_label(self.totals[:, part, None]), cube, rng)
             yield GroupNodes(part, logs[:-1] - logs[-1], np.tile(weights, (len(part), 1)))
 
-    def _masses(self, part: Array, theta: Array, log_weight: Array, draws: Draws) -> Array:
-        """Each node's posterior probability."""
+    def _masses(
+        self, part: Array, theta: Array, log_weight: Array, draws: Draws, far: bool = False
+    ) -> Array:
+        """Each node's posterior probability. Those in the `far` tails may be asked for too."""
         model, totals = self.model, self.totals[:, part, None]
         # Measured from the middle, the terms keep their digits with huge counts.
         middle = stack(model.domain.from_line(self.frame.centre[:, part, None])[0])
@@ -158,20 +161,23 @@ class Mixture:
         statistics = stack([*step, rise, dot(totals, [*step, rise]) + log_weight])
         lost = ~((np.abs(statistics).sum(0) < _VAST) & model.domain.contains(theta))
         statistics[:, lost] = np.append(np.zeros(model.k + 1), -_VAST)[:, None]
-        hyper, ones = stack([*draws.hyper, 1.0]).T, np.ones(rise.shape[1])
+        # Single precision is several times as fast, but does not reach as far into the tails.
+        kind, floor = (np.float64, -200) if far else (np.float32, -70)
+        hyper, ones = stack([*draws.hyper, 1.0]).T, np.ones(rise.shape[1], kind)
         masses, count = np.zeros(rise.shape), max(2 * BLOCK // len(ones), 1)
-        block = max(count // len(hyper), 1)
+        block, weights = max(count // len(hyper), 1), draws.weights.astype(kind)
         for first in range(0, len(part), block):
             rows = slice(first, first + block)
             for some in (slice(j, j + count) for j in range(0, len(hyper), count)):
-                terms = hyper[some] @ statistics[:, rows].swapaxes(0, 1)
-                # On short rows, argmax is several times faster than max.
-                terms -= np.take_along_axis(terms, terms.argmax(2, keepdims=True), 2)
+                # With the draws last, a maximum over the nodes runs along whole rows.
+                terms = statistics[:, rows].transpose(1, 2, 0) @ hyper[some].T
+                terms -= terms.max(1, keepdims=True)
                 # The floor keeps exp clear of its slow path for underflow.
-                np.exp(np.maximum(terms, -200, out=terms), out=terms)
-                masses[rows] += ((draws.weights[some] / (terms @ ones))[:, None] @ terms)[:, 0]
+                terms = np.maximum(terms, floor, dtype=kind)
+                np.exp(terms, out=terms)
+                masses[rows] += np.matvec(terms, weights[some] / (ones @ terms))
         masses[lost] = 0
-        masses[masses < 1e-80] = 0
+        masses[masses < math.exp(floor + 15)] = 0
         return masses
 
 

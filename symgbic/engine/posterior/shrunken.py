@@ -12,7 +12,7 @@ from symgbic.engine.posterior.mixture import GROUP_NODES, Mixture, bend
 from symgbic.engine.response.scale import Response
 
 #: About how many (group, draw, node) terms there may be in one pass.
-_TERMS = 100_000_000
+_TERMS = 70_000_000
 #: About how many points the quantiles of all the groups may be read from.
 _POINTS = 4_000_000
 #: How many points are sorted at once.

@@ -1,0 +1,182 @@
+"""−log C at every sum of a row and a column of hyperparameters, from one grid for each row.
+
+A is then computed once at a node, and the rest is a product of matrices.
+"""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from symgbic.engine.base import BLOCK, Array, stack
+from symgbic.engine.family.model import Model
+from symgbic.engine.integrate.hermite import hermite_axis
+from symgbic.engine.integrate.integral import Frame
+from symgbic.engine.integrate.nodes import (
+    Axis,
+    errors_seen,
+    finer_rule,
+    grid_for,
+    grid_points,
+    trapezoid_axes,
+)
+
+#: Single precision is four times as fast. Its rounding averages to less than this over the nodes.
+_SINGLE = 1e-8
+#: The most nodes in a grid.
+_MOST_SHARED_NODES = 16_000
+#: How many grids a row may try.
+_SHARED_ROUNDS = 3
+#: With this many rows alike, Gauss–Hermite is tried first.
+_MANY_ROWS = 16
+#: Its first order grows by this for each digit,
+_ORDER_BY_DIGITS = 0.9
+#: from at least this.
+_LEAST_ORDER = 4
+#: Orders this far apart are compared, since an odd order errs much as the next does.
+_ORDER_STEP = 2
+#: A row that misses its tolerance by this factor is left to the trapezoid rule,
+_HOPELESS = 1e3
+#: as are all once an order has this share of that rule's nodes.
+_HERMITE_SHARE = 0.5
+#: Terms are raised to this, which keeps exp clear of its slow path for underflow.
+_LEAST_EXPONENT = -60
+
+
+class SharedNodes:
+    """`values` and `errors` have a row for each frame. One that is left out has no value."""
+
+    def __init__(self, model: Model, rows: Array, columns: Array, frame: Frame) -> None:
+        self.model, self.rows, self.columns, self.frame = model, rows, columns, frame
+        self.values = np.zeros((rows.shape[1], columns.shape[1]))
+        self.errors = np.full(self.values.shape, np.inf)
+
+    def integrate(
+        self, kinds: Array, tolerance: Array, needs: Callable[[], tuple[Array, Array]]
+    ) -> None:
+        """`kinds` has each row's skew and its widening, and `tolerance` is a first guess at each
+        row's. `needs` gives the columns' shares, and the rows' tolerances for a mean with those.
+        """
+        work = []
+        for part, wide, steps, reaches in self._first_grids(kinds, tolerance):
+            left, nodes = part, (reaches.sum(0) / steps).prod()
+            if len(part) >= _MANY_ROWS:
+                left = self._by_hermite(part, tolerance[part].min(), _HERMITE_SHARE * nodes)
+            work += [(left, wide, steps, reaches)] * bool(len(left))
+        for _ in range(_SHARED_ROUNDS):
+            signs = []
+            for part, wide, steps, reaches in work:
+                axes = trapezoid_axes(steps, reaches)
+                signs.append(self._on_grid(part, wide, axes, tolerance[part].min() > _SINGLE))
+            shares, tolerance = needs()
+            finer = []
+            for (part, wide, steps, reaches), seen in zip(work, signs, strict=True):
+                if (failing := np.fmin(self.errors[part], 1) @ shares > tolerance[part]).any():
+                    part, goal = part[failing], float(np.median(tolerance[part[failing]]))
+                    spacing, decay = (np.fmin(x[:, :, failing], 1) @ shares for x in seen)
+                    steps, reaches = finer_rule(steps, reaches, spacing, decay, goal)
+                    if (reaches.sum(0) / steps).prod() < _MOST_SHARED_NODES:
+                        finer.append((part, wide, steps, reaches))
+            if not (work := finer):
+                return
+
+    def _by_hermite(self, part: Array, tolerance: float, most_nodes: float) -> Array:
+        """Gauss–Hermite needs far fewer nodes where it converges. This gives the other rows."""
+        d, left = len(self.frame.centre), [part[:0]]
+        order = first = max(round(-_ORDER_BY_DIGITS * np.log10(tolerance)), _LEAST_ORDER)
+        while len(part) and (order + _ORDER_STEP * (order == first)) ** d < most_nodes:
+            before = self.values[part]
+            self._sums(part, 1.0, [hermite_axis(order)] * d, tolerance > _SINGLE)
+            if order > first:
+                # The digits grow about as the order does. Half of that gain is counted on.
+                self.errors[part] = np.abs(self.values[part] - before) ** (1 + 1 / order)
+                errors = np.median(self.errors[part], 1)
+                if errors.mean() < tolerance / 2:
+                    return np.concatenate(left)
+                hopeless = ~(errors < tolerance * _HOPELESS)
+                left.append(part[hopeless])
+                part = part[~hopeless & (errors > tolerance / 2)]
+            order += _ORDER_STEP
+        return np.concatenate([*left, part])
+
+    def _first_grids(
+        self, kinds: Array, tolerance: Array
+    ) -> Iterator[tuple[Array, float, Array, Array]]:
+        """Rows that are alike get one grid: the rows, its widening, its steps and its reaches."""
+        skew, widening = kinds
+        digits = np.ceil(-np.log10(tolerance) / 1.5)
+        codes = np.ceil(2 * skew) + 3 * np.ceil(4 * np.log(widening)) + 100 * digits
+        for code in np.unique(codes[np.isfinite(codes)]):
+            wide = float(widening[part := np.flatnonzero(codes == code)].max())
+            d = len(self.frame.centre)
+            steps, reaches = grid_for(d, skew[part].max(), tolerance[part].min())
+            yield part, wide, steps / wide, reaches
+
+    def _on_grid(
+        self, part: Array, wide: float, axes: list[Axis], single: bool
+    ) -> tuple[Array, Array]:
+        """Fill in these rows, and give the errors and the decay along each axis."""
+        seen = self._sums(part, wide, axes, single).reshape(len(part), -1, len(axes), 8)
+        signs = np.moveaxis(seen, (3, 2), (0, 1))
+        errors, decay = errors_seen(np.hypot(signs[:2], signs[2:4]), signs[4:], concave=True)
+        errors = np.where(np.isfinite(self.values[part]), errors, np.inf)
+        self.errors[part] = errors.sum((0, 1))
+        return errors, decay
+
+    def _sums(self, part: Array, wide: float, axes: list[Axis], single: bool) -> Array:
+        """Fill in these rows' values, and give the mean of each of the axes' probes."""
+        z, log_dz = grid_points(axes)
+        probes = _tensor_probes(axes).astype(np.float32 if single else np.float64)
+        seen = np.empty((len(part), self.columns.shape[1], probes.shape[1]))
+        middle, block = int(np.square(z).sum(0).argmin()), max(BLOCK // z.shape[1] // 2, 1)
+        for first in range(0, len(part), block):
+            rows = part[first : first + block]
+            for some, columns, terms in self._terms(rows, wide * z, log_dz.ravel(), middle):
+                terms = np.maximum(terms, _LEAST_EXPONENT, dtype=probes.dtype)
+                seen[first:][some, columns] = np.exp(terms, out=terms) @ probes
+        log_volume = self.frame.log_volume[part] + len(z) * np.log(wide)
+        self.values[part] += np.log(seen[..., 0]) + log_volume[:, None]
+        return seen[..., 1:] / seen[..., :1]
+
+    def _terms(
+        self, rows: Array, z: Array, log_dz: Array, middle: int
+    ) -> Iterator[tuple[slice, slice, Array]]:
+        """Blocks of log terms by row, column and node. That of the middle node is taken from the
+        others, and put in `values`.
+        """
+        model, frame, totals = self.model, self.frame[rows], self.rows[:, rows, None]
+        line = frame.centre[:, :, None] + frame.root.transpose(0, 2, 1) @ z
+        region = model.domain.scales_first if model.reduction is None else model.reduction.region
+        x, log_jacobian = region.from_line(line)
+        base, hyper = np.broadcast_to(log_jacobian + log_dz, line.shape[1:]), self.columns
+        if model.reduction is None:
+            table = stack([*x, model.A(x), base])
+            centre = table[:, :, [middle]]
+            self.values[rows] = ((hyper[:, None] + totals) * centre[:-1]).sum(0) + centre[-1]
+            table -= centre
+            table[-1] += (totals * table[:-1]).sum(0)
+            if (lost := ~np.isfinite(table[-1])).any():
+                table[:, lost] = np.append(np.zeros(len(hyper)), -1e300)[:, None]
+            table, points = table.swapaxes(0, 1), stack([*hyper, 1.0]).T
+        width = max(2 * BLOCK // len(log_dz), 1)
+        height = max(width // hyper.shape[1], 1)
+        for some in (slice(j, min(j + height, len(rows))) for j in range(0, len(rows), height)):
+            for columns in (slice(j, j + width) for j in range(0, hyper.shape[1], width)):
+                if model.reduction is None:
+                    yield some, columns, points[columns] @ table[some]
+                else:
+                    *alpha, beta = hyper[:, None, columns, None] + totals[:, some, :, None]
+                    # Terms in β alone are computed once where all the columns share it.
+                    beta = beta[:, :1] if (hyper[-1] == hyper[-1, 0]).all() else beta
+                    nodes = (each[some, None] for each in x)
+                    terms = (
+                        model.reduction.log_integrand(*nodes, *alpha, beta)[0] + base[some, None]
+                    )
+                    self.values[rows[some], columns] = terms[..., middle]
+                    yield some, columns, np.fmax(terms - terms[..., [middle]], -np.inf)
+
+
+def _tensor_probes(axes: list[Axis]) -> Array:
+    """Columns that take the sum over a grid, and then each axis's own probes of it."""
+    index = np.indices([len(axis[0]) for axis in axes]).reshape(len(axes), -1)
+    own = [axis[2][:, places] for axis, places in zip(axes, index, strict=True)]
+    return np.vstack([np.ones(index.shape[1]), *own]).T.copy()

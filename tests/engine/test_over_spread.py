@@ -1,0 +1,66 @@
+"""The default hyperprior with several parameters, against quadrature that shares no code."""
+
+import numpy as np
+import pytest
+from scipy import special
+
+from symgbic.engine.integrate.nodes import grid_points, trapezoid_axes
+from symgbic.engine.integrate.surrogate import hermite_knots
+from symgbic.spec import catalogue
+from tests.cases import Case
+from tests.oracle import any_family, two_parameters
+from tests.support import sliced
+from tests.sweep import draw
+
+SEVERAL = (
+    "beta", "categorical", "dirichlet", "gamma", "inverse_gamma_shape_scale", "inverse_gaussian",
+    "multinomial", "multivariate_normal", "von_mises",
+)  # fmt: skip
+
+
+@np.errstate(all="ignore")
+def six_groups(name):
+    case, rng = Case(catalogue.locate(name)), np.random.default_rng(1)
+    samples = [case.book.sample(case.thetas[j % 3], 4 + j % 3, rng) for j in range(6)]
+    return case, samples, case.module.evidence(case.summarize(samples))
+
+
+@pytest.mark.parametrize("name", sliced(SEVERAL, {"dirichlet"}))
+def test_exact_matches_brute_force(name):
+    case, samples, result = six_groups(name)
+    expected = any_family.log_evidence(case.book, samples, case.module.MODEL.dirichlet)
+    assert result.exact_error < (1e-6 if case.k == 2 else 1e-3)
+    assert result.exact == pytest.approx(expected, abs=max(result.exact_error, 1e-6))
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("name", ["normal_mean_variance", "lognormal_mean_variance"])
+def test_a_normal_s_funnel_matches_integrals_by_hand(name):
+    _, samples, result = six_groups(name)
+    rows = [np.log(y[0]) if name.startswith("log") else y[0] for y in samples]
+    expected = two_parameters.log_evidence(two_parameters.NormalMeanVariance(), rows, "half-cauchy")
+    expected -= np.hstack(rows).sum() * name.startswith("log")
+    assert result.exact == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("name", sliced(["beta", "gamma", "von_mises"], {"gamma"}))
+def test_the_shortcuts_for_many_groups_change_nothing(name, monkeypatch):
+    case = Case(catalogue.locate(name))
+    with np.errstate(all="ignore"):
+        groups = case.summarize(draw(case, 24, "mild", np.random.default_rng(2)))
+    fast = case.module.evidence(groups)
+    monkeypatch.setitem(case.module._MOST_DEGREES, 2, 0)
+    monkeypatch.setattr(case.module, "_MANY_ROWS", np.inf)
+    assert fast.exact == pytest.approx(case.module.evidence(groups).exact, abs=fast.exact_error)
+
+
+@pytest.mark.parametrize(("shape", "degree"), [(4.0, 8), (30.0, 6), (1000.0, 4)])
+def test_a_surrogate_s_error_covers_the_truth(shape, degree):
+    """Two log-gamma variables, turned so that the density is no product."""
+    turn = np.array([[0.8, 0.6], [-0.6, 0.8]]) / np.sqrt(shape)
+    knots, axes = hermite_knots(2, degree), trapezoid_axes(np.full(2, 0.3), np.full((2, 2), 8.0))
+    x = turn @ knots.points
+    heights, error = knots.fit((shape * (x - np.exp(x))).sum(0)).on_grid(axes)
+    expected = 2 * (special.gammaln(shape) - (shape - 0.5) * np.log(shape))
+    found = special.logsumexp(heights + grid_points(axes)[1].ravel())
+    assert abs(found - expected) < error < 1e-3
