@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from symgbic.link.definitions import Definition
-from symgbic.link.folding import PRESENT, Facts
+from symgbic.link.folding import IDENTITY, PRESENT, Facts
 
 #: A lean module has no use for these fields, and refuses the data that would need them.
 _ONLY_IF_COMPLETE = ("saturated", "scaling", "shared")
@@ -13,6 +13,8 @@ _FOLLOWS = {
     ".origin": "shift", ".log_unit": "scaling", ".log_anchored": "saturated",
     ".categories": "categorical", ".unknowns": "shared",
 }  # fmt: skip
+#: Where y has no origin and no unit, these methods change nothing.
+_MOVES = (".from_origin", ".theta_from_origin", ".theta_to_origin")
 #: The engine makes copies of the model in which these are switched off.
 _SWITCHED_OFF = ("categorical", "psi_is_y", "scaling")
 
@@ -27,7 +29,11 @@ def facts_of(wiring: Definition, engine: list[Definition], parts: dict[str, bool
     parts = parts | {"COMPLETE": parts["COMPLETE"] or not plain, "VECTOR": fields["k"] != 1}
     if not parts["COMPLETE"]:
         fields |= dict.fromkeys([*_ONLY_IF_COMPLETE, *["shift"] * (not parts["EXACT"])])
-    absent = {key: None for key, field in _FOLLOWS.items() if not fields[field]}
+    absent: dict[str, object] = {key: None for key, field in _FOLLOWS.items() if not fields[field]}
+    if not (fields["shift"] or fields["scaling"]):
+        absent |= dict.fromkeys(_MOVES, IDENTITY)
+    if not parts["COMPLETE"]:
+        absent[".normalised"] = IDENTITY
     given = {x.arg for call in calls[1:] for x in call.keywords}
     absent |= {
         f"quantity.{name}": None for name in ("admits", "integer", "fixed") if name not in given

@@ -4,10 +4,13 @@ import ast
 import itertools
 import operator
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 
 #: The value of a field that holds a formula or a record.
 PRESENT = object()
+#: The value of a method that returns its argument.
+IDENTITY = object()
 _UNKNOWN = object()
 
 #: Values by the end of a dotted name: "FAST", "model.k" or ".origin".
@@ -20,6 +23,7 @@ _COMPARISONS: dict[type, Callable[..., bool]] = {
     ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge,
 }  # fmt: skip
 _JUMPS = ast.Return, ast.Raise, ast.Continue
+_ATOMS = ast.Name, ast.Attribute, ast.Call, ast.Subscript, ast.Constant
 _INDENT = 4
 
 
@@ -49,11 +53,14 @@ class _Folder:
                 yield from self._settled(node)
             elif isinstance(node, ast.BoolOp):
                 yield from self._shortened(node, is_test=False)
+            elif isinstance(node, ast.Call) and self.value(node.func) is IDENTITY:
+                yield self._passed_through(node)
         for node in nodes if tidy else ():
             yield from self._unreachable(node)
             if isinstance(node, ast.FunctionDef):
                 yield from self._unused(node)
                 yield from self._returned_at_once(node)
+                yield from self._aliases(node)
 
     def value(self, node: ast.expr) -> object:
         match node:
@@ -104,6 +111,11 @@ class _Folder:
                 parts[-1] = str(self.truth(kept[-1])).encode()
             yield self._replacing(node, (b" or " if decisive else b" and ").join(parts))
 
+    def _passed_through(self, call: ast.Call) -> _Edit:
+        start, end, text = self._replacing(call, self._text(call.args[0]))
+        alone = self.source[end] in b"\n,)" and self.source[:start].rstrip()[-1] in b"=(,"
+        return start, end, text if alone or isinstance(call.args[0], _ATOMS) else b"(%s)" % text
+
     def _branch(self, node: ast.If, taken: bool) -> _Edit:
         first, last, margin = node.lineno - 1, _last_line(node), b" " * node.col_offset
         is_elif = self.lines[first].lstrip().startswith(b"elif")
@@ -111,7 +123,9 @@ class _Folder:
         if taken:
             body = self.lines[self._first_line(node.body[0]) : end_of_body]
             kept = [margin + b"else:\n", *body] if is_elif else _dedented(body)
-            return self._offset(first), self._offset(last), b"".join(kept)
+            # A comment above a test gives the reason for it, and goes with it.
+            start = first if is_elif else self._first_line(node)
+            return self._offset(start), self._offset(last), b"".join(kept)
         if not (kept := self.lines[end_of_body:last]):
             return self._removing(node, b"" if is_elif else b"pass")
         if not is_elif:
@@ -159,6 +173,19 @@ class _Folder:
                 if name.id == value.id:
                     start, end = self._replacing(name, b"")[0], self._replacing(value, b"")[1]
                     yield start, end, b"return " + self._text(last.value, enclosed=True)
+
+    def _aliases(self, function: ast.FunctionDef) -> Iterator[_Edit]:
+        """A variable that is now only another's name, or a number, is replaced by that."""
+        names = [node for node in ast.walk(function) if isinstance(node, ast.Name)]
+        bound = Counter(node.id for node in names if isinstance(node.ctx, ast.Store))
+        bound.update(node.arg for node in ast.walk(function) if isinstance(node, ast.arg))
+        for node in function.body:
+            match node:
+                case ast.Assign(
+                    [ast.Name(alias)], ast.Name(same) | ast.Constant(int(same) | float(same))
+                ) if bound[alias] == 1 and bound[str(same)] <= 1:
+                    reads = (x for x in names if x.id == alias and isinstance(x.ctx, ast.Load))
+                    yield from (self._replacing(read, self._text(node.value)) for read in reads)
 
     def _first_line(self, node: ast.stmt) -> int:
         """The index of the first of the comments above it."""

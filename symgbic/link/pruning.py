@@ -70,8 +70,10 @@ class Pruner:
                 continue
             if is_field and owner == "Model":
                 yield _narrowed(member.text, facts.get(f"model.{name}", ...))
-            else:
-                yield _folded(member.text, facts)
+            elif not (text := _folded(member.text, facts)).endswith(
+                f":\n        return super().{name}()"
+            ):
+                yield text
 
     def _is_read(self, owner: str, name: str) -> bool:
         if self.whole is None or (owner in self.whole and not name.startswith("_")):

@@ -13,6 +13,7 @@ from symgbic.engine.evidence.over_spread import OverSpread, Unsettled
 from symgbic.engine.evidence.spread_grid import on_spread_grid
 from symgbic.engine.evidence.starts import moment_estimate, ridge_on, ridge_path, two_peaks_possible
 from symgbic.engine.evidence.windows import first_window
+from symgbic.engine.family.model import Model
 from symgbic.engine.integrate.legendre import legendre, scout
 from symgbic.engine.integrate.nodes import Cubature, Integrand, combined
 from symgbic.engine.integrate.peaks import integrate, starts_along
@@ -45,7 +46,7 @@ class Exact:
     #: Whether a value of the integrand needs quadrature of its own.
     costly: bool
 
-    def mean(self) -> Array:
+    def hyper_mean(self) -> Array:
         """The posterior mean of (α, β)."""
         nodes = [(chart, *part.nodes()) for chart, part in self.pieces]
         return self.shares @ [stack(chart.from_line(u)[0]) @ shares for chart, u, shares in nodes]
@@ -77,12 +78,15 @@ def exact_evidence(groups: Groups, prior: Hyperprior) -> Exact:
         total, rule_error, noise, shares = combined([part for _, part in pieces])
         value = marginal.constant + total
         allowed = max(1e-6, 1e-13 * abs(value))
+        if noise + marginal.error < 0.7 * allowed:
+            break
         # Beyond two parameters, what limits the accuracy is the number of nodes.
-        if noise + marginal.error < 0.7 * allowed or (model.k > 2 and noise < _WORST):
+        if model.k > 2 and noise < _WORST:
             break
     error = rule_error + noise + marginal.error + prior.error + 4 * EPS * abs(value)
     converged = math.isfinite(value) and rule_error <= max(allowed, noise, tolerance)
-    if not (converged and error < (_WORST if model.k > 2 else 0.05)):
+    worst = _WORST if model.k > 2 else 0.05
+    if not (converged and error < worst):
         raise unconverged("the hyperparameters", error)
     if not COMPLETE:
         require_digits(noise - 1e-13 * abs(value))
@@ -93,7 +97,7 @@ def _over_chart(
     chart: Chart, marginal: Marginal, groups: Groups, estimate: Array, tolerance: float
 ) -> list[Cubature]:
     model = groups.model
-    f = _log_posterior(chart, marginal, model.k)
+    f = _log_posterior(chart, marginal, model)
     # A marginal by quadrature is too costly and too noisy far out for a rule with no search.
     if model.k == 1 and model.closed_width is not None:
         return ridge_on(chart, groups, estimate).integrate(f, tolerance, groups.p)
@@ -144,7 +148,7 @@ def _on_one_grid(groups: Groups, prior: Hyperprior) -> Exact | None:
     if not (found or type(prior) is HalfCauchy):
         return None
     (chart,), marginal = prior.charts, ClosedMarginal(groups)
-    f = _log_posterior(chart, marginal, 1)
+    f = _log_posterior(chart, marginal, groups.model)
     if found:
         window, orders, narrow = found
         part = legendre(f, scout(f, window) if narrow else window, orders, 2e-7)
@@ -172,9 +176,11 @@ def _corrected(chart: Chart, part: Cubature, marginal: NumericMarginal) -> Cubat
     return replace(part, value=part.value + shift, noise=part.noise + error)
 
 
-def _log_posterior(chart: Chart, marginal: Marginal, k: int) -> Integrand:
+def _log_posterior(chart: Chart, marginal: Marginal, model: Model) -> Integrand:
     # Overflow, rounding or a failed inner integral far out in a tail must not pass for a peak.
-    trusted = (1e3 if k > 2 else 0.5) + 1e-12 * abs(marginal.constant)
+    trusted = 0.5 + 1e-12 * abs(marginal.constant)
+    if model.k > 2:
+        trusted += 1e3
 
     def log_posterior(
         u: list[Array], _: Array, tolerance: Array | float = np.inf

@@ -21,10 +21,11 @@ def grouped_ebic(groups: Groups, null: Array | None) -> tuple[float, float, floa
         raise Undefined("a group's MLE is on the boundary, where it has no information")
     if not n.min() >= 1:
         raise Undefined("a group has fewer than one observation")
-    # ψ's unit enters only through the flat prior, where it is put back in logs.
-    unit = 2 * groups.log_unit if groups.log_unit else 0.0
     if groups.log_unit:
-        groups = replace(groups, log_unit=0.0)
+        # ψ's unit enters only through the flat prior, which both models have once.
+        plain, star, log_bf = grouped_ebic(replace(groups, log_unit=0.0), null)
+        unit = 2 * groups.log_unit * (null is None)
+        return plain - unit, star - unit, log_bf
     user_theta = groups.theta_from_origin(theta)
     information = np.moveaxis(groups.r * model.variance(user_theta), -1, 0)
     base = 2 * groups.log_likelihood(theta)
@@ -46,8 +47,8 @@ def grouped_ebic(groups: Groups, null: Array | None) -> tuple[float, float, floa
         n = 1 / (counts**2 / n + leverage**2 / (groups.sum(n) - n))
         pooled = groups.pooled
         at_pooled = pooled.r[0] * model.variance(groups.theta_from_origin(pooled.anchors))[:, :, 0]
-        base += _flat_prior(total) - unit
-        simpler = 2 * pooled.log_likelihood(pooled.anchors) + _flat_prior(at_pooled) - unit
+        base += _flat_prior(total)
+        simpler = 2 * pooled.log_likelihood(pooled.anchors) + _flat_prior(at_pooled)
     to_z = np.sqrt(precision) if model.k == 1 else whiten(precision)[0]
     z_squared = np.square(np.einsum("nij,nj->in", to_z, contrasts))
     plain, star, _ = (

@@ -84,8 +84,8 @@ def ridge_on(chart: Chart, groups: Groups, estimate: Array) -> Ridge:
     points, *steps = np.split(np.nan_to_num(stack(chart.to_line(np.hstack(moved)))), 3, axis=1)
     widths = np.abs([step[j] - points[j] for j, step in enumerate(steps[: len(points)])])
     # On the line no peak is much wider than 1, unless it is a Gaussian's, which has y's unit.
-    widths = np.where(widths > 0, widths / _SLOPE_STEP, 1)
-    widths = np.minimum(widths, 1e300 if model.gaussian else 1)
+    widest = 1e300 if model.gaussian else 1
+    widths = np.where(widths > 0, np.minimum(widths / _SLOPE_STEP, widest), 1)
     order = np.argsort(points[0], kind="stable")
     start = int(np.argmax(order == len(order) // 2)) if single else None
     return Ridge(points[:, order], widths[:, order], start)

@@ -112,7 +112,7 @@ class HyperPosterior(Result):
         if not self._likeliest.prior.bounded:
             raise Undefined("on an unbounded region they may be infinite")
         total = sum(
-            share * given.data.from_origin(given.integral.mean())
+            share * given.data.from_origin(given.integral.hyper_mean())
             for share, _, given in self._conditionals
         )
         names = self._likeliest.data.model.hyperparameters

@@ -178,7 +178,8 @@ class Mixture:
                 masses[rows] += np.matvec(terms, weights[some] / (ones @ terms))
         masses[lost] = 0
         masses[masses < math.exp(floor + 15)] = 0
-        return masses
+        # A mean far from 0 needs masses that add up to 1 in every digit.
+        return masses / np.maximum(masses.sum(1, keepdims=True), 1e-300)
 
 
 def bend(model: Model, size: Array, start: Array, end: Array) -> Array:

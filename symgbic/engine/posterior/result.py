@@ -12,7 +12,7 @@ from symgbic.engine.posterior.estimates import GroupEstimates
 from symgbic.engine.posterior.joint import interval_of
 from symgbic.engine.posterior.options import check_margin
 from symgbic.engine.posterior.population import Population, new_group_quantiles
-from symgbic.engine.result import computed, optional, without_overflow
+from symgbic.engine.result import computed, optional, records_of, without_overflow
 
 
 class Posterior(GroupEstimates):
@@ -113,12 +113,7 @@ class Posterior(GroupEstimates):
 
     def as_dict(self) -> dict[str, Any]:
         """Every field, ready for JSON, with a record for each group."""
-        columns = (
-            [None if isinstance(x, float) and not math.isfinite(x) else x for x in column.tolist()]
-            for column in self.groups.values()
-        )
-        rows = [dict(zip(self.groups, row, strict=True)) for row in zip(*columns, strict=True)]
-        return self.summary() | {"groups": rows}
+        return self.summary() | {"groups": records_of(self.groups)}
 
     def summary(self) -> dict[str, Any]:
         """Every field but the groups."""

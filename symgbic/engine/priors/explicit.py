@@ -73,11 +73,12 @@ class Explicit(Hyperprior):
         return np.any([cell.contains(points) for cell in self.density.cells], 0)
 
     def log_density(self, hyper: Array) -> float:
-        value = -self.log_mass if self.holds(hyper) else -math.inf
-        if COMPLETE and value > -math.inf:
+        if not self.holds(hyper):
+            return -math.inf
+        if COMPLETE:
             point = self.groups.from_origin(hyper)[:, None]
-            value += float(np.ravel(self.density.at(point))[0]) + self.groups.log_unit
-        return value
+            return float(np.ravel(self.density.at(point))[0]) + self.groups.log_unit - self.log_mass
+        return -self.log_mass
 
     @property
     def charts(self) -> Sequence[Chart]:
