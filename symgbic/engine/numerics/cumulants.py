@@ -13,7 +13,7 @@ from symgbic.engine.numerics.region import Region
 from symgbic.engine.numerics.tiles import Tiles
 
 #: So many points of a table, or panels of a rule, stay in the processor's cache.
-_AT_ONCE = 4096
+_AT_ONCE = 8192
 #: Where the formulas overflow with the log total above this, the total itself is beyond floats.
 _OVERFLOWING = 1e280
 #: Relative errors from rounding at which a peak is sharp, and at which its shape is lost.

@@ -184,7 +184,8 @@ def find_atoms(panels: Panels, theta: Array, heat: Array, power: int) -> Atoms:
             break
         settled_mass = _raised(settled_mass, owner[done], (peak + np.log(masses))[:, done])
         chosen, panel = np.unique(panel[~done], return_inverse=True)
-        ways = min(max(_PANELS_A_ROUND // len(panel), 2), _PANEL_ORDER)
+        # Powers of two keep the widths few, and each has a rule of its own.
+        ways = 1 << min(max((_PANELS_A_ROUND // len(panel)).bit_length() - 1, 1), 4)
         owner, panel = owner[~done].repeat(ways), np.ravel(ways * panel[:, None] + np.arange(ways))
         panels = panels.cut(chosen, ways)
 
