@@ -56,7 +56,7 @@ def constants(source: Source) -> set[str]:
     is_computed = "h" in table and (not in_A or ("sum" in in_A and "dimension" not in table))
     names = (
         _derived_constants(Source(source.text, source.label))
-        if "density" in table or is_computed
+        if table.keys() & {"density", "distribution", "variance"} or is_computed
         else in_A | source.names_in("domain")
     )
     return names | ({"d"} if "dimension" in table else set())

@@ -24,6 +24,7 @@ from symgbic.derivation.saturated import saturated_log_density
 from symgbic.derivation.shift import find_shift
 from symgbic.derivation.substitution import rationalise
 from symgbic.derivation.trials import Trial, trials
+from symgbic.derivation.variance import check_variance, derive_from_variance
 from symgbic.derivation.vector.cells import find_cell, units_of
 from symgbic.derivation.vector.hull import find_hull
 from symgbic.derivation.vector.mle import mle_by_elimination, mle_from_prior
@@ -44,6 +45,13 @@ def derive(family: Family, search: bool = True) -> Derivation:
     Without `search`, no closed form is looked for.
     """
     family = with_constants_fixed(family)
+    if family.stated_as == "variance":
+        return derive_from_variance(family, search)
+    check_variance(derivation := _derive_from_h(family, search))
+    return derivation
+
+
+def _derive_from_h(family: Family, search: bool) -> Derivation:
     with mpmath.workprec(BITS):
         if not needs_partition(family):
             return _derive_stated(family, search)

@@ -18,6 +18,7 @@ from symgbic.lower.vector import vector_kernels
 from symgbic.spec.expression import as_text
 from symgbic.spec.family import Family
 from symgbic.spec.indexed import MAX_PARAMETERS
+from symgbic.spec.variance import require_h
 
 #: A mean this near the boundary, relative to the terms that say so, is on it but for rounding.
 _BOUNDARY = sp.Rational(1, 10**14)
@@ -73,6 +74,7 @@ class Kernels(Lowered):
 def lower(derivation: Derivation) -> Kernels:
     """Every formula that the engine needs, in a form that is safe in floating point."""
     family, log_C = derivation.family, derivation.normaliser.log_C
+    require_h(family)
     theta, hyper = family.theta, (*family.alpha, family.beta)
     totals = [
         sp.Symbol(h.name.replace("alpha", "t").replace("beta", "r"), real=True) for h in hyper

@@ -10,6 +10,7 @@ import sympy as sp
 from symgbic.engine.base import InputError
 from symgbic.engine.formulas.parsing import nearest, plain_name
 from symgbic.spec.catalogue import LIKELIHOOD_KEYS
+from symgbic.spec.distribution import as_density
 from symgbic.spec.expression import (
     Formula,
     as_text,
@@ -38,6 +39,7 @@ from symgbic.spec.observation import (
 )
 from symgbic.spec.parameters import Parametrisation, check_observation_named, read_parameters
 from symgbic.spec.table import as_toml, read_table, read_text
+from symgbic.spec.variance import read_variance, variance_form
 from symgbic.symbolic.intervals import margin
 lazy from symgbic.spec.general import GeneralFamily  # These extend Family.
 lazy from symgbic.spec.likelihood import Likelihood
@@ -82,6 +84,8 @@ class Family:
     claim: sp.Expr | None = field(default=None, repr=False)
     #: No factor of the density is free of y, so its A holds only if it is seen to normalise.
     up_to_constant: bool = field(default=False, repr=False)
+    #: The variance as a function of the mean, where the author gave it.
+    variance: sp.Expr | None = field(default=None, repr=False)
 
     def __new__(cls, /, **given: Any) -> Any:
         if cls is Likelihood or given.keys() & LIKELIHOOD_KEYS:
@@ -110,9 +114,14 @@ class Family:
         total: Formula = None,
         period: Formula = None,
         categories: bool = False,
+        distribution: Any = None,
+        variance: Formula = None,
         **unknown: Any,
     ) -> None:
         given = {key: value for key, value in locals().items() if key in KEYS}
+        if distribution is not None:
+            Family.__init__(self, **as_density(given | unknown))
+            return
         vars(self).update(read_plain_keys(given | unknown, KEYS, "family"))
         if categories:
             if total is not None:
@@ -137,6 +146,7 @@ class Family:
         own = () if density is None else read_parameters(parameters, [*row, *shape.scope], d)
         scope = shape.scope | row | {str(p): p for p in own}
         bounds = inequalities(support, shape.free, scope, "support", d)
+        V = read_variance(variance, row)
         vars(self).update(
             discrete=discrete,
             support=bounds,
@@ -144,9 +154,14 @@ class Family:
             observation=shape,
             dimension=d,
             cycle=None if turn is None else read_cycle(turn, shape, bounds),
-            written=as_written(given) if d or own or period or shape.columns > 1 else None,
+            variance=V,
+            written=as_written(given)
+            if d or own or period or V is not None or shape.columns > 1
+            else None,
         )
-        if density is None:
+        if V is not None and h is None and density is None:
+            vars(self).update(variance_form(V, given, row))
+        elif density is None:
             vars(self).update(stated_form(self, given | {"h": h}, row))
             check_count(self)
         else:

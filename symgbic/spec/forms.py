@@ -10,6 +10,8 @@ from symgbic.spec.density.points import Density
 from symgbic.spec.expression import Formula, Scope, as_text, expression, inequalities, trees
 from symgbic.spec.indexed import MAX_PARAMETERS
 from symgbic.spec.observation import symbols
+from symgbic.symbolic.piecewise import without_patches
+from symgbic.symbolic.special import varies_an_order
 
 if TYPE_CHECKING:
     from symgbic.spec.family import Family
@@ -36,10 +38,11 @@ def stated_form(family: Family, given: dict[str, Any], row: Scope) -> dict[str, 
         # The whole line, when it is stated, is a claim to be checked like any other.
         domain = (sp.Lt(theta[0], sp.oo, evaluate=False),)
     A = -K(*theta) if given[key] is None else sign * expression(given[key], in_theta, key, d)
+    A = without_patches(A, theta)
     h = expression(given["h"], in_y, "h", d)
     size = expression(1 if given["size"] is None else given["size"], row, "size", d)
     claim = None
-    if _sums_in(A, theta):
+    if _sums_in(A, theta) or (len(family.y) == 1 and varies_an_order(A, theta)):
         exponent = sp.Add(*(T * x for T, x in zip(psi, theta, strict=True)))
         A, claim = -K(*theta), h * sp.exp(exponent) * sp.exp(size * A)
     return {

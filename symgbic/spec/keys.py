@@ -14,7 +14,7 @@ from symgbic.spec.observation import symbols
 KEYS = (
     "name", "description", "dimension", "categories", "density", "parameters", "A",
     "log_partition", "h", "psi", "size", "observations", "total", "period", "support", "discrete",
-    "domain", "known",
+    "domain", "known", "distribution", "variance",
 )  # fmt: skip
 #: With these, the file is a general model.
 HIERARCHY_KEYS = ("prior", "hyperparameters", "hyperprior")
@@ -60,7 +60,7 @@ def check_formulas_given(given: dict[str, Any]) -> None:
             "Give exactly one of A and log_partition, which differ in sign: A = -log_partition. "
             "Or give neither, and it is computed from h and psi."
         )
-    if given["h"] is None:
+    if given["h"] is None and given["variance"] is None:
         raise InputError(
             'The base measure h is missing. Write h = "1" if it is constant, or give a density '
             "and its parameters."

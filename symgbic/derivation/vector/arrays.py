@@ -38,6 +38,9 @@ def at_points(exprs: Sequence[sp.Expr], symbols: Sequence[sp.Symbol], points: Fl
             return columns[expr]
         if expr.is_Atom:
             return np.float64(expr if expr.is_extended_real else np.nan)
+        if isinstance(expr, sp.Sum | sp.Piecewise):
+            used = list(expr.free_symbols)
+            return np.vectorize(numeric(expr, *used), otypes=[float])(*map(value, used))
         operation = _OPERATIONS.get(type(expr).__name__) or _one_by_one(expr)
         return operation(*map(value, expr.args))
 
