@@ -1,7 +1,7 @@
 """How A and its derivatives behave at an end of the domain.
 
-SymPy's `limit` is not reliable, so each order is read from values far out toward the end. It
-stands only if successive estimates close in on it, and it agrees with the next derivative's.
+Each order is read from values far out toward the end, to check an expansion or to stand in for one.
+It stands only if successive estimates close in on it, and it agrees with the next derivative's.
 """
 
 import functools
@@ -71,6 +71,12 @@ class Approach:
     def _is_lost(self, j: float) -> bool:
         return (value := self.value(j)) is not None and bool(mpmath.isnan(value))
 
+    def agrees_with(self, expansion: sp.Expr) -> bool:
+        """Whether a formula in x is within 1% of the farthest value."""
+        value = self.value(j := self.steps[-1])
+        with mpmath.workprec(_FIT_BITS):
+            return bool(value and abs(numeric(expansion, x)(mpf(2) ** j) / value - 1) < 0.01)
+
     def samples(self, steps: Sequence[float]) -> Samples | None:
         """None unless every value exists, with one sign."""
         values = [self.value(j) for j in steps]
@@ -85,9 +91,7 @@ def orders_at(approaches: Sequence[Approach], is_finite: bool) -> list[Order]:
     with mpmath.workprec(_FIT_BITS):
         for n, approach in reversed(list(enumerate(approaches))):
             if found:
-                # At a finite end, dθ = dx / x².
-                integrand = found[0].over(Order(sp.Integer(2 * is_finite)))
-                order = _confirm(approach, integrand.integral())
+                order = _confirm(approach, found[0].antiderivative(is_finite))
             else:
                 order = _identify(approach)
             if order is None:
@@ -107,8 +111,7 @@ def _confirm(approach: Approach, integral: Order) -> Order | None:
         return None
     if order == BOUNDED and integral.vanishes():
         return BOUNDED
-    gaps = (abs(a - b) - abs(b) / 1000 for a, b in zip(order.rank(), integral.rank(), strict=True))
-    return integral if all(gap <= 0 for gap in gaps) else None
+    return integral if order.is_near(integral) else None
 
 
 def _keeps_pace(approach: Approach, order: Order) -> bool:

@@ -59,7 +59,8 @@ class Cap:
             return size
         if [q for q, _ in order.exponent] != [q for q, _ in self.order.exponent[:1]]:
             raise Undetermined("A and its derivatives grow on different exponential scales")
-        ratio = sp.nsimplify(order.exponent[0][1] / self.order.exponent[0][1], rational=True)
+        ratio = order.exponent[0][1] / self.order.exponent[0][1]
+        ratio = sp.nsimplify(ratio, rational=True) if ratio.has(sp.Float) else ratio
         return size * self._exponential() ** ratio
 
     def _exponential(self) -> Size:

@@ -12,6 +12,7 @@ class Undetermined(Exception):
 
 
 ONLY_SCALAR = "it is proved only for families with one parameter"
+NO_FORMULA = "A has no closed form"
 OVER_LIMIT = "deriving passed a limit of time or memory"
 
 
@@ -39,13 +40,29 @@ class Order(NamedTuple):
     def vanishes(self) -> bool:
         return self.rank() < BOUNDED.rank()
 
+    def is_near(self, other: Order) -> bool:
+        """Whether they differ by no more than a rate that was read from values may."""
+        pairs = zip(self.rank(), other.rank(), strict=True)
+        return all(abs(a - b) <= abs(b) / 1000 for a, b in pairs)
+
+    def raised(self, power: sp.Expr | int) -> Order:
+        slow = (sp.expand(each * power) for each in self[:3])
+        return Order(*slow, tuple((q, sp.expand(b * power)) for q, b in self.exponent))
+
     def over(self, other: Order) -> Order:
+        return self.times(other.raised(-1))
+
+    def times(self, other: Order) -> Order:
         terms = dict(self.exponent)
         for q, b in other.exponent:
-            terms[q] = terms.get(q, 0) - b
+            terms[q] = terms.get(q, 0) + b
         exponent = tuple((q, b) for q, b in sorted(terms.items(), reverse=True) if not b.is_zero)
-        slow = self.power - other.power, self.log - other.log, self.loglog - other.loglog
+        slow = self.power + other.power, self.log + other.log, self.loglog + other.loglog
         return Order(*slow, exponent)
+
+    def antiderivative(self, is_finite: bool) -> Order:
+        """`integral`, but over θ. At a finite end, dθ = dx / x²."""
+        return self.over(Order(sp.Integer(2 * is_finite))).integral()
 
     def integral(self) -> Self:
         """The order of the integral over x if that diverges, and otherwise of its tail."""

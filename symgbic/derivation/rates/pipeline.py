@@ -1,17 +1,21 @@
 """From a derivation to the admissible range S and the worst error over it."""
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 
 import sympy as sp
 
 from symgbic.derivation.mean import derivatives
-from symgbic.derivation.rates.behaviour import Approach, constant, orders_at
+from symgbic.derivation.rates.behaviour import Approach, constant
 from symgbic.derivation.rates.caps import Cap, caps_at, tightest
 from symgbic.derivation.rates.correction import find_correction
-from symgbic.derivation.rates.orders import LINEAR, Order, Undetermined
+from symgbic.derivation.rates.leading import with_orders
+from symgbic.derivation.rates.monotone import find_signs
+from symgbic.derivation.rates.orders import LINEAR, NO_FORMULA, Order, Undetermined
 from symgbic.derivation.rates.records import End, Rates
-from symgbic.derivation.rates.sizes import CORNERS, HALF, K, L, Size, largest, p
+from symgbic.derivation.rates.sizes import CORNERS, HALF, L, Size, c0, largest, p
+from symgbic.derivation.rates.variance import mean_interval, through_mean
 from symgbic.derivation.records import Derivation
 from symgbic.symbolic.intervals import Interval
 
@@ -21,19 +25,23 @@ _E3, _E4 = Size.of(-HALF, 3), Size.of(-HALF, 1)
 
 def find_rates(derivation: Derivation) -> Rates:
     """Theorem 1 of Chakrabarti and Ghosh, worked out for a family."""
+    if derivation.family.computed:
+        return Rates(undetermined=NO_FORMULA)
     family, correction = derivation.family, find_correction(derivation)
     if family.k > 1:
         return Rates(correction=correction, undetermined="Theorem 1 is proved only for k = 1")
-    found = derivatives(derivation.mean[0], family.theta[0], Interval(*derivation.domain[0]), 3)
-    formulas = [family.A, *(formula for formula in found if formula != 0)]
+    found = derivatives(derivation.mean[0], family.theta[0], Interval(*derivation.domain[0]), 4)
+    formulas = [family.A, *(formula for formula in found[:3] if formula != 0)]
     (lower, low), (upper, high) = (_end(derivation, formulas, side) for side in (0, 1))
-    rates = Rates(lower, upper, tuple(found), correction=correction)
+    in_mean = through_mean(derivation)
+    signs = find_signs(derivation, found, in_mean)
+    rates = Rates(lower, upper, tuple(found), in_mean, signs, correction=correction)
     for name, end in ("lower", lower), ("upper", upper):
         if end.undetermined:
             return replace(rates, undetermined=f"at the {name} end, {end.undetermined}")
     worst = [size.formula() for size in largest(low + high)]
-    J = sp.Max(1 / p, *(p * h for h in worst), evaluate=False)
-    return replace(rates, h=sp.Max(*worst, evaluate=False) if worst[1:] else worst[0], J=J)
+    J = sp.Max(1 / p, *(p * rate for rate in worst), evaluate=False)
+    return replace(rates, rate=sp.Max(*worst, evaluate=False) if worst[1:] else worst[0], J=J)
 
 
 def _end(derivation: Derivation, formulas: Sequence[sp.Expr], side: int) -> tuple[End, list[Size]]:
@@ -43,9 +51,8 @@ def _end(derivation: Derivation, formulas: Sequence[sp.Expr], side: int) -> tupl
     end = End(at, 1 / (sign * (at - theta)) if is_finite else sign * theta)
     approaches = [Approach(formula, theta, domain, side) for formula in formulas]
     try:
-        orders = orders_at(approaches, is_finite)
-        end = replace(end, orders=tuple(orders))
-        caps = caps_at(orders, is_finite)
+        end = with_orders(end, formulas[0], theta, sign, approaches)
+        caps = caps_at(orders := end.orders, is_finite)
         cap, *rivals = tightest(caps)
         errors = [_E4 * cap.reach(orders[1]), *(_E3 * cap.reach(order) for order in orders[3:])]
         if any(size.rank(CORNERS[0]) >= Size.of().rank({}) for size in errors):
@@ -64,10 +71,21 @@ def _end(derivation: Derivation, formulas: Sequence[sp.Expr], side: int) -> tupl
         binding=cap.assumption,
         rivals=tuple(rival.assumption for rival in rivals),
         edge=edge,
+        mean_edge=_mean_at(cap, end, mean_interval(derivation)[side], sign),
         E3=errors[1].formula() if errors[1:] else sp.S.Zero,
         E4=errors[0].formula(),
         share=share,
     ), errors
+
+
+def _mean_at(cap: Cap, end: End, limit: sp.Expr, sign: int) -> sp.Expr | None:
+    with contextlib.suppress(Undetermined):
+        if end.orders[1].grows():
+            return sign * cap.reach(end.orders[1]).formula()
+        if limit.is_finite:
+            gap = end.orders[2].antiderivative(end.at.is_finite)
+            return limit - sign * (cap.reach(gap.raised(-1)) ** -1).formula()
+    return None
 
 
 def _inverse(cap: Cap) -> sp.Expr:
@@ -80,7 +98,7 @@ def _share_at_finite(
     """The prior is like exp(β A), over a stretch of length 1 / x."""
     beta = derivation.family.beta
     if orders[1].rank() > LINEAR.rank():
-        return sp.exp(-K * beta * cap.reach(orders[0]).formula())
+        return sp.exp(-c0 * beta * cap.reach(orders[0]).formula())
     if orders[1] != LINEAR:
         return _inverse(cap)
     # A is like −κ log x.
@@ -94,7 +112,7 @@ def _share_at_infinite(
     """The prior falls at the rate |α + β A′| where A′ has a limit, and otherwise as exp(β A)."""
     (alpha,), beta = derivation.family.alpha, derivation.family.beta
     if orders[1].grows():
-        return sp.exp(-K * beta * cap.reach(orders[0]).formula())
+        return sp.exp(-c0 * beta * cap.reach(orders[0]).formula())
     limit = 0 if orders[1].vanishes() else constant([*map(slope.value, slope.steps)])
     rate = sign * (alpha + beta * limit)
     power, rest = cap.formula().as_independent(L, as_Add=False)

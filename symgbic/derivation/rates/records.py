@@ -16,6 +16,10 @@ class End:
     x: sp.Expr
     #: The orders of A, A′, A″ and, unless it is zero, A‴.
     orders: tuple[Order, ...] = ()
+    #: Each order's constant, where the leading terms are proved.
+    constants: tuple[sp.Expr, ...] = ()
+    #: Why they are not, and the orders were read from values.
+    unproved: str | None = None
     #: Each assumption that limits x, with the greatest x that it allows.
     caps: tuple[tuple[str, sp.Expr], ...] = ()
     #: The assumption with the tightest cap, such as "C.2".
@@ -24,6 +28,8 @@ class End:
     rivals: tuple[str, ...] = ()
     #: This end of the admissible range S.
     edge: sp.Expr | None = None
+    #: The mean there, with its size or its distance from its limit up to a constant factor.
+    mean_edge: sp.Expr | None = None
     #: The orders of E3 and E4 at the edge.
     E3: sp.Expr | None = None
     E4: sp.Expr | None = None
@@ -31,6 +37,26 @@ class End:
     share: sp.Expr | None = None
     #: Why there is no binding assumption.
     undetermined: str | None = None
+
+    @property
+    def proved(self) -> bool:
+        return bool(self.constants)
+
+    @property
+    def leading(self) -> tuple[sp.Expr, ...]:
+        """The leading terms, with their constants. Empty unless they are proved."""
+        return tuple(c * order.formula() for c, order in zip(self.constants, self.orders, strict=False))
+
+
+@dataclass(frozen=True)
+class Sign:
+    """The sign of a derivative of A over the domain."""
+
+    #: 1 or −1. It is 0 if the sign changes, or if the derivative is zero.
+    value: int
+    #: For A‴ and A⁗: the mean at each change, and the value there of the derivative before.
+    turns: tuple[tuple[sp.Expr, sp.Expr], ...] = ()
+    proved: bool = True
 
 
 @dataclass(frozen=True)
@@ -64,13 +90,27 @@ class Rates:
 
     lower: End | None = None
     upper: End | None = None
-    #: A′, A″ and A‴.
+    #: A′ to A⁗: in θ, through the mean if they can be, and their signs.
     derivatives: tuple[sp.Expr, ...] = ()
+    in_mean: tuple[sp.Expr, ...] = ()
+    signs: tuple[Sign, ...] = ()
     #: The worst order over S of one group's error, E1 + E2 + E3 + E4.
-    h: sp.Expr | None = None
+    rate: sp.Expr | None = None
     #: The order of the error in log m₂.
     J: sp.Expr | None = None
     #: None when the general formula is shorter than this family's own.
     correction: Correction | None = None
     #: Why there is no J.
     undetermined: str | None = None
+    #: The explicit bound, if one was asked for.
+    bound: Bound | None = None
+
+    @property
+    def proved(self) -> bool:
+        """Whether every order was proved, at both ends."""
+        return all(end is not None and end.proved for end in (self.lower, self.upper))
+
+    @property
+    def h(self) -> sp.Expr | None:
+        """The paper's name for `rate`."""
+        return self.rate

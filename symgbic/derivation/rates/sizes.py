@@ -9,7 +9,7 @@ r, p, L = sp.symbols("r p L", positive=True)
 delta, delta_prime, epsilon = sp.symbols("delta delta' epsilon", positive=True)
 
 #: A positive constant that the orders leave open.
-K = sp.Symbol("K", positive=True)
+c0 = sp.Symbol("c0", positive=True)
 
 _TINY, HALF = sp.Rational(1, 10**6), sp.S.Half
 #: Exponents are linear in these, so what holds near each corner of their range holds throughout.

@@ -1,0 +1,110 @@
+"""Where A‴ and A⁗ change sign. Between those points, the derivative before each is monotone."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import mpmath
+import sympy as sp
+
+from symgbic.derivation.rates.records import Sign
+from symgbic.derivation.rates.variance import mean_interval
+from symgbic.derivation.records import Derivation
+from symgbic.derivation.substitution import rationalise
+from symgbic.symbolic.algebra import MAX_DEGREE, degree, factored
+from symgbic.symbolic.evaluate import BITS, Function, Real, is_stable, numeric, value_of
+from symgbic.symbolic.intervals import LINE, Interval, stretch
+
+#: Where values are tried, as the log of the distance from an end or from 0.
+_PROBES = [0.03 + n / 3 for n in range(-16, 17)]
+#: A longer formula is slow to factor, and has no sign that SymPy can see.
+_MAX_OPERATIONS = 200
+#: How a root that has no formula is found and shown.
+_HALVINGS, _DIGITS, _NEAR_ZERO = 30, 4, 1e-8
+
+
+@dataclass(frozen=True)
+class _Form:
+    """A′ to A⁗ in a variable that covers an interval as θ covers the domain."""
+
+    derivatives: Sequence[sp.Expr]
+    variable: sp.Symbol
+    interval: Interval
+
+
+@mpmath.workprec(BITS)  # type: ignore[untyped-decorator]
+def find_signs(
+    derivation: Derivation, in_theta: Sequence[sp.Expr], in_mean: Sequence[sp.Expr]
+) -> tuple[Sign, ...]:
+    """Of A′ to A⁗, which are given in θ and perhaps through the mean."""
+    plain = _Form(in_theta, derivation.family.theta[0], Interval(*derivation.domain[0]))
+    forms, means = [*_forms(derivation, plain, in_mean)], mean_interval(derivation)
+    # A′ is minus the mean, and A″ minus a variance.
+    slope = Sign(int(bool(means.high <= 0)) - int(bool(means.low >= 0)))
+    proofs = [(n, next(filter(None, (_proved(form, n) for form in forms)), None)) for n in (2, 3)]
+    return slope, Sign(-1), *(proof or _scanned(plain, n) for n, proof in proofs)
+
+
+def _forms(derivation: Derivation, plain: _Form, in_mean: Sequence[sp.Expr]) -> Iterator[_Form]:
+    theta, domain = plain.variable, plain.interval
+    if in_mean and not in_mean[1].has(theta):
+        yield _Form(in_mean, derivation.family.mean[0], mean_interval(derivation))
+    elif s := rationalise(derivation.mean[0], theta, domain):
+        found = [-s.mean]
+        while len(found) < len(plain.derivatives):
+            found.append(factored(found[-1].diff(s.z) / s.theta.diff(s.z)))
+        yield _Form(found, s.z, s.interval)
+    origin, unit, standard = domain.standard()
+    z = sp.Dummy(real=True) if standard == LINE else sp.Dummy(positive=True)
+    yield _Form([f.xreplace({theta: origin + unit * z}) for f in plain.derivatives], z, standard)
+
+
+def _proved(form: _Form, n: int) -> Sign | None:
+    """Each factor must have a sign that SymPy can see, or be a polynomial with isolated roots."""
+    formula, z, roots = form.derivatives[n], form.variable, set()
+    if formula == 0:
+        return Sign(0)
+    if sp.count_ops(formula) > _MAX_OPERATIONS:
+        return None
+    for factor in sp.Mul.make_args(factored(formula)):
+        base, power = factor.as_base_exp()
+        # A derivative is real, so a fractional power has a positive base.
+        if not power.is_odd or base.is_positive or base.is_negative:
+            continue
+        polynomial = base.as_poly(z) if degree(base) <= MAX_DEGREE else None
+        if polynomial is None or not polynomial.domain.get_field().is_QQ:
+            return None
+        roots ^= {root for root, count in polynomial.real_roots(multiple=False) if count % 2}
+    if inside := [root for root in roots if form.interval.low < root < form.interval.high]:
+        return Sign(0, tuple(sorted(_turn(form, n, root) for root in inside)))
+    return Sign(int(mpmath.sign(numeric(formula, z)(form.interval.samples()[0]))))
+
+
+def _scanned(form: _Form, n: int) -> Sign:
+    f, ends = numeric(form.derivatives[n], form.variable), form.interval.ends()
+    sign, last, turns = 0, None, []
+    for point in (stretch(*ends, u)[0] for u in _PROBES):
+        found = mpmath.sign(f(point))
+        if found != sign and not (found and is_stable(f, point)):
+            continue
+        if found == -sign:
+            turns.append(_turn(form, n, sp.Float(_root(f, last, point))))
+        sign, last = int(found), point
+    return Sign(0 if turns else sign, tuple(turns), proved=False)
+
+
+def _root(f: Function, low: Real, high: Real) -> Real:
+    """By bisection, which a formula that is 0 / 0 at the root does not upset."""
+    is_rising = f(high) > 0
+    for _ in range(_HALVINGS):
+        middle = (low + high) / 2
+        low, high = (low, middle) if (f(middle) > 0) == is_rising else (middle, high)
+    return high
+
+
+def _turn(form: _Form, n: int, root: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+    """The mean at a root, and the value there of the derivative before."""
+    formulas = -form.derivatives[0], form.derivatives[n - 1]
+    if root.has(sp.CRootOf, sp.Float):
+        values = (value_of(f, {form.variable: value_of(root.n(30))}) for f in formulas)
+        return tuple(sp.Float(mpmath.chop(value, _NEAR_ZERO), _DIGITS) for value in values)
+    return tuple(sp.expand(sp.radsimp(f.subs(form.variable, root))) for f in formulas)
