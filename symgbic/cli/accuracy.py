@@ -8,6 +8,7 @@ import click
 from symgbic.cli.family import fix_option
 from symgbic.cli.options import as_json, format_option, set_option, shown
 from symgbic.document import canvas
+from symgbic.engine.base import InputError
 from symgbic.source import Source
 from symgbic.study.settings import Settings, constants, fix_constants, resolved
 lazy from symgbic.limits import within_limits
@@ -17,11 +18,22 @@ lazy from symgbic.planning.plan import plan_source
 @click.command()
 @click.argument("family")
 @fix_option
+@click.option("--range", help='For a bound: the groups\' means, as in "0.1 < mean < 0.9".')
+@click.option("--alpha", type=float, help="For a bound: the prior's alpha.")
+@click.option("--beta", type=float, help="For a bound: the prior's beta.")
+@click.option("--from-size", type=float, help="For a bound: the least size of a group.")
 @format_option("markdown", "latex", "html")
-def derive(family: str, settings: Settings, style: str) -> None:
+def derive(family: str, settings: Settings, style: str, **bound: Any) -> None:
     """Show the mathematics of FAMILY, a catalogue name or a family file."""
     source = fix_constants(Source.of(family), settings, every=True)
-    report = within_limits("symgbic.compiler:describe_source", source, style)
+    asked = [bound[name] for name in ("range", "alpha", "beta", "from_size")]
+    if asked.count(None) == len(asked):
+        asked = []
+    elif None in asked:
+        raise InputError("A bound needs --range, --alpha, --beta and --from-size. Give all four.")
+    else:
+        source.require_exponential("a bound")
+    report = within_limits("symgbic.compiler:describe_source", source, style, asked)
     click.echo(as_json(report) if style == "json" else report)
 
 

@@ -60,6 +60,8 @@ def _bracketed(total: sp.Expr) -> list[str]:
 class _Printer(LatexPrinter):  # type: ignore[misc]
     def _print_Symbol(self, symbol: sp.Symbol, style: str = "plain") -> str:
         """Only a letter with a number is notation: SymPy would read `xdot` as an accented x."""
+        if symbol.name == "theta_hat":
+            return r"\hat\theta"
         stem = symbol.name.rstrip("'")
         index = symbol.name.removeprefix(stem)
         if numbered := re.fullmatch(r"([A-Za-z]+)_?([0-9]+)", stem):

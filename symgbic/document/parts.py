@@ -108,7 +108,7 @@ class Document:
 
     def as_data(self) -> dict[str, Any]:
         head = {"name": self.title, "description": self.subtitle}
-        return head | {section.key: section.as_data() for section in self.sections}
+        return head | {section.key: section.as_data() for section in self.sections if section.key}
 
     @property
     def heading(self) -> str:

@@ -14,8 +14,9 @@ from symgbic.planning.scenario import Scenario
 from symgbic.source import Source
 lazy from symgbic.derivation.bound.cumulant import Cumulant
 lazy from symgbic.derivation.bound.guarantees import interval, sufficient_size
-lazy from symgbic.derivation.pipeline import with_constants_fixed
-lazy from symgbic.derivation.rates.orders import ONLY_SCALAR, OVER_LIMIT, Undetermined
+lazy from symgbic.derivation.partition.pipeline import needs_partition
+lazy from symgbic.derivation.pipeline import derive, with_constants_fixed
+lazy from symgbic.derivation.rates.orders import NO_FORMULA, OVER_LIMIT, Undetermined
 lazy from symgbic.limits import within_limits
 lazy from symgbic.symbolic.intervals import Interval
 
@@ -44,7 +45,9 @@ def _certified[T](
     source: Source, model: Model, work: Callable[..., T], *arguments: Any
 ) -> Certified[T]:
     if model.k > 1:
-        return None, ONLY_SCALAR
+        return None, "it is proved only for families with one parameter"
+    if model.computed is not None:
+        return None, NO_FORMULA
     # The ends were rounded, perhaps outward.
     low, high = map(float, model.domain.bounds[0])
     ends = [x if math.isinf(x) else math.nextafter(x, to) for x, to in [(low, high), (high, low)]]
@@ -61,6 +64,8 @@ def certify[T](
     if not search:
         return None, OVER_LIMIT
     family = with_constants_fixed(source.family())
+    if needs_partition(family):
+        family = derive(family).family
     try:
         cumulant = Cumulant(family.A, family.theta[0], Interval(*map(sp.Float, ends)))
         return work(cumulant, *arguments), None

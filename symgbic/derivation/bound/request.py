@@ -8,7 +8,7 @@ import sympy as sp
 
 from symgbic.derivation.bound.cumulant import Cumulant
 from symgbic.derivation.bound.guarantees import constant
-from symgbic.derivation.rates.orders import Undetermined
+from symgbic.derivation.rates.orders import NO_FORMULA, Undetermined
 from symgbic.derivation.rates.records import Bound
 from symgbic.derivation.records import Derivation
 from symgbic.engine.base import InputError
@@ -24,10 +24,10 @@ def find_bound(
     beta: float,
     from_size: float,
 ) -> Bound:
-    if not isinstance(derivation, Derivation) or derivation.family.k > 1:
+    if (family := derivation.family).k > 1:
         raise InputError(
-            f"A bound needs an exponential family with one parameter, and {derivation.family.name} "
-            "is not one. Use symgbic check for the error on your data."
+            f"A bound needs one parameter, and {family.name} has {family.k}. Use symgbic check "
+            "for the error on your data."
         )
     for name, number in ("alpha", alpha), ("beta", beta), ("The least size", from_size):
         if not (isinstance(number, numbers.Real) and math.isfinite(number)):
@@ -51,7 +51,8 @@ def certified(derivation: Derivation, asked: Bound) -> Bound:
 
 
 def cumulant_of(derivation: Derivation) -> Cumulant:
-    family = derivation.family
+    if (family := derivation.family).computed:
+        raise Undetermined(NO_FORMULA)
     return Cumulant(family.A, family.theta[0], Interval(*derivation.domain[0]))
 
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from symgbic.derivation.rates.orders import BOUNDED, Order, Undetermined, x
+from symgbic.derivation.rates.orders import BOUNDED, LINEAR, Order, Undetermined, x
 from symgbic.derivation.rates.special import Rest, near_limit
 from symgbic.derivation.rates.spelling import log_magnitude, taken_out
 from symgbic.symbolic.algebra import MAX_DEGREE, with_prime_logs
@@ -80,11 +80,11 @@ class Expansion:
     def slope(self, pace: sp.Expr) -> Expansion:
         """The derivative in θ, where dx/dθ is `pace`."""
         found = expand(pace * self.formula().diff(x))
-        if self.rest == BOUNDED:
-            raise Undetermined("its expansion cancels as far as it goes")
         if self.rest is None:
             return found
-        return found + Expansion(rest=expand(pace * self.rest.formula().diff(x)).size)
+        # The derivative of what is bounded falls faster than 1 / x.
+        rest = 1 / x if self.rest == BOUNDED else self.rest.formula().diff(x)
+        return found + expand(Rest(pace * rest))
 
 
 @functools.lru_cache(maxsize=4096)
@@ -101,13 +101,13 @@ def _term(coefficient: sp.Expr, order: Order = BOUNDED) -> Expansion:
 @functools.lru_cache(maxsize=1024)
 def expand(expr: sp.Expr) -> Expansion:
     """As x → ∞. A log is that of a magnitude."""
-    if not expr.has(x):
-        return _term(expr)
     match expr:
-        case sp.Symbol():
-            return _term(sp.S.One, Order(sp.S.One))
         case Rest(args=(size,)):
             return Expansion(rest=expand(size).size)
+        case _ if not expr.has(x):
+            return _term(expr)
+        case sp.Symbol():
+            return _term(sp.S.One, LINEAR)
         case sp.Add(args=parts):
             return sum(map(expand, parts), Expansion())
         case sp.Mul(args=parts):

@@ -11,7 +11,6 @@ class Undetermined(Exception):
     """Its text says what could not be established."""
 
 
-ONLY_SCALAR = "it is proved only for families with one parameter"
 NO_FORMULA = "A has no closed form"
 OVER_LIMIT = "deriving passed a limit of time or memory"
 

@@ -45,7 +45,9 @@ class End:
     @property
     def leading(self) -> tuple[sp.Expr, ...]:
         """The leading terms, with their constants. Empty unless they are proved."""
-        return tuple(c * order.formula() for c, order in zip(self.constants, self.orders, strict=False))
+        return tuple(
+            c * order.formula() for c, order in zip(self.constants, self.orders, strict=False)
+        )
 
 
 @dataclass(frozen=True)

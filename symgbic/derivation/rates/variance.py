@@ -16,10 +16,10 @@ _MAX_OPERATIONS = 60
 def through_mean(derivation: Derivation) -> tuple[sp.Expr, ...]:
     """A′ to A⁗, with θ too where the mean alone will not do. Empty if there is no such form."""
     (theta,), (mean,) = derivation.family.theta, derivation.family.mean
-    forms = [*_variances(derivation)]
-    if not forms:
+    if not (variances := [*_variances(derivation)]):
         return ()
-    V = min(forms, key=lambda form: (form.has(theta), sp.count_ops(form)))
+    # Each function that is left makes the later derivatives longer.
+    V = min(variances, key=lambda form: (len(form.atoms(sp.Function)), sp.count_ops(form)))
     found = [-mean, factored(-V)]
     while len(found) < 4:
         found.append(factored(derivative(found[-1], theta) + V * found[-1].diff(mean)))
@@ -39,6 +39,7 @@ def _variances(derivation: Derivation) -> Iterator[sp.Expr]:
         return
     if sp.count_ops(mean) > _MAX_OPERATIONS or mean.has(sp.Sum):
         return
+    mean = _in_low_orders(mean)
     parts = [part for part in sp.ordered(mean.atoms(sp.Function)) if part.has(theta)]
     masks = {part: sp.Symbol(f"_part{n}") for n, part in enumerate(parts)}
     masked = mean.xreplace(masks)

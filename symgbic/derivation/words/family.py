@@ -6,9 +6,13 @@ from collections.abc import Sequence
 import sympy as sp
 
 from symgbic.derivation.mean import derivatives
+from symgbic.derivation.rates.records import Rates
 from symgbic.derivation.records import Derivation
 from symgbic.derivation.words import rates
-from symgbic.derivation.words.assumptions import MLE
+from symgbic.derivation.words.bound import bound_section
+from symgbic.derivation.words.shortening import shortened
+from symgbic.derivation.words.summary import summary
+from symgbic.derivation.words.suprema import MLE
 from symgbic.document.formulas import as_latex
 from symgbic.document.parts import Document, Entry, Math, Phrase, Section, Value
 from symgbic.spec.known import Known
@@ -24,10 +28,12 @@ _A = Math("A", "A")
 
 def family_document(derivation: Derivation) -> Document:
     """Everything that was derived, in reading order."""
-    parts = (_model, _cumulants, _mean_map, _normaliser, _equations, _checks)
+    parts = (summary, _model, _cumulants, _mean_map, _normaliser, _equations, _checks)
     found = [part(derivation) for part in parts]
     if derivation.rates is not None:
         found += rates.sections(derivation.family, derivation.rates)
+        if derivation.rates.bound is not None:
+            found.insert(1, bound_section(derivation.rates.bound))
     return Document(derivation.family.name, derivation.family.description, found)
 
 
@@ -54,6 +60,8 @@ def _model(derivation: Derivation) -> Section:
         Entry("domain", "domain", _domain(derivation)),
     )
     notes = (Phrase(_A, " is minus the usual log-partition function."), *map(_known, family.known))
+    if derivation.from_A_alone:
+        return Section("model", "Model", [e for e in entries if e.key in {"A", "domain"}], notes)
     return Section("model", "Model", entries, notes)
 
 
@@ -68,14 +76,15 @@ def _known(known: Known) -> Phrase:
 
 def _cumulants(derivation: Derivation) -> Section:
     if derivation.family.k > 1:
-        return _gradient_and_hessian(derivation)
+        return shortened(_gradient_and_hessian(derivation), ())
     (theta,), domain = derivation.family.theta, Interval(*derivation.domain[0])
-    found = derivatives(derivation.mean[0], theta, domain, 4)
+    known = derivation.rates or Rates()
+    found = known.derivatives or derivatives(derivation.mean[0], theta, domain, 4)
     entries = (
         Entry(f"d{n}A", Math("A" + "'" * n, "A" + "'" * n + r"(\theta)"), value)
         for n, value in enumerate(found, 1)
     )
-    return Section("derivatives", "Derivatives of A", tuple(entries))
+    return shortened(Section("derivatives", "Derivatives of A", tuple(entries)), known.in_mean)
 
 
 def _gradient_and_hessian(derivation: Derivation) -> Section:

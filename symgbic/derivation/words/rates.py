@@ -1,13 +1,16 @@
 """Theorem 1 of Chakrabarti and Ghosh for one family, as sections of its derivation."""
 
+from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 import sympy as sp
 
 from symgbic.derivation.rates.orders import LINEAR, Order, x
 from symgbic.derivation.rates.records import End, Rates
-from symgbic.derivation.rates.sizes import K, L, delta, delta_prime, epsilon, p, r
-from symgbic.derivation.words.assumptions import MLE, assumptions, error_terms
+from symgbic.derivation.rates.sizes import L, c0, delta, delta_prime, epsilon, p, r
+from symgbic.derivation.words.assumptions import assumptions, error_terms
+from symgbic.derivation.words.suprema import MLE, mark, suprema
 from symgbic.document.parts import Entry, Math, Phrase, Section, Table, Value, plain, prose
 from symgbic.spec.family import Family
 
@@ -23,8 +26,9 @@ def sections(family: Family, rates: Rates) -> list[Section]:
         return [_undetermined(rates, *[_UNPROVED] * (family.k > 1)), correction]
     ends = rates.lower, rates.upper
     return [
-        assumptions(family, rates.derivatives),
-        error_terms(rates.derivatives),
+        suprema(family.theta[0], rates),
+        assumptions(family, rates),
+        error_terms(family, rates),
         _behaviour(ends),
         _range(ends),
         _rate(rates, ends),
@@ -42,25 +46,37 @@ def _as_data(rates: Rates) -> dict[str, Any]:
     """What programs find under `rates`, beside that section's own entries."""
     ends = zip(_SIDES, (rates.lower, rates.upper), strict=True)
     return {side: end and _end_as_data(end) for side, end in ends} | {
-        "undetermined": rates.undetermined
+        "undetermined": rates.undetermined,
+        "proved": rates.proved,
+        "bound": rates.bound and asdict(rates.bound),
+        **dict.fromkeys(["rate", "h"], None if rates.rate is None else plain(rates.rate)),
     }
 
 
 def _end_as_data(end: End) -> dict[str, Any]:
-    formulas = {key: getattr(end, key) for key in ("at", "x", "edge", "E3", "E4", "share")}
+    formulas = {
+        key: getattr(end, key) for key in ("at", "x", "edge", "mean_edge", "E3", "E4", "share")
+    }
     return {
         "binding": end.binding,
         "rivals": list(end.rivals),
         **{key: None if value is None else plain(value) for key, value in formulas.items()},
         "orders": dict(zip(_NAMES, map(plain, _orders(end)), strict=False)),
+        "leading": dict(zip(_NAMES, map(plain, _with_zero(end.leading)), strict=False)),
+        "proved": end.proved,
+        "unproved": end.unproved,
         "caps": {assumption: plain(cap) for assumption, cap in end.caps},
         "undetermined": end.undetermined,
     }
 
 
 def _orders(end: End) -> list[sp.Expr]:
-    found = [order.formula() for order in end.orders]
-    return found + [sp.S.Zero] * (len(found) == 3)
+    return _with_zero([order.formula() for order in end.orders])
+
+
+def _with_zero(formulas: Sequence[sp.Expr]) -> list[sp.Expr]:
+    """A‴ has no order if it is zero."""
+    return [*formulas, *[sp.S.Zero] * (len(formulas) == 3)]
 
 
 def _toward(end: End) -> Phrase:
@@ -68,16 +84,24 @@ def _toward(end: End) -> Phrase:
 
 
 def _behaviour(ends: tuple[End, End]) -> Section:
-    header = ("End", x, *(Math(name, name) for name in _NAMES))
-    rows = tuple((_toward(end), end.x, *(_orders(end) or ["undetermined"] * 4)) for end in ends)
+    rows: list[tuple[Value, Value, Value]] = []
+    notes: list[Value] = []
+    for end in ends:
+        place, relation = prose("{}, $x =$ {}", _toward(end), end.x), r"$~|\sim$"
+        if end.unproved:
+            relation = "is of order"
+            notes.append(prose("As {}, there is no proof: {}.", _toward(end), end.unproved))
+        if not end.orders:
+            rows.append((place, "undetermined", ""))
+        for n, term in enumerate(_with_zero(end.leading) or _orders(end)):
+            claim = prose(f"${_NAMES[n]}$ {'$=$' if term == 0 else relation} {{}}", term)
+            rows.append(("" if n else place, claim, mark(end.proved)))
     note = prose(
-        "Each entry is an order of magnitude as $x -> oo|x \\to \\infty$, up to a constant factor. "
-        "It was read from values at 128 bits or more, far out toward the end, and agrees with the "
-        "integral of the next derivative's order. This is a numerical check, not a proof."
+        r"A proved term comes from an exact expansion as $x -> oo|x \to \infty$, and was checked "
+        "against values at 128 bits or more. A numerical order was only read from those values."
     )
-    return Section(
-        "ends", "Behaviour at the ends", notes=(note,), tables=(Table(header, rows, align=None),)
-    )
+    table = Table(("End", "Leading term", "How"), rows, align=None)
+    return Section("ends", "Behaviour at the ends", notes=(note, *notes), tables=(table,))
 
 
 def _range(ends: tuple[End, End]) -> Section:
@@ -107,26 +131,26 @@ def _range(ends: tuple[End, End]) -> Section:
 
 
 def _rate(rates: Rates, ends: tuple[End, End]) -> Section:
-    h = rates.h
-    if h is None:
+    if (rate := rates.rate) is None:
         return _undetermined(rates)
     free = prose(r"$0 < delta < delta' < 1|0 < \delta < \delta' < 1$")
     if traded := [end for end in ends if end.binding == "D.2"]:
         free = prose(r"{}, $0 < epsilon < 1/2|0 < \epsilon < 1/2$", free)
     entries = (
-        Entry("h", Math("h", "h"), h),
+        Entry("rate", "rate", rate),
         Entry("J", Math("J(r, p)", "J(r, p)"), rates.J),
         Entry("exponents", "free exponents", free),
-        Entry("growth", "(G) holds when", prose(r"{} $<<|\ll$ {}", p, 1 / h)),
+        Entry("growth", "(G) holds when", prose(r"{} $<<|\ll$ {}", p, 1 / rate)),
     )
     meaning = prose(
-        r"If every {} is in $S$, each group's error is $O(h)$, and the Laplace approximation to "
-        r"the log evidence errs by $O(J)$. The term $1/p$ comes from the second stage. These are "
-        "worst-case orders with unknown constants, not bounds.",
+        r"If every {} is in $S$, each group's error is of the order of the rate, and the Laplace "
+        r"approximation to the log evidence errs by $O(J)$. The term $1/p$ comes from the second "
+        "stage. These are worst-case orders with unknown constants. For a bound with a number in "
+        "it, give --range, --alpha, --beta and --from-size.",
         MLE,
     )
     trade = (_trade(traded[0]),) if traded else ()
-    notes = (meaning, *trade, *_published(h, ends))
+    notes = (meaning, *trade, *_published(rate, ends))
     return Section("rates", "Error rate", entries, notes, data=_as_data(rates))
 
 
@@ -142,23 +166,23 @@ def _trade(end: End) -> Phrase:
     )
 
 
-def _published(h: sp.Expr, ends: tuple[End, End]) -> list[Phrase]:
+def _published(rate: sp.Expr, ends: tuple[End, End]) -> list[Phrase]:
     """How section 3.1 of the paper compares, where the ends are of a kind that it treats."""
     root = sp.sqrt(r)
-    if h == L**3 / root:
+    if rate == L**3 / root:
         text = (
             r"$A'''$ is bounded on $S$, so $E3|E_3$ in the interior sets the rate. It is the one "
             "that Chakrabarti and Ghosh give for the Bernoulli family."
         )
         return [prose(text)]
-    if h == L ** (2 - delta_prime / 2) / root:
+    if rate == L ** (2 - delta_prime / 2) / root:
         text = (
             r"$A'''$ is zero, so $E4|E_4$ at the cap of (E) sets the rate. With {}, which lies "
             "between $1/2$ and $1$, it is the {} that Chakrabarti and Ghosh give for the normal "
             "family."
         )
         return [prose(text, _equal(_GAMMA, 1 - delta_prime / 2), p * L ** (1 + _GAMMA) / root)]
-    if h == L ** (5 - delta_prime) / root:
+    if rate == L ** (5 - delta_prime) / root:
         text = (
             r"$A'''$ grows as fast as $A$, so $E3|E_3$ at the cap of (E) sets the rate. With {} it "
             "is the {} that Chakrabarti and Ghosh give for the Poisson family. Correction: since "
@@ -240,7 +264,7 @@ def _share(ends: tuple[End, End]) -> Section:
             r"Each is the conjugate prior's mass beyond that edge of $S$, to leading order in its "
             r"logarithm, for fixed $alpha|\alpha$ and $beta|\beta$. {}Theorem 1 needs every group "
             "inside $S$, so $p$ times the share must be small too.",
-            prose("$K$ is a positive constant. ") if _has_constant(ends) else "",
+            prose("$c0|c_0$ is a positive constant. ") if _has_constant(ends) else "",
         )
     ]
     far = [1 / end.edge**2 for end in ends if end.at.is_infinite and end.edge is not None]
@@ -255,4 +279,4 @@ def _share(ends: tuple[End, End]) -> Section:
 
 
 def _has_constant(ends: tuple[End, End]) -> bool:
-    return any(end.share is not None and end.share.has(K) for end in ends)
+    return any(end.share is not None and end.share.has(c0) for end in ends)

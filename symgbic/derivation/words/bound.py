@@ -1,0 +1,34 @@
+"""The explicit bound in words."""
+
+import sympy as sp
+
+from symgbic.derivation.rates.records import Bound
+from symgbic.document.parts import Section, Value, entries, prose
+
+
+def bound_section(bound: Bound) -> Section:
+    """It has no key, since programs find the bound under `rates`."""
+    low, high, alpha, beta, size = (
+        f"{number:.15g}" for number in (*bound.range, bound.alpha, bound.beta, bound.from_size)
+    )
+    claim: Value = f"none can be certified: {bound.undetermined}"
+    if bound.K is not None:
+        text = (
+            r"$abs(log(I / I_hat)) <= K / r|\lvert\log(I / \hat I)\rvert \le K / r$, with $K =$ {}"
+        )
+        claim = prose(text, f"{bound.K:g}")
+    mean = sp.Symbol("mean")
+    rows = (
+        ("bound", claim),
+        (
+            "groups",
+            prose(r"{} $<=|\le$ {} $<=|\le$ {}, and $r >=|r \ge$ {}", low, mean, high, size),
+        ),
+        ("prior", prose(r"$alpha =|\alpha =$ {}, $beta =|\beta =$ {}", alpha, beta)),
+    )
+    note = prose(
+        r"$I$ is one group's integral over $theta|\theta$, and $I_hat|\hat I$ is its Laplace "
+        "approximation. $K$ is certified by interval arithmetic, so that $p$ such groups err by at "
+        "most $p K / r$ in all."
+    )
+    return Section("", "Explicit bound", entries(rows), [note] * (bound.K is not None))
