@@ -20,6 +20,10 @@ from symgbic.symbolic.functions import derivative
 @mpmath.workprec(BITS)  # type: ignore[untyped-decorator]
 def derive_from_A(family: Family, search: bool) -> Derivation:
     """The family's h only stands in."""
+    if family.computed:
+        raise InputError(
+            "This A has no closed form, so it is computed from h and psi. Give them too."
+        )
     family = with_constants_fixed(family)
     (theta,), (m,) = family.theta, family.mean
     concave = [branch for branch in branches(family) if branch.curvature == "concave"]

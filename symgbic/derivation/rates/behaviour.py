@@ -13,6 +13,7 @@ import mpmath
 import sympy as sp
 from mpmath import mpf
 
+from symgbic.derivation.cancellation import survives_rounding
 from symgbic.derivation.rates.orders import BOUNDED, Order, Undetermined, x
 from symgbic.symbolic.evaluate import Real, numeric, value_of
 from symgbic.symbolic.intervals import Interval
@@ -34,24 +35,20 @@ class Approach:
 
     def __init__(self, formula: sp.Expr, theta: sp.Symbol, domain: Interval, side: int) -> None:
         self._f, self._domain, self._side = numeric(formula, theta), domain, side
+        self._is_sound = survives_rounding(formula, theta)
         self.value = functools.cache(self._value)
-
-    def _at(self, j: float, bits: int) -> Real:
-        with mpmath.workprec(bits):
-            end, sign, far = self._domain.ends()[self._side], 2 * self._side - 1, mpf(2) ** j
-            theta = sign * far if mpmath.isinf(end) else end - sign / far
-            return self._f(theta) if self._domain.contains(theta) else None
 
     def _value(self, j: float) -> Real:
         """The value at x = 2^j. It is NaN if cancellation hides it, and None outside the domain."""
         bits = 128 + 2 * int(abs(j))
         while bits <= _MAX_BITS:
-            if (rough := self._at(j, bits)) is None:
-                return None
-            if rough and mpmath.isfinite(rough):
-                fine = self._at(j, bits + 64)
-                if abs(fine - rough) < 1e-20 * abs(rough):
-                    return fine
+            with mpmath.workprec(bits + 64):
+                end, sign, far = self._domain.ends()[self._side], 2 * self._side - 1, mpf(2) ** j
+                theta = sign * far if mpmath.isinf(end) else end - sign / far
+                if not self._domain.contains(theta):
+                    return None
+                if self._is_sound(theta) and (value := self._f(theta)):
+                    return value
             bits *= 2
         return mpmath.nan
 

@@ -28,6 +28,14 @@ def find_correction(derivation: Derivation) -> Correction | None:
     return Correction(kappa - family.k * family.beta / 2, tuple(g), tuple(score))
 
 
+def kappa_from(derivatives: Sequence[sp.Expr], beta: sp.Symbol) -> sp.Expr:
+    """κ for one parameter, from A′ to A⁗ in any variable."""
+    (_, second, third, fourth), g = derivatives, sp.Symbol("g")
+    shape = fourth / (8 * second**2) - 5 * third**2 / (24 * second**3)
+    prior = g**2 * factored(-1 / (2 * second)) + g * factored(third / (2 * second**2)) - beta / 2
+    return prior + factored(shape)
+
+
 def _scalar(derivation: Derivation, g: Sequence[sp.Symbol]) -> sp.Expr | None:
     (theta,), (mean,) = derivation.family.theta, derivation.mean
     if (s := rationalise(mean, theta, Interval(*derivation.domain[0]))) is None:

@@ -1,15 +1,12 @@
 """Where A‴ and A⁗ change sign. Between those points, the derivative before each is monotone."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import mpmath
 import sympy as sp
 
+from symgbic.derivation.rates.forms import Form
 from symgbic.derivation.rates.records import Sign
-from symgbic.derivation.rates.variance import mean_interval
-from symgbic.derivation.records import Derivation
-from symgbic.derivation.substitution import rationalise
 from symgbic.symbolic.algebra import MAX_DEGREE, degree, factored
 from symgbic.symbolic.evaluate import BITS, Function, Real, is_stable, numeric, value_of
 from symgbic.symbolic.intervals import LINE, Interval, stretch
@@ -22,43 +19,27 @@ _MAX_OPERATIONS = 200
 _HALVINGS, _DIGITS, _NEAR_ZERO = 30, 4, 1e-8
 
 
-@dataclass(frozen=True)
-class _Form:
-    """A′ to A⁗ in a variable that covers an interval as θ covers the domain."""
-
-    derivatives: Sequence[sp.Expr]
-    variable: sp.Symbol
-    interval: Interval
-
-
 @mpmath.workprec(BITS)  # type: ignore[untyped-decorator]
-def find_signs(
-    derivation: Derivation, in_theta: Sequence[sp.Expr], in_mean: Sequence[sp.Expr]
-) -> tuple[Sign, ...]:
-    """Of A′ to A⁗, which are given in θ and perhaps through the mean."""
-    plain = _Form(in_theta, derivation.family.theta[0], Interval(*derivation.domain[0]))
-    forms, means = [*_forms(derivation, plain, in_mean)], mean_interval(derivation)
-    # A′ is minus the mean, and A″ minus a variance.
-    slope = Sign(int(bool(means.high <= 0)) - int(bool(means.low >= 0)))
-    proofs = [(n, next(filter(None, (_proved(form, n) for form in forms)), None)) for n in (2, 3)]
-    return slope, Sign(-1), *(proof or _scanned(plain, n) for n, proof in proofs)
+def find_signs(forms: Sequence[Form], means: Interval, has_density: bool) -> tuple[Sign, ...]:
+    """Of A′ to A⁗. The first form is in θ."""
+    # A′ is minus the mean, and for a density A″ is minus a variance.
+    signs = [Sign(int(bool(means.high <= 0)) - int(bool(means.low >= 0)))]
+    signs += [Sign(-1)] * has_density
+    for n in range(len(signs), 4):
+        proofs = (_proved(form, n) for form in (*forms[:0:-1], _standardised(forms[0])))
+        signs.append(next(filter(None, proofs), None) or _scanned(forms[0], n))
+    return tuple(signs)
 
 
-def _forms(derivation: Derivation, plain: _Form, in_mean: Sequence[sp.Expr]) -> Iterator[_Form]:
-    theta, domain = plain.variable, plain.interval
-    if in_mean and not in_mean[1].has(theta):
-        yield _Form(in_mean, derivation.family.mean[0], mean_interval(derivation))
-    elif s := rationalise(derivation.mean[0], theta, domain):
-        found = [-s.mean]
-        while len(found) < len(plain.derivatives):
-            found.append(factored(found[-1].diff(s.z) / s.theta.diff(s.z)))
-        yield _Form(found, s.z, s.interval)
-    origin, unit, standard = domain.standard()
-    z = sp.Dummy(real=True) if standard == LINE else sp.Dummy(positive=True)
-    yield _Form([f.xreplace({theta: origin + unit * z}) for f in plain.derivatives], z, standard)
+def _standardised(form: Form) -> Form:
+    """Measured from a finite end, so that SymPy knows the variable's sign."""
+    origin, unit, interval = form.interval.standard()
+    z = sp.Dummy(real=True) if interval == LINE else sp.Dummy(positive=True)
+    moved = (f.xreplace({form.variable: origin + unit * z}) for f in form.derivatives)
+    return Form(tuple(moved), z, interval)
 
 
-def _proved(form: _Form, n: int) -> Sign | None:
+def _proved(form: Form, n: int) -> Sign | None:
     """Each factor must have a sign that SymPy can see, or be a polynomial with isolated roots."""
     formula, z, roots = form.derivatives[n], form.variable, set()
     if formula == 0:
@@ -70,7 +51,7 @@ def _proved(form: _Form, n: int) -> Sign | None:
         # A derivative is real, so a fractional power has a positive base.
         if not power.is_odd or base.is_positive or base.is_negative:
             continue
-        polynomial = base.as_poly(z) if degree(base) <= MAX_DEGREE else None
+        polynomial = base.as_poly(z) if degree(base) <= 4 * MAX_DEGREE else None
         if polynomial is None or not polynomial.domain.get_field().is_QQ:
             return None
         roots ^= {root for root, count in polynomial.real_roots(multiple=False) if count % 2}
@@ -79,7 +60,7 @@ def _proved(form: _Form, n: int) -> Sign | None:
     return Sign(int(mpmath.sign(numeric(formula, z)(form.interval.samples()[0]))))
 
 
-def _scanned(form: _Form, n: int) -> Sign:
+def _scanned(form: Form, n: int) -> Sign:
     f, ends = numeric(form.derivatives[n], form.variable), form.interval.ends()
     sign, last, turns = 0, None, []
     for point in (stretch(*ends, u)[0] for u in _PROBES):
@@ -101,7 +82,7 @@ def _root(f: Function, low: Real, high: Real) -> Real:
     return high
 
 
-def _turn(form: _Form, n: int, root: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+def _turn(form: Form, n: int, root: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     """The mean at a root, and the value there of the derivative before."""
     formulas = -form.derivatives[0], form.derivatives[n - 1]
     if root.has(sp.CRootOf, sp.Float):

@@ -6,16 +6,15 @@ from dataclasses import replace
 
 import sympy as sp
 
-from symgbic.derivation.mean import derivatives
 from symgbic.derivation.rates.behaviour import Approach, constant
 from symgbic.derivation.rates.caps import Cap, caps_at, tightest
 from symgbic.derivation.rates.correction import find_correction
+from symgbic.derivation.rates.forms import Form, in_theta_and_rational, mean_interval, through_mean
 from symgbic.derivation.rates.leading import with_orders
 from symgbic.derivation.rates.monotone import find_signs
 from symgbic.derivation.rates.orders import LINEAR, NO_FORMULA, Order, Undetermined
 from symgbic.derivation.rates.records import End, Rates
 from symgbic.derivation.rates.sizes import CORNERS, HALF, L, Size, c0, largest, p
-from symgbic.derivation.rates.variance import mean_interval, through_mean
 from symgbic.derivation.records import Derivation
 from symgbic.symbolic.intervals import Interval
 
@@ -27,15 +26,18 @@ def find_rates(derivation: Derivation) -> Rates:
     """Theorem 1 of Chakrabarti and Ghosh, worked out for a family."""
     if derivation.family.computed:
         return Rates(undetermined=NO_FORMULA)
-    family, correction = derivation.family, find_correction(derivation)
+    family = derivation.family
     if family.k > 1:
+        correction = find_correction(derivation)
         return Rates(correction=correction, undetermined="Theorem 1 is proved only for k = 1")
-    found = derivatives(derivation.mean[0], family.theta[0], Interval(*derivation.domain[0]), 4)
+    forms, in_mean = in_theta_and_rational(derivation), through_mean(derivation)
+    found, means = forms[0].derivatives, mean_interval(derivation)
+    if in_mean and not in_mean[1].has(*family.theta):
+        forms.append(Form(in_mean, family.mean[0], means))
     formulas = [family.A, *(formula for formula in found[:3] if formula != 0)]
     (lower, low), (upper, high) = (_end(derivation, formulas, side) for side in (0, 1))
-    in_mean = through_mean(derivation)
-    signs = find_signs(derivation, found, in_mean)
-    rates = Rates(lower, upper, tuple(found), in_mean, signs, correction=correction)
+    signs = find_signs(forms, means, not derivation.from_A_alone)
+    rates = Rates(lower, upper, found, in_mean, signs, correction=find_correction(derivation))
     for name, end in ("lower", lower), ("upper", upper):
         if end.undetermined:
             return replace(rates, undetermined=f"at the {name} end, {end.undetermined}")

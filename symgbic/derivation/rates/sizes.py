@@ -38,6 +38,7 @@ class Size:
         return Size.of(*(a + b for a, b in zip(self.powers, other.powers, strict=True)))
 
     def __pow__(self, power: sp.Expr | int) -> Size:
+        power = sp.radsimp(sp.S(power))
         return Size.of(*(a * power for a in self.powers))
 
     def log(self) -> Size:

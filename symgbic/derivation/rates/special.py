@@ -13,7 +13,7 @@ class Rest(sp.Function):  # type: ignore[misc]
 
 
 def near_limit(call: sp.Expr, limit: sp.Expr) -> sp.Expr | None:
-    """The function in simpler ones, as its last argument tends to a limit. None if it has no rule."""
+    """The function in simpler ones, as its last argument nears a limit. None without a rule."""
     z, sign = call.args[-1], sp.sign(limit)
     match call:
         case sp.loggamma() if limit == sp.oo:  # 5.11

@@ -6,6 +6,7 @@ from typing import Any
 
 import sympy as sp
 
+from symgbic.derivation.rates.correction import kappa_from
 from symgbic.derivation.rates.orders import LINEAR, Order, x
 from symgbic.derivation.rates.records import End, Rates
 from symgbic.derivation.rates.sizes import L, c0, delta, delta_prime, epsilon, p, r
@@ -239,10 +240,15 @@ def _correction(family: Family, rates: Rates) -> Section:
     scores = [Entry("g", Math("g", "g"), score)]
     if own is not None:
         scores = [Entry(str(g), g, value) for g, value in zip(own.symbols, own.score, strict=True)]
+    here = own and own.kappa
+    data = {"kappa": None if here is None else plain(here)}
+    if rates.in_mean and not rates.in_mean[1].has(*family.theta):
+        forms = [kappa_from(rates.in_mean, family.beta), *([] if here is None else [here])]
+        here = min(forms, key=sp.count_ops)
     entries = (
         Entry("expansion", prose(r"$log(I / I_hat)|\log(I / \hat I)$"), expansion),
         Entry("general", kappa, _SCALAR if family.k == 1 else _VECTOR),
-        Entry("kappa", prose("{} here", kappa), own and own.kappa),
+        Entry("kappa", prose("{} here", kappa), here),
         *scores,
     )
     note = prose(
@@ -251,7 +257,7 @@ def _correction(family: Family, rates: Rates) -> Section:
         r"stage's error with its sign, of order $p / r$. It is not a bound.",
         MLE,
     )
-    return Section("correction", "Signed correction", entries, (note,))
+    return Section("correction", "Signed correction", entries, (note,), data=data)
 
 
 def _share(ends: tuple[End, End]) -> Section:

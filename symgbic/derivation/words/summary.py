@@ -4,10 +4,11 @@ import sympy as sp
 
 from symgbic.derivation.rates.records import Rates
 from symgbic.derivation.records import Derivation
+from symgbic.derivation.words.suprema import mark
 from symgbic.document.parts import Entry, Math, Section, Value, plain, prose
 from symgbic.symbolic.algebra import factored
 
-#: A formula with more characters than this would not fit on its line.
+#: Text with more characters than this would not fit on its line.
 _WIDEST = 70
 
 
@@ -58,6 +59,6 @@ def _range(derivation: Derivation, rates: Rates) -> Value:
 
 def _rate(rates: Rates) -> Value:
     if rates.rate is None:
-        return f"undetermined: {rates.undetermined}"
-    how = "proved" if rates.proved else "numerical"
-    return prose(rf"{{}} for each group in $S$, with $L = log r|L = \log r$ ({how})", rates.rate)
+        reason = f"undetermined: {rates.undetermined}"
+        return reason if len(reason) <= _WIDEST else 'undetermined: see "Error rate" below'
+    return prose(r"{} ({}), with $L = log r|L = \log r$", rates.rate, mark(rates.proved))

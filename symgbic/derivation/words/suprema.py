@@ -54,12 +54,12 @@ def _side(rates: Rates, n: int) -> int | None:
 def _derived(theta: sp.Symbol, rates: Rates, n: int) -> Value:
     if (side := _side(rates, n)) is not None:
         return magnitude(theta, rates, n, side)
-    peaks = [
-        prose(r", or {} if $W$ holds $mean =|\mathrm{mean} = {}$ {}", abs(value), mean)
+    ends = prose(r"its greater value at $theta_hat +- w|\hat\theta \pm w$")
+    peaks = tuple(
+        prose(r"{} at $mean =|\mathrm{mean} =$ {}", abs(value), mean)
         for mean, value in rates.signs[n].turns
-    ]
-    ends = prose(r"the greater at $theta_hat +- w|\hat\theta \pm w$")
-    return Phrase(ends, *peaks, " and that is greater still" if peaks else "")
+    )
+    return prose("{}, unless $W$ holds a greater one: {}", ends, peaks) if peaks else ends
 
 
 def _grounds(rates: Rates, n: int) -> Phrase:

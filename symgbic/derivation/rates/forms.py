@@ -1,34 +1,62 @@
-"""The derivatives of A, written through the mean."""
+"""A′ to A⁗, in each variable that may make them short."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import sympy as sp
 
+from symgbic.derivation.mean import derivatives
 from symgbic.derivation.records import Derivation
-from symgbic.symbolic.algebra import factored
+from symgbic.derivation.substitution import rationalise
+from symgbic.symbolic.algebra import MAX_DEGREE, degree, factored
 from symgbic.symbolic.functions import derivative
 from symgbic.symbolic.intervals import Interval, pieces
 
 #: A mean with more operations than this takes too long to factor.
 _MAX_OPERATIONS = 60
+_COUNT = 4
+
+
+@dataclass(frozen=True)
+class Form:
+    """A′ to A⁗, in a variable that covers an interval as θ covers the domain."""
+
+    derivatives: tuple[sp.Expr, ...]
+    variable: sp.Symbol
+    interval: Interval
+
+
+def in_theta_and_rational(derivation: Derivation) -> list[Form]:
+    """The form in θ, and then one that is rational in another variable, if there is one."""
+    (theta,), (mean,) = derivation.family.theta, derivation.mean
+    domain = Interval(*derivation.domain[0])
+    if (s := rationalise(mean, theta, domain)) is None or degree(s.mean) > MAX_DEGREE:
+        return [Form(tuple(derivatives(mean, theta, domain, _COUNT)), theta, domain)]
+    # In one variable these are quick to factor, even at a degree that `factored` declines.
+    found = _chain(-s.mean, lambda f: sp.factor(f.diff(s.z) / s.theta.diff(s.z)))
+    return [Form(tuple(map(s.in_theta, found)), theta, domain), Form(found, s.z, s.interval)]
 
 
 def through_mean(derivation: Derivation) -> tuple[sp.Expr, ...]:
-    """A′ to A⁗, with θ too where the mean alone will not do. Empty if there is no such form."""
+    """They hold θ too where the mean alone will not do. Empty if there is no such form."""
     (theta,), (mean,) = derivation.family.theta, derivation.family.mean
     if not (variances := [*_variances(derivation)]):
         return ()
     # Each function that is left makes the later derivatives longer.
     V = min(variances, key=lambda form: (len(form.atoms(sp.Function)), sp.count_ops(form)))
-    found = [-mean, factored(-V)]
-    while len(found) < 4:
-        found.append(factored(derivative(found[-1], theta) + V * found[-1].diff(mean)))
-    return tuple(found)
+    return _chain(-mean, lambda f: factored(derivative(f, theta) + V * f.diff(mean)))
 
 
 def mean_interval(derivation: Derivation) -> Interval:
     (mean,) = derivation.family.mean
     return pieces([sp.Gt(margin, 0) for margin in derivation.mean_space or ()], mean, ())[0]
+
+
+def _chain(first: sp.Expr, following: Callable[[sp.Expr], sp.Expr]) -> tuple[sp.Expr, ...]:
+    found = [first]
+    while len(found) < _COUNT:
+        found.append(following(found[-1]))
+    return tuple(found)
 
 
 def _variances(derivation: Derivation) -> Iterator[sp.Expr]:
