@@ -9,7 +9,7 @@ import numpy as np
 import sympy as sp
 
 from symgbic.derivation.bound.boxes import Box
-from symgbic.derivation.bound.taylor import Quotient, Span, iv, series, value
+from symgbic.derivation.bound.taylor import Quotient, Span, hull, iv, series, value
 from symgbic.derivation.rates.orders import Undetermined
 from symgbic.derivation.rates.spelling import in_few_functions, log_magnitude
 from symgbic.engine.base import Array
@@ -35,7 +35,8 @@ class Cumulant:
         self._A = in_few_functions(A)
         #: Any point of the domain.
         self.start = float(domain.samples()[0])
-        self.at(self.start)  # This refuses a function that has no intervals.
+        # This refuses a function that has no intervals, before anything else is asked of it.
+        _enclosed(self._A, theta, 0, iv.mpf(self.start))
         #: Where A is 0 / 0 as written, each with a formula that is not.
         self._removable = [
             (value(point), _without_zeros(self._A, theta, point))
@@ -45,10 +46,9 @@ class Cumulant:
 
     def at(self, theta: float, order: int = 0) -> Span:
         """A derivative of A at a point. It is the whole line where nothing is known."""
-        with contextlib.suppress(ArithmeticError):
-            found = series(self._A, self._theta, order + 1, iv.mpf(theta))
-            return found[order] * math.factorial(order) if found[order:] else iv.zero
-        return iv.mpf([iv.ninf, iv.inf])
+        point = iv.mpf(theta)
+        others = (_enclosed(A, self._theta, order, c, hull(c, point)) for c, A in self._removable)
+        return min([_enclosed(self._A, self._theta, order, point), *others], key=lambda x: x.delta)
 
     def deviation(self, theta: float) -> float:
         """About 1 / √V."""
@@ -85,7 +85,7 @@ class Cumulant:
         return None
 
     def _expanded(self, A: sp.Expr, centre: Span, knots: Array) -> Box | None:
-        span = iv.mpf([min(centre.a, iv.mpf(knots[0])), max(centre.b, iv.mpf(knots[-1]))])
+        span = hull(centre, iv.mpf([knots[0], knots[-1]]))
         reach = abs(span - centre).b
         remainder = series(A, self._theta, _ORDER + 1, centre, span)[_ORDER:] or [iv.zero]
         terms = series(A, self._theta, _ORDER + 1, centre, None)[:_ORDER]
@@ -111,6 +111,13 @@ class Cumulant:
 
 def box_of(spans: list[Span]) -> Box:
     return Box.around(*np.array([[float(span.a), float(span.b)] for span in spans]).T)
+
+
+def _enclosed(A: sp.Expr, theta: sp.Symbol, order: int, centre: Span, span: Span = None) -> Span:
+    with contextlib.suppress(ArithmeticError):
+        found = series(A, theta, order + 1, centre, span)
+        return found[order] * math.factorial(order) if found[order:] else iv.zero
+    return iv.mpf([iv.ninf, iv.inf])
 
 
 def _without_zeros(A: sp.Expr, theta: sp.Symbol, point: sp.Expr) -> sp.Expr:

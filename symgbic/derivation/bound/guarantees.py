@@ -67,30 +67,37 @@ def sufficient_size(
     # Where a log-concave density is down by this much on both sides, so is its mass.
     drop = iv.ln(groups / (risk * (1 - iv.mpf(_SAMPLING_RISK))))
     rarity = iv.ln(2 * groups / (risk * iv.mpf(_SAMPLING_RISK)))
-    # K is about β · drop. The second term keeps a group's mean near that of its θ.
-    size = beta * float(drop.b) * max(groups / tolerance, 4 * float(rarity.b))
 
     def fall(slope: Span, weight: float, start: float, theta: float) -> Span:
         """Of slope · θ + weight · A(θ)."""
         return slope * (iv.mpf(start) - theta) + weight * (cumulant.at(start) - cumulant.at(theta))
 
-    def outermost_mean(side: int) -> Span:
-        edge = cumulant.first(lambda theta: fall(alpha, beta, mode, theta) >= drop, mode, side)
+    def first_guess(edge: float) -> float:
+        """K is about half the squared score, and a group's mean must stay near that of its θ."""
+        slope, curvature, third = (cumulant.at(edge, order) for order in (1, 2, 3))
+        score, skew = (alpha + beta * slope) ** 2 / -curvature, third**2 / -(curvature**3)
+        return float(max((score * groups / (2 * tolerance)).b, (8 * rarity * (score + skew)).b))
 
+    def outermost_mean(edge: float, side: int) -> Span:
         def is_rare(theta: float) -> bool | None:
             """By Chernoff's inequality, a group from `edge` seldom has a mean beyond this θ's."""
             return size * fall(-cumulant.at(theta, 1), 1, theta, edge) >= rarity
 
         return -cumulant.at(cumulant.first(is_rare, edge, side), 1)
 
-    means = box_of([outermost_mean(0), outermost_mean(1)])
+    edges = [
+        cumulant.first(lambda theta: fall(alpha, beta, mode, theta) >= drop, mode, side)
+        for side in (0, 1)
+    ]
+    size = max(map(first_guess, edges))
+    means = box_of([outermost_mean(edge, side) for side, edge in enumerate(edges)])
     K = constant(cumulant, means.low[0], means.high[1], alpha, beta, size)
     return max(size, float((groups * Box.of(K) / tolerance).high))
 
 
 def _table(cumulant: Cumulant, means: Array, sizes: Array, alpha: float, beta: float) -> Table:
     """It covers these means, and those to which the prior pulls them."""
-    if not (least := sizes.min() + beta) > 0:
+    if not 0 < (least := sizes.min() + beta) < np.inf:
         raise Undetermined("the expansion needs groups whose size outweighs the prior's")
     covered = np.append(means, (alpha + sizes * means) / (sizes + beta))
     return Table(cumulant, float(covered.min()), float(covered.max()), float(least))

@@ -102,6 +102,10 @@ def _series(expr: sp.Expr, theta: sp.Symbol, count: int, centre: Span, span: Spa
     return _composed(outer, of(inner), count)
 
 
+def hull(*spans: Span) -> Span:
+    return iv.mpf([min(span.a for span in spans), max(span.b for span in spans)])
+
+
 def _sum(parts: Sequence[Series]) -> Series:
     return [*map(sum, itertools.zip_longest(*parts, fillvalue=0))]
 
@@ -184,8 +188,7 @@ def _function(function: type[sp.Function], orders: Sequence[sp.Rational], x: Spa
         if order < 0:
             above, next_above = (_function(function, [order + n], x) for n in (1, 2))
             return next_above + 2 * value(order + 1) / x * above
-    values = [_special(function(*orders, _Z), point) for point in points]
-    return iv.mpf([min(each.a for each in values), max(each.b for each in values)])
+    return hull(*(_special(function(*orders, _Z), point) for point in points))
 
 
 @functools.lru_cache(maxsize=1024)
