@@ -7,7 +7,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 
 from symgbic.paths import PACKAGE
 
@@ -24,7 +24,7 @@ class Definition:
     #: The first line of the docstring of its file.
     section: str = ""
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         if isinstance(node := self.node, ast.FunctionDef | ast.ClassDef):
             return [node.name]
@@ -32,6 +32,18 @@ class Definition:
             return [node.name.id]
         targets = node.targets if isinstance(node, ast.Assign) else [getattr(node, "target", node)]
         return [n.id for target in targets for n in ast.walk(target) if isinstance(n, ast.Name)]
+
+
+def walk(root: ast.AST) -> list[ast.AST]:
+    """`ast.walk`, less the contexts of names. It is most of a link's time, and this is faster."""
+    nodes = [root]
+    for node in nodes:
+        for value in vars(node).values():
+            if type(value) is list:
+                nodes += [each for each in value if isinstance(each, ast.AST)]
+            elif isinstance(value, ast.AST) and value._fields:
+                nodes.append(value)
+    return nodes
 
 
 def split(text: str, body: list[ast.stmt], start: int = 0, section: str = "") -> list[Definition]:
@@ -60,7 +72,7 @@ def references(text: str) -> tuple[frozenset[str], frozenset[str]]:
         tables += table.get_children()
         read = (each for each in table.get_symbols() if each.is_referenced())
         names |= {each.get_name() for each in read if each.is_global()}
-    for node in ast.walk(ast.parse(text)):
+    for node in walk(ast.parse(text)):
         match node:
             case ast.Attribute(value=ast.Name(id="self"), attr=name):
                 members.add(f"self.{name}")

@@ -7,6 +7,8 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 
+from symgbic.link.definitions import walk
+
 #: The value of a field that holds a formula or a record.
 PRESENT = object()
 #: The value of a method that returns its argument.
@@ -30,8 +32,9 @@ _INDENT = 4
 def fold(text: str, facts: Facts) -> str:
     """The same code with every test that the facts settle made in advance."""
     source = original = text.encode() + b"\n"
-    while edit := next(_Folder(source, facts).edits(source is not original), None):
-        source = source[: edit[0]] + edit[2] + source[edit[1] :]
+    while edits := _Folder(source, facts).edits(tidy=source is not original):
+        for start, end, new in edits:
+            source = source[:start] + new + source[end:]
     if source is original:
         return text
     # Brackets that held a longer expression may no longer be needed.
@@ -45,9 +48,17 @@ class _Folder:
     def __init__(self, source: bytes, facts: Facts) -> None:
         self.facts, self.source, self.lines = facts, source, source.splitlines(keepends=True)
 
-    def edits(self, tidy: bool) -> Iterator[_Edit]:
-        """Only the first is valid. With `tidy`, they also remove what earlier ones left unused."""
-        nodes = list(ast.walk(ast.parse(self.source)))
+    def edits(self, tidy: bool) -> list[_Edit]:
+        """Some that do not overlap, last first. With `tidy`, what earlier ones left unused goes."""
+        nodes, apart = walk(ast.parse(self.source)), list[_Edit]()
+        for edit in self._tests(nodes):
+            if all(edit[1] <= start or end <= edit[0] for start, end, _ in apart):
+                apart.append(edit)
+        if tidy and not apart:
+            return [*itertools.islice(self._leftovers(nodes), 1)]
+        return sorted(apart, reverse=True)
+
+    def _tests(self, nodes: list[ast.AST]) -> Iterator[_Edit]:
         for node in nodes:
             if isinstance(node, ast.If | ast.IfExp | ast.Assert):
                 yield from self._settled(node)
@@ -55,7 +66,10 @@ class _Folder:
                 yield from self._shortened(node, is_test=False)
             elif isinstance(node, ast.Call) and self.value(node.func) is IDENTITY:
                 yield self._passed_through(node)
-        for node in nodes if tidy else ():
+
+    def _leftovers(self, nodes: list[ast.AST]) -> Iterator[_Edit]:
+        """Only the first is valid."""
+        for node in (each for each in nodes if not isinstance(each, ast.expr)):
             yield from self._unreachable(node)
             if isinstance(node, ast.FunctionDef):
                 yield from self._unused(node)
@@ -145,7 +159,7 @@ class _Folder:
                 yield self._branch(node, taken=False)
 
     def _unused(self, function: ast.FunctionDef) -> Iterator[_Edit]:
-        nodes = list(ast.walk(function))[1:]
+        nodes = walk(function)[1:]
         read = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
         read.add("_")
         for node in nodes:
@@ -176,9 +190,10 @@ class _Folder:
 
     def _aliases(self, function: ast.FunctionDef) -> Iterator[_Edit]:
         """A variable that is now only another's name, or a number, is replaced by that."""
-        names = [node for node in ast.walk(function) if isinstance(node, ast.Name)]
+        nodes = walk(function)
+        names = [node for node in nodes if isinstance(node, ast.Name)]
         bound = Counter(node.id for node in names if isinstance(node.ctx, ast.Store))
-        bound.update(node.arg for node in ast.walk(function) if isinstance(node, ast.arg))
+        bound.update(node.arg for node in nodes if isinstance(node, ast.arg))
         for node in function.body:
             match node:
                 case ast.Assign(

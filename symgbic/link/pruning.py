@@ -26,6 +26,8 @@ class Pruner:
             for name in each.names:
                 assert self.owner.setdefault(name, each) is each, f"{name} is defined twice"
         self.members: set[str] = set()
+        #: Inside the class `Model`, the model is `self`.
+        self.own_facts = {**facts, **{k.replace("model.", "self."): x for k, x in facts.items()}}
         #: Each class with its bases and its subclasses.
         self.kin: dict[str, set[str]] = {}
         line: dict[str, set[str]] = {}
@@ -59,9 +61,7 @@ class Pruner:
         return [head, *self._kept(node.name, head, members)]
 
     def _kept(self, owner: str, head: str, members: list[Definition]) -> Iterator[str]:
-        facts = self.facts
-        if owner == "Model":
-            facts = {**facts, **{key.replace("model.", "self."): x for key, x in facts.items()}}
+        facts = self.own_facts if owner == "Model" else self.facts
         for member in members:
             is_field, (name, *_) = isinstance(member.node, ast.AnnAssign), member.names or [""]
             # The engine gives a field that has a default by its keyword, which counts as a read.
@@ -93,13 +93,14 @@ class Pruner:
 
 def _folded(text: str, facts: Facts) -> str:
     """Families share most of their facts, so the work is remembered by those that it needs."""
-    words = _words(text)
-    return _folded_by(text, tuple(x for x in facts.items() if x[0].split(".")[-1] in words))
+    return _folded_by(text, tuple((key, facts[key]) for key in _names_in(text) if key in facts))
 
 
 @lru_cache(_REMEMBERED)
-def _words(text: str) -> frozenset[str]:
-    return frozenset(re.findall(r"\w+", text))
+def _names_in(text: str) -> list[str]:
+    """Every way in which this text could name a fact."""
+    words = re.findall(r"(?=\b(\w+\.\w+))", text) + re.findall(r"\.?\w+", text)
+    return sorted(set(words))
 
 
 @lru_cache(_REMEMBERED)

@@ -13,6 +13,8 @@ from symgbic.engine.response.scale import Response
 
 #: About how many (group, draw, node) terms there may be in one pass.
 _TERMS = 70_000_000
+#: Refining its panels multiplies a group's nodes by about this.
+_REFINED = 3
 #: About how many points the quantiles of all the groups may be read from.
 _POINTS = 4_000_000
 #: How many points are sorted at once.
@@ -69,7 +71,8 @@ def shrink(model: Model, strata: Sequence[Stratum], levels: Array) -> Shrunken:
     levels = np.concatenate([[WIDEST_TAIL], levels, [1 - WIDEST_TAIL]])
     direct = len(strata) == 1 and (response.ordered or (k == 1 and response.constant is not None))
     if model.k == 1:
-        nodes, points = GROUP_NODES, len(levels) if direct else np.clip(_POINTS // each, 64, 512)
+        nodes = _REFINED * GROUP_NODES
+        points = len(levels) if direct else np.clip(_POINTS // each, 64, 512)
     else:
         nodes = points = 2 ** int(np.clip(np.log2(_TERMS / each / 256), 7, 12))
     # Cells of probability that grow finer toward the tails.
