@@ -231,3 +231,26 @@ def test_estimates_move_with_the_unit_and_the_origin_of_y(name, known, factor, s
         for x in (y, factor * y + shift)
     )
     assert (there - shift) / factor == pytest.approx(here, abs=2e-3 * np.ptp(here))
+
+
+@pytest.mark.parametrize("name", ["chi_squared", "hyperbolic_secant"])
+def test_two_groups_have_a_proper_posterior_where_the_mean_has_no_bounds(name):
+    """With 40 rows each they are hardly shrunk, and the overall mean lies near them."""
+    rng, group = np.random.default_rng(0), np.repeat([0, 1], 40)
+    y = rng.chisquare(0.7 + 0.6 * group) if name == "chi_squared" else rng.normal(group)
+    model = symgbic.build(name)
+    found = model.posterior(model.summarize(y, group))
+    table = found.groups
+    assert (table["lower"] < table["raw"]).all()
+    assert (table["raw"] < table["upper"]).all()
+    assert table["lower_y"].min() < found.overall["median"] < table["upper_y"].max()
+    assert found.spread["upper"] < 100
+
+
+def test_terms_have_a_proper_posterior_there_too():
+    rng, group = np.random.default_rng(0), np.repeat(np.arange(6), 8)
+    model = symgbic.build("chi_squared")
+    groups = model.summarize(rng.chisquare(np.array([0.7, 1, 0.8, 1.5, 1.2, 2])[group]), group)
+    first, second = (model.evidence(groups, terms={"a": list(x)}) for x in ("aaabbb", "bbbaaa"))
+    assert first.terms["a"]["error"] < 0.05
+    assert first.terms["a"]["log_bf"] == pytest.approx(second.terms["a"]["log_bf"], abs=0.05)

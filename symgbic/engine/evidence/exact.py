@@ -119,7 +119,9 @@ def _slice_by_slice(groups: Groups, prior: Hyperprior) -> Exact | None:
         or groups.log_anchored is not None
     ):
         return None
-    tolerance = 2e-7 if model.k < 3 else 3e-4
+    # An improper prior serves only for estimates, which need few digits.
+    rough = model.k > 2 or bool(prior.improper)
+    tolerance = 3e-4 if rough else 2e-7
     if model.dirichlet and model.k > 2:
         # Digits cost little here.
         rule: OverSpread = OverShares(groups, prior, tolerance / 10)
@@ -135,8 +137,8 @@ def _slice_by_slice(groups: Groups, prior: Hyperprior) -> Exact | None:
         return None
     value = marginal.constant + part.value
     error = part.error + part.noise + marginal.error + 4 * EPS * abs(value)
-    # Beyond two parameters, the general rule would do no better.
-    good = error < (max(1e-6, 1e-13 * abs(value)) if model.k < 3 else 0.01)
+    # Where few digits are asked for, the general rule would do no better.
+    good = error < (0.01 if rough else max(1e-6, 1e-13 * abs(value)))
     return Exact(value, error, [(prior, part)], np.ones(1), False) if good else None
 
 

@@ -73,8 +73,8 @@ class FlatCentre(HalfCauchy):
         return 0.0
 
     def log_centre(self, beta: Any, centre: Components) -> tuple[Any, Any]:
-        # In the mean's own unit: η's would multiply the prior of an unknown σ by 1 / σ.
-        return self.model.log_variance(centre), 0.0
+        # Flat in θ. Flat in the mean, it can leave the posterior improper, as for a gamma's shape.
+        return 0.0, 0.0
 
     @property
     def pooled_prior(self) -> None:

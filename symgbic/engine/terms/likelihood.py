@@ -107,7 +107,10 @@ class CentreLikelihood:
         intercept's; the first one's slope in a common shift of η, and each group's share of that.
         """
         if self.model.mean_range is None:
-            return (flat := np.zeros(len(eta))), flat, flat, 0 * eta
+            # The prior is flat in θ, as that of `FlatCentre` is.
+            theta, flat = self.theta(self.mean(eta)[0] @ self.shares), np.zeros(len(eta))
+            log_jacobian = self.model.log_variance(self.prior.mode) - self.model.log_variance(theta)
+            return flat, flat + log_jacobian, flat, 0 * eta
         mean, slope = self.mean(eta)
         overall, rate = mean @ self.shares, slope @ self.shares
         theta = self.theta(overall)

@@ -63,8 +63,8 @@ def methods(
         )
         if _is_default(fields) and family.k == 1 and family.mean_range is None:
             computing.append(
-                "For the estimates, though not for the Bayes factors, the centre's mean has a flat "
-                "prior."
+                "For the estimates, though not for the Bayes factors, the centre has a flat "
+                "prior on the natural scale."
             )
     if fields["gbic"] is not None:
         computing.append("GBIC is the criterion of Chakrabarti and Ghosh (2006).")
@@ -89,7 +89,7 @@ def methods_with_terms(fields: Fields, family: Any, level: float) -> list[str]:
         if fields["saturated"]
         else f"The spread τ has a half-Cauchy prior with scale {scale}. Whether the groups still "
         "differ was judged by comparing the model with all the terms to the same with τ = 0.",
-        "The overall mean has a flat prior."
+        "The overall mean has a flat prior on the natural scale."
         if family.mean_range is None
         else f"The overall mean has a conjugate prior about that of the data, which {centre}.",
         "A term's Bayes factor compares the models with and without it, both of which keep every "
