@@ -6,8 +6,11 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from symgbic import cache
+from symgbic.engine.base import InputError
 from symgbic.link.verbs import verbs_of
 from symgbic.source import Source
+lazy from symgbic.languages.file import translation_of
+lazy from symgbic.languages.measuring import verify_language
 lazy from symgbic.study.analysis import Analysis, Names, analyse
 lazy from symgbic.tables.table import ReadOptions
 
@@ -77,9 +80,31 @@ def derive(
     return within_limits("symgbic.compiler:derive_with_rates", Source.of(family).fixing(fixed))
 
 
-def generate(family: AnyFamily, /, only: str | Sequence[str] | None = None, **fixed: float) -> str:
-    """The text of the family's standalone module: "kernels" or some functions, if `only` those."""
-    return cache.module_text(Source.of(family).fixing(fixed), verbs_of(only))
+def generate(
+    family: AnyFamily,
+    /,
+    only: str | Sequence[str] | None = None,
+    *,
+    language: str = "python",
+    **fixed: float,
+) -> str:
+    """The text of the family's standalone module: "kernels" or some functions, if `only` those.
+
+    In the `language` "stan", "jax" or "r", it is a file of the family's formulas.
+    """
+    return generate_source(Source.of(family).fixing(fixed), verbs_of(only), language)[0]
+
+
+def generate_source(
+    source: Source, only: tuple[str, ...], language: str
+) -> tuple[str, dict[str, str]]:
+    """The text, and why each function that it lacks is left out."""
+    if language == "python":
+        return cache.module_text(source, only), {}
+    if only not in ((), ("kernels",)):
+        raise InputError("Only a Python module holds more than the kernels. Leave out --only.")
+    file = translation_of(source, language)
+    return file.text, file.missing
 
 
 def build(family: AnyFamily, /, **fixed: float) -> ModuleType:
@@ -87,15 +112,17 @@ def build(family: AnyFamily, /, **fixed: float) -> ModuleType:
     return cache.load(Source.of(family).fixing(fixed))
 
 
-def verify(family: AnyFamily, /, **fixed: float) -> dict[str, Any]:
-    """The built module's worst errors against mpmath, with the keys of the command's JSON."""
-    return verify_source(Source.of(family).fixing(fixed))
+def verify(family: AnyFamily, /, *, language: str = "python", **fixed: float) -> dict[str, Any]:
+    """The generated code's worst errors against mpmath, with the keys of the command's JSON."""
+    return verify_source(Source.of(family).fixing(fixed), language)
 
 
-def verify_source(source: Source) -> dict[str, Any]:
+def verify_source(source: Source, language: str) -> dict[str, Any]:
     from symgbic.limits import within_limits
 
     source.require_exponential("verify")
+    if language != "python":
+        return verify_language(source, language)
     cache.load(source)  # Building has limits of its own.
     return within_limits("symgbic.verification:measure", source)
 

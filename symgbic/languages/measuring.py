@@ -1,0 +1,215 @@
+"""A generated file, run in its own language and measured against mpmath."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import mpmath
+import numpy as np
+import sympy as sp
+
+from symgbic.derivation.records import Derivation
+from symgbic.derivation.trials import Trial, trials
+from symgbic.derivation.vector import region
+from symgbic.engine.base import Array, stack
+from symgbic.languages.file import Translation, printer_of, translation_of
+from symgbic.languages.interface import DERIVATIVES
+from symgbic.languages.running import Runner, absence, running
+from symgbic.engine.base import InputError
+from symgbic.lower.accuracy import scattered, worst_entry, worst_error
+from symgbic.lower.reference import Reference
+from symgbic.source import Source
+from symgbic.symbolic.evaluate import BITS, Real, numeric, value_of
+from symgbic.symbolic.intervals import holds
+from symgbic.verification import _row as error_row, _worst as worst_row
+
+TARGET = 1e-10
+#: The prior's strengths β, and the groups' sizes r.
+_STRENGTHS = (1.3e-3, 0.7, 12.3, 950.0, 1.7e4, 2.9e7, 4.1e9, 1e12)
+_SIZES = (1.0, 23.0, 1700.0, 1e6)
+#: How many θ are drawn, and how many rows are tried at each setting of the known quantities.
+_THETAS, _ROWS = 4, 5
+
+type Row = dict[str, Any]
+#: The true results at a point.
+type Truth = Callable[[Array], Sequence[Real]]
+
+
+def verify_language(source: Source, language: str) -> dict[str, Any]:
+    """The fields of `symgbic.verify`."""
+    printer_of(language)
+    if reason := absence(language):
+        raise InputError(reason)
+    file = translation_of(source, language)
+    with running([file]) as run:
+        return measure(file, run)
+
+
+def measure(file: Translation, run: Runner) -> dict[str, Any]:
+    with np.errstate(all="ignore"), mpmath.workprec(BITS):
+        rows = [*_Measurer(file, run).rows()]
+    return {
+        "family": file.derivation.family.name,
+        "language": file.language,
+        "parameters": file.derivation.family.k,
+        "kernels": rows,
+        "missing": file.missing,
+        "ok": all(row["status"] != "wrong" for row in rows),
+    }
+
+
+class _Measurer:
+    def __init__(self, file: Translation, run: Runner) -> None:
+        self.file, self.run, self.derivation = file, partial(run, file), file.derivation
+        self.family = family = file.derivation.family
+        self.automatic = printer_of(file.language).automatic
+        self.A = Reference(family.A, *family.theta)
+        self.domain = region.mapped(file.derivation.domain, family.theta)
+        line = np.random.default_rng(1).uniform(-2, 2, (family.k, _THETAS))
+        self.thetas = stack(self.domain.from_line(line)[0]).T
+        self.means = -np.array([self._slopes_of_A(theta) for theta in self.thetas], float)
+
+    def rows(self) -> Iterator[Row]:
+        family, derivation = self.family, self.derivation
+        yield from self._derivatives()
+        if "logpdf" in self.file.functions:
+            yield from self._density()
+        if "mle" in self.file.functions and derivation.mle:
+            yield self._compared("mle", self.means, _truth(derivation.mle, family.mean))
+        if (log_C := derivation.normaliser.log_C) is not None:
+            yield from self._of_prior(log_C)
+
+    def _slopes_of_A(self, theta: Array) -> list[Real]:
+        return [self.A.entry(theta, (j,)) for j in range(self.family.k)]
+
+    def _compared(
+        self, name: str, points: Array, truth: Truth, by: slice | None = None, floor: Any = 1.0
+    ) -> Row:
+        """A function's results, or its gradient `by` some components of its arguments.
+
+        An error is relative to the larger of the true value and `floor`.
+        """
+        expected = np.array([truth(point) for point in points], float)
+        found = self.run(name, points, True)[:, by] if by else self.run(name, points)
+        errors = np.abs(found - expected) / np.maximum(np.abs(expected), floor)
+        errors[(found == expected) | np.isnan(expected)] = 0
+        return worst_row(f"grad {name}" if by else name, errors.max(1).tolist(), points, TARGET)
+
+    def _derivatives(self) -> Iterator[Row]:
+        k, names = self.family.k, [x for x in DERIVATIVES if x in self.file.functions]
+        if k == 1:
+            (theta,), (domain,) = self.family.theta, self.derivation.domain
+            error_of = partial(worst_error, self.family.A, theta, domain)
+
+            def row(label: str, name: str, slopes: bool) -> Row:
+                order = DERIVATIVES.index(name) + slopes
+                found = error_of(
+                    lambda x: self.run(name, x[:, None], slopes)[:, 0], order, floor=name == "A"
+                )
+                return error_row(label, found.error, found.at, found.points, TARGET)
+
+            yield from (row(name, name, False) for name in names)
+            yield from (row("grad A", name, True) for name in names if self.automatic and name == "A")
+            return
+        points = scattered(self.domain, 60 if k < 9 else 12)
+        for name in names:
+            order, found = DERIVATIVES.index(name), self.run(name, points.T)
+            entries = found.reshape(-1, k, k)[:, *np.triu_indices(k)] if order == 2 else found
+            result = entries.T if order else entries[:, 0]
+            worst = worst_entry(self.A, lambda *_, x=result: x, order, self.domain, points)
+            yield error_row(name, *worst, len(found), TARGET)
+        if self.automatic and "A" in names:
+            yield self._compared("A", points.T, self._slopes_of_A, slice(None))
+
+    def _density(self) -> Iterator[Row]:
+        family, columns = self.family, self.family.observation.columns
+        known = [each.symbol for each in family.known if not each.fixed]
+        of_theta = slice(columns, columns + family.k)
+        rows = [*_rows(self.derivation, known)]
+        points = np.array([[*y, *theta, *values] for y, values in rows for theta in self.thetas])
+        of_row = _truth([self.derivation.log_h, family.size, *family.psi], [*family.y, *known])
+
+        def parts(point: Array) -> tuple[Array, Sequence[Real]]:
+            return point[of_theta], of_row(np.append(point[: len(family.y)], point[of_theta.stop :]))
+
+        def value(point: Array) -> list[Real]:
+            theta, (log_h, size, *psi) = parts(point)
+            return [log_h + mpmath.fdot(psi, theta.tolist()) + size * self.A.entry(theta)]
+
+        def slopes(point: Array) -> list[Real]:
+            theta, (_, size, *psi) = parts(point)
+            return [x + size * slope for x, slope in zip(psi, self._slopes_of_A(theta), strict=True)]
+
+        if not rows:
+            yield worst_row("logpdf", [], points, TARGET)
+            return
+        yield self._compared("logpdf", points, value)
+        if self.automatic:
+            yield self._compared("logpdf", points, slopes, of_theta)
+
+    def _of_prior(self, log_C: sp.Expr) -> Iterator[Row]:
+        hyper = [*self.family.alpha, self.family.beta]
+        totals = [sp.Dummy(real=True) for _ in hyper]
+        after = {h: h + t for h, t in zip(hyper, totals, strict=True)}
+        margins = _truth(self.derivation.normaliser.proper, hyper)
+
+        def is_proper(point: Array) -> bool:
+            return all(margin > 0 for margin in margins(point))
+
+        def scaled(scales: Sequence[float]) -> Array:
+            return np.array([np.append(mean, 1) * x for mean in self.means for x in scales])
+
+        priors = np.array([*filter(is_proper, scaled(_STRENGTHS))])
+        # A group has the prior's own mean, where the slopes cancel, or another, or no rows.
+        groups = [*scaled(_SIZES)[: 2 * len(_SIZES)], np.zeros(len(hyper))]
+        pairs = np.array([[*t, *h] for t in groups for h in priors if is_proper(t + h)])
+        marginal = log_C - log_C.xreplace(after)
+        for name, formula, symbols, points in (
+            ("log_C", log_C, hyper, priors),
+            ("log_marginal", marginal, [*totals, *hyper], pairs),
+        ):
+            if name not in self.file.functions:
+                continue
+            yield self._compared(name, points, _truth([formula], symbols))
+            # The slope by a large argument is small in proportion, and must still be right.
+            floor = 1 / np.maximum(np.abs(points), 1)
+            slopes = [formula.diff(each) for each in symbols]
+            if self.automatic:
+                yield self._compared(name, points, _truth(slopes, symbols), slice(None), floor)
+            elif (gradient := f"{name}_gradient") in self.file.functions:
+                last = slice(len(totals), None)
+                yield self._compared(
+                    gradient, points, _truth(slopes[last], symbols), floor=floor[:, last]
+                )
+
+
+def _truth(formulas: Sequence[sp.Expr], symbols: Sequence[sp.Symbol]) -> Truth:
+    functions = [numeric(formula, *symbols) for formula in formulas]
+    return lambda point: [function(*point.tolist()) for function in functions]
+
+
+def _rows(derivation: Derivation, known: Sequence[sp.Symbol]) -> Iterator[tuple[list[float], ...]]:
+    """Every column of a y in the support, and the known quantities."""
+    family = derivation.family
+    for trial in trials(family, derivation.log_h):
+        for free in itertools.islice(_in_support(trial), _ROWS):
+            point = trial.values | dict(zip(family.y, free, strict=True))
+            y = [float(value_of(each, point)) for each in family.observation.coordinates]
+            yield y, [float(trial.values[each]) for each in known]
+
+
+def _in_support(trial: Trial) -> Iterator[tuple[float, ...]]:
+    if not trial.is_scalar:
+        cloud = region.scattered(len(trial.y))
+        cloud = np.hstack([cloud, np.sort(np.abs(cloud), axis=0)])
+        candidates = (np.rint(cloud) if trial.discrete else cloud).T.tolist()
+    elif trial.discrete:
+        steps = (0, 1, -1, 2, 7, -5, 40)
+        candidates = [[min(max(0, a), b) + j] for a, b in trial.runs() for j in steps]
+    else:
+        samples = zip(*(piece.samples() for piece in trial.intervals()), strict=True)
+        candidates = [[float(y)] for each in samples for y in each]
+    for y in dict.fromkeys(map(tuple, candidates)):
+        if holds(trial.support, dict(zip(trial.y, y, strict=True))):
+            yield y
