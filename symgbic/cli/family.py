@@ -7,14 +7,14 @@ import click
 from symgbic.api import generate_source, verify_source
 from symgbic.cli.options import as_json, format_option, set_option, shown
 from symgbic.files import write_atomically
-from symgbic.languages import LANGUAGES, left_out
+from symgbic.languages import LANGUAGES
 from symgbic.link.stamp import check_destination
 from symgbic.link.verbs import verbs_of
 from symgbic.source import Source
 from symgbic.spec import catalogue
 from symgbic.study.settings import Settings, fix_constants
 lazy from symgbic.languages.file import printer_of
-lazy from symgbic.report.verification import VerificationReport
+lazy from symgbic.report.verification import VerificationReport, left_out
 
 fix_option = set_option("NAME=NUMBER", "Build a known quantity's value into the family.")
 language_option = click.option(
@@ -64,8 +64,8 @@ def generate(
         click.echo(f"Wrote {output}. It needs only {LANGUAGES[language]}.", err=True)
     else:
         click.echo(text.encode(), nl=False)
-    for sentence in left_out(missing):
-        click.echo(sentence, err=True)
+    if missing:
+        click.echo("\n".join(left_out(missing)), err=True)
 
 
 @click.command()

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from symgbic.compiler import derive_source
+from symgbic.derivation.pipeline import derive
 from symgbic.derivation.records import Derivation
 from symgbic.engine.base import InputError
 from symgbic.engine.formulas.parsing import nearest
-from symgbic.languages import LANGUAGES, left_out
+from symgbic.languages import LANGUAGES
 from symgbic.languages.interface import Function, Signature, conditions, functions
 from symgbic.languages.jax import Jax
 from symgbic.languages.printer import Language
@@ -16,6 +16,7 @@ from symgbic.languages.stan import Stan
 from symgbic.languages.terms import Lacking
 from symgbic.limits import within_limits
 from symgbic.lower.pipeline import Kernels, lower
+from symgbic.report.verification import left_out
 from symgbic.source import Source
 from symgbic.spec.expression import as_text
 
@@ -45,7 +46,12 @@ def translation_of(source: Source, language: str) -> Translation:
 
 
 def translate_source(source: Source, search: bool, language: str) -> Translation:
-    derivation = derive_source(source, search)
+    if (family := source.family()).computed:
+        raise InputError(
+            f"{family.name} has no formula for A, and only a Python module can compute it. "
+            "Give A in the file, or leave out --language."
+        )
+    derivation = derive(family, search)
     return translate(derivation, lower(derivation), language)
 
 

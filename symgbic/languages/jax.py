@@ -61,9 +61,8 @@ def @@derived(slopes, data=0):
 
         @smooth.defjvp
         def _(point, change):
-            _, by_data = jax.jvp(lambda *x: function(*x, *point[data:]), point[:data], change[:data])
-            by_rest = jnp.dot(slopes(*point), jnp.hstack(change[data:]).squeeze())
-            return smooth(*point), by_data + by_rest
+            by_data = jax.grad(function, tuple(range(data)))(*point) if data else ()
+            return smooth(*point), jnp.hstack([*by_data, slopes(*point)]) @ jnp.hstack(change)
 
         return smooth
 
@@ -110,9 +109,7 @@ class Jax(Language):
     reserved = "|".join([*keyword.kwlist, "A", "jax", "jnp", "lax", "special", "l", "O", "I"])
     operators: ClassVar[Operators] = ARITHMETIC | {
         # In Python these bind more tightly than a comparison does.
-        **{
-            name: (f"{{}} {sign} {{}}", CHOICE, (SUM, SUM)) for name, sign in COMPARISONS.items()
-        },
+        **{name: (f"{{}} {sign} {{}}", CHOICE, (SUM, SUM)) for name, sign in COMPARISONS.items()},
         "and": ("{} & {}", AND, (AND, SUM)),
         "or": ("{} | {}", OR, (OR, SUM)),
         "power": ("{} ** {}", POWER, (ATOM, NEGATION)),

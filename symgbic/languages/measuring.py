@@ -12,17 +12,16 @@ import sympy as sp
 from symgbic.derivation.records import Derivation
 from symgbic.derivation.trials import Trial, trials
 from symgbic.derivation.vector import region
-from symgbic.engine.base import Array, stack
+from symgbic.engine.base import Array, InputError, stack
 from symgbic.languages.file import Translation, printer_of, translation_of
 from symgbic.languages.interface import DERIVATIVES
 from symgbic.languages.running import Runner, absence, running
-from symgbic.engine.base import InputError
 from symgbic.lower.accuracy import scattered, worst_entry, worst_error
 from symgbic.lower.reference import Reference
 from symgbic.source import Source
 from symgbic.symbolic.evaluate import BITS, Real, numeric, value_of
 from symgbic.symbolic.intervals import holds
-from symgbic.verification import _row as error_row, _worst as worst_row
+from symgbic.verification import Row, error_row, worst_row
 
 TARGET = 1e-10
 #: The prior's strengths β, and the groups' sizes r.
@@ -31,7 +30,6 @@ _SIZES = (1.0, 23.0, 1700.0, 1e6)
 #: How many θ are drawn, and how many rows are tried at each setting of the known quantities.
 _THETAS, _ROWS = 4, 5
 
-type Row = dict[str, Any]
 #: The true results at a point.
 type Truth = Callable[[Array], Sequence[Real]]
 
@@ -110,7 +108,9 @@ class _Measurer:
                 return error_row(label, found.error, found.at, found.points, TARGET)
 
             yield from (row(name, name, False) for name in names)
-            yield from (row("grad A", name, True) for name in names if self.automatic and name == "A")
+            yield from (
+                row("grad A", name, True) for name in names if self.automatic and name == "A"
+            )
             return
         points = scattered(self.domain, 60 if k < 9 else 12)
         for name in names:
@@ -131,7 +131,9 @@ class _Measurer:
         of_row = _truth([self.derivation.log_h, family.size, *family.psi], [*family.y, *known])
 
         def parts(point: Array) -> tuple[Array, Sequence[Real]]:
-            return point[of_theta], of_row(np.append(point[: len(family.y)], point[of_theta.stop :]))
+            return point[of_theta], of_row(
+                np.append(point[: len(family.y)], point[of_theta.stop :])
+            )
 
         def value(point: Array) -> list[Real]:
             theta, (log_h, size, *psi) = parts(point)
@@ -139,7 +141,9 @@ class _Measurer:
 
         def slopes(point: Array) -> list[Real]:
             theta, (_, size, *psi) = parts(point)
-            return [x + size * slope for x, slope in zip(psi, self._slopes_of_A(theta), strict=True)]
+            return [
+                x + size * slope for x, slope in zip(psi, self._slopes_of_A(theta), strict=True)
+            ]
 
         if not rows:
             yield worst_row("logpdf", [], points, TARGET)

@@ -209,9 +209,13 @@ class Language(ABC):
         for j, each in enumerate(arguments):
             if each.known:
                 stem, others = identifier(each.name, "known"), {x.name for x in arguments}
-                options = itertools.chain([stem, f"{stem}_"], map("known{}".format, itertools.count(1)))
+                options = itertools.chain(
+                    [stem, f"{stem}_"], map("known{}".format, itertools.count(1))
+                )
                 free = (x for x in options if x not in others - {each.name})
-                arguments[j] = replace(each, name=next(itertools.filterfalse(unfit.fullmatch, free)))
+                arguments[j] = replace(
+                    each, name=next(itertools.filterfalse(unfit.fullmatch, free))
+                )
         return replace(signature, arguments=tuple(arguments))
 
 
@@ -335,12 +339,13 @@ class Block:
         language, texts = self.language, [text for text, _ in parts]
         if step.name in language.operators:
             template, precedence, needs = language.operators[step.name]
-            return template.format(*map(bracketed, parts, needs)), precedence
+            return template.format(*map(bracketed, parts, needs, strict=True)), precedence
         if isinstance(step.value, tuple):
             return language.polynomial(texts[0], [*map(language.literal, step.value)]), ATOM
         if isinstance(step.value, Program):
             return f"{language.own}{step.value.name}({', '.join(texts)})", ATOM
         if step.name.startswith("public_"):
-            return f"{language.call_of(step.name.removeprefix('public_'))}({texts[0]})", ATOM
+            name = language.call_of(step.name.removeprefix("public_"))
+            return f"{name}({', '.join(texts)})", ATOM
         template = language.native[step.name]
         return template.format(*texts, all=", ".join(texts), k=language.k, own=language.own), ATOM

@@ -14,6 +14,7 @@ from typing import Any, Protocol
 
 import numpy as np
 import psutil
+lazy import jax
 
 from symgbic.engine.base import Array, InputError
 from symgbic.interrupts import unwinding_on_signals
@@ -21,7 +22,6 @@ from symgbic.languages.file import Translation
 from symgbic.languages.interface import Signature
 from symgbic.languages.stan import OPENING
 from symgbic.waiting import counting_seconds
-lazy import jax
 
 _R_CALL = """
 options(warn = 2)
@@ -88,8 +88,8 @@ def running(files: Sequence[Translation]) -> Iterator[Runner]:
         yield (_in_stan if language == "stan" else _in_r)(files, Path(folder))
 
 
-def run_tool(folder: Path, *command: str | Path) -> None:
-    """However this returns, the command has ended, and so have those that it started."""
+def run_tool(folder: Path, *command: str | Path) -> str:
+    """What it printed. However this returns, it has ended, and so have those that it started."""
     with subprocess.Popen(
         command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace"
     ) as process:
@@ -104,6 +104,7 @@ def run_tool(folder: Path, *command: str | Path) -> None:
     if process.returncode:
         last = "\n".join(printed.strip().splitlines()[-8:])
         raise InputError(f"{Path(command[0]).name} failed. It ended with:\n{last}")
+    return printed
 
 
 def _in_jax(files: Sequence[Translation]) -> Iterator[Runner]:
@@ -202,7 +203,8 @@ def _in_stan(files: Sequence[Translation], folder: Path) -> Runner:
     offered = dict(each for file in files for each in file.functions.values())
     bodies = (file.text.partition(f"\n{OPENING}\n")[2].removesuffix("}\n") for file in files)
     calls = (
-        f"    if (which == {j}) return {_stan_call(*each)};" for j, each in enumerate(offered.items())
+        f"    if (which == {j}) return {_stan_call(*each)};"
+        for j, each in enumerate(offered.items())
     )
     text = _STAN_MODEL.format(functions="".join(bodies), calls="\n".join(calls))
     (model := folder / "model.stan").write_text(text, "utf-8")

@@ -24,12 +24,26 @@ from symgbic.languages.printer import (
     identifier,
     quoted,
 )
-from symgbic.languages.terms import Term, argument, call, substituted
+from symgbic.languages.terms import Term, argument, call, cases, substituted, total
 from symgbic.lower.program import Operation, apply, number, walk
 
 OPENING = "functions {"
 _TESTS = {*COMPARISONS, "and", "or", "not", "is_inf"}
+#: The rounding of Stan's gradient grows with the arguments. Up to this size it stays near 1e-11,
+#: and the derived gradient, which takes several times as long, is not needed.
+_PLAIN_GRADIENT = 1e5
 _TYPES = ("real", "vector", "matrix")
+#: Stan's own words, those that the printer writes, and some macros of C++.
+_RESERVED = """
+    array auto break cholesky_factor_corr cholesky_factor_cov column_stochastic_matrix complex
+    complex_matrix complex_row_vector complex_vector continue corr_matrix cov_matrix data else
+    export extern false fatal_error for functions generated if in int jacobian lower matrix
+    model multiplier offset ordered parameters positive_ordered print profile quantities real
+    reject repeat return row_stochastic_matrix row_vector simplex static struct
+    sum_to_zero_matrix sum_to_zero_vector target then transformed true tuple typedef unit_vector
+    until upper var vector void while counts errno linux unix size to_vector positive_infinity
+    negative_infinity not_a_number
+"""
 
 _POLYNOMIAL = """
 // With the coefficients from the constant up.
@@ -79,18 +93,7 @@ class Stan(Language):
     )
     infinity, nan = "positive_infinity()", "not_a_number()"
     # Words in capitals may be macros of C++, into which Stan is translated.
-    reserved = "|".join(
-        """
-        array auto break cholesky_factor_corr cholesky_factor_cov column_stochastic_matrix complex
-        complex_matrix complex_row_vector complex_vector continue corr_matrix cov_matrix data else
-        export extern false fatal_error for functions generated if in int jacobian lower matrix
-        model multiplier offset ordered parameters positive_ordered print profile quantities real
-        reject repeat return row_stochastic_matrix row_vector simplex static struct
-        sum_to_zero_matrix sum_to_zero_vector target then transformed true tuple typedef
-        unit_vector until upper var vector void while counts errno linux unix size to_vector
-        positive_infinity negative_infinity not_a_number .*_lup[dm]f [A-Z][A-Z0-9_]*[A-Z0-9]
-        """.split()
-    )
+    reserved = "|".join([*_RESERVED.split(), ".*_lup[dm]f", "[A-Z][A-Z0-9_]*[A-Z0-9]"])
     operators: ClassVar[Operators] = ARITHMETIC | {
         "and": ("{} && {}", AND, (AND, COMPARISON)),
         "or": ("{} || {}", OR, (OR, COMPARISON)),
@@ -144,22 +147,25 @@ class Stan(Language):
 
     @override
     def adapted(self, functions: list[Function]) -> list[Function]:
-        kept = (each for each in functions if each.signature.name != "log_marginal_gradient")
-        return [self._with_slope(each) if each.slopes == "dA" else each for each in kept]
+        """Where Stan's own gradient would cancel, the derived one takes its place."""
+        return [*map(self._with_slopes, functions)]
 
-    def _with_slope(self, A: Function) -> Function:
-        """Cases are chosen for their values. Their slopes may cancel, so A′ takes their place."""
-        if not any(step.name == "cases" for step in walk([A.result])):
-            return A
-        held = [call("held", argument(j)) for j in range(self.k)]
-        steps = [argument(j) - each for j, each in enumerate(held)]
-        if self.k == 1:
-            change = call("public_dA", *held) * steps[0]
+    def _with_slopes(self, function: Function) -> Function:
+        result, slopes = function.result, function.slopes
+        # The cases of A were chosen for their values, and may even be constants.
+        if slopes == "dA" and any(step.name == "cases" for step in walk([result])):
+            # Far in a tail, the derivative of A′ as written may overflow.
+            carried = _carried(Term(result), function, first=0, second_order=False)
+        elif slopes == "log_marginal_gradient":
+            improper, impossible, value = map(Term, result.operands)
+            *_, beta = point = [*map(argument, range(2 * self.k + 2))]
+            plain = total(map(abs, point)) < _PLAIN_GRADIENT * call("min", beta, 1)
+            careful = _carried(value, function, first=self.k + 1, second_order=True)
+            carried = cases(improper, impossible, plain, value, careful)
         else:
-            change = call("dot", call("public_dA", call("vector", *held)), call("vector", *steps))
-        value = Term(substituted(A.result, [each.step for each in held]))
-        doc = f"{A.doc} The last term is 0, and gives it its gradient, but no second derivative."
-        return replace(A, result=(value + change).step, doc=doc)
+            return function
+        doc = f"{function.doc} The term in {slopes} is 0, and supplies an accurate gradient."
+        return replace(function, result=carried.step, doc=doc)
 
     @override
     def _resolve(self, step: Operation) -> Operation:
@@ -182,7 +188,9 @@ class Stan(Language):
             test = bracketed(block.text(function.requires), ATOM)
             block.lines += self._rejection(f"!{test}", f"{name}: {function.refusal}")
         declared = ", ".join(map(_declared, signature.arguments))
-        defaults = [f"{x.name} = {x.default:g}" for x in signature.arguments if x.default is not None]
+        defaults = [
+            f"{x.name} = {x.default:g}" for x in signature.arguments if x.default is not None
+        ]
         usual = f" The family's defaults are {', '.join(defaults)}." * bool(defaults)
         return [
             *self.commented(function.doc + usual),
@@ -195,7 +203,9 @@ class Stan(Language):
         """Counts become real, since integers overflow and their quotients are rounded."""
         if each.length > 1:
             test = f"size({'counts' if each.whole else each.name}) != {each.length}"
-            yield from self._rejection(test, f"{function}: {each.name} needs {each.length} entries.")
+            yield from self._rejection(
+                test, f"{function}: {each.name} needs {each.length} entries."
+            )
         if each.whole and each.length > 1:
             yield f"vector[{each.length}] {each.name} = to_vector(counts);"
         elif each.whole:
@@ -232,8 +242,10 @@ class Stan(Language):
 
     @override
     def assignment(self, name: str, step: Operation, text: str) -> str:
-        kind = f"vector[{self.k}]" if step.name == "public_dA" and self.k > 1 else "real"
-        return f"{'int' if step.name in _TESTS else kind} {name} = {text};"
+        lengths = {"public_dA": self.k, "public_log_marginal_gradient": self.k + 1}
+        length = lengths.get(step.name, 1)
+        kind = "int" if step.name in _TESTS else "real" if length == 1 else f"vector[{length}]"
+        return f"{kind} {name} = {text};"
 
     @override
     def polynomial(self, x: str, coefficients: Sequence[str]) -> str:
@@ -243,6 +255,24 @@ class Stan(Language):
     def assembled(self, definitions: list[list[str]], written: list[list[str]]) -> list[str]:
         lines = [line for each in (*definitions, *written) for line in ("", *each)]
         return [OPENING, *self.indented(lines[1:]), "}"]
+
+
+def _carried(value: Term, function: Function, first: int, second_order: bool) -> Term:
+    """The same value, whose derivatives by the arguments from `first` on are the derived ones.
+
+    Stan has no way to state a gradient. So x is split into a constant and a step of 0, which is
+    multiplied by the slope. The slope at the step's middle gives the second derivative too.
+    """
+    spans = [span for _, span in function.signature.spans()]
+    point = [*map(argument, range(spans[-1].stop))]
+    data, held = point[:first], [call("held", x) for x in point[first:]]
+    steps = [x - start for x, start in zip(point[first:], held, strict=True)]
+    middle = (start + step / 2 for start, step in zip(held, steps, strict=True))
+    at = [*data, *(middle if second_order else held)]
+    operands = (call("vector", *at[j.start : j.stop]) if j[1:] else at[j.start] for j in spans)
+    slopes = call(f"public_{function.slopes}", *operands)
+    change = call("dot", slopes, call("vector", *steps)) if steps[1:] else slopes * steps[0]
+    return Term(substituted(value.step, [x.step for x in (*data, *held)])) + change
 
 
 def _declared(each: Argument) -> str:
