@@ -2,15 +2,15 @@
 
 import csv
 import json
+import os
 import tempfile
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import symgbic
-from benchmarks.timing import once, print_table
+from benchmarks.timing import print_table
 from symgbic.languages.running import absence, compile_stan, run_tool, stan_table, stan_tool
 
 FORMS = ("collapsed", "centred", "non-centred")
@@ -51,19 +51,20 @@ def _data_sets() -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
     yield "12 hospitals", *np.loadtxt(surgery, int, delimiter=",", skiprows=1, usecols=(2, 1)).T
     rng = np.random.default_rng(0)
     for tau in 0.5, 0.05:
-        trials, beta = rng.integers(20, 200, 300), 1 / (0.1 * 0.9 * tau**2)
+        trials, beta = rng.integers(20, 200, 100), 1 / (0.1 * 0.9 * tau**2)
         rates = rng.beta(0.1 * beta, 0.9 * beta, len(trials))
-        yield f"300 groups, τ = {tau}", rng.binomial(trials, rates), trials
+        yield f"100 groups, τ = {tau}", rng.binomial(trials, rates), trials
 
 
 def _sampled(program: Path, data: dict[str, object]) -> str:
-    """The smaller bulk ESS of the centre and τ, over the time with warm-up; and any divergences."""
+    """The smaller bulk ESS of the centre and τ, over processor time with warm-up."""
     folder, outputs = program.parent, [f"chain{j}.csv" for j in range(CHAINS)]
     (folder / "data.json").write_text(json.dumps(data))
-    seconds = 0.0
+    start = os.times().children_user
     for seed, output in enumerate(outputs, 1):
         options = f"sample num_samples={DRAWS} data file=data.json random seed={seed} output"
-        seconds += once(partial(run_tool, folder, program, *options.split(), f"file={output}"))[0]
+        run_tool(folder, program, *options.split(), f"file={output}")
+    seconds = os.times().children_user - start
     (summary := folder / "summary.csv").unlink(missing_ok=True)
     run_tool(folder, stan_tool("stansummary"), "-i", "centre", "-i", "tau", "-c", summary, *outputs)
     rows = csv.DictReader(x for x in summary.read_text().splitlines() if not x.startswith("#"))

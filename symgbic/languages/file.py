@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from symgbic.derivation.pipeline import derive
+from symgbic.compiler import derive_source
 from symgbic.derivation.records import Derivation
 from symgbic.engine.base import InputError
 from symgbic.engine.formulas.parsing import nearest
@@ -46,18 +46,17 @@ def translation_of(source: Source, language: str) -> Translation:
 
 
 def translate_source(source: Source, search: bool, language: str) -> Translation:
-    if (family := source.family()).computed:
-        raise InputError(
-            f"{family.name} has no formula for A, and only a Python module can compute it. "
-            "Give A in the file, or leave out --language."
-        )
-    derivation = derive(family, search)
+    derivation = derive_source(source, search)
     return translate(derivation, lower(derivation), language)
 
 
 def translate(derivation: Derivation, kernels: Kernels, language: str) -> Translation:
     """The same derivation always gives the same bytes."""
-    family = derivation.family
+    if (family := derivation.family).computed:
+        raise InputError(
+            f"{family.name} has no formula for A, and only a Python module can compute it. "
+            "Give A in the file, or leave out --language."
+        )
     printer = printer_of(language)(family.name, family.k, kernels.derivatives[0])
     offered, missing = functions(derivation, kernels)
     written: dict[str, Function] = {}

@@ -139,6 +139,10 @@ class Language(ABC):
         elif step.name == "helper" and isinstance(value, Program):
             step = replace(step, value=replace(value, outputs=self.resolved(value.outputs)))
         elif not self._has(step):
+            if step.name not in DEFINITIONS:
+                # What it is applied to may lack too, and then says more about the cause.
+                for operand in operands:
+                    self.resolved(operand)
             return self.resolved(_defined(step))
         return replace(step, operands=tuple(map(self.resolved, step.operands)))
 
@@ -235,7 +239,7 @@ def _defined(step: Operation) -> Operation:
     try:
         inspect.signature(definition := DEFINITIONS[step.name]).bind(*step.operands)
     except KeyError, TypeError:
-        raise Lacking(step.name) from None
+        raise Lacking(step.name.removeprefix("signed_")) from None
     return definition(*map(Term, step.operands)).step
 
 

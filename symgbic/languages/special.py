@@ -7,7 +7,7 @@ Each is written once here, and printed in whichever language needs it. Unlike th
 import itertools
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 from numpy.polynomial import Polynomial
@@ -74,7 +74,10 @@ def _times_log(x: Term, logarithm: Term, is_undefined: Term) -> Term:
 @helper
 def stirling_series(x: Term) -> Term:
     """What Stirling's formula for log Gamma(x) leaves out, for large x."""
-    return polynomial(square(1 / x), (b / (n * (n - 1)) for n, b in _STIRLING.items())) / x
+    # Written out, since a sampler spends much of its time here.
+    last, *others = (b / (n * (n - 1)) for n, b in reversed(_STIRLING.items()))
+    s = square(1 / x)
+    return reduce(lambda rest, c: c + s * rest, others[1:], others[0] + s * last) / x
 
 
 @helper

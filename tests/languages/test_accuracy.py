@@ -6,21 +6,16 @@ import pytest
 
 from symgbic.languages.measuring import measure
 from symgbic.languages.running import run_tool, running, stan_tool
-from symgbic.source import Source
 from symgbic.spec import catalogue
-from tests.languages.support import file_of, installed, needs
+from tests.languages.support import file_of, installed, lowered, needs
 from tests.support import FAMILIES, run, run_json
 
 
 def every_file(language):
     """With five shares or more, some kernels call the engine's functions of arrays."""
     families = [*catalogue.names(), *sorted(FAMILIES.glob("*.toml"))]
-    files = [file_of(x, language) for x in families if not is_computed(x)]
+    files = [file_of(x, language) for x in families if not lowered(x)[0].family.computed]
     return [file_of("categorical", language, d=6), *files]
-
-
-def is_computed(family):
-    return Source.of(family).family().computed
 
 
 def faults(result):
