@@ -34,6 +34,8 @@ _STIRLING_FROM, _STIRLING = 16.0, {n: b for n, b in _BERNOULLI.items() if n <= 1
 _ZETA_TERMS = 11
 #: Up to this order, a Bessel function's two series are exact to rounding on each side of the cut.
 _BESSEL_ORDER, _BESSEL_CUT, _BESSEL_TERMS, _HANKEL_TERMS = 12, 25.0, 42, 22
+#: For any order, Debye's series with this many terms takes over at this √(order² + x²).
+_DEBYE_CUT, _DEBYE_TERMS = 30.0, 10
 #: Likewise for the asymptotic series of erfcx.
 _ERFCX_FROM, _ERFCX_TERMS = 10.0, 13
 #: Lambert's W about its branch point, in p = ±√(2 + 2ex) (DLMF 4.13), for |p| under the cut.
@@ -192,14 +194,12 @@ def log_ndtr(x: Term) -> Term:
 
 def _hankel(order: float, inverse: Term) -> Term:
     """The series in 1 / x of K, and in −1 / x of I (DLMF 10.40)."""
-    if abs(order) > _BESSEL_ORDER:
-        raise Lacking(f"a Bessel function of order {order:g}")
     ratios = ((4 * order**2 - (2 * n - 1) ** 2) / (8 * n) for n in range(1, _HANKEL_TERMS))
     return polynomial(inverse, np.cumprod([1, *ratios]))
 
 
 @helper
-def scaled_bessel_i(order: float, x: Term) -> Term:
+def scaled_i(order: float, x: Term) -> Term:
     """Bessel's I(x) exp(-|x|), by its power series or by Hankel's."""
     far = _hankel(order, -1 / abs(x)) / sqrt(2 * math.pi * abs(x))
     terms = (special.rgamma(n + order + 1) / math.factorial(n) for n in range(_BESSEL_TERMS))
@@ -210,9 +210,46 @@ def scaled_bessel_i(order: float, x: Term) -> Term:
 
 
 @helper
+def log_scaled_i(v: Term, x: Term) -> Term:
+    """log I(v, x) - x, for x >= 0 and a whole v or v > -1, by its power series or by Debye's."""
+    v, z = cases(call("equal", call("floor", v), v), abs(v), v), square(x / 2)
+    series = z / _BESSEL_TERMS / (v + _BESSEL_TERMS)
+    for n in range(_BESSEL_TERMS - 1, 0, -1):
+        series = z / n / (v + n) * (1 + series)
+    near = xlogy(v, x / 2) - loggamma(v + 1) + log1p(series) - x
+    root, u, terms = sqrt(square(v) + square(x)), Polynomial([1]), []
+    for n in range(1, _DEBYE_TERMS):  # DLMF 10.41.9
+        u = Polynomial([0, 0, 1, 0, -1]) * u.deriv() / 2 + (Polynomial([1, 0, -5]) * u).integ() / 8
+        terms.append(polynomial(square(v / root), u.coef[n::2]) / root**n)
+    exponent = square(v) / (root + x) - v * call("asinh", v / x)
+    far = exponent - log(2 * math.pi * root) / 2 + log1p(total(terms))
+    return cases(call("less_equal", v, -1), math.nan, root < _DEBYE_CUT, near, far)
+
+
+def _is_small(order: Term) -> bool:
+    return isinstance(order.step.value, float) and abs(order.step.value) <= _BESSEL_ORDER
+
+
+def scaled_bessel_i(order: Term, x: Term) -> Term:
+    if _is_small(order):
+        return scaled_i(order, x)
+    return bessel_i_sign(order, x) * exp(log_scaled_i(order, abs(x)))
+
+
+def log_scaled_bessel_i(order: Term, x: Term) -> Term:
+    return log(abs(scaled_i(order, x))) if _is_small(order) else log_scaled_i(order, abs(x))
+
+
+def bessel_i_sign(order: Term, x: Term) -> Term:
+    if _is_small(order):
+        return call("sign", scaled_i(order, x))
+    return cases(x < 0, call("power", -1, order), 1)
+
+
+@helper
 def scaled_bessel_k(order: float, x: Term) -> Term:
     """Bessel's K(x) exp(x), by Hankel's series where K alone might underflow."""
-    if not order.is_integer():
+    if not order.is_integer() or abs(order) > _BESSEL_ORDER:
         raise Lacking(f"Bessel's K of order {order:g}")
     far = _hankel(order, 1 / x) * sqrt(math.pi / 2 / x)
     return cases(x < _BESSEL_CUT, call("bessel_k", order, x) * exp(x), far)
@@ -297,7 +334,8 @@ DEFINITIONS: dict[str, Callable[..., Term]] = {
             log_add_exp, log1mexp, xlogy, xlog1py, log_rising, log_beta_rise, log_beta,
             log_multibeta, digamma_rest_rise, zeta, zeta_derivative, polygamma, higher_polygamma,
             polygamma_rise, erfcx, log_ndtr, scaled_bessel_i, scaled_bessel_k, lambert_w0,
-            lambert_wm1, lambert_w, softmax_curvature, dirichlet_gradient,
+            lambert_wm1, lambert_w, softmax_curvature, dirichlet_gradient, bessel_i_sign,
+            log_scaled_bessel_i,
         )
     },
     "where": lambda test, a, b: cases(test, a, b),
@@ -311,7 +349,5 @@ DEFINITIONS: dict[str, Callable[..., Term]] = {
     "erfcinv": lambda x: -call("ndtri", x / 2) / math.sqrt(2),
     "fast_polygamma": polygamma,
     "sum_of_products": partial(call, "compensated_sum"),
-    "bessel_i_sign": lambda order, x: call("sign", scaled_bessel_i(order, x)),
-    "log_scaled_bessel_i": lambda order, x: log(abs(scaled_bessel_i(order, x))),
     "log_scaled_bessel_k": lambda order, x: log(call("scaled_bessel_k", order, x)),
 }  # fmt: skip

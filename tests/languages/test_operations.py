@@ -15,6 +15,7 @@ X = argument(0)
 POSITIVE = [1e-9, 0.013, 0.7, 3.1, 9.9, 10.1, 24.9, 25.1, 650.0]
 BOTH = [*POSITIVE, *(-x for x in POSITIVE)]
 UNIT = [-0.99, -0.3, 1e-3, 0.6]
+ORDERS = [-4.0, -0.5, 0.0, 1.0, 7.3, 29.0, 31.0, 500.0]
 NEAR_BRANCH = [-0.36787, -0.3678, -0.367, -0.3, -0.02, -1e-3, -1e-7]
 DOMAINS = {
     "log": POSITIVE, "log1p": POSITIVE, "acosh": POSITIVE[3:], "ceiling": BOTH,
@@ -59,6 +60,11 @@ CASES = [
         ("scaled_bessel_i", [v, X], lambda x, v=v: mp.besseli(v, x) * mp.exp(-abs(x)), points)
         for v, points in [(0, [*BOTH, 0.0, 1e9]), (3, BOTH), (-0.25, POSITIVE), (12, POSITIVE)]
     ),
+    *(
+        ("log_scaled_bessel_i", [X, x], lambda v, x=x: mp.log(mp.besseli(v, x)) - x, ORDERS)
+        for x in (1e-5, 2.2, 29.9, 30.1, 1e4)
+    ),
+    ("scaled_bessel_i", [13, X], lambda x: mp.besseli(13, x) * mp.exp(-abs(x)), BOTH),
     ("log_scaled_bessel_k", [2, X], lambda x: mp.log(mp.besselk(2, x)) + x, [*POSITIVE, 1e9]),
     ("log_rising", [X, 2.5], lambda x: mp.log(mp.rf(x, 2.5)), [*POSITIVE, 16.0, 1e15]),
 ]
