@@ -28,7 +28,7 @@ from symgbic.languages.terms import Term, argument, call, cases, substituted, to
 from symgbic.lower.program import Operation, apply, number, walk
 
 OPENING = "functions {"
-_TESTS = {*COMPARISONS, "and", "or", "not", "is_inf"}
+_TESTS = {*COMPARISONS, "and", "or", "not", "is_inf", "is_nan"}
 #: The rounding of Stan's gradient grows with the arguments. Up to this size it stays near 1e-11,
 #: and the derived gradient, which takes several times as long, is not needed.
 _PLAIN_GRADIENT = 1e5
@@ -104,7 +104,8 @@ class Stan(Language):
         **{
             name: f"{name}({{0}})"
             for name in (
-                *COMMON, "square", "is_inf", "digamma", "erf", "erfc", "lambert_w0", "lambert_wm1",
+                *COMMON, "square", "is_inf", "is_nan", "digamma", "erf", "erfc", "lambert_w0",
+                "lambert_wm1",
             )
         },
         "true": "1", "false": "0", "ceiling": "ceil({0})", "atan2": "atan2({0}, {1})",
@@ -272,6 +273,8 @@ def _carried(value: Term, function: Function, first: int, second_order: bool) ->
     operands = (call("vector", *at[j.start : j.stop]) if j[1:] else at[j.start] for j in spans)
     slopes = call(f"public_{function.slopes}", *operands)
     change = call("dot", slopes, call("vector", *steps)) if steps[1:] else slopes * steps[0]
+    # Where the slope overflows, the value must not become NaN.
+    change = cases(call("is_nan", change), 0, change)
     return Term(substituted(value.step, [x.step for x in (*data, *held)])) + change
 
 
