@@ -1,1 +1,1 @@
-"""Certified bounds on the error of the first stage. docs/rates.md has the proof."""
+"""Certified bounds on the error of the first stage. docs/bound.md has the proof."""

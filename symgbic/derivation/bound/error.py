@@ -1,4 +1,4 @@
-"""One group's error log(I / Î), enclosed. The steps are those of the proof in docs/rates.md."""
+"""One group's error log(I / Î), enclosed. The steps are those of the proof in docs/bound.md."""
 
 import functools
 

@@ -11,7 +11,7 @@ from symgbic.derivation.bound.boxes import Box
 from symgbic.derivation.bound.cumulant import Cumulant, box_of
 from symgbic.derivation.bound.error import scaled_error
 from symgbic.derivation.bound.table import Table
-from symgbic.derivation.bound.taylor import Span, iv
+from symgbic.derivation.bound.taylor import Span, iv, value
 from symgbic.derivation.rates.orders import Undetermined
 from symgbic.engine.base import Array
 
@@ -64,13 +64,23 @@ def sufficient_size(
     if not beta > 0:
         raise Undetermined("the prior's tails are bounded only for beta > 0")
     mode = cumulant.theta_at(alpha / beta)
-    # Where a log-concave density is down by this much on both sides, so is its mass.
+    # Minus the logs of the chances for one group: of θ on either side, and of its mean on each.
     drop = iv.ln(groups / (risk * (1 - iv.mpf(_SAMPLING_RISK))))
     rarity = iv.ln(2 * groups / (risk * iv.mpf(_SAMPLING_RISK)))
 
     def fall(slope: Span, weight: float, start: float, theta: float) -> Span:
         """Of slope · θ + weight · A(θ)."""
         return slope * (iv.mpf(start) - theta) + weight * (cumulant.at(start) - cumulant.at(theta))
+
+    def prior_edge(side: int) -> float:
+        """The share of a log-concave prior that is beyond falls as its height or the gap does."""
+        end = value(cumulant.domain[side])
+
+        def is_far(theta: float) -> bool | None:
+            down = fall(alpha, beta, mode, theta)
+            return down >= drop or (down >= 0 and (end - mode) / (end - theta) >= iv.exp(drop))
+
+        return cumulant.first(is_far, mode, side)
 
     def first_guess(edge: float) -> float:
         """K is about half the squared score, and a group's mean must stay near that of its θ."""
@@ -85,11 +95,9 @@ def sufficient_size(
 
         return -cumulant.at(cumulant.first(is_rare, edge, side), 1)
 
-    edges = [
-        cumulant.first(lambda theta: fall(alpha, beta, mode, theta) >= drop, mode, side)
-        for side in (0, 1)
-    ]
-    size = max(map(first_guess, edges))
+    edges = [prior_edge(0), prior_edge(1)]
+    if not np.isfinite(size := max(map(first_guess, edges))):
+        raise Undetermined("the prior's tails reach means that floating point cannot hold")
     means = box_of([outermost_mean(edge, side) for side, edge in enumerate(edges)])
     K = constant(cumulant, means.low[0], means.high[1], alpha, beta, size)
     return max(size, float((groups * Box.of(K) / tolerance).high))
@@ -97,7 +105,7 @@ def sufficient_size(
 
 def _table(cumulant: Cumulant, means: Array, sizes: Array, alpha: float, beta: float) -> Table:
     """It covers these means, and those to which the prior pulls them."""
-    if not 0 < (least := sizes.min() + beta) < np.inf:
+    if not (least := sizes.min() + beta) > 0:
         raise Undetermined("the expansion needs groups whose size outweighs the prior's")
     covered = np.append(means, (alpha + sizes * means) / (sizes + beta))
     return Table(cumulant, float(covered.min()), float(covered.max()), float(least))

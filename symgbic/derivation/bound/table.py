@@ -13,6 +13,8 @@ _CELLS = 64
 _TRIES_WITHIN, _TRIES_BEYOND = 600, 24
 #: How far the table tries to reach beyond the range, in the integrand's standard deviations.
 REACH = 10
+#: And at least this share of θ, so that floating point can tell the cells apart.
+_LEAST_REACH = 1e-9
 #: The parts of a path on which a mean is taken. They are shortest where the weight is.
 _PARTS = np.array([0, 1, 2, 3, 4, 6, 8, 12, 16]) / 16
 
@@ -63,7 +65,10 @@ class Table:
 
     def __init__(self, cumulant: Cumulant, low: float, high: float, size: float) -> None:
         ends = sorted(map(cumulant.theta_at, (low, high)))
-        left, right = (REACH * cumulant.deviation(end) / size**0.5 for end in ends)
+        left, right = (
+            max(REACH * cumulant.deviation(end) / size**0.5, _LEAST_REACH * abs(end))
+            for end in ends
+        )
         within = _pieces(cumulant, ends[0], ends[1], _TRIES_WITHIN)
         before = _pieces(cumulant, ends[0], ends[0] - left, _TRIES_BEYOND)[::-1]
         after = _pieces(cumulant, ends[1], ends[1] + right, _TRIES_BEYOND)
