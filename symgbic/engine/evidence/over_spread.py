@@ -181,7 +181,7 @@ class OverSpread:
         return float(self.axis.nodes(max(j, _ZERO), self.step)[0])
 
     def _beta(self, u: float, centre: Array) -> float:
-        theta = self.groups.model.domain.scales_first.from_line(centre[:, None])[0]
+        theta = self.prior.centre_at(centre[:, None])[0]
         return float(np.ravel(self.prior.scale(theta))[0]) * math.exp(u)
 
     def _place(self, j: int) -> tuple[float, float]:
@@ -209,7 +209,8 @@ class OverSpread:
                 break
             z, log_dz = grid_points(axes := trapezoid_axes(steps, reaches))
             if degree and fitted is None:
-                fitted = self._fitted(j, centre, root, degree, expected)
+                if (fitted := self._fitted(j, centre, root, degree, expected)) is None:
+                    degree, self.digits = 0, self.digits / 2
             if fitted is None:
                 heights, noise = self._heights(j, centre, root, z, log_dz, expected)
                 misfit = 0.0
@@ -231,8 +232,10 @@ class OverSpread:
             framed = np.abs(mean).max() < 1 and np.abs(change - np.eye(self.k)).max() < 0.4
             # Beyond two parameters the grid itself is too costly to fall back on.
             best = self.k > 2 and degree == _MOST_DEGREES[self.k] and framed
-            if error < allowed and (misfit < allowed or best):
-                error += misfit + float(np.fmax(shares * noise, 0).sum())
+            noise = np.fmax(shares * noise, 0).sum()
+            fits = best or misfit < allowed + noise
+            if error < allowed and fits:
+                error += misfit + float(noise)
                 standard = heights.reshape(log_dz.shape) - value
                 found = SpreadSlice(
                     u, value, error, centre, root, axes, standard, moved, spread, information
@@ -242,10 +245,10 @@ class OverSpread:
                 return found
             if not framed:
                 centre, root, fitted = moved, spread, None
-            elif misfit < allowed or best:
+            elif fits:
                 steps, reaches = finer_rule(steps, reaches, errors, decay, allowed)
             else:
-                degree = self._degree(allowed, degree + 1)
+                degree = self._degree(allowed, degree + 2)
                 centre, root, fitted = moved, spread, None
         raise Unsettled
 
@@ -285,7 +288,7 @@ class OverSpread:
             weighted = np.reshape(log_weight, log_dz.shape) + log_dz
             terms, noise = self.marginal(points, middle, weighted, allowed, log_dz.ndim < self.k)
             return terms - log_dz.ravel(), noise + prior_error
-        theta = stack(model.domain.scales_first.from_line(line)[0])
+        theta = stack(self.prior.centre_at(line)[0])
         noise = 2 * EPS * term_size(model, self.groups.overall[:, None], theta)
         return np.fmax(log_weight + self.marginal.pooled(theta), -np.inf), noise + prior_error
 

@@ -18,6 +18,7 @@ from symgbic.engine.base import (
 from symgbic.engine.family.likelihood import change, divergence, term_size
 from symgbic.engine.family.model import Model
 from symgbic.engine.family.newton import invert_mean
+from symgbic.engine.family.shear import Shear
 from symgbic.engine.integrate.integral import Frame, Integral
 from symgbic.engine.integrate.mode import find_mode
 from symgbic.engine.integrate.nodes import Integrand
@@ -74,15 +75,19 @@ def prior_integrand(
     region, variables = model.domain.scales_first, None
     if model.reduction is not None and not careful:
         region, variables = model.reduction.region, model.reduction.of_theta
+    elif model.k > 1:
+        variables = (shear := Shear(model, centre)).of_theta
 
     def log_density(u: list[Array], members: Array) -> tuple[Array, Any]:
         x, log_jacobian = region.from_line(u)
         if model.reduction is not None and not careful:
             drop = model.reduction.log_integrand(*x, *hyper[:, members])[0] - peak[members]
-        elif careful:
-            drop = change(model, hyper[:, members], centre[:, members], x, careful)
         else:
-            drop = model.exponent(hyper[:, members], x) - peak[members]
+            theta = shear.to_theta(x, members) if model.k > 1 else x
+            if careful:
+                drop = change(model, hyper[:, members], centre[:, members], theta, careful)
+            else:
+                drop = model.exponent(hyper[:, members], theta) - peak[members]
         # Rounding can put θ on the boundary, where A is infinite.
         return np.where(drop < np.inf, drop, -np.inf) + log_jacobian, rounding[members]
 
@@ -194,6 +199,8 @@ def prior_moments(model: Model, hyper: Array, centre: Array) -> tuple[Array, Arr
     if not error < (1e-8 if model.k < 3 else 1e-2):
         raise Undefined("the conjugate prior's moments, which it needs, did not converge")
     theta = stack(model.domain.scales_first.from_line(nodes)[0])
+    if model.k > 1:
+        theta = stack(Shear(model, mode).to_theta(theta))
     values = np.vstack([theta - centre, -divergence(model, centre, theta)])
     mean = values @ weights
     centred = values - mean[:, None]

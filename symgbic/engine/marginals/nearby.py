@@ -63,9 +63,11 @@ class NearbyMarginal:
             return self._closed(hyper, log_weight.ravel())
         rows, beta = middle[:, None] + self.totals, middle[-1]
         if self.frame is None:
-            self.mode = prior_mode(model, rows)[0]
+            mode, exists = prior_mode(model, rows)
+            # In a family that is not steep, a group's posterior may peak on the domain's edge.
+            self.mode = np.where(exists, mode, mode[:, :1])
         self.frame = self._fitted(rows, self.mode, self.frame)
-        shared = SharedNodes(model, self.totals, hyper, self.frame)
+        shared = SharedNodes(model, self.totals, hyper, self.frame, self.mode)
 
         def needs() -> tuple[Array, Array]:
             _, total, shares = self._believed(log_weight, shared)
@@ -94,28 +96,35 @@ class NearbyMarginal:
     def _on_own_nodes(self, shared: SharedNodes, chosen: Array, tolerance: Array) -> None:
         row, column = np.nonzero(chosen)
         points, tolerance = shared.columns[:, column] + self.totals[:, row], tolerance.clip(1e-12)
-        mode = prior_mode(self.model, points, self.mode[:, row])[0]
-        own = SharedNodes(self.model, points, 0 * points[:, :1], self._fitted(points, mode, None))
+        mode, exists = prior_mode(self.model, points, self.mode[:, row])
+        mode = np.where(exists, mode, self.mode[:, row])
+        frame = self._fitted(points, mode, None)
+        own = SharedNodes(self.model, points, 0 * points[:, :1], frame, mode)
         kinds = stack([skew_of(self.unit, points[-1], len(own.frame.centre)), 1.0])
         own.integrate(kinds, tolerance, lambda: (np.ones(1), tolerance))
         shared.values[chosen], shared.errors[chosen] = own.values[:, 0], own.errors[:, 0]
 
     def _believed(self, log_weight: Array, found: SharedNodes) -> tuple[Array, float, Array]:
         """The heights, their log total and their shares. A height that is not believed is −∞, and
-        its share is a bound: the likelihood there is at most that on the rim of the believed ones.
+        its share is a bound: the likelihood there is at most that of the nearest believed ones.
         """
         likelihood = (self.weights @ found.values).reshape(log_weight.shape)
-        believed = (self.sizes @ found.errors).reshape(log_weight.shape) < _BELIEVED
+        believed = found.errors.max(0).reshape(log_weight.shape) < _BELIEVED
         believed &= np.isfinite(likelihood)
         heights = np.where(believed, np.fmax(log_weight + likelihood, -np.inf), -np.inf).ravel()
         if not math.isfinite(total := float(log_total(heights[:, None].copy())[0][0])):
             return heights, -math.inf, np.isfinite(log_weight).ravel() / log_weight.size
         if believed.all():
             return heights, total, np.exp(heights - total)
-        sides = [np.roll(~believed, by, axis) for by in (1, -1) for axis in range(believed.ndim)]
-        rim = likelihood[believed & np.any(sides, 0)].max(initial=-np.inf)
-        bounds = log_weight + np.where(believed, likelihood, rim) - total
-        return heights, total, np.exp(np.clip(np.nan_to_num(bounds, nan=-np.inf), None, 0)).ravel()
+        bounds = np.where(believed, likelihood, np.nan)
+        while (unseen := np.isnan(bounds)).any():
+            sides = [np.roll(bounds, by, axis) for by in (1, -1) for axis in range(bounds.ndim)]
+            bounds[unseen] = np.fmax.reduce(sides)[unseen]
+        return (
+            heights,
+            total,
+            np.exp(np.fmin(np.fmax(log_weight + bounds - total, -np.inf), 0)).ravel(),
+        )
 
     def pooled(self, theta: Array) -> Array:
         """The limit as β grows, when every group has the centre's θ."""

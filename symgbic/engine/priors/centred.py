@@ -12,6 +12,7 @@ from symgbic.engine.data.groups import Groups
 from symgbic.engine.family.conjugate import log_prior, normalise, prior_mode
 from symgbic.engine.family.likelihood import change, term_size
 from symgbic.engine.family.newton import invert_mean
+from symgbic.engine.family.shear import Shear
 from symgbic.engine.parts import COMPLETE
 from symgbic.engine.priors.base import Chart, Hyperprior
 
@@ -90,8 +91,17 @@ class Centred(Hyperprior):
     def charts(self) -> Sequence[Chart]:
         return [self]
 
+    @cached_property
+    def _shear(self) -> Shear:
+        return Shear(self.model, self.mode)
+
+    def centre_at(self, line: Components) -> tuple[list[Any], Any]:
+        """The centre's θ for all of u but u₀, and the log Jacobian."""
+        x, log_jacobian = self.model.domain.scales_first.from_line(line)
+        return self._shear.to_theta(x) if self.model.k > 1 else x, log_jacobian
+
     def from_line(self, u: Components) -> tuple[list[Any], Any, Any]:
-        centre, log_jacobian = self.model.domain.scales_first.from_line(u[1:])
+        centre, log_jacobian = self.centre_at(u[1:])
         mean = self.model.mean(centre)
         beta = self.scale(centre) * np.exp(u[0])
         log_centre, error = self.log_centre(beta, centre)
@@ -100,8 +110,8 @@ class Centred(Hyperprior):
 
     def to_line(self, hyper: Array) -> list[Any]:
         centre = invert_mean(self.model, hyper[:-1] / hyper[-1])
-        line = self.model.domain.scales_first.to_line(centre)
-        return [np.log(hyper[-1] / self.scale(centre)), *line]
+        x = self._shear.of_theta(*centre) if self.model.k > 1 else centre
+        return [np.log(hyper[-1] / self.scale(centre)), *self.model.domain.scales_first.to_line(x)]
 
     @property
     def pooled_prior(self) -> Array | None:
