@@ -44,7 +44,11 @@ def vector_kernels(
 def _pieces(A: sp.Expr, domain: composed.Domain, steps: Steps) -> Iterator[parts.Entry]:
     """A as a sum: each kind of term that needs care, and then the rest."""
     terms = list(_terms(A.replace(sp.log, log_of)))
-    finders: list[Callable[..., parts.Part | None]] = [parts.multibeta, parts.softmax]
+    finders: list[Callable[..., parts.Part | None]] = [
+        parts.multibeta,
+        parts.softmax,
+        parts.logs_of_lines,
+    ]
     finders += [
         partial(f, domain=domain) for f in (composed.radial, composed.scaled, composed.single)
     ]

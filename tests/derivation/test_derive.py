@@ -252,7 +252,7 @@ def test_an_end_that_has_no_closed_form() -> None:
     assert d.normaliser.proper == (d.family.alpha[0],)
 
 
-@pytest.mark.parametrize("name", ["poisson_from_two", "truncated_normal"])
+@pytest.mark.parametrize("name", ["poisson_from_two", "truncated_normal_mean"])
 def test_a_tail_that_cancels_does_not_end_the_domain(name: str) -> None:
     assert symgbic.build(FAMILIES / f"{name}.toml").MODEL.domain.bounds == ((-math.inf, math.inf),)
 

@@ -51,7 +51,7 @@ NO_CLOSED_NORMALISER = {
     "zero_truncated_poisson": COUNTS,
     "gamma_shape": (("D.2", POLE), ("C.2", L**delta), TRADE),
     "log_series": (("C.2", -LOG_CAP), ("D.2", -POLE / L ** R(1, 3)), TRADE),
-    FAMILIES / "truncated_normal.toml": (("C.2", -(L ** (delta / 2))), ("E", SQUARE), INTERIOR),
+    FAMILIES / "truncated_normal_mean.toml": (("C.2", -(L ** (delta / 2))), ("E", SQUARE), INTERIOR),
 }
 
 
@@ -126,7 +126,7 @@ def test_no_closed_normaliser(name):
 
 
 def test_a_formula_that_cancels_far_out_survives_a_move_of_origin():
-    name = FAMILIES / "truncated_normal.toml"
+    name = FAMILIES / "truncated_normal_mean.toml"
     assert_same(found(reparametrised(name, 2, 1)), NO_CLOSED_NORMALISER[name])
 
 

@@ -27,7 +27,7 @@ ONE_UNIT = {
     "akash", "aradhana", "beta", "chi_squared", "continuous_bernoulli", "dirichlet",
     "generalized_inverse_gaussian", "hyperbolic_secant", "kumaraswamy", "langevin",
     "left_truncated_gamma", "lindley", "normal_inverse_gaussian", "power_function", "sujatha",
-    "topp_leone", "truncated_normal",
+    "topp_leone", "truncated_normal_mean", "von_mises_fisher", "watson",
 }  # fmt: skip
 #: Each known quantity's value, and the power of y's unit that it has.
 KNOWN = {

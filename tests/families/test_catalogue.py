@@ -19,6 +19,9 @@ SLOW_TO_DERIVE = {
     "aradhana",
     "sujatha",
     "truncated_normal",
+    "truncated_normal_mean",
+    "von_mises_fisher",
+    "watson",
 }
 
 

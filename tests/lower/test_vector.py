@@ -50,6 +50,8 @@ CASES = {
         [LINE, LINE, NEGATIVE, NEGATIVE, (-2 * sp.sqrt(c * d), 2 * sp.sqrt(c * d))],
     ),
     "beta_prime": (-sp.log(sp.beta(a + 1, -a - b - 1)), [SHAPE, (-sp.oo, -a - 1)]),
+    "asymmetric_laplace": (sp.log(-a) + sp.log(b) - sp.log(b - a), [NEGATIVE, (sp.S.Zero, sp.oo)]),
+    "zero_inflated": (-sp.log(sp.exp(b) + sp.exp(sp.exp(a)) - 1), [LINE, (sp.S.Zero, sp.oo)]),
     "separable": (-sp.log((sp.exp(a) - 1) / a) - sp.exp(b), [LINE] * 2),
 }
 

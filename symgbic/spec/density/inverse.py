@@ -44,7 +44,8 @@ def _simplified(A: sp.Expr, points: Sequence[Point]) -> sp.Expr:
     """With each log split as far as its factors keep their signs."""
 
     def split(argument: sp.Expr) -> sp.Expr:
-        product = factored(argument)
+        # The second step takes exp(x) out of exp(2x) + exp(x).
+        product = sp.factor_terms(factored(argument))
         bases = [factor.as_base_exp()[0] for factor in sp.Mul.make_args(product)]
         facts = [sign * b for b in bases if b.free_symbols and (sign := steady_sign(b, points))]
         return log_of(product, facts)
