@@ -1,5 +1,6 @@
 """Terms of A that are a function of one inner expression, which can be tuned as one variable."""
 
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
@@ -13,6 +14,9 @@ from symgbic.lower.reference import derivative
 from symgbic.lower.rewrites import CANONICAL, rewrite
 from symgbic.lower.steps import Steps
 from symgbic.lower.tuned import derivative_kernels, tuned_kernel
+from symgbic.symbolic.evaluate import numeric
+from symgbic.symbolic.functions import log_of
+from symgbic.symbolic.intervals import Interval
 
 Domain = Mapping[sp.Symbol, Bounds]
 
@@ -38,6 +42,63 @@ def _single_entry(formula: sp.Expr, theta: sp.Symbol, bounds: Bounds, steps: Ste
     return lambda index: (
         steps.call(kernels[len(index)], theta) if set(index) <= {theta} else sp.S.Zero
     )
+
+
+def mixture(terms: Sequence[sp.Expr], steps: Steps, domain: Domain) -> Part | None:
+    """c log(f(θ₁) + g(θ₂)), as in a zero-inflated family, where f or g is more than eᶿ."""
+    for term in terms:
+        c, total = split_constant(term)
+        if isinstance(total, sp.log) and (pair := _positive_pair(total.args[0], domain)):
+            return [term], _mixture_entry(c, pair, steps, domain)
+    return None
+
+
+def _positive_pair(total: sp.Expr, domain: Domain) -> dict[sp.Symbol, sp.Expr] | None:
+    """Each component's part of a sum. A constant goes with whichever leaves both positive."""
+    used = list(sp.ordered(total.free_symbols))
+    if (
+        len(used) != 2
+        or not total.has(sp.exp)
+        or any(sp.Tuple(*domain[x]).free_symbols for x in used)
+    ):
+        return None
+    points = {x: Interval(*domain[x]).samples() for x in used}
+    options = []
+    for x, other in itertools.permutations(used):
+        rest, own = total.as_independent(x, as_Add=True)
+        pair = {x: own, other: rest}
+        if not own.has(other) and all(
+            numeric(pair[z], z)(at) > 0 for z in used for at in points[z]
+        ):
+            options.append(pair)
+    # exp(exp θ) − 1 is positive on the whole line, which exp θ − 1 is on only half of it.
+    return max(options, key=lambda pair: max(map(sp.count_ops, pair.values())), default=None)
+
+
+def _mixture_entry(
+    c: sp.Expr, pair: Mapping[sp.Symbol, sp.Expr], steps: Steps, domain: Domain
+) -> Entry:
+    logs = {
+        theta: [
+            steps.call(k, theta)
+            for k in _derivatives(log_of(f, [f]).subs(theta, _X), domain[theta])
+        ]
+        for theta, f in pair.items()
+    }
+    first, second = (each[0] for each in logs.values())
+    p, q = steps.call("expit", first - second), steps.call("expit", second - first)
+    total = steps.call("log_add_exp", first, second)
+
+    def slope(symbol: sp.Symbol, theta: sp.Symbol) -> sp.Expr:
+        own = logs.get(theta, [])
+        if symbol in own:
+            return own[own.index(symbol) + 1]
+        if not own or symbol not in (total, p, q):
+            return sp.S.Zero
+        share, other = (p, q) if own[0] == first else (q, p)
+        return own[1] * {total: share, share: p * q, other: -p * q}[symbol]
+
+    return by_chain_rule(c * total, slope)
 
 
 def radial(terms: Sequence[sp.Expr], steps: Steps, domain: Domain) -> Part | None:

@@ -86,34 +86,30 @@ def _multibeta_entry(c: sp.Expr, shapes: list[sp.Expr], steps: Steps) -> Entry:
 
 
 def softmax(terms: Sequence[sp.Expr], steps: Steps) -> Part | None:
-    """c log Σ w_m exp(l_m), with positive w_m and linear l_m, or else with curved l_m."""
+    """c log Σ w_m exp(l_m), with positive w_m and linear l_m."""
     for term in terms:
         c, f = split_constant(term)
         if isinstance(f, sp.log) and f.args[0].is_Add:
             states = [split_constant(sp.powsimp(state)) for state in f.args[0].args]
-            if all(e == 1 or isinstance(e, sp.exp) for _, e in states):
-                exponents = [sp.log(abs(w)) + (0 if e == 1 else e.args[0]) for w, e in states]
-                signs = [sp.sign(w) for w, _ in states]
-                # What is left over is safer as expm1, or as a tuned function of one component.
-                if -1 not in signs if all(map(is_linear, exponents)) else len(f.free_symbols) > 1:
-                    return [term], _softmax_entry(c, exponents, signs, steps)
+            if all(w.is_positive and (e == 1 or isinstance(e, sp.exp)) for w, e in states):
+                exponents = [sp.log(w) + (0 if e == 1 else e.args[0]) for w, e in states]
+                if all(map(is_linear, exponents)):
+                    return [term], _softmax_entry(c, exponents, steps)
     return None
 
 
-def _softmax_entry(
-    c: sp.Expr, exponents: list[sp.Expr], signs: list[sp.Expr], steps: Steps
-) -> Entry:
+def _softmax_entry(c: sp.Expr, exponents: list[sp.Expr], steps: Steps) -> Entry:
     top = steps.let(exponents[0])
     for exponent in exponents[1:]:
         top = steps.call("max", top, exponent)
-    weights = [steps.let(sign * sp.exp(x - top)) for sign, x in zip(signs, exponents, strict=True)]
+    weights = [steps.let(sp.exp(exponent - top)) for exponent in exponents]
     total = steps.let(sp.Add(*weights))
     p = [steps.let(weight / total) for weight in weights]
     # 1 − p would lose its digits as p nears 1.
     q = _all_but_each(p, steps)
     rates = {
         theta: {
-            m: exponent.diff(theta) for m, exponent in enumerate(exponents) if exponent.has(theta)
+            m: exponent.coeff(theta) for m, exponent in enumerate(exponents) if exponent.has(theta)
         }
         for theta in steps.arguments
     }
@@ -123,8 +119,6 @@ def _softmax_entry(
 
     def slope(symbol: sp.Symbol, theta: sp.Symbol) -> sp.Expr:
         rate = rates[theta]
-        if symbol in rates:
-            return sp.Integer(int(symbol == theta))
         if symbol == log_total:
             return sp.Add(*(a * p[m] for m, a in rate.items()))
         if symbol not in p:

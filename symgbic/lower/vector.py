@@ -50,7 +50,8 @@ def _pieces(A: sp.Expr, domain: composed.Domain, steps: Steps) -> Iterator[parts
         parts.logs_of_lines,
     ]
     finders += [
-        partial(f, domain=domain) for f in (composed.radial, composed.scaled, composed.single)
+        partial(f, domain=domain)
+        for f in (composed.radial, composed.scaled, composed.single, composed.mixture)
     ]
     for find in finders:
         while part := find(terms, steps):
