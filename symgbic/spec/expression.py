@@ -27,13 +27,14 @@ FUNCTIONS: dict[str, tuple[Callable[..., sp.Expr], int]] = {
         for name in (
             "exp", "log", "sqrt", "sin", "cos", "tan", "sinh", "cosh", "tanh", "sech", "atan",
             "asinh", "factorial", "gamma", "loggamma", "erf", "erfc", "zeta", "asin", "acos",
-            "acosh", "atanh", "erfi", "floor", "ceiling",
+            "acosh", "erfi", "floor", "ceiling",
         )
     },
     **{name: (getattr(sp, name), 2) for name in ("binomial", "beta", "besseli", "besselk")},
     "abs": (sp.Abs, 1),
     "lambertw": (sp.LambertW, 1),
     "log1p": (lambda x: sp.log(1 + x), 1),
+    "atanh": (lambda x: (sp.log(1 + x) - sp.log(1 - x)) / 2, 1),
     "expm1": (lambda x: sp.exp(x) - 1, 1),
     "min": (sp.Min, 2),
     "max": (sp.Max, 2),
@@ -56,6 +57,8 @@ FUNCTIONS |= {
         "ceil": "ceiling",
     }.items()
 }  # fmt: skip
+#: Functions whose names are common for quantities too. A bracket tells which is meant.
+ALSO_QUANTITIES = {"beta", "gamma", "phi", "Phi", "Φ", "floor", "ceiling", "ceil"}
 #: These take more than values: an index, or conditions.
 _FOLDS, _BRANCHES = ("sum", "prod"), ("ifelse", "piecewise", "Piecewise")
 CONSTANTS = {"pi": sp.pi, "oo": sp.oo, "inf": sp.oo}

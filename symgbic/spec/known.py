@@ -13,6 +13,7 @@ from symgbic.engine.base import InputError
 from symgbic.engine.formulas.parsing import nearest, parse_formula, plain_name
 from symgbic.spec.expression import (
     CONSTANTS,
+    ALSO_QUANTITIES,
     FUNCTIONS,
     Scope,
     as_text,
@@ -24,7 +25,7 @@ from symgbic.spec.expression import (
 
 MAX_KNOWN = 100
 _KEYS = ("default", "domain", "integer", "fixed", "prior")
-_RESERVED = {"y", "theta", "mean", "group", "weights", *FUNCTIONS, *CONSTANTS} - {"beta", "gamma"}
+_RESERVED = {"y", "theta", "mean", "group", "weights", *FUNCTIONS, *CONSTANTS} - ALSO_QUANTITIES
 
 
 @dataclass(frozen=True)

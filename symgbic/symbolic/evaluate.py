@@ -24,7 +24,6 @@ _Node = Callable[[Sequence[Real]], Real]
 BITS = 192
 _MAX_EXPONENT = mpf(2) ** 200
 _MAX_ARGUMENT = mpf(2) ** 1100
-_SUMS_KEPT = 256
 
 
 def numeric(expr: sp.Expr, *symbols: sp.Symbol) -> Function:
@@ -56,7 +55,9 @@ def _compile(expr: sp.Expr, symbols: Sequence[sp.Symbol]) -> _Node:
     if expr.is_Symbol:
         return operator.itemgetter(symbols.index(expr))
     if isinstance(expr, sp.Sum):
-        return _summation(expr, symbols)
+        used, total = _summation(expr)
+        places = [symbols.index(symbol) for symbol in used]
+        return lambda values: total(mp.prec, *(values[place] for place in places))
     if isinstance(expr, sp.Piecewise):
         branches = [[_compile(part, symbols) for part in branch] for branch in expr.args]
         return lambda values: next((f(values) for f, test in branches if test(values)), nan)
@@ -70,20 +71,20 @@ def _compile(expr: sp.Expr, symbols: Sequence[sp.Symbol]) -> _Node:
     return lambda values: operation(*[node(values) for node in nodes])
 
 
-def _summation(expr: sp.Sum, symbols: Sequence[sp.Symbol]) -> _Node:
-    """SymPy holds a sum of sums as one, with the outermost index last."""
+@functools.lru_cache(maxsize=64)
+def _summation(expr: sp.Sum) -> tuple[list[sp.Symbol], Function]:
+    """Its symbols, and its value from the precision and theirs, which is often asked for again."""
+    # SymPy holds a sum of sums as one, with the outermost index last.
     *inner, (index, *ends) = expr.limits
     used = list(expr.free_symbols)
     term = _compile(sp.Sum(expr.function, *inner) if inner else expr.function, [index, *used])
     low, high = (_compile(end, used) for end in ends)
-    places = [symbols.index(symbol) for symbol in used]
 
-    # A density's normalising sum is asked for again at each y.
-    @functools.lru_cache(maxsize=_SUMS_KEPT)
+    @functools.lru_cache(maxsize=4096)
     def total(bits: int, *values: Real) -> Real:
         return sums.total(lambda j: term([j, *values]), low(values), high(values))
 
-    return lambda values: total(mp.prec, *(values[place] for place in places))
+    return used, total
 
 
 def _atom(number: sp.Expr, bits: int) -> Real:
@@ -101,7 +102,9 @@ def _operation(expr: sp.Expr) -> tuple[Function, Sequence[sp.Expr]]:
     name = expr.rel_op if expr.is_Relational else type(expr).__name__
     if name in _OPERATIONS:
         return _OPERATIONS[name], expr.args
-    if function := getattr(expr, "_imp_", None) or getattr(mpmath, name.lower(), None):
+    if function := getattr(expr, "_imp_", None):
+        return _guarded(lambda *xs: _within_reach(function(*xs))), expr.args
+    if function := getattr(mpmath, name.lower(), None):
         return _guarded(function), expr.args
     raise InputError(f"{expr} cannot be evaluated. Write the family without {name}.")
 
@@ -112,6 +115,11 @@ def _real(value: Real) -> Real:
 
 def _guarded(function: Function) -> Function:
     return lambda *xs: _real(function(*xs)) if all(abs(x) < _MAX_ARGUMENT for x in xs) else nan
+
+
+def _within_reach(value: Real) -> Real:
+    """Further out, the exponential that a value's slope holds would be 0 or infinite."""
+    return nan if mpmath.isnormal(value) and abs(mpmath.mag(value)) > _MAX_EXPONENT else value
 
 
 def _product(*factors: Real) -> Real:

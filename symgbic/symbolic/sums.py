@@ -11,13 +11,11 @@ from symgbic.symbolic.precise import Real
 type Term = Callable[[Real], Real]
 
 #: Up to this many terms are added one by one.
-_MOST_TERMS = 2000
+_MOST_TERMS = 1000
 #: A peak is looked for up to this power of two. Terms that still rise there diverge.
 _FARTHEST = 64
 #: Past this many terms, a slow tail is smooth enough to be summed as an integral.
 _HEAD = 200
-#: A wide peak is sampled at about this many points, which is as good as all of them.
-_SAMPLES = 400
 #: mpmath takes seconds to find the nodes of a finer rule than this.
 _MOST_DOUBLINGS = 5
 
@@ -42,7 +40,8 @@ def total(term: Term, low: Real, high: Real) -> Real:
     if last - first < _MOST_TERMS:
         return _every(term, first, last)
     if max(abs(term(first)), abs(term(last))) <= least:
-        stride = mpmath.floor((last - first) / _SAMPLES)
+        # Across a smooth peak, one point for each bit of precision is as good as all of them.
+        stride = mpmath.ceil((last - first) / mp.prec)
         return stride * _every(term, first, last, stride)
     return _every(term, first, first + _HEAD - 1) + _smooth(term, first + _HEAD, peak, high, least)
 

@@ -82,7 +82,7 @@ def singular_arguments(part: sp.Expr) -> list[sp.Expr]:
             return [part.args[1]]
         case sp.LambertW():
             return [first + sp.exp(-1)]
-        case sp.asin() | sp.acos() | sp.acosh() | sp.atanh():
+        case sp.asin() | sp.acos() | sp.acosh():
             return [first - 1, first + 1]
         case sp.floor() | sp.ceiling():
             return [first - step for step in _STEPS]

@@ -1,8 +1,11 @@
 """The parameters in terms of θ, on the branch that holds a given point."""
 
 import itertools
+import operator
+import random
 from collections.abc import Sequence
 
+import mpmath
 import sympy as sp
 
 from symgbic.spec.density.points import Point, steady_sign
@@ -14,6 +17,8 @@ from symgbic.symbolic.functions import log_of
 
 #: SymPy's search for a Lambert W solution is quick only on formulas this short.
 _MAX_OPERATIONS = 8
+#: What a linear fit leaves over, where it is exact but for rounding.
+_LINEAR = 1e-30
 Equation = tuple[sp.Expr, sp.Expr]
 #: A and the parameters, in θ.
 type Inverse = tuple[sp.Expr, tuple[sp.Expr, ...]]
@@ -56,6 +61,39 @@ def _simplified(A: sp.Expr, points: Sequence[Point]) -> sp.Expr:
     groups = collected(sp.expand_mul(A.xreplace(masks)), *masks.values())
     total = sp.Add(*(shortest(coefficient) * key for key, coefficient in groups.items()))
     return total.xreplace({mask: f for f, mask in masks.items()})
+
+
+def through_arguments(
+    parameters: Sequence[sp.Symbol],
+    to_theta: Sequence[sp.Expr],
+    A: sp.Expr,
+    point: Point,
+) -> sp.Expr | None:
+    """A in θ with no inverse, if it holds the parameters only through parts that are linear in θ.
+
+    A beta's shapes are such parts, however its author wrote them.
+    """
+    theta = (*symbols("theta", len(to_theta)), sp.S.One)
+    chance = random.Random(0)
+    points = [
+        point | {p: point[p] * chance.uniform(0.999, 1) for p in parameters}
+        for _ in range(len(theta) + 2)
+    ]
+    design = mpmath.matrix([[value_of(g, at) for g in (*to_theta, sp.S.One)] for at in points])
+    fit = (design.T * design) ** -1 * design.T
+
+    def rewritten(part: sp.Expr) -> sp.Expr:
+        if part.is_Symbol or not part.has(*parameters):
+            return part
+        values = mpmath.matrix([value_of(part, at) for at in points])
+        if mpmath.norm(design * (weights := fit * values) - values) < _LINEAR * mpmath.norm(values):
+            simple = [sp.Rational(float(each)).limit_denominator(1000) for each in weights]
+            if all(abs(value_of(a) - b) < _LINEAR for a, b in zip(simple, weights, strict=True)):
+                return sp.Add(*map(operator.mul, simple, theta))
+        return part.func(*map(rewritten, part.args))
+
+    found = rewritten(A)
+    return None if found.has(*parameters) else found
 
 
 def invert(

@@ -10,7 +10,7 @@ import sympy as sp
 
 from symgbic.engine.base import InputError
 from symgbic.spec.density.gaussian import gaussian_A
-from symgbic.spec.density.inverse import Inverse, in_theta
+from symgbic.spec.density.inverse import Inverse, in_theta, through_arguments
 from symgbic.spec.density.points import (
     Density,
     Point,
@@ -62,7 +62,7 @@ def natural_form(density: Density) -> NaturalForm:
     from_theta = None if found is None else found[1]
     if found is None and (parted := _through_parts(density, points, observed, signed)):
         form, found = parted
-    A = None if found is None else found[0]
+    A = found[0] if found else through_arguments(density.parameters, form.theta, form.A, points[0])
     _check_identity(density, form, A, points[0], observed)
     A = _usable(density, form, A, points[0])
 
@@ -72,6 +72,8 @@ def natural_form(density: Density) -> NaturalForm:
         return tuple(x for each in formulas if (x := each.xreplace(fixed)) is not sp.true)
 
     own, theta = density.parameters, settled(form.theta)
+    alike = (point for point in points if all(point[p] * points[0][p] > 0 for p in own))
+    roomy = max(alike, key=lambda point: _room(density, point))
     powers = density.formula.as_powers_dict()
     odd = [p for p in own if steady_sign(p, points) > 0 and sp.sympify(powers[p]).is_odd]
     implied = [r for r in density.implied if r.free_symbols <= {*own, *fixed}]
@@ -81,10 +83,9 @@ def natural_form(density: Density) -> NaturalForm:
         theta,
         from_theta and settled(from_theta),
         tuple(dict.fromkeys([*stated, *settled(implied), *(p > 0 for p in odd)])),
-        exact_values(points[0], own),
+        exact_values(roomy, own),
     )
     h, size, A = settled([form.h, form.size, A])
-    roomy = max(points, key=lambda point: _room(density, point))
     example = tuple(sp.Rational(mpmath.nstr(value_of(each, roomy), 12)) for each in theta)
     domain = _natural_domain(parameters, stated, example)
     if domain is None:
