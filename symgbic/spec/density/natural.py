@@ -75,14 +75,18 @@ def natural_form(density: Density) -> NaturalForm:
     alike = (point for point in points if all(point[p] * points[0][p] > 0 for p in own))
     roomy = max(alike, key=lambda point: _room(density, point))
     powers = density.formula.as_powers_dict()
-    odd = [p for p in own if steady_sign(p, points) > 0 and sp.sympify(powers[p]).is_odd]
+    positive = [p for p in own if steady_sign(p, points) > 0 and sp.sympify(powers[p]).is_odd]
+    if from_theta is None:
+        # Newton's method must not cross a pole, beyond which −σ may serve as well as σ.
+        poles = [p for p in own if sp.Tuple(*theta).subs(p, 0).has(sp.zoo, sp.nan)]
+        positive += [p for p in poles if roomy[p] > 0]
     implied = [r for r in density.implied if r.free_symbols <= {*own, *fixed}]
     stated = settled(density.domain)
     parameters = Parametrisation(
         own,
         theta,
         from_theta and settled(from_theta),
-        tuple(dict.fromkeys([*stated, *settled(implied), *(p > 0 for p in odd)])),
+        tuple(dict.fromkeys([*stated, *settled(implied), *(p > 0 for p in positive)])),
         exact_values(roomy, own),
     )
     h, size, A = settled([form.h, form.size, A])
