@@ -95,9 +95,11 @@ def needs_more_statistics(
     """Whether the density's values prove that it has more statistics than parameters.
 
     In a full exponential family, a table of log f by parameters and y has no higher rank than
-    that, once its first row and its first column are subtracted.
+    that, once its first row and its first column are subtracted. Nor do its zeros move.
     """
     table = [[value_of(density.formula, point | y) for point in points] for y in observed]
+    if any(0 in row and max(row) > 0 for row in table):
+        return True
     rows = [[*map(mpmath.log, row)] for row in table if all(0 < f < mpmath.inf for f in row)]
     count = len(density.parameters)
     if min(len(rows), len(points)) <= count + 1:
