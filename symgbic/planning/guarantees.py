@@ -30,7 +30,7 @@ def guaranteed_rows(source: Source, scenario: Scenario) -> Certified[int]:
     size, reason = _certified(
         source, scenario.model, sufficient_size, *scenario.hyper.tolist(), *aim
     )
-    return size and math.ceil(size / scenario.size), reason
+    return None if size is None else math.ceil(size / scenario.size), reason
 
 
 def guaranteed_interval(source: Source, groups: Groups, hyper: Array) -> Certified[list[float]]:
@@ -49,7 +49,7 @@ def _certified[T](
     if model.computed is not None:
         return None, NO_FORMULA
     # The ends were rounded, perhaps outward.
-    low, high = map(float, model.domain.bounds[0])
+    low, high = np.array(model.domain.bounds[0], float).tolist()
     ends = [x if math.isinf(x) else math.nextafter(x, to) for x, to in [(low, high), (high, low)]]
     try:
         return within_limits(f"{__name__}:certify", source, ends, work, *arguments)

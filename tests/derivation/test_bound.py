@@ -19,7 +19,9 @@ from symgbic.derivation.bound.guarantees import constant, interval, sufficient_s
 from symgbic.derivation.bound.taylor import iv, series
 from symgbic.derivation.rates.orders import Undetermined
 from symgbic.derivation.rates.spelling import in_few_functions
+from symgbic.symbolic.evaluate import numeric
 from symgbic.symbolic.intervals import LINE, POSITIVE, Interval
+from symgbic.symbolic.special import Hyp1f1, NormalCdf, UpperGamma
 from tests.support import ROOT, refusal, run, run_json, sliced
 from tools import bounds
 
@@ -65,6 +67,8 @@ def test_division_by_a_box_round_zero_is_unknown():
         sp.log(sp.beta(THETA, 3)) + THETA**THETA + sp.asinh(THETA),
         sp.erfc(THETA) * sp.atan(THETA) + sp.LambertW(-sp.exp(-THETA - 1)),
         sp.besseli(sp.S.Half / 2, sp.Abs(THETA)) + sp.besseli(1, THETA - sp.S.Half),
+        sp.asin(THETA) + sp.acos(THETA / 2) + sp.atanh(THETA) + sp.acosh(1 + THETA),
+        NormalCdf(THETA) + Hyp1f1(1, 3, -THETA) + UpperGamma(sp.S.Half, THETA),
         pytest.param(sp.besselk(2, THETA) + sp.zeta(THETA + 1), marks=pytest.mark.long),
     ],
 )
@@ -72,8 +76,8 @@ def test_division_by_a_box_round_zero_is_unknown():
 def test_a_series_holds_the_coefficients_at_each_point_of_its_span(A):
     found = series(in_few_functions(A), THETA, 5, iv.mpf(0.5), iv.mpf([0.49, 0.51]))
     for point in (0.49, 0.502, 0.51):
-        exact = mpmath.taylor(sp.lambdify(THETA, A, "mpmath"), mpmath.mpf(point), 4, chop=False)
-        assert all(mpmath.re(value) in span for value, span in zip(exact, found, strict=True))
+        exact = mpmath.taylor(numeric(A, THETA), mpmath.mpf(point), 4, chop=False)
+        assert all(value in span for value, span in zip(exact, found, strict=True))
     assert found[0].delta < 1
 
 

@@ -34,9 +34,10 @@ class FirstStage:
             return np.where(np.isfinite(logs), logs, -np.inf)
 
         grid = np.linspace(*np.clip(theta + width * np.array([-400, 400]), *self.domain), 2000)
-        logs = log_ratio(grid)
-        first, *_, last = np.flatnonzero(logs > logs.max() - 40)
-        edges = np.linspace(grid[max(first - 1, 0)], grid[min(last + 1, len(grid) - 1)], 61)
+        # Only the stretch round the MLE counts: farther out, A's formula may have lost its digits.
+        small = grid[log_ratio(grid) < -40]
+        first, last = max([grid[0], *small[small < theta]]), min([grid[-1], *small[small > theta]])
+        edges = np.linspace(first, last, 61)
         half = (edges[1] - edges[0]) / 2
         logs = log_ratio(edges[:-1, None] + half * (1 + NODES))
         return special.logsumexp(logs, b=WEIGHTS * half) - np.log(width * np.sqrt(2 * np.pi))

@@ -14,9 +14,10 @@ import sympy as sp
 from mpmath.ctx_iv import MPIntervalContext
 
 from symgbic.derivation.rates.orders import Undetermined
-from symgbic.derivation.rates.spelling import taken_out
+from symgbic.derivation.rates.spelling import name_of, taken_out
 from symgbic.symbolic.evaluate import numeric
 from symgbic.symbolic.functions import ZetaDerivative, derivative
+from symgbic.symbolic.special import BetaCdf, Hyp1f1, LowerGamma, PolyLog, UpperGamma
 
 #: An interval of `iv`.
 type Span = Any
@@ -36,12 +37,13 @@ _CONSTANTS = {
     sp.pi: iv.pi, sp.E: iv.e, sp.EulerGamma: iv.euler, sp.oo: iv.inf, -sp.oo: iv.ninf,
 }  # fmt: skip
 _ELEMENTARY = {sp.exp: iv.exp, sp.sin: iv.sin, sp.cos: iv.cos}
-#: Each is smooth and monotone where its last argument is above this.
-_MONOTONE_ABOVE = {
-    **dict.fromkeys([sp.erf, sp.erfc, sp.atan], iv.ninf),
-    **dict.fromkeys([sp.polygamma, sp.besselk], iv.zero),
-    **dict.fromkeys([sp.zeta, ZetaDerivative], iv.one),
-    sp.LambertW: -1 / iv.e,
+#: Each is smooth and monotone while its last argument is between these.
+_MONOTONE = {
+    **dict.fromkeys([sp.erf, sp.erfc, sp.erfi, sp.atan, Hyp1f1], (iv.ninf, iv.inf)),
+    **dict.fromkeys([sp.polygamma, sp.besselk, LowerGamma, UpperGamma], (iv.zero, iv.inf)),
+    **dict.fromkeys([sp.zeta, ZetaDerivative], (iv.one, iv.inf)),
+    **dict.fromkeys([PolyLog, BetaCdf], (iv.zero, iv.one)),
+    sp.LambertW: ((-1 / iv.e).b, iv.inf),
 }
 
 
@@ -160,10 +162,12 @@ def value(expr: sp.Expr, z: Span = None) -> Span:
         base, is_whole = value(expr.base, z), expr.exp.is_Integer
         _require(base.a > 0 or (is_whole and (base.b < 0 or expr.exp > 0)))
         return base ** value(expr.exp, z)
-    if expr.func not in {sp.log, sp.loggamma, sp.besseli, *_ELEMENTARY, *_MONOTONE_ABOVE}:
+    if expr.func not in {sp.log, sp.loggamma, sp.besseli, *_ELEMENTARY, *_MONOTONE}:
         raise _unknown(expr)
     *orders, argument = expr.args
-    if not all(order.is_Rational for order in orders):
+    # With these orders, ₁F₁ is a beta distribution's moment generating function, and so it rises.
+    is_rising = expr.func is not Hyp1f1 or 0 < orders[0] < orders[1]
+    if not (is_rising and all(order.is_Rational for order in orders)):
         raise _unknown(expr)
     return _function(expr.func, orders, value(argument, z))
 
@@ -180,7 +184,8 @@ def _function(function: type[sp.Function], orders: Sequence[sp.Rational], x: Spa
         return _ELEMENTARY[function](x)
     points = [x.a, x.b]
     if function is not sp.besseli:
-        _require(x.a > _MONOTONE_ABOVE[function].b)
+        low, high = _MONOTONE[function]
+        _require(low < x.a and x.b < high)
     elif (order := orders[0]).is_Integer:
         points += [iv.zero] * (0 in x)  # It is monotone on each side of 0.
     else:
@@ -205,4 +210,4 @@ def _require(is_smooth: bool) -> None:
 
 
 def _unknown(expr: sp.Expr) -> Undetermined:
-    return Undetermined(f"there is no interval arithmetic for the {expr.func.__name__} in A")
+    return Undetermined(f"there is no interval arithmetic for the {name_of(expr)} in A")

@@ -38,17 +38,25 @@ class Approach:
         self._is_sound = survives_rounding(formula, theta)
         self.value = functools.cache(self._value)
 
+    def _at(self, j: float, bits: int, is_checked: bool = False) -> Real:
+        with mpmath.workprec(bits):
+            end, sign, far = self._domain.ends()[self._side], 2 * self._side - 1, mpf(2) ** j
+            theta = sign * far if mpmath.isinf(end) else end - sign / far
+            if not self._domain.contains(theta):
+                return None
+            # A term can be lost whole at both precisions, which then agree on a wrong value.
+            return mpmath.nan if is_checked and not self._is_sound(theta) else self._f(theta)
+
     def _value(self, j: float) -> Real:
         """The value at x = 2^j. It is NaN if cancellation hides it, and None outside the domain."""
         bits = 128 + 2 * int(abs(j))
         while bits <= _MAX_BITS:
-            with mpmath.workprec(bits + 64):
-                end, sign, far = self._domain.ends()[self._side], 2 * self._side - 1, mpf(2) ** j
-                theta = sign * far if mpmath.isinf(end) else end - sign / far
-                if not self._domain.contains(theta):
-                    return None
-                if self._is_sound(theta) and (value := self._f(theta)):
-                    return value
+            if (rough := self._at(j, bits)) is None:
+                return None
+            if rough and mpmath.isfinite(rough):
+                fine = self._at(j, bits + 64, is_checked=True)
+                if abs(fine - rough) < 1e-20 * abs(rough):
+                    return fine
             bits *= 2
         return mpmath.nan
 

@@ -15,7 +15,7 @@ import sympy as sp
 
 from symgbic.derivation.rates.orders import BOUNDED, LINEAR, Order, Undetermined, x
 from symgbic.derivation.rates.special import Rest, near_limit
-from symgbic.derivation.rates.spelling import log_magnitude, taken_out
+from symgbic.derivation.rates.spelling import log_magnitude, name_of, taken_out
 from symgbic.symbolic.algebra import MAX_DEGREE, with_prime_logs
 from symgbic.symbolic.functions import derivative
 
@@ -129,22 +129,22 @@ def expand(expr: sp.Expr) -> Expansion:
 def _limit(call: sp.Expr) -> sp.Expr:
     """Of a function's last argument."""
     if not isinstance(call, sp.Function) or any(part.has(x) for part in call.args[:-1]):
-        raise Undetermined(f"there is no expansion for the {call.func.__name__} in A")
+        raise Undetermined(f"there is no expansion for the {name_of(call)} in A")
     order, coefficient = expand(call.args[-1]).lead
     return sp.S.Zero if order.vanishes() else coefficient * (sp.oo if order.grows() else 1)
 
 
 def _taylor(f: sp.Expr, point: sp.Expr, step: Expansion) -> Expansion:
     """f(point + step), for a step that vanishes."""
-    name, found, power = f.func.__name__, Expansion(), _term(sp.S.One)
+    found, power, slope = Expansion(), _term(sp.S.One), f
     for n in range(_TERMS + 1):
-        value = f.subs(_Z, point) if point.is_finite else sp.nan
+        value = slope.subs(_Z, point) if point.is_finite else sp.nan
         if not value.is_real:
-            raise Undetermined(f"there is no expansion for {name} at {point}")
+            raise Undetermined(f"there is no expansion for {name_of(f)} at {point}")
         if n == _TERMS:
             break
         found += power * _term(value / math.factorial(n))
-        f, power = derivative(f, _Z), power * step
+        slope, power = derivative(slope, _Z), power * step
     return found + Expansion(rest=power.size)
 
 

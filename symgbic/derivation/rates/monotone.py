@@ -41,7 +41,8 @@ def _standardised(form: Form) -> Form:
 
 def _proved(form: Form, n: int) -> Sign | None:
     """Each factor must have a sign that SymPy can see, or be a polynomial with isolated roots."""
-    formula, z, roots = form.derivatives[n], form.variable, set()
+    formula, z = form.derivatives[n], form.variable
+    roots: set[sp.Expr] = set()
     if formula == 0:
         return Sign(0)
     if sp.count_ops(formula) > _MAX_OPERATIONS:

@@ -45,8 +45,8 @@ class Order(NamedTuple):
         return all(abs(a - b) <= abs(b) / 1000 for a, b in pairs)
 
     def raised(self, power: sp.Expr | int) -> Order:
-        slow = (sp.expand(each * power) for each in self[:3])
-        return Order(*slow, tuple((q, sp.expand(b * power)) for q, b in self.exponent))
+        own, log, loglog = (sp.expand(each * power) for each in self[:3])
+        return Order(own, log, loglog, tuple((q, sp.expand(b * power)) for q, b in self.exponent))
 
     def over(self, other: Order) -> Order:
         return self.times(other.raised(-1))

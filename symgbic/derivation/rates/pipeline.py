@@ -81,6 +81,11 @@ def _end(derivation: Derivation, formulas: Sequence[sp.Expr], side: int) -> tupl
 
 
 def _mean_at(cap: Cap, end: End, limit: sp.Expr, sign: int) -> sp.Expr | None:
+    """`limit` is the end of the mean's range as it was read from values."""
+    if end.orders[1].vanishes():
+        limit = sp.S.Zero
+    elif end.proved:
+        limit = -end.constants[1]
     with contextlib.suppress(Undetermined):
         if end.orders[1].grows():
             return sign * cap.reach(end.orders[1]).formula()

@@ -91,7 +91,7 @@ def _behaviour(ends: tuple[End, End]) -> Section:
         place, relation = prose("{}, $x =$ {}", _toward(end), end.x), r"$~|\sim$"
         if end.unproved:
             relation = "is of order"
-            notes.append(prose("As {}, there is no proof: {}.", _toward(end), end.unproved))
+            notes.append(prose("As {}, the orders are numerical: {}.", _toward(end), end.unproved))
         if not end.orders:
             rows.append((place, "undetermined", ""))
         for n, term in enumerate(_with_zero(end.leading) or _orders(end)):
