@@ -15,6 +15,7 @@ from scipy import special
 from symgbic import cache
 from symgbic.compiler import derive_source
 from symgbic.derivation.extent import STEP_BEYOND, is_allowed
+from symgbic.derivation.partition.reference import MomentReference
 from symgbic.derivation.quadrature import log_integral
 from symgbic.derivation.records import Derivation
 from symgbic.derivation.trials import trials
@@ -24,7 +25,7 @@ from symgbic.engine.priors.half_cauchy import DEFAULT_SCALE
 from symgbic.lower.accuracy import scattered, worst_entry, worst_error
 from symgbic.lower.reference import Reference
 from symgbic.source import Source
-from symgbic.symbolic.evaluate import BITS, numeric
+from symgbic.symbolic.evaluate import BITS, Real, numeric
 from symgbic.symbolic.intervals import Interval
 
 #: The target for each kernel. An error above `_WRONG` is more than rounding could explain.
@@ -34,6 +35,8 @@ _QUADRATURE = 1e-8
 _BETAS = (3.7, 29.3, 611.0)
 #: Where the total probability is found, on the line that the domain maps to.
 _PLACES = (0.43, -0.57, 2.3, -1.9)
+#: Each entry of a computed A costs mpmath two integrals, which are rough where A is larger.
+_FEW, _LARGEST_A = 6, 1e3
 #: The trial data's group MLEs on that line, and the standard error of each. They differ enough
 #: that a prior too sharp for the grid has no weight.
 _GROUPS, _STANDARD_ERROR = np.linspace(-0.7, 0.9, 12), 0.15
@@ -45,16 +48,23 @@ def measure(source: Source, search: bool) -> dict[str, Any]:
     """The fields of `symgbic.verify`."""
     module, derivation = cache.load(source), derive_source(source, search)
     family, model = derivation.family, module.MODEL
-    truth = Reference(family.A, *family.theta)
+    truth: Reference | MomentReference = Reference(family.A, *family.theta)
     # Off the lattice of short decimals from which the derivation takes its own trial points.
     line = np.random.default_rng(1).uniform(-2, 2, (family.k, 12 if family.k < 9 else 3))
     thetas = stack(model.domain.from_line(line)[0]).T
+    if family.computed:
+        truth = MomentReference(trials(family, derivation.log_h)[0])
+        thetas = thetas[np.abs(model.A(thetas.T)) < _LARGEST_A][: _FEW // family.k]
     means = np.array(
         [[-float(truth.entry(theta, (j,))) for j in range(family.k)] for theta in thetas]
     )
     with np.errstate(all="ignore"):
         rows = [
-            *_derivatives(module, derivation, truth),
+            *(
+                _derivatives(module, derivation, truth)
+                if isinstance(truth, Reference)
+                else _computed_derivatives(module, truth, thetas)
+            ),
             _mle(module, truth, means),
             _log_C(module, derivation, means),
             _domain(module, derivation),
@@ -98,7 +108,24 @@ def _derivatives(module: ModuleType, derivation: Derivation, truth: Reference) -
             yield error_row(name, found.error, found.at, found.points)
 
 
-def _mle(module: ModuleType, truth: Reference, means: Array) -> Row:
+def _computed_derivatives(
+    module: ModuleType, truth: MomentReference, points: Array
+) -> Iterator[Row]:
+    """Beside a zero, an entry is measured against the standard deviations of its statistics."""
+    model = module.MODEL
+    for order in range(4):
+        errors = []
+        for theta in points:
+            spread = np.sqrt([-truth.entry(theta, (j, j)) for j in range(model.k)])
+            found = np.ravel(model.derivatives[order](*theta))
+            indices = [*itertools.combinations_with_replacement(range(model.k), order)]
+            values = np.array([truth.entry(theta, index) for index in indices])
+            scale = np.maximum(np.abs(values), [spread[[*index]].prod() for index in indices])
+            errors.append(np.max(np.abs(found - values) / scale))
+        yield worst_row("A" + "'" * order, errors, points, _QUADRATURE)
+
+
+def _mle(module: ModuleType, truth: Reference | MomentReference, means: Array) -> Row:
     """How far the mean at θ̂ is from the one given, relative to what rounding both would move."""
     model, errors = module.MODEL, []
     for mean in means:
@@ -110,7 +137,7 @@ def _mle(module: ModuleType, truth: Reference, means: Array) -> Row:
         residual = [float(truth.entry(theta, (j,)) + mean[j]) for j in range(model.k)]
         scale = np.abs(mean) + np.abs(model.variance(theta[:, None])[..., 0]) @ np.abs(theta)
         errors.append(np.max(np.abs(residual) / scale))
-    return worst_row("mle", errors, means, _TARGET)
+    return worst_row("mle", errors, means, _TARGET if isinstance(truth, Reference) else _QUADRATURE)
 
 
 def _log_C(module: ModuleType, derivation: Derivation, means: Array) -> Row:
@@ -124,6 +151,9 @@ def _log_C(module: ModuleType, derivation: Derivation, means: Array) -> Row:
         if family.k == 1:
             # At a fixed precision, A may cancel to log 0 far in a tail.
             A, bounds = Reference(family.A, family.theta[0]), derivation.domain[0]
+            if family.computed:
+                # Its own A has been measured, and mpmath's would cost an integral at each node.
+                A = partial(_at_float, module.MODEL)
             truth = partial(_by_quadrature, lambda a, b, theta: a * theta + b * A(theta), bounds)
         elif reduction and len(reduction.variables) == 1:
             log_f = numeric(reduction.log_integrand, *hyper, *reduction.variables)
@@ -143,6 +173,10 @@ def _log_C(module: ModuleType, derivation: Derivation, means: Array) -> Row:
             found = math.inf
         errors.append(abs(found - expected) / max(1, abs(expected)))
     return worst_row("log_C", errors, points, target)
+
+
+def _at_float(model: Any, theta: Real) -> float:
+    return float(model.A([float(theta)]))
 
 
 def _by_quadrature(log_f: Any, bounds: tuple[sp.Expr, sp.Expr], *hyper: float) -> float:

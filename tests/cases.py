@@ -11,6 +11,7 @@ from tests.support import FAMILIES
 FILES = [*map(catalogue.locate, catalogue.names()), *sorted(FAMILIES.glob("*.toml"))]
 #: Values of known quantities, by name. Any other that has no default is 1.7.
 KNOWN = {"trials": 6, "exposure": 2.3, "period": 360, "direction": 40, "centre": 0.4, "growth": 0.3}
+KNOWN |= {"exposed": 10, "unexposed": 12, "cases": 8}
 #: Where θ is tried, on a scale that maps its domain to the whole line.
 PLACES = (0.35, -0.3, 0.9)
 

@@ -59,9 +59,19 @@ class Textbook:
     def __init__(self, family, known, bounds):
         values = {q.symbol: sp.nsimplify(known.get(q.name, q.default)) for q in family.known}
         self.family, self.values, self.bounds = family, values, bounds
-        self.A = function(family.A.subs(values), family.theta)
+        self.A = (
+            self._A_by_rule if family.computed else function(family.A.subs(values), family.theta)
+        )
         self.log_h = function(logarithm(family.h.subs(values)), family.y)
-        self._psi = [function(each.subs(values), family.y) for each in family.psi]
+        self._psi = [
+            function(
+                each.subs(values).replace(sp.log, logarithm)
+                if each.has(sp.factorial, sp.binomial)
+                else each.subs(values),
+                family.y,
+            )
+            for each in family.psi
+        ]
         self.size = float(family.size.subs(values))
         gaps = [sp.Poly((r.gts - r.lts).subs(values), *family.y) for r in family.support]
         self._gaps = [[float(gap.coeff_monomial(m)) for m in (1, *family.y)] for gap in gaps]
@@ -72,6 +82,14 @@ class Textbook:
 
     def psi(self, y):
         return np.array([each(y) for each in self._psi])
+
+    def _A_by_rule(self, theta):
+        with np.errstate(all="ignore"):
+            table = np.vstack([self.psi(self.y), self.log_h(self.y) + np.log(self.weights)])
+        table, points = table[:, np.isfinite(table).all(0)], np.reshape(theta, (self.family.k, -1))
+        blocks = np.array_split(points, points.shape[1] // 500 + 1, axis=1)
+        totals = [logsumexp(block.T @ table[:-1] + table[-1], axis=1) for block in blocks]
+        return -np.concatenate(totals).reshape(np.shape(theta)[1:]) / self.size
 
     def _rule(self, outer):
         """Points and weights over the support, given the first coordinates."""

@@ -10,8 +10,9 @@ import numpy as np
 import sympy as sp
 
 from symgbic.derivation.density import TOLERANCE, is_one, place, total_at
+from symgbic.derivation.partition.reference import A_at, Moments
 from symgbic.derivation.partition.support import intervals_of, parts_of, runs_of
-from symgbic.derivation.partition.survey import A_at, Survey, expectation, survey_of
+from symgbic.derivation.partition.survey import Survey, survey_of
 from symgbic.derivation.partition.tails import ends_of, limit
 from symgbic.derivation.records import Derivation, Normaliser, Partition
 from symgbic.derivation.trials import Trial, described, trials
@@ -172,7 +173,7 @@ def _mean_range(survey: Survey, hull: Interval) -> Interval:
             continue
         at = value_of(end)
         thetas = [[at + distance * (centre - at)] for distance in _APPROACH]
-        means = [expectation(trial, theta, 0, trial.psi[0]) for theta in thetas]
+        means = [Moments(trial, theta).of(trial.psi[0]) for theta in thetas]
         is_finite = all(map(math.isfinite, means))
         ends.append(limit(means, _ROUGH) / trial.size if is_finite else extreme)
     return Interval(*ends)
@@ -188,9 +189,9 @@ def _units(survey: Survey) -> Iterator[float]:
         if not is_free or trial.discrete:
             yield 1.0
             continue
-        centred = psi - expectation(trial, theta, 0, psi)
-        sd = math.sqrt(expectation(trial, theta, 0, centred**2))
-        skew, fourth = (expectation(trial, theta, 0, (centred / sd) ** n) for n in (3, 4))
+        mean = Moments(trial, theta).of
+        sd = math.sqrt(mean((centred := psi - mean(psi)) ** 2))
+        skew, fourth = (mean((centred / sd) ** n) for n in (3, 4))
         bend = max(abs(skew), abs(fourth - 3))
         unit = 1 / sd / (max(abs(skew), math.sqrt(abs(fourth - 3))) if bend > _GAUSSIAN else 1)
         yield 1.0 if 1 / _NEAR_ONE <= unit <= _NEAR_ONE else 2.0 ** round(math.log2(unit))

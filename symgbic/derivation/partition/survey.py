@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
-import mpmath
 import numpy as np
 import sympy as sp
 
 from symgbic.derivation.density import place
 from symgbic.derivation.extent import check_defined, check_stated_domain
+from symgbic.derivation.partition.reference import A_at
 from symgbic.derivation.partition.tails import walls_of
 from symgbic.derivation.records import Bounds
 from symgbic.derivation.trials import Trial, described, substituted, trials
@@ -19,7 +19,6 @@ from symgbic.derivation.vector.arrays import at_points
 from symgbic.engine.base import InputError, stack
 from symgbic.spec.expression import as_text
 from symgbic.spec.family import Family
-from symgbic.symbolic.evaluate import Point, Real
 from symgbic.symbolic.functions import log_of
 from symgbic.symbolic.intervals import Interval, margin, pieces
 
@@ -71,18 +70,6 @@ def survey_of(family: Family) -> Survey:
     tried = trials(family, log_h)
     check_defined(tried[0])
     return Survey(family, log_h, tried, _domain(family, tried[0]))
-
-
-def A_at(trial: Trial, theta: Point) -> float:
-    return -trial.total(theta).log / float(trial.size)
-
-
-def expectation(trial: Trial, theta: Point, A: Real, f: sp.Expr) -> float:
-    """The mean of a formula in y, from the two positive parts of sinh(asinh f)."""
-    parts = [replace(trial, log_h=trial.log_h + side * sp.asinh(f)) for side in (1, -1)]
-    whole = trial.total(theta, A).log
-    above, below = (mpmath.exp(part.total(theta, A).log - whole) for part in parts)
-    return float(above - below) / 2
 
 
 def _domain(family: Family, trial: Trial) -> tuple[Bounds, ...]:

@@ -7,6 +7,8 @@ from symgbic.engine.family.model import Model
 
 #: A mean is known to about this relative error, after the sums that gave it.
 _MEAN_ROUNDING = 1e-14
+#: The share of the way to a wall that a step may go, and of Newton's gain that is worth a step.
+_TO_WALL, _STALLED = 0.9, 1e-9
 #: The line search's trials, in rounds.
 _STEP_SHARES = (
     np.ones(1),
@@ -64,19 +66,32 @@ def _damped_newton(model: Model, mean: Array, at: Array) -> Array:
     previous = np.full(len(pending), np.inf)
     for _ in range(300):
         score = mean - model.mean(at)
-        step = solve(model.variance(at), score)
+        step = solve(variance := model.variance(at), score)
         decrement = dot(step, score)
         floor = np.square(8 * EPS * (np.abs(step * mean)).sum(0)) / decrement
         done = (decrement <= np.fmax(1e-17, floor)) | ((decrement < 1e-6) & (decrement >= previous))
         done &= (np.abs(step) <= 1e-3 * np.abs(at)).all(0) | (decrement < 1e-3 * previous)
         theta[:, pending[done]] = (at + step)[:, done]
         going = ~done & (decrement > 0) & (np.abs(at).max(0) < 1e100)
+        step = _short_of_walls(model, at, step, variance)
+        # Where the family is not steep, the highest point may be on a wall, with no gain left.
+        going &= (gain := dot(step, score)) > _STALLED * np.minimum(decrement, 1)
         if not going.any():
             break
         pending, mean, at, step = pending[going], mean[:, going], at[:, going], step[:, going]
         previous = decrement[going]
-        at = at + step * _step_length(model, mean, at, step, previous)
+        at = at + step * _step_length(model, mean, at, step, gain[going])
     return theta
+
+
+def _short_of_walls(model: Model, at: Array, step: Array, variance: Array) -> Array:
+    """The best step that goes only most of the way to a wall. A shorter one would jam there."""
+    for j, ends in enumerate(model.domain.box if model.domain.is_box else ()):
+        if (over := (at[j] + step[j] <= ends[0]) | (at[j] + step[j] >= ends[1])).any():
+            room = _TO_WALL * (np.where(step[j] < 0, *ends) - at[j])
+            along = solve(variance, np.eye(model.k)[:, [j]] + 0 * step)
+            return np.where(over, step + along / along[j] * (room - step[j]), step)
+    return step
 
 
 def _step_length(model: Model, mean: Array, at: Array, step: Array, decrement: Array) -> Array:

@@ -7,7 +7,7 @@ from functools import cache, cached_property, partial
 
 import numpy as np
 
-from symgbic.engine.base import EPS, Array, Formula, stack
+from symgbic.engine.base import EPS, Array, Formula, dot, stack
 from symgbic.engine.numerics.panels import Panels, SupportPart, find_atoms
 from symgbic.engine.numerics.region import Region
 from symgbic.engine.numerics.tiles import Tiles
@@ -52,9 +52,18 @@ class ComputedA:
         return Panels.covering(self.parts)
 
     def _new_table(self, order: int, count: int) -> Formula:
-        direct = partial(self.cumulants, order)
-        # A short sum costs no more than a table would.
-        return direct if self._panels.exact.all() else Tiles(direct, count, self.domain)
+        if not order and self._panels.exact.all():
+            return self._short_sum
+        return Tiles(partial(self.cumulants, order), count, self.domain)
+
+    def _short_sum(self, theta: Array) -> Array:
+        """The log total and its error, which then cost less than a table would."""
+        log_h, *rest = self._panels.values[:, self._panels.weights > 0]
+        terms = np.transpose(rest[1:]) @ theta + log_h[:, None]
+        shares = np.exp(terms - (top := terms.max(0)))
+        size, *psi = np.abs(rest) @ shares / (total := shares.sum(0))
+        found = np.array([top + np.log(total), EPS * (1 + size + dot(psi, np.abs(theta)))])
+        return np.where(self.domain.contains(theta), found, np.nan)[:, None]
 
     @np.errstate(all="ignore")
     def cumulants(self, order: int, theta: Array) -> tuple[Array, Array]:
@@ -69,7 +78,8 @@ class ComputedA:
             values[:, sharp] = np.where(better, found, values[:, sharp])
             errors[:, sharp] = np.where(better, error, errors[:, sharp])
         lost = ~(noise < np.inf)
-        values[:, lost] *= np.where(log_total[lost] > _OVERFLOWING, np.inf, np.nan)
+        beyond = np.copysign(np.inf, values[:, lost] if order % 2 else 1)
+        values[:, lost] = np.where(log_total[lost] > _OVERFLOWING, beyond, np.nan)
         return values, errors
 
     def _cooled(self, order: int, theta: Array, log_total: Array) -> tuple[Array, Array]:
@@ -88,7 +98,7 @@ class ComputedA:
 
         Then come their errors, the log total and the relative error of the density's shape.
         """
-        step = _AT_ONCE // len(self._panels.low)
+        step = 2 * _AT_ONCE // len(self._panels.low)
         blocks = range(step, len(heat), step)
         pairs = zip(np.split(theta, blocks, 1), np.split(heat, blocks), strict=True)
         found = (self._block(order, *pair) for pair in pairs)

@@ -16,8 +16,8 @@ from symgbic.engine.base import EPS, Array, Formula, dot, stack
 _PANEL_ORDER = 16
 #: The first panels' edges, to each side of 0: in asinh u, and on whole numbers.
 _FIRST_EDGES = (
-    np.array([0, 1, 2, 3, 4.5, 7, 14, 40, 700]),
-    np.array([0, 18, 36, 72, 288, 2**12, 2**16, 2**22, 2**30, 2**53]),
+    np.array([0, 1, 2, 3, 4.5, 7, 700]),
+    np.array([0, 18, 36, 72, 288, 2**12, 2**22, 2**53]),
 )
 #: A share of the total below exp(−this) is lost in rounding.
 _LOST_NATS = 37.0
@@ -132,10 +132,10 @@ class Panels:
 def find_atoms(panels: Panels, theta: Array, heat: Array, power: int) -> Atoms:
     """Atoms for (h exp(ψ·θ))^(1 / heat), which resolve moments of ψ up to an even `power`."""
     k, n = theta.shape
-    owner, panel = np.divmod(np.arange(n * len(panels.low)), len(panels.low))
+    factors, found = np.vstack([np.ones(n), theta]) / heat, []
+    panel, owner = np.nonzero(_may_count(panels, factors) | bool(power))
     # Those of the density and of each moment, over the panels that are done.
     settled_peak, settled_mass = np.full((2, 1 + k * bool(power), n), -np.inf)
-    factors, found = np.vstack([np.ones(n), theta]) / heat, []
     for depth in range(_MOST_CUTS + 1):
         log_h, size, *psi = values = panels.values.take(panel, -1)
         log_f = dot([log_h, *psi], factors[:, owner])
@@ -143,8 +143,8 @@ def find_atoms(panels: Panels, theta: Array, heat: Array, power: int) -> Atoms:
         heights = log_f[None]
         if power:
             if not depth:
-                best = log_f.T.reshape(n, -1).argmax(1)
-                centre = np.array([each.T.reshape(n, -1)[np.arange(n), best] for each in psi])
+                best = log_f.reshape(-1, n).argmax(0)
+                centre = values[2:].reshape(k, -1, n)[:, best, np.arange(n)]
             moments = log_f + power * np.log(np.abs(values[2:] - centre[:, None, owner]))
             heights = np.concatenate([heights, np.fmax(moments, -np.inf)])
         peak, width = heights.max(1), panels.width[panel]
@@ -194,6 +194,15 @@ def find_atoms(panels: Panels, theta: Array, heat: Array, power: int) -> Atoms:
     total = np.bincount(owner, masses := weights.sum(0), n)
     error = np.bincount(owner, np.where(masses > 0, masses * error, 0), n) / total
     return Atoms(owner, weights / total[owner], atoms, settled_peak[0] + np.log(total), error)
+
+
+def _may_count(panels: Panels, factors: Array) -> Array:
+    """For each panel and θ. One product of matrices rules out most, at a small part of the cost."""
+    log_f = np.tensordot(np.delete(panels.values, 1, 0), factors, (0, 0))
+    peak = np.fmax.reduce(log_f)
+    top = peak.max(0, where=peak < np.inf, initial=-np.inf)
+    hidden = peak > np.fmax(np.fmax(log_f[0], log_f[-1]), -np.inf)
+    return hidden | (peak + np.log(panels.width)[:, None] >= top - 2 * _LOST_NATS)
 
 
 def _raised(highest: Array, owner: Array, values: Array) -> Array:
