@@ -8,7 +8,7 @@ from symgbic.spec.family import Family
 from tests.product_rules import Textbook
 from tests.support import FAMILIES
 
-FILES = [*map(catalogue.locate, catalogue.names()), *sorted(FAMILIES.glob("*.toml"))]
+FILES = [*map(catalogue.locate, catalogue.names()), *sorted(FAMILIES.rglob("*.toml"))]
 #: Values of known quantities, by name. Any other that has no default is 1.7.
 KNOWN = {"trials": 6, "exposure": 2.3, "period": 360, "direction": 40, "centre": 0.4, "growth": 0.3}
 KNOWN |= {"exposed": 10, "unexposed": 12, "cases": 8}

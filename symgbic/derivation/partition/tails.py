@@ -10,10 +10,9 @@ from fractions import Fraction
 import mpmath
 import sympy as sp
 
-from symgbic.derivation.mean import recognise
 from symgbic.derivation.partition.support import FAR_BITS, Ray, rays_of
 from symgbic.derivation.trials import Trial
-from symgbic.symbolic.evaluate import Real
+from symgbic.symbolic.evaluate import Real, value_of
 
 #: Logs of distances. As they double, a power settles at once and a log's share halves.
 _LADDER = (4, 8, 16, 32, 64, 128, 256)
@@ -21,6 +20,8 @@ _LADDER = (4, 8, 16, 32, 64, 128, 256)
 _UNSETTLED = 0.9
 #: A relative change this small is rounding.
 _SETTLED = 1e-26
+#: A larger number is not tried as the log of a fraction.
+_LARGEST_LOG = 12
 
 
 def limit(values: Sequence[Real], least_error: float = _SETTLED) -> sp.Expr:
@@ -40,13 +41,17 @@ def limit(values: Sequence[Real], least_error: float = _SETTLED) -> sp.Expr:
 
 
 def _named(value: Real, error: Real) -> sp.Expr:
-    """As a fraction, a multiple of π or the log of a fraction, if it is one."""
-    if not (found := recognise(value, error, ())).is_Float or abs(value) > 100:
-        return found
-    turns, power = (
-        Fraction(float(x)).limit_denominator(1000) for x in (value / mpmath.pi, mpmath.exp(value))
-    )
-    return recognise(value, error, [sp.pi * sp.Rational(turns), sp.log(sp.Rational(power or 1))])
+    """As a short fraction, a multiple of π or the log of a fraction, if it is one."""
+
+    def fraction(x: Real, digits: int = 3) -> sp.Expr:
+        return sp.Rational(Fraction(float(x)).limit_denominator(10**digits))
+
+    # Decimals in a formula give long fractions, which only a small error can tell from chance.
+    guesses = [fraction(value, n) for n in range(9) if n < 3 or error < 10.0 ** (-2 * n - 2)]
+    if abs(value) < _LARGEST_LOG:
+        guesses += [sp.pi * fraction(value / mpmath.pi, 2), sp.log(fraction(mpmath.exp(value), 2) or 1)]
+    near = (guess for guess in guesses if abs(value_of(guess) - value) <= error)
+    return next(near, sp.Float(value, 25))
 
 
 def ends_of(trial: Trial) -> Iterator[tuple[sp.Expr, list[list[Real]]]]:
