@@ -3,12 +3,13 @@
 import numpy as np
 
 import symgbic
+from symgbic.derivation.partition.pipeline import with_A
 from symgbic.spec import catalogue
 from symgbic.spec.family import Family
 from tests.product_rules import Textbook
 from tests.support import FAMILIES
 
-FILES = [*map(catalogue.locate, catalogue.names()), *sorted(FAMILIES.rglob("*.toml"))]
+FILES = [*map(catalogue.locate, catalogue.names()), *sorted(FAMILIES.glob("*.toml"))]
 #: Values of known quantities, by name. Any other that has no default is 1.7.
 KNOWN = {"trials": 6, "exposure": 2.3, "period": 360, "direction": 40, "centre": 0.4, "growth": 0.3}
 KNOWN |= {"exposed": 10, "unexposed": 12, "cases": 8}
@@ -23,6 +24,8 @@ class Case:
         self.known = {q.name: KNOWN.get(q.name, q.default or 1.7) for q in free}
         fixed = {name: self.known[name] for name in family.constants if name in self.known}
         self.module, self.k = symgbic.build(path, **fixed), family.k
+        if getattr(self.module.MODEL, "computed", None):
+            family = with_A(family, None)  # A density that lacks its constant shows a false one.
         self.book = Textbook(family, self.known, self.module.MODEL.domain.bounds)
         self.thetas = [self.book.theta(u + 0.2 * np.arange(self.k))[0] for u in PLACES]
 

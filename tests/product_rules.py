@@ -4,20 +4,32 @@ import itertools
 
 import numpy as np
 import sympy as sp
-from scipy.special import expit, logsumexp, softmax
+from scipy.special import erfcx, expit, hyp1f1, log_ndtr, logsumexp, softmax
 
+from symgbic.symbolic.special import NormalCdf
 from tests.oracle.half_cauchy import tau_rule
 
 #: Nodes along each axis, by the number of axes.
 Y_NODES = {1: 601, 2: 241, 3: 101}
 THETA_NODES = {1: 240, 2: 80, 3: 44}
+#: A is not steep here, so the prior has a long tail toward the wall.
+MORE_NODES = {"truncated_normal": 200}
 #: Past this many terms, a sum is the integral of which it is the midpoint rule.
 TERMS = 1500
 
 
+def log_scaled_ndtr(z):
+    return np.where(z < 0, np.log(erfcx(np.abs(z) / 2**0.5) / 2), log_ndtr(z) + z**2 / 2)
+
+
 def function(formula, symbols):
     """The formula on arrays, with one array for each symbol."""
-    compiled = sp.lambdify(symbols, formula, ["scipy", "numpy"])
+    # In the lower tail Φ underflows, and its log cancels against the rest of A.
+    z = sp.Wild("z")
+    scaled = sp.Function("log_scaled_ndtr")(z) - z**2 / 2
+    formula = formula.replace(sp.log(NormalCdf(z)), scaled)
+    special = {"Hyp1f1": hyp1f1, "log_scaled_ndtr": log_scaled_ndtr}
+    compiled = sp.lambdify(symbols, formula, [special, "scipy", "numpy"], use_imps=False)
     return lambda x: np.real(compiled(*x)) + np.zeros(np.shape(x[0]))
 
 
@@ -152,7 +164,8 @@ class Textbook:
     def log_mass(self, hyper, A=None, nodes=None):
         """−log C at columns (α, β) that lie close together, on a grid fitted to their middle."""
         k = self.family.k
-        t, step = np.linspace(-3.6, 3.6, nodes or THETA_NODES[k], retstep=True)
+        nodes = nodes or MORE_NODES.get(self.family.name, THETA_NODES[k])
+        t, step = np.linspace(-3.6, 3.6, nodes, retstep=True)
         t = product([t] * k)
         centre, root = np.zeros(k), np.eye(k) / 2
         for _ in range(4):

@@ -20,7 +20,7 @@ from symgbic.engine.base import InputError, stack
 from symgbic.spec.expression import as_text
 from symgbic.spec.family import Family
 from symgbic.symbolic.algebra import degree
-from symgbic.symbolic.evaluate import numeric, value_of
+from symgbic.symbolic.evaluate import BITS, numeric, value_of
 from symgbic.symbolic.functions import derivative
 from symgbic.symbolic.intervals import margin
 
@@ -66,7 +66,9 @@ def find_cell(family: Family, trials: Sequence[Trial]) -> tuple[Cell, list[str]]
     points = cell.around(max(6, 120 // family.k), 3.0)
     for theta in points:
         is_real = mpmath.isfinite(cumulant.A_at(*theta))
-        if not is_real or cumulant.curvature(theta) in ("convex", "neither"):
+        # A variance may be too small for differences at the usual precision.
+        tests = (mpmath.workprec(n * BITS)(cumulant.curvature)(theta) for n in (1, 16))
+        if not is_real or all(kind in ("convex", "neither") for kind in tests):
             raise InputError(
                 f"{family.stated_as} is not {'concave' if is_real else 'real'} at {place(theta)}, "
                 "and the edge of its domain could not be derived. State the domain, as in "
