@@ -72,7 +72,7 @@ def test_many_groups_match_the_sum_over_each_of_them(monkeypatch):
     y = rng.wald(rng.lognormal(0, 0.3, 3200)[group], rng.lognormal(1.5, 0.3, 3200)[group])
     model = symgbic.build("inverse_gaussian")
     groups = model.summarize(y, group)
-    fast = model.evidence(groups)
+    fast = model.evidence(groups, "shrinkage")
     monkeypatch.setattr(model.NumericMarginal, "_condense", lambda *_: None)
-    assert fast.exact == pytest.approx(model.evidence(groups).exact, abs=1e-6)
+    assert fast.exact == pytest.approx(model.evidence(groups, "shrinkage").exact, abs=1e-6)
     assert fast.exact_error < 1e-6

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import special
 
+import symgbic
 from symgbic.engine.integrate.nodes import grid_points, trapezoid_axes
 from symgbic.engine.integrate.surrogate import hermite_knots
 from symgbic.spec import catalogue
@@ -64,3 +65,15 @@ def test_a_surrogate_s_error_covers_the_truth(shape, degree):
     expected = 2 * (special.gammaln(shape) - (shape - 0.5) * np.log(shape))
     found = special.logsumexp(heights + grid_points(axes)[1].ravel())
     assert abs(found - expected) < error < 1e-3
+
+
+def test_one_polynomial_for_many_groups_agrees_with_the_slices(monkeypatch):
+    rng, group = np.random.default_rng(0), np.repeat(np.arange(1500), 10)
+    model = symgbic.build("normal_mean_variance")
+    y = rng.normal(rng.normal(size=1500)[group], rng.lognormal(0, 0.4, 1500)[group])
+    groups = model.summarize(y, group)
+    fast, spread = model.evidence(groups), model.posterior(groups).spread
+    assert fast.integral.pieces[0][1].log_density.__qualname__.startswith("by_surrogate")
+    monkeypatch.setattr(model.OverSpread, "fits_whole", False)
+    assert fast.exact == pytest.approx(model.evidence(groups).exact, abs=3e-7)
+    assert spread == pytest.approx(model.posterior(groups).spread, rel=1e-3)

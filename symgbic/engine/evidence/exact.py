@@ -30,7 +30,7 @@ _WORST = 0.5
 #: The most parameters that go slice by slice: by quadrature, and with a closed form.
 _MOST_SLICED = 3, 4
 #: By quadrature, more groups than this are better condensed: with one parameter, and with more.
-_MOST_SLICED_GROUPS = 300, 5000
+_MOST_SLICED_GROUPS = 300, 200_000
 #: The most parameters for the general rule, whose search takes memory as their fourth power.
 _MOST_SEARCHED = 32
 #: Each peak's integral, and the chart that it lies on.

@@ -14,7 +14,8 @@ from scipy import special
 
 from symgbic.engine.base import EPS, Array, stack
 from symgbic.engine.data.groups import Groups
-from symgbic.engine.evidence.over_spread import OverSpread, SpreadSlice, Unsettled
+from symgbic.engine.evidence.over_spread import OverSpread, Unsettled
+from symgbic.engine.evidence.spread_slices import SpreadSlice
 from symgbic.engine.integrate.dirichlet import log_dirichlet
 from symgbic.engine.integrate.integral import Frame
 from symgbic.engine.integrate.mode import find_mode
@@ -42,6 +43,8 @@ _SHARES_POWER, _CELLS_IN_GAP = 13, 8
 
 class OverShares(OverSpread):
     """A slice's centre is the logs of all the shares, and its root has their deviations."""
+
+    fits_whole = False
 
     def __init__(self, groups: Groups, prior: HalfCauchy, tolerance: float) -> None:
         super().__init__(groups, prior, tolerance)

@@ -5,7 +5,7 @@ calls for.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,13 +13,12 @@ import numpy as np
 from symgbic.engine.base import EPS, Array, stack
 from symgbic.engine.data.groups import Groups
 from symgbic.engine.evidence.spread_axis import SpreadAxis, even_waves
+from symgbic.engine.evidence.spread_slices import SpreadSlice, between_slices, nodes_of
 from symgbic.engine.evidence.starts import moment_estimate, two_peaks_possible
 from symgbic.engine.family.likelihood import term_size
 from symgbic.engine.integrate.integral import Frame
 from symgbic.engine.integrate.mode import find_mode
 from symgbic.engine.integrate.nodes import (
-    STRETCH,
-    Axis,
     Cubature,
     Nodes,
     errors_seen,
@@ -30,7 +29,7 @@ from symgbic.engine.integrate.nodes import (
     trapezoid_axes,
     trapezoid_errors,
 )
-from symgbic.engine.integrate.surrogate import Surrogate, hermite_knots
+from symgbic.engine.integrate.surrogate import Surrogate, by_surrogate, hermite_knots
 from symgbic.engine.marginals.nearby import NearbyMarginal, skew_of
 from symgbic.engine.priors.half_cauchy import HalfCauchy
 
@@ -60,6 +59,8 @@ _MOST_DEGREES = {1: 0, 2: 15, 3: 8, 4: 6}
 _FIRST_DIGITS = 0.8
 #: A polynomial with a larger error is not even used to move the frame.
 _BELIEVED_MISFIT = 0.1
+#: A peak whose standard deviation in u is below this is nearly Gaussian in τ too.
+_NARROW = 0.08
 #: With a closed form and fewer groups than this, a fit would cost more than it saves.
 _WORTH_FITTING = 20
 
@@ -68,24 +69,10 @@ class Unsettled(Exception):
     """This rule cannot meet its tolerance on these data."""
 
 
-@dataclass(frozen=True)
-class SpreadSlice:
-    """The integral over the centre at one τ, on the grid u = centre + root · z."""
-
-    u: float
-    value: float
-    error: float
-    centre: Array
-    root: Array
-    axes: list[Axis]
-    heights: Array
-    #: Where the mass was found to lie, and how much the groups say of the centre.
-    mean: Array
-    spread: Array
-    information: float
-
-
 class OverSpread:
+    #: Whether one polynomial in τ and the centre may stand for a narrow peak.
+    fits_whole = True
+
     def __init__(self, groups: Groups, prior: HalfCauchy, tolerance: float) -> None:
         self.groups, self.prior, self.tolerance = groups, prior, tolerance
         # How the last slice's grid differed from the usual one.
@@ -95,10 +82,19 @@ class OverSpread:
         self.digits = _FIRST_DIGITS + math.log10(groups.p) / 2
         self.axis, self.total = SpreadAxis(prior), -math.inf
         self.slices: dict[int, SpreadSlice] = {}
+        #: Whether every τ must be visited.
+        self.everywhere = two_peaks_possible(*groups.size_range, groups.p)
 
     def integral(self) -> Cubature:
         """It raises `Unsettled` if it cannot meet its tolerance."""
         peak, digits = self._peak(), -math.log10(self.tolerance)
+        narrow = peak.root[0, 0, 0] < _NARROW and self.k < 4 and not self.everywhere
+        if (
+            narrow
+            and self.fits_whole
+            and (found := by_surrogate(self._whole, peak, self.tolerance))
+        ):
+            return found
         t = float(self.axis.t_of(peak.centre[0, 0]))
         width = peak.root[0, 0, 0] / 2 * math.tanh(t)
         # A Gaussian's digits grow as the reciprocal of the step's square.
@@ -123,6 +119,14 @@ class OverSpread:
                 noise = float(shares @ errors) + self.tolerance / 2
                 return Cubature(self.total, error, noise, self._nodes, self._log_density)
         raise Unsettled
+
+    def _whole(self, u: Array, log_du: Array) -> tuple[Array, Array]:
+        hyper, log_prior, prior_error = self.prior.from_line(u)
+        middle = (points := stack(hyper))[:, np.square(u.T - u.mean(1)).sum(1).argmin()]
+        terms, noise = self.marginal(
+            points, middle, log_prior + log_du, lambda _: self.tolerance, True
+        )
+        return terms - log_du, noise + prior_error
 
     def _halve(self) -> None:
         """Put a slice between each two neighbours."""
@@ -156,7 +160,6 @@ class OverSpread:
     def _march(self, j: int, direction: int, drift: Array) -> None:
         """On from slice j, until what is left is negligible. `drift` is the centre's slope in u."""
         groups, before, last = self.groups, self.slices.get(j - direction), self.slices[j]
-        everywhere = two_peaks_possible(*groups.size_range, groups.p)
         unshrunk = math.asinh(
             math.sqrt(20 * groups.size_range[1] / max(groups.size_range[0], 1e-300))
         )
@@ -164,7 +167,7 @@ class OverSpread:
             depth = self.total - last.value
             fall = 0 if before is None else before.value - last.value
             left = math.exp(-depth) / math.expm1(min(fall, 700)) if fall > 0 else math.inf
-            searching = everywhere and j * self.step < min(unshrunk, 20)
+            searching = self.everywhere and j * self.step < min(unshrunk, 20)
             if left < self.tolerance / 10 and not searching:
                 return
             j += direction * (math.ceil(_VALLEY_STRIDE / self.step) if depth > _VALLEY_DEPTH else 1)
@@ -208,9 +211,8 @@ class OverSpread:
             if not np.isfinite(root).all() or (reaches.sum(0) / steps).prod() > _MOST_SLICE_NODES:
                 break
             z, log_dz = grid_points(axes := trapezoid_axes(steps, reaches))
-            if degree and fitted is None:
-                if (fitted := self._fitted(j, centre, root, degree, expected)) is None:
-                    degree, self.digits = 0, self.digits / 2
+            if degree and not (fitted := fitted or self._fitted(j, centre, root, degree, expected)):
+                degree, self.digits = 0, self.digits / 2
             if fitted is None:
                 heights, noise = self._heights(j, centre, root, z, log_dz, expected)
                 misfit = 0.0
@@ -293,48 +295,7 @@ class OverSpread:
         return np.fmax(log_weight + self.marginal.pooled(theta), -np.inf), noise + prior_error
 
     def _nodes(self) -> Nodes:
-        parts = []
-        for each in self.slices.values():
-            z, log_dz = grid_points(each.axes)
-            shares = np.exp((each.heights + log_dz).ravel() + each.value - self.total)
-            parts.append(
-                stack([min(each.u, self._u(0.25)), *(each.centre[:, None] + each.root @ z), shares])
-            )
-        table = np.hstack(parts)
-        return table[:-1, table[-1] > 1e-18], table[-1, table[-1] > 1e-18]
+        return nodes_of(self.slices.values(), self.total, self._u(0.25))
 
     def _log_density(self, u: list[Array], _: Array) -> tuple[Array, Any]:
-        """For drawing from the posterior: the slices, joined by cubic splines."""
-        # They are slow to import, and seldom needed.
-        from scipy import interpolate, ndimage
-
-        index, each = zip(*sorted(self.slices.items()), strict=True)
-        knots = np.array(index) * self.step
-        t = self.axis.t_of(u[0])
-        at = np.clip(t, knots[0], knots[-1])
-        centre, root = (
-            interpolate.make_interp_spline(knots, [getattr(x, name) for x in each], 1)(at)
-            for name in ("mean", "spread")
-        )
-        standard = np.linalg.solve(root, (stack(u[1:]).T - centre)[..., None])[..., 0].T
-        # The log density of t is a smooth function of t².
-        along = interpolate.CubicSpline(
-            knots**2, [x.value for x in each] + math.log(2) * (knots == 0)
-        )(t**2)
-        value = np.where(t < knots[-1], along + np.log(np.tanh(t)), -np.inf)
-        value -= np.linalg.slogdet(root)[1]
-        place = np.interp(at, knots, np.arange(len(knots)))
-        for j, own in enumerate(each):
-            if (near := np.abs(place - j) < 1).any():
-                points = (own.mean - own.centre)[:, None] + own.spread @ standard[:, near]
-                z = STRETCH * np.arcsinh(np.linalg.solve(own.root, points) / STRETCH)
-                ticks = (STRETCH * np.arcsinh(axis[0] / STRETCH) for axis in own.axes)
-                cells = [
-                    np.interp(x, tick, np.arange(len(tick)))
-                    for x, tick in zip(z, ticks, strict=True)
-                ]
-                table = np.exp(own.heights)
-                density = np.fmax(ndimage.map_coordinates(table, cells, order=5), 1e-300)
-                heights = np.log(density * np.prod(np.diag(own.spread) / np.diag(own.root)))
-                value[near] += (1 - np.abs(place[near] - j)) * heights
-        return value, 0.0
+        return between_slices(self.slices, self.step, self.axis.t_of(u[0]), stack(u[1:])), 0.0

@@ -46,6 +46,8 @@ _HERMITE_SHARE = 0.5
 _OFF_CENTRE = 1.25
 #: Terms are raised to this, which keeps exp clear of its slow path for underflow.
 _LEAST_EXPONENT = -60
+#: Two factors that are raised to this have a product that does not underflow.
+_LEAST_FACTOR: dict[type, int] = {np.float32: -40, np.float64: -300}
 
 
 class SharedNodes:
@@ -112,20 +114,28 @@ class SharedNodes:
         """
         z, log_dz = grid_points(axes)
         table, middle = self._table(np.zeros(1, int), wide * z, log_dz.ravel())
-        factors, self.values[part] = [], self.frame.log_volume[0] + len(z) * np.log(wide)
-        for points, weight in (self.rows[:, part], 0.0), (self.columns, 1.0):
-            points = stack([*points, weight]).T
-            terms = points @ table[:, 0]
+        probes = _tensor_probes(axes).astype(kind := self._precision(part))
+        log_volume = self.frame.log_volume[0] + len(z) * np.log(wide)
+
+        def factors(points: Array, log_weight: float) -> tuple[Array, Array]:
+            """With the largest of each as 1, and the logs of those largest."""
+            terms = (lines := stack([*points, log_weight]).T) @ table[:, 0]
             terms -= (top := terms.max(1, keepdims=True))
-            factors.append(np.exp(np.maximum(terms, 5 * _LEAST_EXPONENT, out=terms), out=terms))
-            offsets = top + points @ middle[:, 0]
-            self.values[part] += offsets.T if weight else offsets
-        (rows, columns), probes = factors, _tensor_probes(axes)
-        self.values[part] += np.log(rows @ columns.T)
+            terms = np.maximum(terms, _LEAST_FACTOR[kind], dtype=kind)
+            return np.exp(terms, out=terms), top + lines @ middle[:, 0]
+
+        (columns, offsets), sums = factors(self.columns, 1.0), []
         central = np.square(self.columns.T - np.median(self.columns, 1)).sum(1).argmin()
-        down = _errors_of(rows @ (probes * columns[central, :, None]))
-        worst = np.nan_to_num(down[0].sum((0, 1)), nan=np.inf).argmax()
-        along = _errors_of(np.array([columns @ (probes * rows[j, :, None]) for j in (0, worst)]))
+        seen = np.vstack([columns, probes.T * columns[central]]).T
+        for some in np.array_split(part, min(len(part) * len(seen) // (4 * BLOCK) + 1, len(part))):
+            rows, tops = factors(self.rows[:, some], 0.0)
+            totals, probed = np.split(rows @ seen, [len(columns)], axis=1)
+            self.values[some] = np.log(totals, dtype=float) + tops + offsets.T + log_volume
+            sums.append(probed)
+        down = _errors_of(np.vstack(sums))
+        worst = part[np.nan_to_num(down[0].sum((0, 1)), nan=np.inf).argmax()]
+        rows = factors(self.rows[:, [0, worst]], 0.0)[0]
+        along = _errors_of(columns @ (probes * rows[:, :, None]))
         errors, decay = (
             np.maximum(x[..., None], y.max(2, keepdims=True))
             for x, y in zip(down, along, strict=True)
@@ -167,6 +177,9 @@ class SharedNodes:
         errors, decay = _errors_of(self._sums(part, wide, axes))
         return self._record(part, errors), decay
 
+    def _precision(self, part: Array) -> type:
+        return np.float32 if self.tolerance[part].min() > _SINGLE else np.float64
+
     def _record(self, part: Array, errors: Array) -> Array:
         errors = np.where(np.isfinite(self.values[part]), errors, np.inf)
         self.errors[part] = errors.sum((0, 1))
@@ -175,8 +188,7 @@ class SharedNodes:
     def _sums(self, part: Array, wide: float, axes: list[Axis]) -> Array:
         """Fill in these rows' values, and give the sums of the axes' probes."""
         z, log_dz = grid_points(axes)
-        single = self.tolerance[part].min() > _SINGLE
-        probes = _tensor_probes(axes).astype(np.float32 if single else np.float64)
+        probes = _tensor_probes(axes).astype(self._precision(part))
         sums = np.empty((len(part), self.columns.shape[1], probes.shape[1]))
         block = max(BLOCK // z.shape[1] // 2, 1)
         for first in range(0, len(part), block):

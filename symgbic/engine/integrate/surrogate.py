@@ -7,12 +7,23 @@ import itertools
 import math
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
+from scipy import special
 
-from symgbic.engine.base import Array
+from symgbic.engine.base import Array, Formula, stack
 from symgbic.engine.integrate.hermite import hermite_axis, hermite_basis
-from symgbic.engine.integrate.nodes import Axis, grid_points
+from symgbic.engine.integrate.integral import Frame
+from symgbic.engine.integrate.nodes import (
+    Axis,
+    Cubature,
+    grid_for,
+    grid_points,
+    log_total,
+    trapezoid_axes,
+    trapezoid_errors,
+)
 
 #: Knots are kept within this many times the outermost on an axis. The corners beyond have no mass.
 _KNOT_RADIUS = 1.25
@@ -20,6 +31,10 @@ _KNOT_RADIUS = 1.25
 _BELIEVED_RADIUS = 0.9
 #: Knots beyond this share of their radius are on the rim.
 _RIM = 0.6
+#: The degrees that are tried on a whole peak.
+_WHOLE_DEGREES = 4, 6
+#: A search stops a little off the peak, so the grid reaches as far as it would for this skew.
+_OFF_PEAK_SKEW = 0.4
 
 
 @dataclass(frozen=True)
@@ -71,14 +86,53 @@ class Surrogate:
         heights, (z, log_dz) = self.series, grid_points(axes)
         for axis in axes:
             heights = np.tensordot(heights, hermite_basis(axis[0], len(self.series) - 1), (0, 1))
-        heights, radii = heights.reshape(3, -1), np.linalg.norm(z, axis=0)
-        # Far out a polynomial may turn up again, while a concave function stays below its chords.
-        heights = np.fmin(
-            heights, np.where(radii > self.radius, self.top + self.slope * radii, np.inf)
-        )
+        heights = self._capped(heights.reshape(3, -1), z)
         terms = heights + log_dz.ravel()
         last, before = np.abs(np.diff(np.log(np.exp(terms - terms[0].max()).sum(1))))
         return heights[0], float(max(last, before * self.decay))
+
+    def at(self, z: Array) -> Array:
+        """The heights at scattered columns."""
+        first, *others = (hermite_basis(x, len(self.series) - 1) for x in z)
+        heights = np.tensordot(first, self.series[..., 0], 1)
+        for basis in others:
+            heights = np.einsum("nj...,nj->n...", heights, basis)
+        return self._capped(heights, z)
+
+    def _capped(self, heights: Array, z: Array) -> Array:
+        """Far out a polynomial may turn up again, while a concave function is below its chords."""
+        radii = np.linalg.norm(z, axis=0)
+        return np.fmin(
+            heights, np.where(radii > self.radius, self.top + self.slope * radii, np.inf)
+        )
+
+
+def by_surrogate(f: Formula, frame: Frame, tolerance: float) -> Cubature | None:
+    """The integral of one peak that is nearly Gaussian in this frame; None if it is not.
+
+    f takes columns of points and their log weights, and gives its log values and their errors.
+    """
+    centre, root, d = frame.centre, frame.root[:, :, 0], len(frame.centre)
+    for degree in _WHOLE_DEGREES:
+        knots = hermite_knots(d, degree)
+        heights, noise = f(centre + root @ knots.points, knots.log_weight + frame.log_volume)
+        if (fitted := knots.fit(heights)) is None:
+            return None
+        z, log_dz = grid_points(axes := trapezoid_axes(*grid_for(d, _OFF_PEAK_SKEW, tolerance)))
+        carried = float(special.softmax(heights + knots.log_weight) @ noise)
+        heights, misfit = fitted.on_grid(axes)
+        (value,), shares = log_total((heights.reshape(log_dz.shape) + log_dz)[..., None])
+        if (error := misfit + trapezoid_errors(shares, axes, True)[0].sum()) < tolerance + carried:
+            break
+        centre = centre + root @ z @ shares.reshape(-1, 1)
+    else:
+        return None
+
+    def log_density(u: list[Array], _: Array) -> tuple[Array, Any]:
+        return fitted.at(np.linalg.solve(root, stack(u) - centre)), 0.0
+
+    nodes = centre + root @ z, shares.ravel()
+    return Cubature(value + frame.log_volume[0], error, carried, lambda: nodes, log_density)
 
 
 @lru_cache(maxsize=32)
