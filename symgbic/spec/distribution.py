@@ -12,14 +12,16 @@ from symgbic.engine.formulas.parsing import nearest
 from symgbic.spec.expression import as_text, expression, trees
 from symgbic.spec.known import read_known
 from symgbic.spec.observation import symbols
+from symgbic.symbolic.piecewise import where_nonzero
 
 
 def as_density(given: dict[str, Any]) -> dict[str, Any]:
     """The keys with a density in place of `distribution`. Those that were stated are kept."""
     keys = {key: value for key, value in given.items() if value is not None}
     stated = keys.pop("distribution")
-    for key in keys.keys() & {"density", "A", "log_partition", "h", "psi", "size", "variance"}:
-        raise InputError(f"{key} is derived from the distribution. Give one or the other.")
+    for key in ("density", "A", "log_partition", "h", "psi", "size"):
+        if key in keys:
+            raise InputError(f"{key} is derived from the distribution. Give one or the other.")
     variable = _variable(stated) if isinstance(stated, str) else stated
     law = getattr(getattr(variable, "pspace", None), "distribution", None)
     if not isinstance(law, sp.Basic) or not hasattr(law, "set") or not variable.is_symbol:
@@ -44,9 +46,9 @@ def _variable(text: str) -> sp.Expr:
         for name in kind.__all__
         if hasattr(kind, f"{name}Distribution")
     }
-    # The parser reads Gamma as the function.
     match trees(text, "distribution"):
         case [ast.Call(func=ast.Name(id=name), args=parts) as call]:
+            # The parser has read Gamma as the function gamma.
             name = name[0].upper() + name[1:]
         case _:
             raise InputError(f'distribution must be a call such as "Gamma(k, s)", not {text!r}.')
@@ -73,11 +75,8 @@ def _density_and_support(law: Any, y: sp.Symbol) -> tuple[sp.Expr, list[str]]:
         raise InputError(
             f"SymPy has no density in one y for {type(law).__name__}. Write the density out."
         ) from None
-    if isinstance(density, sp.Piecewise) and density.args[-1].expr == 0:
-        # The last branch only restates the support.
-        *branches, (last, _), _ = density.args
-        density = sp.Piecewise(*branches, (last, True))
-    density = density.replace(sp.Contains, lambda *_: sp.true)
+    # A last branch of 0 only restates the support.
+    density = where_nonzero(density)[0]
 
     def sign(end: sp.Expr) -> str:
         """SymPy closes every end, even one at which the density is 0 or infinite."""

@@ -247,6 +247,8 @@ class _Reader:
         if first == sp.oo or last == -sp.oo:
             raise self._refusal(node, "runs backwards")
         total = Summation(term if name == "sum" else sp.log(term), (index, first, last))
+        if total.is_number and not _size(total) < MAX_CONSTANT:
+            raise self._refusal(node, "diverges, or is too large to work with")
         return total if name == "sum" else sp.exp(total)
 
     def _branches(self, node: ast.Call) -> sp.Expr:

@@ -11,6 +11,14 @@ def indicator(condition: sp.Basic) -> sp.Expr:
     return sp.Piecewise((1, condition), (0, True))
 
 
+def where_nonzero(expr: sp.Expr) -> tuple[sp.Expr, sp.Basic]:
+    """The formula less a last branch of 0, and the condition under which the two are equal."""
+    if not isinstance(expr, sp.Piecewise) or expr.args[-1].expr != 0:
+        return expr, sp.true
+    *branches, (last, test), _ = expr.args
+    return sp.Piecewise(*branches, (last, True)), sp.Or(test, *(each.cond for each in branches))
+
+
 def branch_at(expr: sp.Expr, point: Mapping[sp.Symbol, Real]) -> sp.Expr:
     """The formula with only the branches that are taken at a point."""
 

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import mpmath
 import sympy as sp
 
+from symgbic.symbolic.evaluate import value_of
 from symgbic.symbolic.precise import Real, polylog
 
 
@@ -33,8 +34,7 @@ class Special(sp.Function):  # type: ignore[misc]
         if not self.is_number:
             return None
         with mpmath.workprec(prec + 10):
-            value = self._imp_(*(x._to_mpmath(prec + 10, allow_ints=False) for x in self.args))
-        return sp.Expr._from_mpmath(value, prec)
+            return sp.Expr._from_mpmath(value_of(self), prec)
 
     def _sympystr(self, printer: Any) -> str:
         return f"{self.spelling}({printer.stringify(self.args, ', ')})"

@@ -51,7 +51,11 @@ NO_CLOSED_NORMALISER = {
     "zero_truncated_poisson": COUNTS,
     "gamma_shape": (("D.2", POLE), ("C.2", L**delta), TRADE),
     "log_series": (("C.2", -LOG_CAP), ("D.2", -POLE / L ** R(1, 3)), TRADE),
-    FAMILIES / "truncated_normal_mean.toml": (("C.2", -(L ** (delta / 2))), ("E", SQUARE), INTERIOR),
+    FAMILIES / "truncated_normal_mean.toml": (
+        ("C.2", -(L ** (delta / 2))),
+        ("E", SQUARE),
+        INTERIOR,
+    ),
 }
 
 

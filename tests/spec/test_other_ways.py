@@ -52,6 +52,15 @@ def natural_density(found, values, *y):
             (-1, 3),
         ),
         (
+            {
+                "density": "piecewise((2*p*y, y < 1), (2*(1-p)*(2-y), y < 2))",
+                "support": "0 < y < 2",
+            },
+            {"p": 0.5},
+            stats.triang(0.5, scale=2).pdf,
+            (0.3, 1.6),
+        ),
+        (
             {"density": "ifelse(r == 0, 1, r*exp(-r*y) / (1 - exp(-r)))"} | UNIT,
             {"r": 2},
             stats.truncexpon(2, scale=0.5).pdf,
@@ -76,7 +85,15 @@ def natural_density(found, values, *y):
             (0.3, 0.9),
         ),
     ],
-    ids=["zero_inflated", "two_sided", "patched", "truncated", "lambert", "no_inverse"],
+    ids=[
+        "zero_inflated",
+        "two_sided",
+        "no_last_branch",
+        "patched",
+        "truncated",
+        "lambert",
+        "no_inverse",
+    ],
 )
 def test_the_natural_form_is_scipys_density(keys, values, truth, ys):
     found = family(parameters=list(values), **keys)

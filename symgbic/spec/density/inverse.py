@@ -11,7 +11,7 @@ import sympy as sp
 from symgbic.spec.density.points import Point, steady_sign
 from symgbic.spec.density.statistics import shortest
 from symgbic.spec.observation import symbols
-from symgbic.symbolic.algebra import collected, degree, factored
+from symgbic.symbolic.algebra import MAX_DEGREE, collected, degree, factored
 from symgbic.symbolic.evaluate import value_of
 from symgbic.symbolic.functions import log_of
 
@@ -83,7 +83,7 @@ def through_arguments(
     fit = (design.T * design) ** -1 * design.T
 
     def rewritten(part: sp.Expr) -> sp.Expr:
-        if part.is_Symbol or not part.has(*parameters):
+        if part.is_Symbol or part.is_Piecewise or not part.has(*parameters):
             return part
         values = mpmath.matrix([value_of(part, at) for at in points])
         if mpmath.norm(design * (weights := fit * values) - values) < _LINEAR * mpmath.norm(values):
@@ -139,10 +139,9 @@ def _degree_in(ratio: sp.Expr, p: sp.Symbol) -> int:
 
 def _root(g: sp.Expr, t: sp.Expr, p: sp.Symbol, point: Point) -> sp.Expr | None:
     target = sp.Dummy(real=True)
-    ratio = factored(
-        sp.Add(*(term for term in sp.Add.make_args(g) if term.is_rational_function(p)))
-    )
-    if g.has(sp.log) and sp.denom(ratio).has(p) and _degree_in(ratio, p) == 1:
+    plain = [term for term in sp.Add.make_args(g) if term.is_rational_function(p)]
+    ratio = factored(sp.Add(*plain)) if g.has(sp.log) else sp.S.Zero
+    if sp.denom(ratio).has(p) and degree(ratio) <= MAX_DEGREE and _degree_in(ratio, p) == 1:
         # With that ratio as its variable, log(p / (1 + p)) − p / (1 + p) is a case for Lambert's W.
         x = sp.Dummy(real=True)
         (back,) = sp.solve(ratio - x, p, check=False)

@@ -9,7 +9,7 @@ from symgbic.engine.base import InputError
 from symgbic.spec.density.points import Point
 from symgbic.symbolic.algebra import Terms, factored
 from symgbic.symbolic.evaluate import value_of
-from symgbic.symbolic.piecewise import indicator
+from symgbic.symbolic.piecewise import indicator, where_nonzero
 
 MAX_TERMS = 2000
 _MAX_POWER = 32
@@ -63,7 +63,11 @@ class Separator:
                 base = -base if value_of(base, self.point) < 0 else base
                 found.append(_product(self.terms(power), self.log_terms(base)))
             elif isinstance(folded := sp.piecewise_fold(factor), sp.Piecewise):
-                found.append(self._by_branch(folded, self.log_terms))
+                positive, inside = where_nonzero(folded)
+                if inside.has(*self.parameters):
+                    raise Inseparable(factor)
+                of_row *= indicator(inside)
+                found.append(self._by_branch(positive, self.log_terms))
             elif factor.is_Add and not (product := factored(factor)).is_Add:
                 found.append(self.log_terms(product))
             elif isinstance(factor, sp.Abs):
@@ -104,10 +108,10 @@ class Separator:
         sign = -1 if value_of(g, self.point) < 0 else 1
         return {(sign * g) ** power: (sign * T) ** power}
 
-    def _by_branch(self, expr: sp.Piecewise, split: Callable[[sp.Expr], Terms]) -> Terms:
+    def _by_branch(self, expr: sp.Expr, split: Callable[[sp.Expr], Terms]) -> Terms:
         """Each branch's terms, made 0 outside it. The last branch's constant is what is left."""
         found, earlier = [], []
-        for value, test in expr.args:
+        for value, test in expr.args if expr.is_Piecewise else [(expr, sp.true)]:
             if test.has(*self.parameters):
                 raise Inseparable(expr)
             here = sp.And(test, *map(sp.Not, earlier))
