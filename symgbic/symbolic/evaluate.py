@@ -139,6 +139,8 @@ def _log1p(x: Real) -> Real:
 
 
 def _power(base: Real, exponent: Real) -> Real:
+    if not exponent and mpmath.isinf(base):
+        return mpf(1)
     if not base and exponent < 0:
         return inf
     if abs(exponent) > _MAX_EXPONENT:

@@ -137,6 +137,13 @@ def test_the_means_end_where_the_support_does():
     assert derivation.mean_space == (mean + 1, 2 - mean)
 
 
+def test_a_power_of_zero_is_one_at_the_end_of_the_support():
+    """Efron's double Poisson holds (μ / y)ʸ. At a dispersion of 1 it is the Poisson."""
+    found = family(density="exp(-m - y) * y^y/y! * (e*m/y)^y", parameters=["m"], **COUNTS)
+    ours = [natural_density(found, {"m": 2}, y) for y in (0, 3)]
+    assert ours == pytest.approx(stats.poisson.pmf([0, 3], 2))
+
+
 def test_a_quantity_may_have_the_name_of_a_function():
     found = family(A="-theta^2/2", h="phi(y/phi) / phi", psi="y/phi", known={"phi": 2})
     assert numeric(found.h, *found.y, found.known[0].symbol)(1, 2) == pytest.approx(

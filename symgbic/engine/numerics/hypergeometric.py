@@ -6,6 +6,7 @@ SciPy's value serves where it is sound and in range. Elsewhere the series is sum
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
 from symgbic.engine.base import Array
@@ -130,13 +131,13 @@ def _first_found(methods: Sequence[Callable[..., Array]], *arguments: Array) -> 
     return found
 
 
-def _in_range(value: Array) -> Array:
+def _in_range(value: ArrayLike) -> Array:
     size = np.log(np.abs(value))
     return np.stack([np.where(np.abs(size) < _NATS_IN_RANGE, size, np.nan), np.sign(value)])
 
 
-def _exp_multiple(signed: Array, exponent: Array) -> Array:
-    return np.stack([signed[0] + exponent, signed[1]])
+def _exp_multiple(signed: Array, exponent: ArrayLike) -> Array:
+    return np.stack([np.add(signed[0], exponent), signed[1]])
 
 
 def _hypergeometric(above: Sequence[Array], below: Sequence[Array], x: Array) -> Array:
