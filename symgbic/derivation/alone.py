@@ -54,5 +54,6 @@ def derive_from_A(family: Family, search: bool) -> Derivation:
             "A'' < 0 at points of every scale across the domain.",
             "With no h, nothing shows that a density has this A.",
         ),
+        units=(branch.unit,),
         from_A_alone=True,
     )

@@ -11,9 +11,10 @@ from symgbic.derivation.rates.orders import Undetermined
 from symgbic.derivation.rates.records import Bound
 from symgbic.derivation.records import Derivation
 from symgbic.symbolic.evaluate import Function, numeric
+from symgbic.symbolic.intervals import stretch
 
-#: An example has this β and least size, and the means at which its prior is down by one nat.
-_BETA, _SIZE = 4.0, 20.0
+#: An example's β and least size, and where its range and its prior's mode lie in the domain.
+_BETA, _SIZE, _PLACES = 4.0, 50.0, (-0.7, 0.05, 0.8)
 #: The sizes that are shown, as multiples of the least.
 _MULTIPLES = (1, 1.5, 2, 3, 5, 10, 20, 50)
 #: Quadrature is divided at these numbers of standard deviations from the mode.
@@ -35,16 +36,11 @@ def example(derivation: Derivation) -> Bound | None:
     """A bound for a reader who asked for none."""
     try:
         cumulant = cumulant_of(derivation)
-        start = cumulant.start
-        slope = cumulant.at(start, 1)
-
-        def is_far(theta: float) -> bool | None:
-            return _BETA * (cumulant.at(start) + slope * (theta - start) - cumulant.at(theta)) > 1
-
-        thetas = cumulant.first(is_far, start, 0), start, cumulant.first(is_far, start, 1)
     except Undetermined:
         return None
-    low, middle, high = (float(f"{-float(cumulant.at(theta, 1).mid):.3g}") for theta in thetas)
+    unit, ends = derivation.units[0], cumulant.domain.ends()
+    slopes = (cumulant.at(unit * float(stretch(*ends, u)[0]), 1) for u in _PLACES)
+    low, middle, high = sorted(float(f"{-float(slope.mid):.3g}") for slope in slopes)
     bound = certified(derivation, Bound((low, high), _BETA * middle, _BETA, _SIZE))
     return None if bound.K is None else bound
 
@@ -54,9 +50,8 @@ def errors_under(derivation: Derivation, bound: Bound) -> Errors:
     assert bound.K is not None
     cumulant, A = cumulant_of(derivation), numeric(derivation.family.A, *derivation.family.theta)
     low, high = map(cumulant.theta_at, bound.range)
-    theta = max(
-        np.linspace(low, high, 12).tolist(), key=lambda at: abs(_kappa(cumulant, bound, at))
-    )
+    thetas = np.linspace(low, high, 12).tolist()
+    theta = max(thetas, key=lambda each: abs(_kappa(cumulant, bound, each)))
     sizes = [bound.from_size * multiple for multiple in _MULTIPLES]
     actual = [_actual(cumulant, A, bound, theta, r) for r in sizes]
     mean = -float(cumulant.at(theta, 1).mid)

@@ -51,10 +51,8 @@ def interval(
     if count := int(copies @ ~np.isfinite(errors.magnitude)):
         raise Undetermined(f"the expansion needs larger groups, in {count:,} of them")
     total = -(errors * copies).sum()
-    return [
-        float(_DOWN.create_decimal(float(total.low))),
-        float(_UP.create_decimal(float(total.high))),
-    ]
+    ends = (_DOWN, total.low), (_UP, total.high)
+    return [float(rounding.create_decimal(float(end))) for rounding, end in ends]
 
 
 def sufficient_size(
@@ -106,6 +104,6 @@ def sufficient_size(
 def _table(cumulant: Cumulant, means: Array, sizes: Array, alpha: float, beta: float) -> Table:
     """It covers these means, and those to which the prior pulls them."""
     if not (least := sizes.min() + beta) > 0:
-        raise Undetermined("the expansion needs groups whose size outweighs the prior's")
+        raise Undetermined("the expansion needs r + beta > 0")
     covered = np.append(means, (alpha + sizes * means) / (sizes + beta))
     return Table(cumulant, float(covered.min()), float(covered.max()), float(least))

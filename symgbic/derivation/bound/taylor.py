@@ -87,7 +87,7 @@ def _series(expr: sp.Expr, theta: sp.Symbol, count: int, centre: Span, span: Spa
     if expr.is_Mul:
         return functools.reduce(functools.partial(_product, count=count), map(of, expr.args))
     inner, *others = (part for part in expr.args if part.has(theta))
-    if others or not (expr.is_Pow or isinstance(expr, sp.Function)):
+    if others or expr.is_Piecewise or not (expr.is_Pow or isinstance(expr, sp.Function)):
         raise _unknown(expr)
     if isinstance(expr, sp.Abs):
         found = of(inner)

@@ -1,7 +1,5 @@
 """The explicit bound in words."""
 
-import sympy as sp
-
 from symgbic.derivation.rates.records import Bound
 from symgbic.document.parts import Section, Value, entries, prose
 
@@ -13,17 +11,12 @@ def bound_section(bound: Bound) -> Section:
     )
     claim: Value = f"none can be certified: {bound.undetermined}"
     if bound.K is not None:
-        text = (
-            r"$abs(log(I / I_hat)) <= K / r|\lvert\log(I / \hat I)\rvert \le K / r$, with $K =$ {}"
-        )
-        claim = prose(text, f"{bound.K:g}")
-    mean = sp.Symbol("mean")
+        error = prose(r"$abs(log(I / I_hat))|\lvert\log(I / \hat I)\rvert$")
+        claim = prose(r"{} $<= K / r|\le K / r$, with $K =$ {}", error, f"{bound.K:g}")
+    means = prose(r"{} $<= mean <=|\le \mathrm{mean} \le$ {}", low, high)
     rows = (
         ("bound", claim),
-        (
-            "groups",
-            prose(r"{} $<=|\le$ {} $<=|\le$ {}, and $r >=|r \ge$ {}", low, mean, high, size),
-        ),
+        ("groups", prose(r"{}, and $r >=|r \ge$ {}", means, size)),
         ("prior", prose(r"$alpha =|\alpha =$ {}, $beta =|\beta =$ {}", alpha, beta)),
     )
     note = prose(

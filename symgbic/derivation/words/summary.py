@@ -5,7 +5,7 @@ import sympy as sp
 from symgbic.derivation.rates.records import Rates
 from symgbic.derivation.records import Derivation
 from symgbic.derivation.words.suprema import mark
-from symgbic.document.parts import Entry, Math, Section, Value, plain, prose
+from symgbic.document.parts import Entry, Section, Value, plain, prose
 from symgbic.symbolic.algebra import factored
 
 #: Text with more characters than this would not fit on its line.
@@ -30,10 +30,8 @@ def _variance(derivation: Derivation, rates: Rates) -> Value:
     short = [V for form in forms if len(plain(V := factored(-form))) <= _WIDEST]
     if not short:
         return prose(r"$V = -A''(theta)|V = -A''(\theta)$")
-    name = Math("V(mean)", r"V(\mathrm{mean})")
-    return prose(
-        "{} $=$ {}", Math("V", "V") if short[0].has(*derivation.family.theta) else name, short[0]
-    )
+    name = "V" if short[0].has(*derivation.family.theta) else r"V(mean)|V(\mathrm{mean})"
+    return prose(f"${name}$ $=$ {{}}", short[0])
 
 
 def _closed_forms(derivation: Derivation) -> str:
