@@ -12,8 +12,8 @@ import sympy as sp
 from symgbic.engine.base import InputError
 from symgbic.engine.formulas.parsing import nearest, parse_formula, plain_name
 from symgbic.spec.expression import (
-    CONSTANTS,
     ALSO_QUANTITIES,
+    CONSTANTS,
     FUNCTIONS,
     Scope,
     as_text,

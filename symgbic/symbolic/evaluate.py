@@ -102,8 +102,8 @@ def _operation(expr: sp.Expr) -> tuple[Function, Sequence[sp.Expr]]:
     name = expr.rel_op if expr.is_Relational else type(expr).__name__
     if name in _OPERATIONS:
         return _OPERATIONS[name], expr.args
-    if function := getattr(expr, "_imp_", None):
-        return _guarded(lambda *xs: _within_reach(function(*xs))), expr.args
+    if hasattr(expr, "_imp_"):
+        return _guarded(lambda *xs: _within_reach(expr._imp_(*xs))), expr.args
     if function := getattr(mpmath, name.lower(), None):
         return _guarded(function), expr.args
     raise InputError(f"{expr} cannot be evaluated. Write the family without {name}.")

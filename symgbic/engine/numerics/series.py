@@ -18,7 +18,7 @@ _SERIES_DEPTH = 42
 #: A sum whose terms cancel by more than this many nats keeps under six digits, and is NaN.
 _SERIES_LOSS = 21
 #: The rules for a long sum, and the change in its log at which they have converged.
-_SERIES_PANELS, _SERIES_CHANGE = 12 * 2 ** np.arange(8), 1e-9
+_SERIES_PANELS, _SERIES_CHANGE = [12 * 2**n for n in range(8)], 1e-9
 #: Past this, floats skip integers, and a peak may be no more than rounding error.
 _LAST_INDEX = 2.0**53
 #: Rows are taken this many at a time, which bounds the memory.

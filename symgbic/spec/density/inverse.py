@@ -89,7 +89,7 @@ def through_arguments(
         if mpmath.norm(design * (weights := fit * values) - values) < _LINEAR * mpmath.norm(values):
             simple = [sp.Rational(float(each)).limit_denominator(1000) for each in weights]
             if all(abs(value_of(a) - b) < _LINEAR for a, b in zip(simple, weights, strict=True)):
-                return sp.Add(*map(operator.mul, simple, theta))
+                return sp.Add(*map(operator.mul, simple, theta, strict=True))
         return part.func(*map(rewritten, part.args))
 
     found = rewritten(A)

@@ -110,7 +110,8 @@ class Separator:
 
     def _by_branch(self, expr: sp.Expr, split: Callable[[sp.Expr], Terms]) -> Terms:
         """Each branch's terms, made 0 outside it. The last branch's constant is what is left."""
-        found, earlier = [], []
+        found: list[Terms] = []
+        earlier: list[sp.Basic] = []
         for value, test in expr.args if expr.is_Piecewise else [(expr, sp.true)]:
             if test.has(*self.parameters):
                 raise Inseparable(expr)
