@@ -1,7 +1,8 @@
 """A generated file, run in its own language and measured against mpmath."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -30,8 +31,18 @@ _SIZES = (1.0, 23.0, 1700.0, 1e6)
 #: How many θ are drawn, and how many rows are tried at each setting of the known quantities.
 _THETAS, _ROWS = 4, 5
 
-#: The true results at a point.
-type Truth = Callable[[Array], Sequence[Real]]
+#: The true results at each point.
+type Truth = Sequence[Sequence[Real]] | Array
+
+
+@dataclass(frozen=True)
+class _Sample:
+    """A row in the support, with every column of y, and its true ψ(y) and size."""
+
+    y: list[float]
+    known: list[float]
+    log_h: Real
+    totals: Array
 
 
 def verify_language(source: Source, language: str) -> dict[str, Any]:
@@ -67,14 +78,16 @@ class _Measurer:
         line = np.random.default_rng(1).uniform(-2, 2, (family.k, _THETAS))
         self.thetas = stack(self.domain.from_line(line)[0]).T
         self.means = -np.array([self._slopes_of_A(theta) for theta in self.thetas], float)
+        self.samples = [*_samples(file.derivation)]
 
     def rows(self) -> Iterator[Row]:
         family, derivation = self.family, self.derivation
-        yield from self._derivatives()
+        names = [name for name in DERIVATIVES if name in self.file.functions]
+        yield from (self._scalar_derivatives if family.k == 1 else self._vector_derivatives)(names)
         if "logpdf" in self.file.functions:
-            yield from self._density()
+            yield from self._density() if self.samples else [error_row("logpdf", np.nan, [], 0)]
         if "mle" in self.file.functions and derivation.mle:
-            yield self._compared("mle", self.means, _truth(derivation.mle, family.mean))
+            yield self._compared("mle", self.means, _truth(derivation.mle, family.mean, self.means))
         if (log_C := derivation.normaliser.log_C) is not None:
             yield from self._of_prior(log_C)
 
@@ -88,30 +101,29 @@ class _Measurer:
 
         An error is relative to the larger of the true value and `floor`.
         """
-        expected = np.array([truth(point) for point in points], float)
+        expected = np.array(truth, float)
         found = self.run(name, points, True)[:, by] if by else self.run(name, points)
         errors = np.abs(found - expected) / np.maximum(np.abs(expected), floor)
         errors[(found == expected) | np.isnan(expected)] = 0
         return worst_row(f"grad {name}" if by else name, errors.max(1).tolist(), points, TARGET)
 
-    def _derivatives(self) -> Iterator[Row]:
-        k, names = self.family.k, [x for x in DERIVATIVES if x in self.file.functions]
-        if k == 1:
-            (theta,), (domain,) = self.family.theta, self.derivation.domain
-            error_of = partial(worst_error, self.family.A, theta, domain)
+    def _scalar_derivatives(self, names: Sequence[str]) -> Iterator[Row]:
+        (theta,), (domain,) = self.family.theta, self.derivation.domain
 
-            def row(label: str, name: str, slopes: bool) -> Row:
-                order = DERIVATIVES.index(name) + slopes
-                found = error_of(
-                    lambda x: self.run(name, x[:, None], slopes)[:, 0], order, floor=name == "A"
-                )
-                return error_row(label, found.error, found.at, found.points, TARGET)
+        def row(name: str, slopes: bool) -> Row:
+            def found(points: Array) -> Array:
+                return self.run(name, points[:, None], slopes)[:, 0]
 
-            yield from (row(name, name, False) for name in names)
-            yield from (
-                row("grad A", name, True) for name in names if self.automatic and name == "A"
-            )
-            return
+            order = DERIVATIVES.index(name) + slopes
+            worst = worst_error(self.family.A, theta, domain, found, order, floor=name == "A")
+            return error_row("grad " * slopes + name, worst.error, worst.at, worst.points, TARGET)
+
+        yield from (row(name, slopes=False) for name in names)
+        if self.automatic and "A" in names:
+            yield row("A", slopes=True)
+
+    def _vector_derivatives(self, names: Sequence[str]) -> Iterator[Row]:
+        k = self.family.k
         points = scattered(self.domain, 60 if k < 9 else 12)
         for name in names:
             order, found = DERIVATIVES.index(name), self.run(name, points.T)
@@ -120,54 +132,39 @@ class _Measurer:
             worst = worst_entry(self.A, lambda *_, x=result: x, order, self.domain, points)
             yield error_row(name, *worst, len(found), TARGET)
         if self.automatic and "A" in names:
-            yield self._compared("A", points.T, self._slopes_of_A, slice(None))
+            yield self._compared("A", points.T, [*map(self._slopes_of_A, points.T)], slice(None))
 
     def _density(self) -> Iterator[Row]:
-        family, columns = self.family, self.family.observation.columns
-        known = [each.symbol for each in family.known if not each.fixed]
-        of_theta = slice(columns, columns + family.k)
-        rows = [*_rows(self.derivation, known)]
-        points = np.array([[*y, *theta, *values] for y, values in rows for theta in self.thetas])
-        of_row = _truth([self.derivation.log_h, family.size, *family.psi], [*family.y, *known])
-
-        def parts(point: Array) -> tuple[Array, Sequence[Real]]:
-            return point[of_theta], of_row(
-                np.append(point[: len(family.y)], point[of_theta.stop :])
-            )
-
-        def value(point: Array) -> list[Real]:
-            theta, (log_h, size, *psi) = parts(point)
-            return [log_h + mpmath.fdot(psi, theta.tolist()) + size * self.A.entry(theta)]
-
-        def slopes(point: Array) -> list[Real]:
-            theta, (_, size, *psi) = parts(point)
-            return [
-                x + size * slope for x, slope in zip(psi, self._slopes_of_A(theta), strict=True)
-            ]
-
-        if not rows:
-            yield worst_row("logpdf", [], points, TARGET)
-            return
-        yield self._compared("logpdf", points, value)
+        pairs = [*itertools.product(self.samples, self.thetas)]
+        points = np.array([[*row.y, *theta, *row.known] for row, theta in pairs])
+        values, slopes = [], []
+        for row, theta in pairs:
+            exponent = mpmath.fdot(row.totals, [*theta.tolist(), self.A.entry(theta)])
+            values.append([row.log_h + exponent])
+            slopes.append(row.totals[:-1] + row.totals[-1] * np.array(self._slopes_of_A(theta)))
+        yield self._compared("logpdf", points, values)
         if self.automatic:
-            yield self._compared("logpdf", points, slopes, of_theta)
+            columns = self.family.observation.columns
+            yield self._compared("logpdf", points, slopes, slice(columns, columns + self.family.k))
 
     def _of_prior(self, log_C: sp.Expr) -> Iterator[Row]:
         hyper = [*self.family.alpha, self.family.beta]
         totals = [sp.Dummy(real=True) for _ in hyper]
         after = {h: h + t for h, t in zip(hyper, totals, strict=True)}
-        margins = _truth(self.derivation.normaliser.proper, hyper)
 
-        def is_proper(point: Array) -> bool:
-            return all(margin > 0 for margin in margins(point))
+        def proper(points: Array) -> Array:
+            margins = _truth(self.derivation.normaliser.proper, hyper, points)
+            return np.array([all(margin > 0 for margin in each) for each in margins])
 
         def scaled(scales: Sequence[float]) -> Array:
             return np.array([np.append(mean, 1) * x for mean in self.means for x in scales])
 
-        priors = np.array([*filter(is_proper, scaled(_STRENGTHS))])
-        # A group has the prior's own mean, where the slopes cancel, or another, or no rows.
-        groups = [*scaled(_SIZES)[: 2 * len(_SIZES)], np.zeros(len(hyper))]
-        pairs = np.array([[*t, *h] for t in groups for h in priors if is_proper(t + h)])
+        priors = (tried := scaled(_STRENGTHS))[proper(tried)]
+        # A group has the prior's own mean, where the slopes cancel, or another. Or it has one row,
+        # which may be on the boundary, or none.
+        singles = [each.totals.astype(float) for each in self.samples[:2]]
+        groups = [*scaled(_SIZES)[: 2 * len(_SIZES)], *singles, np.zeros(len(hyper))]
+        pairs = np.array([[*t, *h] for t in groups for h in priors[proper(t + priors)]])
         marginal = log_C - log_C.xreplace(after)
         for name, formula, symbols, points in (
             ("log_C", log_C, hyper, priors),
@@ -175,32 +172,31 @@ class _Measurer:
         ):
             if name not in self.file.functions:
                 continue
-            yield self._compared(name, points, _truth([formula], symbols))
+            yield self._compared(name, points, _truth([formula], symbols, points))
             # The slope by a large argument is small in proportion, and must still be right.
             floor = 1 / np.maximum(np.abs(points), 1)
-            slopes = [formula.diff(each) for each in symbols]
+            slopes = np.array(_truth([formula.diff(each) for each in symbols], symbols, points))
             if self.automatic:
-                yield self._compared(name, points, _truth(slopes, symbols), slice(None), floor)
+                yield self._compared(name, points, slopes, slice(None), floor)
             elif (gradient := f"{name}_gradient") in self.file.functions:
                 last = slice(len(totals), None)
-                yield self._compared(
-                    gradient, points, _truth(slopes[last], symbols), floor=floor[:, last]
-                )
+                yield self._compared(gradient, points, slopes[:, last], floor=floor[:, last])
 
 
-def _truth(formulas: Sequence[sp.Expr], symbols: Sequence[sp.Symbol]) -> Truth:
+def _truth(formulas: Sequence[sp.Expr], symbols: Sequence[sp.Symbol], points: Array) -> Truth:
     functions = [numeric(formula, *symbols) for formula in formulas]
-    return lambda point: [function(*point.tolist()) for function in functions]
+    return [[function(*point) for function in functions] for point in points.tolist()]
 
 
-def _rows(derivation: Derivation, known: Sequence[sp.Symbol]) -> Iterator[tuple[list[float], ...]]:
-    """Every column of a y in the support, and the known quantities."""
+def _samples(derivation: Derivation) -> Iterator[_Sample]:
     family = derivation.family
     for trial in trials(family, derivation.log_h):
+        known = [float(trial.values[each.symbol]) for each in family.known if not each.fixed]
         for free in itertools.islice(_in_support(trial), _ROWS):
             point = trial.values | dict(zip(family.y, free, strict=True))
             y = [float(value_of(each, point)) for each in family.observation.coordinates]
-            yield y, [float(trial.values[each]) for each in known]
+            totals = np.array([value_of(each, point) for each in (*family.psi, family.size)])
+            yield _Sample(y, known, value_of(derivation.log_h, point), totals)
 
 
 def _in_support(trial: Trial) -> Iterator[tuple[float, ...]]:

@@ -46,7 +46,7 @@ ARITHMETIC: Operators = {
     "negative": ("-{}", NEGATION, (POWER,)),
     "power": ("{}^{}", POWER, (ATOM, ATOM)),
 }
-#: These have the same names in all the languages, and `atan2` alone has two operands.
+#: The functions of one operand that have the same names in all the languages.
 COMMON = sorted({"sqrt", *ELEMENTARY} - {"sign", "mod", "ceiling", "is_inf", "atan2"})
 #: Steps that every language prints in a way of its own.
 _STRUCTURE = {"argument", "number", "cases", "polynomial"}
@@ -211,15 +211,12 @@ class Language(ABC):
         unfit = re.compile("|".join([self.reserved, *ours, *called]))
         arguments = [*signature.arguments]
         for j, each in enumerate(arguments):
-            if each.known:
-                stem, others = identifier(each.name, "known"), {x.name for x in arguments}
-                options = itertools.chain(
-                    [stem, f"{stem}_"], map("known{}".format, itertools.count(1))
-                )
-                free = (x for x in options if x not in others - {each.name})
-                arguments[j] = replace(
-                    each, name=next(itertools.filterfalse(unfit.fullmatch, free))
-                )
+            if not each.known:
+                continue
+            stem, others = identifier(each.name, "known"), {x.name for x in arguments} - {each.name}
+            options = itertools.chain([stem, f"{stem}_"], (f"known{n}" for n in itertools.count(1)))
+            name = next(x for x in options if x not in others and not unfit.fullmatch(x))
+            arguments[j] = replace(each, name=name)
         return replace(signature, arguments=tuple(arguments))
 
 
@@ -292,7 +289,7 @@ class Block:
     @classmethod
     def of(cls, language: Language, function: Function, component: str) -> Block:
         """A function's body. `component` is a template for the jth entry of a vector, from 1."""
-        names = {}
+        names: dict[Operation, str] = {}
         for each, span in function.signature.spans():
             steps = [argument(j).step for j in span]
             if each.length > 1:

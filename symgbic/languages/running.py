@@ -99,7 +99,8 @@ def run_tool(folder: Path, *command: str | Path) -> str:
             with contextlib.suppress(psutil.Error):
                 root = psutil.Process(process.pid)
                 for each in (root, *root.children(recursive=True)):
-                    each.kill()
+                    with contextlib.suppress(psutil.NoSuchProcess):
+                        each.kill()
             raise
     if process.returncode:
         last = "\n".join(printed.strip().splitlines()[-8:])
@@ -148,9 +149,10 @@ def _in_r(files: Sequence[Translation], folder: Path) -> Runner:
 
 
 def _cmdstan() -> Path | None:
-    """Where the variable says, or else the newest that CmdStanPy or CmdStanR has installed."""
+    """Where the variable says, or else the newest that CmdStanPy, CmdStanR or conda put there."""
     named = [Path(place)] if (place := os.environ.get("CMDSTAN")) else []
     installed = sorted(Path.home().glob(".cmdstan/cmdstan-*"), reverse=True)
+    installed += [Path(each) / "cmdstan" for each in os.get_exec_path()]
     return next((x for x in named or installed if (x / "makefile").is_file()), None)
 
 
@@ -164,8 +166,13 @@ def stan_tool(name: str) -> Path:
 def compile_stan(model: Path, optimisation: int) -> Path:
     """The program, beside its source."""
     program = model.with_suffix(".exe" if os.name == "nt" else "")
+    # A precompiled header serves only the optimisation for which it was made.
+    home, options = stan_tool("").parent, [f"O={optimisation}", "PRECOMPILED_HEADERS=false"]
+    if "CXX" not in os.environ:
+        # Conda's build links only with the compiler that is installed beside it.
+        options += [f"CXX={each}" for each in home.parent.glob("*-conda-*-c++")]
     with counting_seconds("Compiling the Stan model"):
-        run_tool(stan_tool("").parent, "make", f"O={optimisation}", program.as_posix())
+        run_tool(home, "make", *options, program.as_posix())
     return program
 
 

@@ -163,7 +163,7 @@ def polygamma(order: Term, x: Term) -> Term:
 def higher_polygamma(order: Term, x: Term) -> Term:
     if not isinstance(n := order.step.value, float):
         raise Lacking("polygamma of an order that varies")
-    return (-1) ** (n + 1) * math.gamma(n + 1) * zeta(n + 1, x)
+    return math.pow(-1, n + 1) * math.gamma(n + 1) * zeta(n + 1, x)
 
 
 def polygamma_rise(order: Term, a: Term, x: Term, at_end: Term) -> Term:
