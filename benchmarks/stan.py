@@ -66,11 +66,11 @@ def _sampled(program: Path, data: dict[str, object]) -> str:
         run_tool(folder, program, *options.split(), f"file={output}")
     seconds = os.times().children_user - start
     (summary := folder / "summary.csv").unlink(missing_ok=True)
-    run_tool(folder, stan_tool("stansummary"), "-i", "centre", "-i", "tau", "-c", summary, *outputs)
+    run_tool(folder, stan_tool("stansummary"), "-c", summary, *outputs)
     rows = csv.DictReader(x for x in summary.read_text().splitlines() if not x.startswith("#"))
-    effective = min(float(row["ESS_bulk"]) for row in rows)
+    effective = min(float(row["ESS_bulk"]) for row in rows if row["name"] in ("centre", "tau"))
     divergent = sum(stan_table(folder / output)["divergent__"].sum() for output in outputs)
-    return f"{effective / seconds:,.1f}" + f" ({divergent:.0f} divergent)" * bool(divergent)
+    return f"{effective / seconds:,.0f}" + f" ({divergent:.0f} divergent)" * bool(divergent)
 
 
 def _rows(program: Path) -> Iterator[list[object]]:
