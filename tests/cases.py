@@ -22,8 +22,8 @@ class Case:
         family = Family.from_file(path)
         free = [q for q in family.known if not q.fixed]
         self.known = {q.name: KNOWN.get(q.name, q.default or 1.7) for q in free}
-        fixed = {name: self.known[name] for name in family.constants if name in self.known}
-        self.module, self.k = symgbic.build(path, **fixed), family.k
+        self.fixed = {name: self.known[name] for name in family.constants if name in self.known}
+        self.module, self.k = symgbic.build(path, **self.fixed), family.k
         if getattr(self.module.MODEL, "computed", None):
             family = with_A(family, None)  # A density that lacks its constant shows a false one.
         self.book = Textbook(family, self.known, self.module.MODEL.domain.bounds)
