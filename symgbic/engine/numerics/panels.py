@@ -43,8 +43,10 @@ class SupportPart:
         """The formulas at y, or at asinh u."""
         if self.whole:
             return stack([*self.formula(x), x])[:-1]
-        log_h, *rest = self.formula(np.sinh(x))
-        return stack([log_h + np.log(np.cosh(x)), *rest])
+        log_h, size, *psi = self.formula(np.sinh(x))
+        # Beside a wall of the domain, rounding alone must not make a far tail rise.
+        log_h = log_h - np.where(EPS * size > 1, 4 * EPS * size, 0)
+        return stack([log_h + np.log(np.cosh(x)), size, *psi])
 
     def edges(self) -> Array:
         low, high = (self.low, self.high + 1) if self.whole else np.arcsinh([self.low, self.high])
