@@ -10,7 +10,7 @@ lazy import sympy as sp
 from symgbic.engine.base import Array, InputError
 from symgbic.engine.data.groups import Groups
 from symgbic.engine.family.model import Model
-from symgbic.planning.scenario import Scenario
+from symgbic.planning.scenario import MAX_R, Scenario
 from symgbic.source import Source
 lazy from symgbic.derivation.bound.cumulant import Cumulant
 lazy from symgbic.derivation.bound.guarantees import interval, sufficient_size
@@ -26,7 +26,7 @@ type Certified[T] = tuple[T | None, str | None]
 
 def guaranteed_rows(source: Source, scenario: Scenario) -> Certified[int]:
     """Rows to a group that are sure to meet the scenario's aim, at its own prior."""
-    aim = scenario.p, scenario.tolerance, 1 - scenario.confidence
+    aim = scenario.p, scenario.tolerance, 1 - scenario.confidence, MAX_R * scenario.size
     size, reason = _certified(
         source, scenario.model, sufficient_size, *scenario.hyper.tolist(), *aim
     )

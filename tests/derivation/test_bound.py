@@ -69,9 +69,10 @@ def test_division_by_a_box_round_zero_is_unknown():
         sp.besseli(sp.S.Half / 2, sp.Abs(THETA)) + sp.besseli(1, THETA - sp.S.Half),
         sp.asin(THETA) + sp.acos(THETA / 2) + sp.atanh(THETA) + sp.acosh(1 + THETA),
         NormalCdf(THETA) + Hyp1f1(1, 3, -THETA) + UpperGamma(sp.S.Half, THETA),
-        pytest.param(sp.besselk(2, THETA) + sp.zeta(THETA + 1), marks=pytest.mark.long),
+        sp.besselk(2, THETA) + sp.zeta(THETA + 1),
     ],
 )
+@pytest.mark.every(2)
 @mpmath.workdps(40)
 def test_a_series_holds_the_coefficients_at_each_point_of_its_span(A):
     found = series(in_few_functions(A), THETA, 5, iv.mpf(0.5), iv.mpf([0.49, 0.51]))
@@ -93,6 +94,7 @@ def test_a_series_holds_the_coefficients_at_each_point_of_its_span(A):
         (EXPONENTIAL, exponential_error, (3e32, 200, 1e30, 2)),
     ],
 )
+@pytest.mark.every(2)
 def test_one_groups_interval_holds_its_error(cumulant, exact, group):
     t, r, alpha, beta = group
     low, high = interval(cumulant, np.array([[t], [r]], float), np.ones(1), alpha, beta)
@@ -100,12 +102,18 @@ def test_one_groups_interval_holds_its_error(cumulant, exact, group):
     assert high - low < 5 / (t if cumulant is POISSON else r) + abs(low) / 10
 
 
+def test_a_range_may_end_where_A_is_zero_over_zero():
+    # For A = log(θ / sinh θ), at θ = 0: V = 1/3, A‴ = 0 and A⁗ = 2/15, so κ = 3/20 − β/2.
+    langevin = Cumulant(sp.log(THETA / sp.sinh(THETA)), THETA, LINE)
+    assert 0.35 <= constant(langevin, 0, 0.01, 0, 1, 200) < 0.37
+
+
 def test_the_oracle_agrees_with_a_closed_form():
     found = bounds.oracle_of(bounds.derived("poisson")).error(np.log(0.7), 30, 4, 2)
     assert found == pytest.approx(float(poisson_error(21, 30, 4, 2)), abs=1e-12)
 
 
-@pytest.mark.parametrize("name", sliced(bounds.CENTRAL, ["exponential", "continuous_bernoulli"]))
+@pytest.mark.parametrize("name", sliced(bounds.CENTRAL, ["exponential"]))
 def test_the_bound_holds_and_is_within_twice_the_worst_error(name):
     K, worst = bounds.tightness(name)
     assert worst <= K < 2 * worst
@@ -164,6 +172,7 @@ def test_the_page_plots_the_error_the_correction_and_the_bound():
         (ROOT / "examples" / "cauchy.toml", (), "exponential family"),
     ],
 )
+@pytest.mark.every(4)
 def test_a_bad_request_is_refused(family, changes, message):
     assert message in refusal("derive", family, *ASK, *changes)
 

@@ -39,6 +39,7 @@ def alone(A, domain=""):
     ],
     ids=str,
 )
+@pytest.mark.every(2)
 def test_an_expansion_errs_by_no_more_than_its_rest(f):
     found, at = expand(f), mpmath.mpf(40)
     with mpmath.workdps(1000 if f.has(sp.erfc) else 50):
@@ -63,7 +64,7 @@ def test_leading_terms_have_their_constants():
     )
 
 
-@pytest.mark.parametrize("name", sliced(catalogue.names(), ["borel", "log_series"]))
+@pytest.mark.parametrize("name", sliced(catalogue.names(), ["borel"]))
 def test_the_catalogue_is_proved_and_agrees_with_the_reading(name):
     assert Source.of(name).family().k > 1 or bounds.is_proved_and_read(name)
 
@@ -105,6 +106,7 @@ def test_suprema_follow_from_monotonicity():
     assert [abs(value) for _, value in fourth.turns] == [sp.sqrt(3) / 18] * 2
 
 
+@pytest.mark.long
 def test_a_turn_that_has_no_proof_is_marked():
     third = derived("continuous_bernoulli").rates.signs[2]
     ((mean, value),) = third.turns
@@ -112,13 +114,13 @@ def test_a_turn_that_has_no_proof_is_marked():
     assert (float(mean), float(value)) == pytest.approx((1 / 2, -1 / 12), rel=1e-3)
 
 
-@pytest.mark.parametrize("name", ["inverse_gaussian_mean", "continuous_bernoulli"])
+@pytest.mark.parametrize("name", sliced(["geometric", "borel", "log_series"], ["geometric"]))
 def test_derivatives_through_the_mean_are_the_derivatives(name):
     derivation = derived(name)
     (theta,), (mean,) = derivation.family.theta, derivation.family.mean
     for n, form in enumerate(derivation.rates.in_mean, 1):
         gap = form.subs(mean, derivation.mean[0]) - derivation.family.A.diff(theta, n)
-        assert abs(gap.subs(theta, -R(7, 10)).evalf(30)) < 1e-20
+        assert abs(gap.subs(theta, -R(17, 10)).evalf(30)) < 1e-20
 
 
 def test_derive_opens_with_five_lines():
@@ -134,7 +136,7 @@ def test_derive_opens_with_five_lines():
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-@pytest.mark.parametrize("name", sliced(["bernoulli", "log_series", "von_mises"], ["bernoulli"]))
+@pytest.mark.parametrize("name", sliced(["bernoulli", "log_series", "von_mises"], []))
 def test_the_latex_compiles(name, tmp_path):
     (tmp_path / "a.tex").write_text(run("derive", name, "--format", "latex")[1], "utf-8")
     command = "pdflatex", "-halt-on-error", "-interaction=batchmode", "a.tex"

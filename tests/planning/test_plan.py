@@ -78,13 +78,14 @@ def test_json_is_seeded_and_an_exposure_counts_as_rows():
     assert plan == run_json(*options)
     longer = run_json(*options, "--set", "exposure=10")
     assert longer["predicted_r"] == pytest.approx(plan["predicted_r"] / 10, abs=1)
+    assert longer["r"] < longer["guaranteed_r"] == pytest.approx(plan["guaranteed_r"] / 10, abs=1)
 
 
 def test_the_prediction_stands_where_rows_cannot_be_drawn():
     options = ("--alpha", "3,3", "--beta", 9, "--groups", 10, "--studies", 50, "--tolerance", 1e-5)
     plan = run_json("plan", "multinomial", *options, "--set", "d=3", "--set", "trials=500")
     assert plan["r"] == plan["predicted_r"] > 1
-    assert plan["measured"] is None
+    assert plan["measured"] is plan["guaranteed_r"] is None
     assert "outcomes" in plan["notes"][0]
 
 
@@ -92,6 +93,7 @@ def test_no_r_will_do_when_boundary_groups_persist():
     code, printed = run("plan", "poisson", "--alpha", 0.1, "--beta", 1, "--groups", 20)
     assert code == 0
     assert printed.startswith("No r up to")
+    assert "none: the prior's tails" in printed
 
 
 @pytest.mark.parametrize(

@@ -56,9 +56,18 @@ def interval(
 
 
 def sufficient_size(
-    cumulant: Cumulant, alpha: float, beta: float, groups: int, tolerance: float, risk: float
+    cumulant: Cumulant,
+    alpha: float,
+    beta: float,
+    groups: int,
+    tolerance: float,
+    risk: float,
+    most: float = np.inf,
 ) -> float:
-    """An r at which |Σ log(Î / I)| ≤ `tolerance`, but for a chance `risk` under the prior."""
+    """An r at which |Σ log(Î / I)| ≤ `tolerance`, but for a chance `risk` under the prior.
+
+    It is not sought where a first guess is above `most`.
+    """
     if not beta > 0:
         raise Undetermined("the prior's tails are bounded only for beta > 0")
     mode = cumulant.theta_at(alpha / beta)
@@ -94,8 +103,8 @@ def sufficient_size(
         return -cumulant.at(cumulant.first(is_rare, edge, side), 1)
 
     edges = [prior_edge(0), prior_edge(1)]
-    if not np.isfinite(size := max(map(first_guess, edges))):
-        raise Undetermined("the prior's tails reach means that floating point cannot hold")
+    if not (size := max(map(first_guess, edges))) < most:
+        raise Undetermined("the prior's tails would need groups beyond any practical size")
     means = box_of([outermost_mean(edge, side) for side, edge in enumerate(edges)])
     K = constant(cumulant, means.low[0], means.high[1], alpha, beta, size)
     return max(size, float((groups * Box.of(K) / tolerance).high))
