@@ -11,9 +11,9 @@ import sympy as sp
 
 from symgbic.derivation.density import TOLERANCE, is_one, place, total_at
 from symgbic.derivation.partition.reference import A_at, Moments
-from symgbic.derivation.partition.support import intervals_of, parts_of, runs_of
+from symgbic.derivation.partition.support import parts_of
 from symgbic.derivation.partition.survey import Survey, survey_of
-from symgbic.derivation.partition.tails import ends_of, limit
+from symgbic.derivation.partition.tails import limit, range_of_psi
 from symgbic.derivation.records import Derivation, Normaliser, Partition
 from symgbic.derivation.trials import Trial, described, trials
 from symgbic.derivation.vector.region import mapped
@@ -23,7 +23,6 @@ from symgbic.spec.forms import K
 from symgbic.symbolic.evaluate import Point, value_of
 from symgbic.symbolic.functions import log_of
 from symgbic.symbolic.intervals import LINE, Interval
-from symgbic.symbolic.zeros import singular_points, zeros
 
 #: Relative distances from a finite end of the domain, at which the mean is followed to its limit.
 _APPROACH = (1e-6, 1e-12, 1e-18)
@@ -41,9 +40,8 @@ def needs_partition(family: Family) -> bool:
         return family.computed
     assert family.theta_example is not None
     trial = trials(family, log_of(family.h, family.nonnegative))[0]
-    return not is_one(
-        total_at(family, family.A.xreplace(trial.values), trial, family.theta_example)
-    )
+    A = family.A.xreplace(trial.values)
+    return not is_one(total_at(family, A, trial, family.theta_example))
 
 
 def with_A(family: Family, A: sp.Expr | None, example: Point | None = None) -> Family:
@@ -87,9 +85,8 @@ def check_claim(survey: Survey) -> None:
     if (own := family.parameters) is not None:
         point = dict(zip(own.symbols, own.example, strict=True))
     fixed = {known.symbol: known.value for known in family.known if known.fixed}
-    constant, kernel = family.claim.xreplace(fixed | trial.values | point).as_independent(
-        *family.y, as_Add=False
-    )
+    density = family.claim.xreplace(fixed | trial.values | point)
+    constant, kernel = density.as_independent(*family.y, as_Add=False)
     log_kernel = log_of(kernel, family.nonnegative)
     total = value_of(constant) * mpmath.exp(replace(trial, log_h=log_kernel, psi=()).total().log)
     if not abs(total - 1) < TOLERANCE:
@@ -111,7 +108,7 @@ def derive_computed(survey: Survey) -> Derivation:
     proper, mean_space = (family.beta,), None
     if family.k == 1:
         # Diaconis and Ylvisaker (1979), Theorem 1, which does not need the family to be steep.
-        hull = _range_of_psi(trial)
+        hull = Interval(*(end / trial.size for end in range_of_psi(trial)))
         proper += hull.margins(family.alpha[0], family.beta)
         mean_space = _mean_range(survey, hull).margins(family.mean[0])
     references = tuple(zip(survey.probes, survey.values, strict=True))
@@ -136,32 +133,6 @@ def derive_computed(survey: Survey) -> Derivation:
         units=tuple(_units(survey)),
         partition=Partition(tuple(parts_of(trial)), float(trial.size), references),
     )
-
-
-def _range_of_psi(trial: Trial) -> Interval:
-    """For each unit of size. Its ends are at those of the support, or where ψ turns."""
-    (y,), (psi,) = trial.y, trial.psi
-    turns = zeros(psi.diff(y), y) if psi.diff(y).has(y) else []
-    values = [limit(series[1]) for _, series in ends_of(trial) if series and len(series[1]) > 2]
-    if trial.discrete:
-        near = [
-            rounded(x)
-            for x in (*turns, *singular_points(psi, y))
-            for rounded in (math.floor, math.ceil)
-        ]
-        runs = runs_of(trial)
-        points = [
-            sp.Integer(n)
-            for a, b in runs
-            for n in (a, b, *near)
-            if a <= n <= b and math.isfinite(n)
-        ]
-    else:
-        points = [
-            x for x in turns if any(piece.contains(value_of(x)) for piece in intervals_of(trial))
-        ]
-    values += [psi.xreplace({y: x}) for x in points]
-    return Interval(*(extreme(values, key=value_of) / trial.size for extreme in (min, max)))
 
 
 def _mean_range(survey: Survey, hull: Interval) -> Interval:

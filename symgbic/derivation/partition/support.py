@@ -1,6 +1,7 @@
 """The support of one y, in the parts over which h exp(ψ·θ) is summed or integrated."""
 
 import math
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -20,6 +21,8 @@ _SUMMED = 2**40
 FAR_BITS = 4 * BITS
 #: From this log distance on, a formula that is a straight line in it is replaced by that line.
 _STRAIGHT_FROM = 64
+#: The terms of a Taylor series, which then serves to about a hundredth of its radius.
+_TERMS = 9
 _U, _DISTANCE = sp.Symbol("u", real=True), sp.Dummy(positive=True)
 
 
@@ -42,7 +45,7 @@ class Ray:
 
         def in_u(formula: sp.Expr) -> sp.Expr:
             moved = formula.xreplace({trial.y[0]: self.origin + self.direction * _DISTANCE})
-            moved = moved.replace(_vanishes_at_origin, lambda gap: sp.factor_terms(sp.expand(gap)))
+            moved = moved.replace(_vanishes_at_origin, _without_cancelling)
             return moved.replace(sp.log, log_of).xreplace({_DISTANCE: sp.exp(_U)})
 
         return [in_u(trial.log_h) + _U, *map(in_u, trial.psi)]
@@ -52,8 +55,24 @@ class Ray:
 
 
 def _vanishes_at_origin(part: sp.Expr) -> bool:
-    is_polynomial = part.is_Add and part.has(_DISTANCE) and part.is_polynomial(_DISTANCE)
-    return bool(is_polynomial and part.subs(_DISTANCE, 0) == 0)
+    return bool(part.is_Add and part.free_symbols == {_DISTANCE} and part.subs(_DISTANCE, 0) == 0)
+
+
+def _without_cancelling(gap: sp.Expr) -> sp.Expr:
+    """A power of the distance times the rest, which is a Taylor series where it would cancel."""
+    d = _DISTANCE
+    if gap.has(sp.Piecewise, sp.Sum):
+        return gap
+    if gap.is_polynomial(d):
+        return sp.factor_terms(sp.expand(gap))
+    series = mpmath.taylor(numeric(gap, d), 0, _TERMS)
+    orders = [n for n, c in enumerate(series) if c]
+    if len(orders) < 2 or not all(map(mpmath.isfinite, series)):
+        return gap
+    first, last = orders[0], orders[-1]
+    reach = (sys.float_info.epsilon * abs(series[first] / series[last])) ** (1 / (last - first))
+    near = sp.Add(*(sp.Float(c, 17) * d**n for n, c in enumerate(series[first:])))
+    return d**first * sp.Piecewise((near, d < float(reach)), (gap / d**first, True))
 
 
 def intervals_of(trial: Trial) -> list[Interval]:

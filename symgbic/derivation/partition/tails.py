@@ -4,15 +4,18 @@ The fastest to grow decides. Each end therefore asks that one linear function of
 """
 
 import itertools
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 
 import mpmath
 import sympy as sp
 
-from symgbic.derivation.partition.support import FAR_BITS, Ray, rays_of
+from symgbic.derivation.partition.support import FAR_BITS, intervals_of, rays_of, runs_of
 from symgbic.derivation.trials import Trial
 from symgbic.symbolic.evaluate import Real, value_of
+from symgbic.symbolic.intervals import Interval
+from symgbic.symbolic.zeros import singular_points, zeros
 
 #: Logs of distances. As they double, a power settles at once and a log's share halves.
 _LADDER = (4, 8, 16, 32, 64, 128, 256)
@@ -43,30 +46,26 @@ def limit(values: Sequence[Real], least_error: float = _SETTLED) -> sp.Expr:
 def _named(value: Real, error: Real) -> sp.Expr:
     """As a short fraction, a multiple of π or the log of a fraction, if it is one."""
 
-    def fraction(x: Real, digits: int = 3) -> sp.Expr:
+    def fraction(x: Real, digits: int = 2) -> sp.Expr:
         return sp.Rational(Fraction(float(x)).limit_denominator(10**digits))
 
     # Decimals in a formula give long fractions, which only a small error can tell from chance.
     guesses = [fraction(value, n) for n in range(9) if n < 3 or error < 10.0 ** (-2 * n - 2)]
     if abs(value) < _LARGEST_LOG:
-        guesses += [sp.pi * fraction(value / mpmath.pi, 2), sp.log(fraction(mpmath.exp(value), 2) or 1)]
+        guesses += [sp.pi * fraction(value / mpmath.pi), sp.log(fraction(mpmath.exp(value)) or 1)]
     near = (guess for guess in guesses if abs(value_of(guess) - value) <= error)
     return next(near, sp.Float(value, 25))
 
 
 def ends_of(trial: Trial) -> Iterator[tuple[sp.Expr, list[list[Real]]]]:
-    """Each end of the support, with log h and each ψ on the way there while all are finite."""
+    """Each end of the support, with log h and each ψ on the way there, until they overflow."""
     for ray in rays_of(trial):
         functions = ray.functions(trial)
         for side in ray.sides:
             with mpmath.workprec(FAR_BITS):
-                rows = ([f(side * u) for f in functions] for u in _LADDER)
-                finite = list(itertools.takewhile(lambda row: all(map(mpmath.isfinite, row)), rows))
-            yield _end_of(ray, side), [*map(list, zip(*finite, strict=True))]
-
-
-def _end_of(ray: Ray, side: int) -> sp.Expr:
-    return ray.origin if side < 0 else ray.direction * sp.oo
+                ladders = ((f(side * u) for u in _LADDER) for f in functions)
+                series = [[*itertools.takewhile(mpmath.isfinite, each)] for each in ladders]
+            yield ray.origin if side < 0 else ray.direction * sp.oo, series
 
 
 @mpmath.workprec(FAR_BITS)  # type: ignore[untyped-decorator]
@@ -75,20 +74,34 @@ def walls_of(trial: Trial, theta: Sequence[sp.Symbol]) -> list[tuple[sp.Expr, sp
     found = []
     for end, series in ends_of(trial):
         # What overflows this soon is the log of an h that vanishes faster than ψ can matter.
-        if not series or len(series[0]) < 4:
+        if (count := min(map(len, series))) < 4:
             continue
-        rises = [[b - a for a, b in itertools.pairwise(values)] for values in series]
-        unbounded = [
-            rise for rise in rises if abs(rise[-1]) > max(_UNSETTLED * abs(rise[-2]), _SETTLED)
-        ]
-        fastest = unbounded[0] if unbounded else None
+        rises = [[b - a for a, b in itertools.pairwise(values[:count])] for values in series]
+        unbounded = [x for x in rises if abs(x[-1]) > max(_UNSETTLED * abs(x[-2]), _SETTLED)]
+        fastest = unbounded[0] if unbounded else []
         for rise in unbounded[1:]:
             fastest = rise if _share(rise, fastest).is_infinite else fastest
-        shares = (_share(rise, fastest) if rise in unbounded else 0 for rise in rises)
-        found.append(
-            (end, -sp.Add(*(x * share for x, share in zip((1, *theta), shares, strict=True))))
-        )
+        shares = [_share(rise, fastest) if rise in unbounded else 0 for rise in rises]
+        found.append((end, -sp.Matrix(shares).dot([1, *theta])))
     return found
+
+
+def range_of_psi(trial: Trial) -> Interval:
+    """For one statistic. Its ends are at those of the support, or where it turns."""
+    (y,), (psi,) = trial.y, trial.psi
+    turns = zeros(psi.diff(y), y) if psi.diff(y).has(y) else []
+    if trial.discrete:
+        near = [f(x) for x in turns + singular_points(psi, y) for f in (math.floor, math.ceil)]
+        points = [n for a, b in runs_of(trial) for n in (a, b, *near) if a <= n <= b]
+        points = [sp.Integer(n) for n in points if math.isfinite(n)]
+    else:
+        pieces = intervals_of(trial)
+        points = [x for x in turns if any(piece.contains(value_of(x)) for piece in pieces)]
+    # A statistic that goes on waving has no limit.
+    tails = [series[1][-5:] for _, series in ends_of(trial)]
+    tails = [x for x in tails if len(x) > 2 and sorted(x) in (x, x[::-1])]
+    values = [*map(limit, tails), *(psi.xreplace({y: x}) for x in points)]
+    return Interval(min(values, key=value_of), max(values, key=value_of))
 
 
 def _share(rise: Iterable[Real], unit: Iterable[Real]) -> sp.Expr:

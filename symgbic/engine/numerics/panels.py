@@ -139,7 +139,7 @@ def find_atoms(panels: Panels, theta: Array, heat: Array, power: int) -> Atoms:
     # Those of the density and of each moment, over the panels that are done.
     settled_peak, settled_mass = np.full((2, 1 + k * bool(power), n), -np.inf)
     for depth in range(_MOST_CUTS + 1):
-        log_h, size, *psi = values = panels.values.take(panel, -1)
+        log_h, _, *psi = values = panels.values.take(panel, -1)
         log_f = dot([log_h, *psi], factors[:, owner])
         log_f[invalid := ~np.isfinite(log_f)] = -np.inf
         heights = log_f[None]

@@ -44,7 +44,7 @@ class Tiles:
         self.asked = np.array([-np.inf])
         #: Its row in the arrays of series, of which the first stands for none.
         self.rows = np.zeros(1, int)
-        #: For each component: the coefficients, the sign if they are those of its log, and the error.
+        #: For each component: the coefficients, its sign if they are its log's, and the error.
         self.series = [np.full((1, count, n), np.nan) for n in (self.nodes.shape[1], 1, 1)]
         self._divide(np.array([[0] * k, [self.cells] * k]), np.full(k, 2 * _TILED_REACH))
 
@@ -62,10 +62,9 @@ class Tiles:
         values, sign, error = (each.take(rows, 0) for each in series)
         for basis in np.ascontiguousarray(chebvander(unit, _TILE_ORDER - 1))[::-1]:
             values = values.reshape(len(rows), -1, _TILE_ORDER) @ basis[..., None]
+        values, sign, error = (each[..., 0].T for each in (values, sign, error))
         scaled = sign * np.exp(values)
-        found = np.where(sign, [scaled, error * np.abs(scaled)], [values, error])[..., 0].swapaxes(
-            1, 2
-        )
+        found = np.where(sign, [scaled, error * np.abs(scaled)], [values, error])
         if (left := inside & (rows == 0)).any():
             found[..., left] = self.direct(points[:, left])
         return found
@@ -107,15 +106,14 @@ class Tiles:
 
     def _divide(self, box: Array, parts: Array) -> None:
         """Cut a box in so many parts along each axis."""
-        corners = box[0, :, None] + (sides := box[1, :, None] // parts[:, None]) * np.indices(
-            parts
-        ).reshape(len(parts), -1)
+        sides = box[1, :, None] // parts[:, None]
+        corners = box[0, :, None] + sides * np.indices(parts).reshape(len(parts), -1)
         for tile, corner in enumerate(corners.T, len(self.asked)):
-            self.grid[*map(slice, corner, corner + sides[:, 0])] = tile
+            self.grid[*(slice(*ends) for ends in np.transpose([corner, corner + sides[:, 0]]))] = (
+                tile
+            )
         self.boxes = np.concatenate([self.boxes, np.broadcast_arrays(corners, sides)], -1)
-        self.asked, self.rows = (
-            np.append(each, 0 * corners[0]) for each in (self.asked, self.rows)
-        )
+        self.asked, self.rows = (np.pad(x, (0, parts.prod())) for x in (self.asked, self.rows))
 
 
 def _fitted_series(values: Array, errors: Array, k: int) -> tuple[Array, list[Array]]:
