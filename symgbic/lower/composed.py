@@ -98,7 +98,16 @@ def _mixture_entry(
         share, other = (p, q) if own[0] == first else (q, p)
         return own[1] * {total: share, share: p * q, other: -p * q}[symbol]
 
-    return by_chain_rule(c * total, slope)
+    chain = by_chain_rule(total, slope)
+
+    def entry(index: Index) -> sp.Expr:
+        if not index:
+            return c * total
+        # Once a share has underflowed, a power of a huge slope must not multiply it.
+        alone = [own[len(index)] if {*index} == {theta} else 0 for theta, own in logs.items()]
+        return c * sp.Piecewise((alone[0], q <= 0), (alone[1], p <= 0), (chain(index), True))
+
+    return entry
 
 
 def radial(terms: Sequence[sp.Expr], steps: Steps, domain: Domain) -> Part | None:
