@@ -181,7 +181,7 @@ class OverSpread:
             before, last = last, self._add(j, centre, root, last.value - max(fall, 0))
 
     def _u(self, j: float) -> float:
-        return float(self.axis.nodes(max(j, _ZERO), self.step)[0])
+        return float(self.axis.nodes(max(j, _ZERO) * self.step, self.step)[0])
 
     def _beta(self, u: float, centre: Array) -> float:
         theta = self.prior.centre_at(centre[:, None])[0]
@@ -191,7 +191,7 @@ class OverSpread:
         """The u of a new slice, and the log of its weight."""
         if len(self.slices) > _MOST_SLICES:
             raise Unsettled
-        u, log_du = self.axis.nodes(j or _ZERO, self.step)
+        u, log_du = self.axis.nodes((j or _ZERO) * self.step, self.step)
         return float(u), float(log_du) - math.log(2) * (j == 0)
 
     def _allowed(self, value: float) -> float:

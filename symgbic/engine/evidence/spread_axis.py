@@ -24,9 +24,8 @@ class SpreadAxis:
     def t_of(self, u: Any) -> Any:
         return np.arcsinh(self.scale / self.s * np.exp(-u / 2))
 
-    def nodes(self, index: Any, step: float) -> tuple[Any, Any]:
-        """The u at t = index · step, and its log weight."""
-        t = index * step
+    def nodes(self, t: Any, step: Any) -> tuple[Any, Any]:
+        """The u at each t, and the log weight of a step there."""
         return -2 * np.log(self.s / self.scale * np.sinh(t)), np.log(2 * step / np.tanh(t))
 
 

@@ -18,7 +18,7 @@ from symgbic.engine.integrate.nodes import (
     Integrand,
     Nodes,
     errors_seen,
-    first_grid,
+    grid_for,
 )
 from symgbic.engine.priors.half_cauchy import HalfCauchy
 
@@ -32,6 +32,14 @@ _WIDEST_GAP = 0.2
 _GAP_BY_GROUPS = 0.39
 #: With many groups the peak is nearly Gaussian, and the count alone sets the gap.
 _FINEST_GAP = 0.1
+#: They are nearly even in t up to this far beyond the peak.
+_EVEN_BEYOND = 2.0
+#: A line's skew grows with its width,
+_SKEW_BY_WIDTH = 2.0
+#: and with few groups the wide lines at large τ count too.
+_SKEW_BY_GROUPS = 2.0
+#: A second round costs more than a first grid that is this many times more accurate.
+_MARGIN = 10
 #: Where groups × Pearson's excess passes this, the stand-in may be many standard deviations off.
 _MOST_EXCESS = 400.0
 #: Where that posterior is scanned, in its standard deviations.
@@ -55,21 +63,22 @@ def on_spread_grid(
     heights -= ((p - 1) * np.log(ratio) + p * (1 + excess) / ratio) / 2
     if len(inside := t[heights > heights.max() - _SPAN_DEPTH]) < 2:
         return None
-    step = min(
-        (inside[-1] - inside[0]) / _LEAST_SLICES,
-        max(_GAP_BY_GROUPS / p**0.5, _FINEST_GAP),
-        _WIDEST_GAP,
-    )
-    index = np.arange(int(inside[0] / step), inside[-1] / step) + 0.5
-    tau, (u, log_du) = s * np.sinh(index * step), axis.nodes(index, step)
+    gap = min(max(_GAP_BY_GROUPS / p**0.5, _FINEST_GAP), _WIDEST_GAP)
+    # The slices are even in v, where t = c sinh(v / c). That thins them out along a slow tail.
+    c = _EVEN_BEYOND + peak
+    first, last = (c * math.asinh(end / c) for end in inside[[0, -1]].tolist())
+    step = min((last - first) / _LEAST_SLICES, gap / math.hypot(1, peak / c))
+    v = (index := np.arange(int(first / step), last / step) + 0.5) * (step / c)
+    u, log_du = axis.nodes(c * np.sinh(v), step * np.cosh(v))
 
     variance, region = groups.model.variance(prior.mode)[0, 0, 0], groups.model.domain.scales_first
-    error = 1 / np.sqrt(variance * (p / (tau**2 / unit + 1 / size) + unit))
+    error = 1 / np.sqrt(variance * (p / (prior.spread**2 / unit * np.exp(-u) + 1 / size) + unit))
     shift = 1e-3 * error[0]
     centre, beside = region.to_line(prior.mode + np.array([0, shift]))[0]
-    lines = Lines(np.full(len(u), centre), error * abs(beside - centre) / shift)
-    # A narrow line is as Gaussian as one of many groups.
-    grid = first_grid(max(p, 4 / lines.scale[len(u) // 2] ** 2))
+    lines = Lines(np.full(len(u), centre), error * abs(beside - centre) / shift, concave=True)
+    skew = min(_SKEW_BY_WIDTH * lines.scale[len(u) // 2] + _SKEW_BY_GROUPS / p, 1)
+    steps, reaches = grid_for(1, skew, tolerance / _MARGIN)
+    grid = steps[0], reaches[0, 0]
     lines.integrate(lambda x, j, _: f([u[j], x], ONE_MEMBER), grid, tolerance, log_du)
 
     value = float(np.logaddexp.reduce(lines.value + log_du))

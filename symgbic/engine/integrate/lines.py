@@ -37,6 +37,8 @@ class Lines:
 
     centre: Array
     scale: Array
+    #: Whether each line is known to be about log-concave.
+    concave: bool = False
 
     def integrate(
         self, f: OnLines, grid: tuple[float, float], tolerance: float, log_weight: Any = 0.0
@@ -52,7 +54,7 @@ class Lines:
             z, log_dz, scale = axes[0][0][:, None], axes[0][1][:, None], self.scale[lines]
             heights, noise = f(x := self.centre[lines] + scale * z, lines, log_dz)
             total, shares = log_total(heights + log_dz)
-            errors, decay = trapezoid_errors(shares, axes)
+            errors, decay = trapezoid_errors(shares, axes, self.concave)
             self.value[lines], self.error[lines] = total + np.log(scale), errors.sum((0, 1))
             self.noise[lines] = np.fmax(shares * noise, 0).sum(0)
             self.rounds.append((lines, x, shares))

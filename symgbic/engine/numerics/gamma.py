@@ -30,12 +30,12 @@ def log_rising(a: Array, x: Array | float) -> Array:
     end = a + x
     if a.max(initial=0) < 1e3:  # The plain difference is then right to about 1e-12.
         return special.gammaln(end) - special.gammaln(a)
-    value: Array = (a - 0.5) * np.log1p(x / a) + x * (np.log(end) - 1)
+    value = np.asarray((a - 0.5) * np.log1p(x / a) + x * (np.log(end) - 1))
     value += _stirling_series(end) - _stirling_series(a)
-    small = np.minimum(a, end) < _STIRLING_FROM
-    if not small.any():
-        return value
-    return np.where(small, special.gammaln(end) - special.gammaln(a), value)
+    if (small := np.minimum(a, end) < _STIRLING_FROM).any():
+        value[small] = special.gammaln(np.asarray(end)[small])
+        value -= np.where(small, special.gammaln(a), 0)
+    return value
 
 
 def log_beta_rise(a: Array, x: Array, b: Array, y: Array) -> Array:
