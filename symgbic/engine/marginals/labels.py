@@ -3,7 +3,7 @@
 import numpy as np
 
 from symgbic.engine.base import BLOCK, Array, Undefined
-from symgbic.engine.numerics.chebyshev import chebyshev_points
+from symgbic.engine.numerics.chebyshev import chebyshev_points, power_series
 from symgbic.engine.numerics.gamma import log_rising
 
 #: The factors are analytic within π of the real line in log a. So on a panel that is 2 wide, this
@@ -85,7 +85,7 @@ class LabelFactors:
         x, count = chebyshev_points(_PANEL_KNOTS)[0], len(self.labels)
         rises = log_rising(np.exp(2 * panel + 1 - _PANEL_REACH + x)[:, None], self.values)
         sums = np.add.reduceat(rises[:, self.index] * self.copies, self.starts, axis=1)
-        powers = np.linalg.solve(np.vander(x, increasing=True), sums)
+        powers = power_series(sums)
         for table in self.powers:
             table[: len(powers), panel * count : (panel + 1) * count] = powers
             powers = powers[1:] * np.arange(1, len(powers))[:, None]

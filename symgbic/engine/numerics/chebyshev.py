@@ -7,7 +7,6 @@ import numpy as np
 from numpy.polynomial.chebyshev import cheb2poly, chebvander
 
 from symgbic.engine.base import BLOCK, Array
-from symgbic.engine.numerics.primitives import horner_sum
 
 
 @lru_cache(maxsize=256)
@@ -28,14 +27,13 @@ def interpolate(values: Array, x: Array) -> Array:
     return sums[:-1] / sums[-1]
 
 
-def interpolate_by_powers(values: Array, x: Array) -> Array:
-    """The same by Horner's rule, which is faster on many x.
+def power_series(values: Array) -> Array:
+    """From values at the Chebyshev points, along the last axis but one. The constant is first.
 
     It keeps its digits only if the Chebyshev coefficients fall by 2.5 or more a degree.
     """
-    order = values.shape[1]
-    powers = values @ to_coefficients(order).T @ _to_powers(order)
-    return np.array([horner_sum(x, row) for row in powers.tolist()])
+    order = values.shape[-2]
+    return _to_powers(order).T @ (to_coefficients(order) @ values)
 
 
 @lru_cache

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from symgbic.engine.base import BLOCK, Array
-from symgbic.engine.numerics.chebyshev import chebyshev_points, interpolate, interpolate_by_powers
+from symgbic.engine.numerics.chebyshev import chebyshev_points, power_series
 from symgbic.engine.numerics.gamma import log_rising
 
 _PHI: dict[str, Callable[[Array, Array], Array]] = {
@@ -15,6 +15,18 @@ _PHI: dict[str, Callable[[Array, Array], Array]] = {
     "log1p": lambda a, x: np.log1p(x / a),
     "reciprocal": lambda a, x: 1 / (a + x),
 }
+#: Fewer values of φ than this take less time than a fit does.
+_WORTH_INTERPOLATING = 3000
+#: On a panel of log a this wide, each degree gains a factor of 4.
+_PANEL_WIDTH = 3.0
+#: The panels cover no more than this.
+_WIDEST_SPAN = 75
+#: With more distinct x than this, knots are costly.
+_MANY_VALUES = 1000
+#: The panels then reach this much further,
+_SPAN_MARGIN = 0.3
+#: and may have this many more knots than one call has points.
+_SPARE_KNOTS = 30
 
 
 class Histogram:
@@ -32,13 +44,13 @@ class Histogram:
         if phi != "reciprocal" and low <= 0:
             # φ(a, 0) = 0, even where a has underflowed.
             self.x, self.weights = self.x[self.x != 0], self.weights[:, self.x != 0]
-        #: The span of log a that was last interpolated, and the sums at its knots.
-        self.table: tuple[float, float, Array] = (math.inf, -math.inf, self.x)
+        #: The span of log a that was last interpolated.
+        self.span = math.inf, -math.inf
 
     def __call__(self, a: Array) -> Array:
         """The sums, with a leading axis over the sets of weights."""
         flat = a.ravel()
-        if len(self.x) > 2 and len(flat) * len(self.x) > 3000 and not self.signed:
+        if len(self.x) > 2 and len(flat) * len(self.x) > _WORTH_INTERPOLATING and not self.signed:
             sums = self._interpolated(flat)
         else:
             sums = self._direct(flat)
@@ -55,37 +67,48 @@ class Histogram:
         return np.hstack(parts)
 
     def _interpolated(self, a: Array) -> Array:
-        """The sum is analytic within π of the real line in log a, which fixes the degree."""
+        """By a polynomial on each of a few equal panels of log a."""
         log_a = np.log(a)
         low, high = float(log_a.min()), float(log_a.max())
-        if not high - low < 60:
-            # Far tails would raise the degree for all, and are few.
-            near = np.abs(log_a - np.median(np.nan_to_num(log_a))) < 25
+        if not high - low < _WIDEST_SPAN:
+            # Far tails would need many panels, and are few.
+            near = np.abs(log_a - np.median(np.nan_to_num(log_a))) < _WIDEST_SPAN / 3
             sums = np.empty((len(self.weights), len(a)))
             sums[:, ~near] = self._direct(a[~near])
             if near.any():
                 sums[:, near] = self._interpolated(a[near])
             return sums
-        scale = float(self.x.sum()) / len(self.x)
-        if not self.table[0] <= low <= high <= self.table[1]:
+        if not self.span[0] < low <= high < self.span[1]:
             # Where knots are costly, a search for the mode should not need new ones at each step.
-            margin = 1e-9 if len(self.x) < 1000 else 0.3
-            low, high = low - margin, high + margin
-            size = float(np.abs(self.weights).sum()) * (1 + scale)
-            count = 2 + 2 * int(
-                min(math.log(1e10 * (1 + size)), 35) / math.asinh(6 / (high - low)) / 2
-            )
-            if count * (len(self.x) + len(a) / 8) > (len(a) + 30 * (margin > 0.1)) * len(self.x):
+            costly = len(self.x) > _MANY_VALUES
+            margin = _SPAN_MARGIN if costly else 1e-9
+            if not self._fit(low - margin, high + margin, len(a) + _SPARE_KNOTS * costly):
                 return self._direct(a)
-            knots = np.exp(low + (high - low) / 2 * (1 + chebyshev_points(count)[0]))
-            # A sum that falls as 1 / a is then multiplied by something as large as a.
-            self.table = low, high, self._direct(knots) * (knots + scale if self.vanishing else 1)
-        low, high, values = self.table
-        rule = (
-            interpolate_by_powers if len(a) > 1500 * len(values) and high - low < 5 else interpolate
-        )
-        sums = rule(values, (log_a - (low + high) / 2) * (2 / (high - low)))
-        return sums / (a + scale) if self.vanishing else sums
+        (low, high), panels = self.span, self.powers.shape[-1]
+        place = (log_a - low) * (panels / (high - low))
+        panel = place.astype(np.intp)
+        x, (sums, *rest) = 2 * (place - panel) - 1, self.powers.take(panel, -1, mode="clip")
+        for coefficient in rest:
+            sums *= x
+            sums += coefficient
+        return sums / (a + self.scale) if self.vanishing else sums
+
+    def _fit(self, low: float, high: float, most_knots: int) -> bool:
+        """The sum is analytic within π of the real line in log a, which fixes the degree."""
+        panels = math.ceil((high - low) / _PANEL_WIDTH)
+        half, self.scale = (high - low) / panels / 2, float(self.x.sum()) / len(self.x)
+        # It is to be right to 1e-10, or as nearly as floating point allows.
+        nats = min(math.log(1e10 * (1 + float(np.abs(self.weights).sum()) * (1 + self.scale))), 35)
+        count = 2 + int(nats / math.asinh(3 / half))
+        if count * panels > most_knots:
+            return False
+        middles = np.arange(1, 2 * panels, 2)
+        knots = np.exp(low + half * (middles + chebyshev_points(count)[0][:, None]))
+        # A sum that falls as 1 / a is then multiplied by something as large as a.
+        values = self._direct(knots.ravel()).reshape(-1, *knots.shape)
+        values *= knots + self.scale if self.vanishing else 1
+        self.span, self.powers = (low, high), power_series(values).swapaxes(0, 1)[::-1].copy()
+        return True
 
 
 def _reduce(x: Array, weights: list[Any]) -> tuple[Array, Array]:
