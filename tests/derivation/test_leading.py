@@ -14,6 +14,7 @@ from symgbic.derivation.rates.orders import Undetermined, x
 from symgbic.derivation.rates.sizes import L, delta
 from symgbic.source import Source
 from symgbic.spec import catalogue
+from symgbic.symbolic.special import Hyp1f1
 from tests.derivation.test_rates import derived
 from tests.support import as_text, describe, refusal, run, sliced
 from tools import bounds
@@ -34,6 +35,7 @@ def alone(A, domain=""):
         *(sp.besselk(n, z) for n in (0, 2, R(1, 3)) for z in (x, 1 / x)),
         *(sp.zeta(z) for z in (x, 1 + 1 / x)),
         *(sp.LambertW(z) for z in (1 / x, -sp.exp(-1 - 1 / x))),
+        *(Hyp1f1(R(1, 2), R(3, 2), z) for z in (x, -x)),
         sp.atan(1 - x) + sp.erf(1 - x),
         sp.log(sp.log(x) + 1 / x) * (x + 1) ** sp.sqrt(2),
     ],

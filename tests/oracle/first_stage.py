@@ -10,7 +10,7 @@ NODES, WEIGHTS = special.roots_legendre(12)
 
 class FirstStage:
     def __init__(self, A, theta, domain):
-        function = sp.lambdify(theta, A, "scipy")
+        function = sp.lambdify(theta, A, [{"Hyp1f1": special.hyp1f1}, "scipy"], use_imps=False)
         self.A, self.exact = (lambda at: np.real(function(at))), sp.lambdify(theta, A, "mpmath")
         self.domain = tuple(map(float, domain))
 

@@ -2,6 +2,8 @@
 
 import sympy as sp
 
+from symgbic.symbolic.special import Hyp1f1
+
 #: The terms that are taken from each series.
 _TERMS = 4
 
@@ -36,6 +38,8 @@ def near_limit(call: sp.Expr, limit: sp.Expr) -> sp.Expr | None:
             return _ascending(call.order, z)
         case sp.besselk() if limit == 0:
             return _small_k(abs(call.order), z)
+        case Hyp1f1(args=(a, b, _)) if limit.is_infinite and 0 < a < b:  # 13.2 and 13.7
+            return sp.exp(z) * _kummer(b - a, b, z) if sign > 0 else _kummer(a, b, -z)
         case sp.zeta(args=(_,)) if limit == sp.oo:
             *terms, rest = (sp.exp(-z * sp.log(n)) for n in range(1, _TERMS + 1))
             return sp.Add(*terms, Rest(rest))
@@ -61,6 +65,12 @@ def _hankel(order: sp.Expr, z: sp.Expr) -> sp.Expr:
         for n in range(_TERMS)
     )
     return sp.Add(*terms, Rest(z**-_TERMS))
+
+
+def _kummer(a: sp.Expr, b: sp.Expr, z: sp.Expr) -> sp.Expr:
+    """₁F₁(a, b, −z), for large z."""
+    terms = (sp.rf(a, n) * sp.rf(a - b + 1, n) / sp.factorial(n) / z**n for n in range(_TERMS))
+    return sp.gamma(b) / sp.gamma(b - a) * z**-a * sp.Add(*terms, Rest(z**-_TERMS))
 
 
 def _ascending(order: sp.Expr, z: sp.Expr, harmonic: bool = False) -> sp.Expr:
