@@ -51,7 +51,7 @@ def components_of(name: str, values: Any, count: int) -> Array:
 def derivative_of_A(model: Model, theta: Any, order: int) -> Any:
     point = components_of("theta", theta, model.k)
     flat = point.reshape(model.k, -1)
-    values = model.derivative(flat, order) if order else model.A(flat)
+    values = model.derivative(flat, order) if order else model.derivatives[0](*flat)
     return model.public(values.reshape(values.shape[:-1] + point.shape[1:]), order)
 
 

@@ -238,6 +238,8 @@ class Model:
         return theta[first], mean, 1 / self.variance([theta[first]])[0, 0]
 
     def A(self, theta: Components) -> Array:
+        if self.computed is not None and self.k > 1:
+            return self.computed.where_it_counts(*theta)
         return self.derivatives[0](*theta)
 
     def derivative(self, theta: Components, order: int) -> Array:

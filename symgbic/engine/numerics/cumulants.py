@@ -7,7 +7,7 @@ from functools import cache, cached_property, partial
 
 import numpy as np
 
-from symgbic.engine.base import EPS, Array, Formula, dot, stack
+from symgbic.engine.base import EPS, Array, Components, Formula, dot, stack
 from symgbic.engine.numerics.panels import Panels, SupportPart, find_atoms
 from symgbic.engine.numerics.region import Region
 from symgbic.engine.numerics.tiles import Tiles
@@ -16,6 +16,8 @@ from symgbic.engine.numerics.tiles import Tiles
 _AT_ONCE = 8192
 #: Where the formulas overflow with the log total above this, the total itself is beyond floats.
 _OVERFLOWING = 1e280
+#: Where the mean of ψ is past this, rounding alone puts a nat of error on each row.
+_ASTRONOMICAL = 1e16
 #: Relative errors from rounding at which a peak is sharp, and at which its shape is lost.
 _SHARP_PEAK, _SHAPELESS = 1e-10, 1e-2
 #: The log totals to which a sharp peak is flattened. Rounding spares them, and five fix a quartic.
@@ -34,12 +36,25 @@ class ComputedA:
         values = self._looked_up(order, theta)[0] / -self.size
         return values if order and len(theta) > 1 else values[0]
 
+    @np.errstate(all="ignore")
+    def where_it_counts(self, *theta: Array) -> Array:
+        """A, or a bound on it where no prior has mass. Those θ are the dearest to compute."""
+        points = stack(theta)
+        log_h, _, *psi = self._panels.values[:, ::3].reshape(len(points) + 2, -1)
+        flat = points.reshape(len(points), -1)
+        A = np.empty(flat.shape[1])
+        for block in (slice(j, j + _AT_ONCE // 4) for j in range(0, len(A), _AT_ONCE // 4)):
+            A[block] = -np.fmax.reduce(np.transpose(psi) @ flat[:, block] + log_h[:, None])
+        near = ~(-A > _ASTRONOMICAL * (1 + np.abs(flat).sum(0)))
+        A[near] = -self._looked_up(0, flat[:, near])[0, 0]
+        return A.reshape(points.shape[1:]) / self.size
+
     def error(self, *theta: Array) -> Array:
         """That of A itself."""
         return self._looked_up(0, theta)[1, 0] / self.size
 
     @np.errstate(all="ignore")
-    def _looked_up(self, order: int, theta: Sequence[Array]) -> Array:
+    def _looked_up(self, order: int, theta: Components) -> Array:
         points, count = stack(theta), math.comb(len(theta) + order - 1, order)
         flat, table = points.reshape(len(points), -1), self._table(order, count)
         found = np.empty((2, count, flat.shape[1]))
