@@ -120,6 +120,7 @@ class Textbook:
         high = min((-rest / slope for slope, rest in ends if slope < 0), default=np.inf)
         count = Y_NODES[min(len(family.y), 3)]
         if family.discrete:
+            low = max(low, -TERMS // 2)  # No family here has a heavy tail on that side.
             whole = np.arange(low, min(high, low + TERMS) + 1)
             rules = [(whole, np.ones(len(whole)))]
             if high > whole[-1]:

@@ -120,7 +120,8 @@ def test_every_command_takes_such_a_family(tmp_path):
     rows = [f"{y},{j % 4},{j % 2}" for j, y in enumerate([1, 3, 0, 2, 1, 4, 1, 2, 0, 3, 2, 2] * 2)]
     data = data_file(tmp_path, "y,g,x", *rows), "--y", "y", "--family", family, "--set", "nu=1.5"
     for arguments in [
-        ("evidence", *data, "--group", "g", "--check"),
+        ("evidence", *data, "--group", "g"),
+        ("check", *data, "--group", "g"),
         ("evidence", *data, "--group", "g", "--terms", "x"),
         ("posterior", *data, "--group", "g"),
         ("derive", family),
