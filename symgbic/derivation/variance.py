@@ -22,6 +22,8 @@ from symgbic.symbolic.intervals import Interval, pieces
 
 #: θ is compared with its limit after this many halvings of the way to an end, and twice as many.
 _HALVINGS = 100
+#: The gap must shrink by this factor between the two. It does for V = mean^1.001.
+_CLOSER = 0.99
 #: The step of the differences that give a mean and a variance, and the error that it leaves.
 _STEP, _TOLERANCE = 0.01, 2e-3
 
@@ -105,9 +107,9 @@ def _limit(link: sp.Expr, means: Interval, side: int) -> sp.Expr:
     with mpmath.workprec(8 * BITS):
         approach = (means.toward(side, means.samples()[0], 1, n * _HALVINGS) for n in (1, 2))
         near, nearer = map(numeric(link, MEAN), approach)
-        if not abs(nearer - near) < 0.1:
-            return (2 * side - 1) * sp.oo
-        if limit.is_real and abs(value_of(limit) - nearer) <= abs(nearer - near) + mpmath.eps:
+        if limit.is_real and abs(value_of(limit) - nearer) <= _CLOSER * abs(value_of(limit) - near):
+            return limit
+        if limit == (2 * side - 1) * sp.oo and not mpmath.almosteq(nearer, near, 1 - _CLOSER):
             return limit
     raise InputError(
         f"The limit of theta = {as_text(link)} at mean = {as_text(means[side])} was not found. "

@@ -26,6 +26,8 @@ _POSITIVE = (sp.S.Zero, sp.oo)
 _LEAST_SQUARE = sp.Rational(1, 10**100)
 #: The r² at which the chain rule through r takes over from that through r².
 _FAR_SQUARE = 4
+#: A sign is also tested after this many halvings of the way to each end.
+_HALVINGS = 8
 
 
 def single(terms: Sequence[sp.Expr], steps: Steps, domain: Domain) -> Part | None:
@@ -62,17 +64,21 @@ def _positive_pair(total: sp.Expr, domain: Domain) -> dict[sp.Symbol, sp.Expr] |
         or any(sp.Tuple(*domain[x]).free_symbols for x in used)
     ):
         return None
-    points = {x: Interval(*domain[x]).samples() for x in used}
     options = []
     for x, other in itertools.permutations(used):
         rest, own = total.as_independent(x, as_Add=True)
         pair = {x: own, other: rest}
-        if not own.has(other) and all(
-            numeric(pair[z], z)(at) > 0 for z in used for at in points[z]
-        ):
+        if not own.has(other) and all(_stays_positive(pair[z], z, domain[z]) for z in used):
             options.append(pair)
     # exp(exp θ) − 1 is positive on the whole line, which exp θ − 1 is on only half of it.
     return max(options, key=lambda pair: max(map(sp.count_ops, pair.values())), default=None)
+
+
+def _stays_positive(formula: sp.Expr, x: sp.Symbol, bounds: Bounds) -> bool:
+    interval = Interval(*bounds)
+    inner = interval.samples()
+    outer = [interval.toward(side, inner[0], 1, _HALVINGS) for side in (0, 1)]
+    return all(numeric(formula, x)(at) >= 0 for at in (*inner, *outer))
 
 
 def _mixture_entry(
