@@ -12,8 +12,8 @@ from tests.oracle.half_cauchy import tau_rule
 #: Nodes along each axis, by the number of axes.
 Y_NODES = {1: 601, 2: 241, 3: 101}
 THETA_NODES = {1: 240, 2: 80, 3: 44}
-#: A is not steep here, so the prior has a long tail toward the wall.
-MORE_NODES = {"truncated_normal": 200}
+#: A is not steep here, so the prior has a long tail toward the wall: a rule's reach and nodes.
+LONG_TAILS = {"truncated_normal": (5.2, 200)}
 #: Past this many terms, a sum is the integral of which it is the midpoint rule.
 TERMS = 1500
 
@@ -74,7 +74,9 @@ class Textbook:
         self.A = (
             self._A_by_rule if family.computed else function(family.A.subs(values), family.theta)
         )
-        self.log_h = function(logarithm(family.h.subs(values)), family.y)
+        log_h = function(logarithm(family.h.subs(values)), family.y)
+        # y log y is 0 at a count of 0.
+        self.log_h = lambda y: log_h(np.where(family.discrete & (y == 0), 1e-300, y))
         self._psi = [
             function(
                 each.subs(values).replace(sp.log, logarithm)
@@ -165,8 +167,8 @@ class Textbook:
     def log_mass(self, hyper, A=None, nodes=None):
         """−log C at columns (α, β) that lie close together, on a grid fitted to their middle."""
         k = self.family.k
-        nodes = nodes or MORE_NODES.get(self.family.name, THETA_NODES[k])
-        t, step = np.linspace(-3.6, 3.6, nodes, retstep=True)
+        reach, count = LONG_TAILS.get(self.family.name, (3.6, THETA_NODES[k]))
+        t, step = np.linspace(-reach, reach, nodes or count, retstep=True)
         t = product([t] * k)
         centre, root = np.zeros(k), np.eye(k) / 2
         for _ in range(4):

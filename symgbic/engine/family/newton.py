@@ -136,6 +136,9 @@ def _bracketed_newton(model: Model, mean: Array) -> Array:
         going = ~(inside & (np.abs(step) <= 1e-7 * cell)) & (upper - lower > 4 * EPS * np.abs(at))
         # A tuned kernel may be rough in its last digits.
         going &= np.abs(excess) > (2 * EPS if attempt < 10 else 1e-12) * np.abs(target)
+        if model.computed is not None:
+            # Its mean has an absolute error, which near 0 can put the root outside the bracket.
+            going &= np.abs(step) > 1e-11 * cell
         if not going.any():
             return theta
         pending, at, target = pending[going], moved[going], target[going]
