@@ -25,7 +25,7 @@ from symgbic.engine.priors.half_cauchy import DEFAULT_SCALE
 from symgbic.lower.accuracy import scattered, worst_entry, worst_error
 from symgbic.lower.reference import Reference
 from symgbic.source import Source
-from symgbic.symbolic.evaluate import BITS, Real, numeric
+from symgbic.symbolic.evaluate import BITS, Function, Real, numeric
 from symgbic.symbolic.intervals import Interval
 
 #: The target for each kernel. An error above `_WRONG` is more than rounding could explain.
@@ -150,11 +150,13 @@ def _log_C(module: ModuleType, derivation: Derivation, means: Array) -> Row:
     else:
         if family.k == 1:
             # At a fixed precision, A may cancel to log 0 far in a tail.
-            A, bounds = Reference(family.A, family.theta[0]), derivation.domain[0]
+            A: Function = Reference(family.A, family.theta[0])
             if family.computed:
                 # Its own A has been measured, and mpmath's would cost an integral at each node.
                 A = partial(_at_float, module.MODEL)
-            truth = partial(_by_quadrature, lambda a, b, theta: a * theta + b * A(theta), bounds)
+            truth = partial(
+                _by_quadrature, lambda a, b, theta: a * theta + b * A(theta), derivation.domain[0]
+            )
         elif reduction and len(reduction.variables) == 1:
             log_f = numeric(reduction.log_integrand, *hyper, *reduction.variables)
             truth = partial(_by_quadrature, log_f, reduction.bounds[0])

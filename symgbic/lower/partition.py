@@ -44,9 +44,8 @@ def table_kernels(derivation: Derivation, partition: Partition) -> TableKernels:
         for number, part in enumerate(partition.parts, 1)
     )
     domain = mapped(derivation.domain, derivation.family.theta)
-    rule = ComputedA(
-        [SupportPart(compiled(f), *rest) for f, *rest in parts], partition.size, domain
-    )
+    support = [SupportPart(compiled(f), low, high, whole) for f, low, high, whole in parts]
+    rule = ComputedA(support, partition.size, domain)
     for theta, A in partition.references:
         found = float(rule.derivative(0, *np.array(theta)))
         if not abs(found - A) < TOLERANCE * max(1, abs(A)):

@@ -45,7 +45,7 @@ class ComputedA:
         A = np.empty(flat.shape[1])
         for block in (slice(j, j + _AT_ONCE // 4) for j in range(0, len(A), _AT_ONCE // 4)):
             A[block] = -np.fmax.reduce(np.transpose(psi) @ flat[:, block] + log_h[:, None])
-        near = ~(-A > _ASTRONOMICAL * (1 + np.abs(flat).sum(0)))
+        near = ~(A / (1 + np.abs(flat).sum(0)) < -_ASTRONOMICAL)
         A[near] = -self._looked_up(0, flat[:, near])[0, 0]
         return A.reshape(points.shape[1:]) / self.size
 

@@ -135,6 +135,8 @@ def find_atoms(panels: Panels, theta: Array, heat: Array, power: int) -> Atoms:
     """Atoms for (h exp(ψ·θ))^(1 / heat), which resolve moments of ψ up to an even `power`."""
     k, n = theta.shape
     factors, found = np.vstack([np.ones(n), theta]) / heat, []
+    panel: Array
+    owner: Array
     panel, owner = np.nonzero(_may_count(panels, factors) | bool(power))
     # Those of the density and of each moment, over the panels that are done.
     settled_peak, settled_mass = np.full((2, 1 + k * bool(power), n), -np.inf)

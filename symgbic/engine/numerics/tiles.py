@@ -94,7 +94,8 @@ class Tiles:
         found = np.full((2, self.series[0].shape[1], *line.shape[1:]), np.nan)
         if (inside := self.region.contains(points)).any():
             found[..., inside] = self.direct(points[:, inside])
-        coarse, series = _fitted_series(*found.swapaxes(1, 2), k=len(line))
+        values, errors = found.swapaxes(1, 2)
+        coarse, series = _fitted_series(values, errors, len(line))
         fits, cuts = ~coarse.any(0), coarse & (boxes[1, ..., 0] > 1)
         self.asked[tiles] = -np.inf
         self.rows[tiles[fits]] = len(self.series[0]) + np.arange(fits.sum())
@@ -107,7 +108,7 @@ class Tiles:
     def _divide(self, box: Array, parts: Array) -> None:
         """Cut a box in so many parts along each axis."""
         sides = box[1, :, None] // parts[:, None]
-        corners = box[0, :, None] + sides * np.indices(parts).reshape(len(parts), -1)
+        corners = box[0, :, None] + sides * np.indices(parts.tolist()).reshape(len(parts), -1)
         for tile, corner in enumerate(corners.T, len(self.asked)):
             self.grid[*(slice(*ends) for ends in np.transpose([corner, corner + sides[:, 0]]))] = (
                 tile
