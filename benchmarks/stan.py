@@ -60,17 +60,19 @@ def _sampled(program: Path, data: dict[str, object]) -> str:
     """The smaller bulk ESS of the centre and τ, over processor time with warm-up."""
     folder, outputs = program.parent, [f"chain{j}.csv" for j in range(CHAINS)]
     (folder / "data.json").write_text(json.dumps(data))
+    (folder / "start.json").write_text(json.dumps({"centre": -2.0, "tau": 0.3}))
     start = os.times().children_user
     for seed, output in enumerate(outputs, 1):
-        options = f"sample num_samples={DRAWS} data file=data.json random seed={seed} output"
-        run_tool(folder, program, *options.split(), f"file={output}")
+        options = f"sample num_samples={DRAWS} data file=data.json random seed={seed}"
+        run_tool(folder, program, *options.split(), "init=start.json", "output", f"file={output}")
     seconds = os.times().children_user - start
     (summary := folder / "summary.csv").unlink(missing_ok=True)
     run_tool(folder, stan_tool("stansummary"), "-c", summary, *outputs)
     rows = csv.DictReader(x for x in summary.read_text().splitlines() if not x.startswith("#"))
-    effective = min(float(row["ESS_bulk"]) for row in rows if row["name"] in ("centre", "tau"))
+    effective = np.min([float(x["ESS_bulk"]) for x in rows if x["name"] in ("centre", "tau")])
     divergent = sum(stan_table(folder / output)["divergent__"].sum() for output in outputs)
-    return f"{effective / seconds:,.0f}" + f" ({divergent:.0f} divergent)" * bool(divergent)
+    rate = "a chain stuck" if np.isnan(effective) else f"{effective / seconds:,.0f}"
+    return rate + f" ({divergent:.0f} divergent)" * bool(divergent)
 
 
 def _rows(program: Path) -> Iterator[list[object]]:
