@@ -39,6 +39,8 @@ class ComputedA:
     @np.errstate(all="ignore")
     def where_it_counts(self, *theta: Array) -> Array:
         """A, or a bound on it where no prior has mass. Those θ are the dearest to compute."""
+        if self._panels.exact.all():
+            return self.derivative(0, *theta)
         points = stack(theta)
         log_h, _, *psi = self._panels.values[:, ::3].reshape(len(points) + 2, -1)
         flat = points.reshape(len(points), -1)
