@@ -37,8 +37,7 @@ def test_format_1_summary_serves_every_verb(name):
 def test_shrinkage_keeps_its_values(name):
     """They were recorded at commit 52d2878."""
     stored = json.loads((ROOT / "tests" / "stored" / "shrinkage.json").read_text("utf-8"))
-    case = Case(catalogue.locate(name))
-    if name not in stored or case.k > 1:
+    if name not in stored or (case := Case(catalogue.locate(name))).k > 1:
         pytest.skip("the catalogue's own tests hold these against quadrature")
     result, expected = (
         case.module.evidence(case.summarize(case.samples()), "shrinkage"),

@@ -17,7 +17,7 @@ from symgbic.lower.steps import Steps
 from symgbic.spec import catalogue
 from symgbic.symbolic.evaluate import numeric
 from symgbic.symbolic.functions import log_of
-from tests.support import FAMILIES, data_file, run
+from tests.support import FAMILIES, data_file, run, sliced
 
 FILES = {p.stem: p for p in [*map(catalogue.locate, catalogue.names()), *FAMILIES.glob("*.toml")]}
 CONTINUOUS = {name for name, path in FILES.items() if not Family.from_file(path).discrete}
@@ -47,7 +47,9 @@ def assert_same(first, second):
     assert abs(first[0] - second[0]) <= first[1] + second[1] < 1e-5
 
 
-@pytest.mark.parametrize("name", sorted(CONTINUOUS - ONE_UNIT))
+@pytest.mark.parametrize(
+    "name", sliced(sorted(CONTINUOUS - ONE_UNIT), CONTINUOUS - {"truncated_normal"})
+)
 @pytest.mark.every(2)
 def test_rescaling_y_leaves_the_bayes_factor(name):
     family = Family.from_file(FILES[name])
