@@ -13,7 +13,11 @@ from tests.oracle.half_cauchy import tau_rule
 Y_NODES = {1: 601, 2: 241, 3: 101}
 THETA_NODES = {1: 240, 2: 80, 3: 44}
 #: A is not steep here, so the prior has a long tail toward the wall: a rule's reach and nodes.
-LONG_TAILS = {"truncated_normal": (5.2, 200)}
+LONG_TAILS = {
+    "truncated_normal": (5.2, 800),
+    "good": (5.2, 200),
+    "modified_half_normal": (5.2, 200),
+}
 #: Past this many terms, a sum is the integral of which it is the midpoint rule.
 TERMS = 1500
 
@@ -167,8 +171,8 @@ class Textbook:
     def log_mass(self, hyper, A=None, nodes=None):
         """−log C at columns (α, β) that lie close together, on a grid fitted to their middle."""
         k = self.family.k
-        reach, count = LONG_TAILS.get(self.family.name, (3.6, THETA_NODES[k]))
-        t, step = np.linspace(-reach, reach, nodes or count, retstep=True)
+        reach, count = LONG_TAILS.get(self.family.name, (3.6, nodes or THETA_NODES[k]))
+        t, step = np.linspace(-reach, reach, count, retstep=True)
         t = product([t] * k)
         centre, root = np.zeros(k), np.eye(k) / 2
         for _ in range(4):
