@@ -119,8 +119,9 @@ def _slice_by_slice(groups: Groups, prior: Hyperprior) -> Exact | None:
         or groups.log_anchored is not None
     ):
         return None
-    # An improper prior serves only for estimates, which need few digits.
-    rough = model.k > 2 or bool(prior.improper)
+    # An improper prior serves only for estimates, which need few digits. A posterior that is
+    # pressed against a wall of the domain would take minutes for more.
+    rough = model.k > 2 or bool(prior.improper) or (model.k > 1 and prior.beyond_means)
     tolerance = 3e-4 if rough else 2e-7
     if model.dirichlet and model.k > 2:
         # Digits cost little here.

@@ -1,19 +1,37 @@
-"""Why the overall mean can have no MLE, and what the user can do about it."""
+"""An overall mean that has no MLE: what stands in for it, or what the user can do."""
 
 import itertools
 
 import numpy as np
 
-from symgbic.engine.base import Array
+from symgbic.engine.base import Array, Undefined
 from symgbic.engine.data.groups import Groups
-from symgbic.engine.family.conjugate import is_proper
+from symgbic.engine.family.conjugate import is_proper, prior_moments
 from symgbic.engine.family.model import Model
 from symgbic.engine.family.newton import invert_mean
 
 #: A mean on the boundary is inside once it has moved this share of the way to an ordinary one.
-_NUDGE = 1e-3
+_NUDGE = 1e-6
 #: An example of a region with more hyperparameters than this would be too long to read.
 _MOST_SHOWN = 4
+
+
+def reachable_ray(groups: Groups) -> Array | None:
+    """(A mean of the family, 1), where the family is not steep and the overall mean is beyond it.
+
+    One observation of the overall mean still gives θ a proper distribution, whose expectation
+    stands in for the MLE.
+    """
+    model, ray = groups.model, groups.overall / groups.overall[-1]
+    nudged = ray[:-1] + _NUDGE * (model.mean(model.reference) - ray[:-1])
+    lacks_mle = (np.isnan(invert_mean(model, mean[:, None])).any() for mean in (ray[:-1], nudged))
+    if not (np.isfinite(ray).all() and all(lacks_mle)):
+        return None
+    try:
+        shift = prior_moments(model, groups.median_unit * ray, model.reference[:, None])[0][:-1]
+    except Undefined:
+        return None
+    return np.append(model.mean(model.reference + shift), 1.0)
 
 
 def why_no_centre(groups: Groups) -> str:
@@ -24,15 +42,8 @@ def why_no_centre(groups: Groups) -> str:
             f"{empty} never occurs, so the default hyperprior, which is centred on the overall "
             "shares, is improper. It says nothing on whether the groups differ: leave it out."
         )
-    mean = totals[:-1] / totals[-1]
-    nudged = mean + _NUDGE * (model.mean(model.reference) - mean)
     if not totals[-1] > 0:
         cause = "No row has an event"
-    elif np.isnan(invert_mean(model, nudged[:, None])).any():
-        cause = (
-            f"No member of {model.name} has the data's overall mean: the family is not steep, and "
-            "its means stop short of that"
-        )
     else:
         example = "every y is at one end of the support" if model.k == 1 else "y hardly varies"
         cause = f"The overall mean is on the boundary of what {model.name} allows ({example}, say)"

@@ -15,6 +15,7 @@ from symgbic.engine.family.newton import invert_mean
 from symgbic.engine.family.shear import Shear
 from symgbic.engine.parts import COMPLETE
 from symgbic.engine.priors.base import Chart, Hyperprior
+from symgbic.engine.priors.boundary import reachable_ray
 
 
 class Centred(Hyperprior):
@@ -23,10 +24,15 @@ class Centred(Hyperprior):
     `spread` multiplies the groups' prior spread. Many data sets at once serve as `groups` too.
     """
 
+    #: Whether the data's overall mean is beyond those of a family that is not steep.
+    beyond_means = False
+
     def __init__(self, groups: Groups, spread: float = 1.0) -> None:
         self.groups, self.model, self.spread = groups, groups.model, spread
         #: The overall mean, and then 1.
         self.ray = groups.overall / groups.overall[-1]
+        if self.model.closed_log_C is None and (moved := reachable_ray(groups)) is not None:
+            self.ray, self.beyond_means = moved, True
 
     def scale(self, centre: Components) -> Any:
         """β at u₀ = 0, where the centre has this θ."""
