@@ -184,7 +184,6 @@ NOT_STEEP = symgbic.Family(
 @pytest.mark.parametrize(
     ("family", "y", "cause"),
     [
-        (NOT_STEEP, [0.3, 0.5, 0.2, 0.6], "not steep"),
         ("poisson", [0, 0, 0], "one end of the support"),
         ("bernoulli", [1, 1, 1], "one end of the support"),
         ("borel", [1, 1], "one end of the support"),

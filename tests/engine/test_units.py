@@ -17,7 +17,7 @@ from symgbic.lower.steps import Steps
 from symgbic.spec import catalogue
 from symgbic.symbolic.evaluate import numeric
 from symgbic.symbolic.functions import log_of
-from tests.support import FAMILIES, data_file, run, sliced
+from tests.support import FAMILIES, data_file, run
 
 FILES = {p.stem: p for p in [*map(catalogue.locate, catalogue.names()), *FAMILIES.glob("*.toml")]}
 CONTINUOUS = {name for name, path in FILES.items() if not Family.from_file(path).discrete}
@@ -47,9 +47,7 @@ def assert_same(first, second):
     assert abs(first[0] - second[0]) <= first[1] + second[1] < 1e-5
 
 
-@pytest.mark.parametrize(
-    "name", sliced(sorted(CONTINUOUS - ONE_UNIT), CONTINUOUS - {"truncated_normal"})
-)
+@pytest.mark.parametrize("name", sorted(CONTINUOUS - ONE_UNIT - {"truncated_normal"}))
 @pytest.mark.every(2)
 def test_rescaling_y_leaves_the_bayes_factor(name):
     family = Family.from_file(FILES[name])
@@ -71,6 +69,15 @@ def test_rescaling_y_leaves_the_bayes_factor(name):
     for q in family.known:
         if q.prior is not None and (not powers[q.name] or q.prior == 1 / q.symbol):
             assert_same(in_unit(units[0], q.name), in_unit(1, q.name))
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("spread", [0.5, 1.2], ids=["near the wall", "beyond the means"])
+def test_nor_does_it_where_a_wall_limits_the_digits(spread):
+    module = symgbic.build("truncated_normal")
+    y = np.exp(np.random.default_rng(0).normal(0.2 * GROUP, spread))
+    first, second = (log_bayes_factor(module, y * unit) for unit in (1, 3e4))
+    assert abs(first[0] - second[0]) <= first[1] + second[1] < 0.01
 
 
 def test_a_lognormal_has_the_evidence_of_its_logs():

@@ -9,7 +9,7 @@ import numpy as np
 from symgbic.engine.base import EPS, Array, ConvergenceError, require_digits, stack, unconverged
 from symgbic.engine.data.groups import Groups
 from symgbic.engine.evidence.over_shares import OverShares
-from symgbic.engine.evidence.over_spread import OverSpread, Unsettled
+from symgbic.engine.evidence.over_spread import ROUGH_TOLERANCE, OverSpread, Unsettled
 from symgbic.engine.evidence.spread_grid import on_spread_grid
 from symgbic.engine.evidence.starts import moment_estimate, ridge_on, ridge_path, two_peaks_possible
 from symgbic.engine.evidence.windows import first_window
@@ -119,10 +119,9 @@ def _slice_by_slice(groups: Groups, prior: Hyperprior) -> Exact | None:
         or groups.log_anchored is not None
     ):
         return None
-    # An improper prior serves only for estimates, which need few digits. A posterior that is
-    # pressed against a wall of the domain would take minutes for more.
+    # An improper prior serves only for estimates. Beyond the means, a wall bends every posterior.
     rough = model.k > 2 or bool(prior.improper) or (model.k > 1 and prior.beyond_means)
-    tolerance = 3e-4 if rough else 2e-7
+    tolerance = ROUGH_TOLERANCE if rough else 2e-7
     if model.dirichlet and model.k > 2:
         # Digits cost little here.
         rule: OverSpread = OverShares(groups, prior, tolerance / 10)
@@ -139,6 +138,7 @@ def _slice_by_slice(groups: Groups, prior: Hyperprior) -> Exact | None:
     value = marginal.constant + part.value
     error = part.error + part.noise + marginal.error + 4 * EPS * abs(value)
     # Where few digits are asked for, the general rule would do no better.
+    rough |= rule.tolerance > tolerance
     good = error < (0.01 if rough else max(1e-6, 1e-13 * abs(value)))
     return Exact(value, error, [(prior, part)], np.ones(1), False) if good else None
 

@@ -63,6 +63,11 @@ _BELIEVED_MISFIT = 0.1
 _NARROW = 0.08
 #: With a closed form and fewer groups than this, a fit would cost more than it saves.
 _WORTH_FITTING = 20
+#: Where few digits are needed, or more would take minutes.
+ROUGH_TOLERANCE = 3e-4
+#: That takes over after this many exponentials, and this many more for each group. They last about
+#: five seconds, and are passed where a wall of the domain bends the groups' posteriors.
+_MOST_WORK, _WORK_A_GROUP = 6e8, 5e6
 
 
 class Unsettled(Exception):
@@ -196,6 +201,8 @@ class OverSpread:
 
     def _allowed(self, value: float) -> float:
         """The tolerance of a slice with this value."""
+        if self.marginal.work > _MOST_WORK + _WORK_A_GROUP * len(self.groups):
+            self.tolerance = max(self.tolerance, ROUGH_TOLERANCE)
         share = _SLICES_THAT_COUNT / (1 + math.exp(min(np.nan_to_num(self.total - value), 100)))
         return min(self.tolerance / min(max(share, 1e-30), 1), _ROUGHEST)
 

@@ -62,6 +62,8 @@ class SharedNodes:
             self.shear = Shear(model, mode)
         self.values = np.zeros((rows.shape[1], columns.shape[1]))
         self.errors = np.full(self.values.shape, np.inf)
+        #: How many exponentials have been taken.
+        self.work = 0
 
     def integrate(
         self, kinds: Array, tolerance: Array, needs: Callable[[], tuple[Array, Array]]
@@ -120,6 +122,7 @@ class SharedNodes:
         def factors(points: Array, log_weight: float) -> tuple[Array, Array]:
             """With the largest of each as 1, and the logs of those largest."""
             terms = (lines := stack([*points, log_weight]).T) @ table[:, 0]
+            self.work += terms.size
             terms -= (top := terms.max(1, keepdims=True))
             terms = np.maximum(terms, _LEAST_FACTOR[kind], dtype=kind)
             return np.exp(terms, out=terms), top + lines @ middle[:, 0]
@@ -191,6 +194,7 @@ class SharedNodes:
         probes = _tensor_probes(axes).astype(self._precision(part))
         sums = np.empty((len(part), self.columns.shape[1], probes.shape[1]))
         block = max(BLOCK // z.shape[1] // 2, 1)
+        self.work += len(part) * self.columns.shape[1] * z.shape[1]
         for first in range(0, len(part), block):
             rows = part[first : first + block]
             for some, columns, terms in self._terms(rows, wide * z, log_dz.ravel()):

@@ -38,6 +38,8 @@ class NearbyMarginal:
         self.sizes = np.abs(self.weights)
         #: Where the groups' posteriors lay in the last call.
         self.frame: Frame | None = None
+        #: How many exponentials all the calls have taken.
+        self.work = 0
 
     def information(self, beta: float) -> float:
         """About the centre, in units of size."""
@@ -89,6 +91,7 @@ class NearbyMarginal:
         ).any():
             self._on_own_nodes(shared, own, np.fmin(tolerance, min(loosest, LOOSEST))[own])
         heights, total, shares = self._believed(log_weight, shared)
+        self.work += shared.work
         if shares[heights == -np.inf].sum() > allowed(total):
             heights[:] = -np.inf
         return heights, sizes @ shared.errors + EPS * sizes @ term_size(model, rows, self.mode)
@@ -103,6 +106,7 @@ class NearbyMarginal:
         kinds = stack([skew_of(self.unit, points[-1], len(own.frame.centre)), 1.0])
         own.integrate(kinds, tolerance, lambda: (np.ones(1), tolerance))
         shared.values[chosen], shared.errors[chosen] = own.values[:, 0], own.errors[:, 0]
+        self.work += own.work
 
     def _believed(self, log_weight: Array, found: SharedNodes) -> tuple[Array, float, Array]:
         """The heights, their log total and their shares. A height that is not believed is −∞, and
