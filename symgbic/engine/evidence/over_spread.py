@@ -67,7 +67,7 @@ _WORTH_FITTING = 20
 ROUGH_TOLERANCE = 3e-4
 #: That takes over after this many exponentials, and this many more for each group. They last about
 #: five seconds, and are passed where a wall of the domain bends the groups' posteriors.
-_MOST_WORK, _WORK_A_GROUP = 6e8, 5e6
+_SLICES_WORK, _WORK_A_GROUP = 6e8, 5e6
 
 
 class Unsettled(Exception):
@@ -201,7 +201,7 @@ class OverSpread:
 
     def _allowed(self, value: float) -> float:
         """The tolerance of a slice with this value."""
-        if self.marginal.work > _MOST_WORK + _WORK_A_GROUP * len(self.groups):
+        if self.marginal.work > _SLICES_WORK + _WORK_A_GROUP * len(self.groups):
             self.tolerance = max(self.tolerance, ROUGH_TOLERANCE)
         share = _SLICES_THAT_COUNT / (1 + math.exp(min(np.nan_to_num(self.total - value), 100)))
         return min(self.tolerance / min(max(share, 1e-30), 1), _ROUGHEST)
