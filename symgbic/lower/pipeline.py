@@ -81,7 +81,7 @@ def lower(derivation: Derivation) -> Kernels:
     ]
     update = {h: h + t for h, t in zip(hyper, totals, strict=True)}
     shares = family.softmax and family.k >= _MOST_SHARES_WRITTEN and log_C is not None
-    table = derivation.partition and table_kernels(derivation, derivation.partition)
+    table = table_kernels(derivation, derivation.partition) if derivation.partition else None
     if table:
         derivatives = tabulated_derivatives(theta)
     elif family.k == 1:

@@ -195,7 +195,8 @@ def check(study: Study, details: bool = False) -> CheckReport:
     study.source.require_exponential("check")
     groups = study.summary(counted=True)
     result = study.module.check(groups, study.hyperprior, study.theta_0)
-    ends, reason = None, "GBIC is undefined"
+    reason: str | None = "GBIC is undefined"
+    ends = None
     if result.gbic is not None:
         hyper = study.evidence(counted=True).approximations.hyper
         ends, reason = guaranteed_interval(fix_constants(study.source, study.known), groups, hyper)

@@ -120,7 +120,7 @@ def _slice_by_slice(groups: Groups, prior: Hyperprior) -> Exact | None:
     ):
         return None
     # An improper prior serves only for estimates. Beyond the means, a wall bends every posterior.
-    rough = model.k > 2 or bool(prior.improper) or (model.k > 1 and prior.beyond_means)
+    rough = model.rough or bool(prior.improper) or (model.k > 1 and prior.beyond_means)
     tolerance = ROUGH_TOLERANCE if rough else 2e-7
     if model.dirichlet and model.k > 2:
         # Digits cost little here.

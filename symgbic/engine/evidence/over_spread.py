@@ -30,7 +30,7 @@ from symgbic.engine.integrate.nodes import (
     trapezoid_errors,
 )
 from symgbic.engine.integrate.surrogate import Surrogate, by_surrogate, hermite_knots
-from symgbic.engine.marginals.nearby import NearbyMarginal, skew_of
+from symgbic.engine.marginals.nearby import CLIFF_NATS, NearbyMarginal, skew_of
 from symgbic.engine.priors.half_cauchy import HalfCauchy
 
 #: The step in t that gives seven digits is at most this,
@@ -221,10 +221,10 @@ class OverSpread:
             if degree and not (fitted := fitted or self._fitted(j, centre, root, degree, expected)):
                 degree, self.digits = 0, self.digits / 2
             if fitted is None:
-                heights, noise = self._heights(j, centre, root, z, log_dz, expected)
+                heights, noises = self._heights(j, centre, root, z, log_dz, expected)
                 misfit = 0.0
             else:
-                (heights, misfit), noise = fitted[0].on_grid(axes), fitted[1]
+                (heights, misfit), noises = fitted[0].on_grid(axes), np.array(fitted[1])
                 self.digits = -math.log10(min(misfit + EPS, 0.1)) / (degree - 1)
                 if not misfit < _BELIEVED_MISFIT:
                     degree, fitted = self._affordable(2 * degree), None
@@ -241,7 +241,7 @@ class OverSpread:
             framed = np.abs(mean).max() < 1 and np.abs(change - np.eye(self.k)).max() < 0.4
             # Beyond two parameters the grid itself is too costly to fall back on.
             best = self.k > 2 and degree == _MOST_DEGREES[self.k] and framed
-            noise = np.fmax(shares * noise, 0).sum()
+            noise = np.fmax(shares * noises, 0).sum()
             fits = best or misfit < allowed + noise
             if error < allowed and fits:
                 error += misfit + float(noise)
@@ -279,7 +279,7 @@ class OverSpread:
         heights, noise = self._heights(j, centre, root, knots.points, knots.log_weight, expected)
         shares = log_total((heights + knots.log_weight)[:, None])[1]
         found = knots.fit(heights)
-        return found and (found, float(np.fmax(shares[:, 0] * noise, 0).sum()))
+        return (found, float(np.fmax(shares[:, 0] * noise, 0).sum())) if found else None
 
     def _heights(
         self, j: int, centre: Array, root: Array, z: Array, log_dz: Array, expected: float
@@ -292,10 +292,13 @@ class OverSpread:
         model, (u, log_du), line = self.groups.model, self._place(j), centre[:, None] + root @ z
         hyper, log_prior, prior_error = self.prior.from_line([u, *line])
         log_weight = log_prior + log_du + np.log(np.diag(root)).sum()
+        if (for_fit := log_dz.ndim < self.k) and not np.ptp(log_prior + log_dz) < CLIFF_NATS:
+            # No polynomial would follow such a fall.
+            return np.full(len(log_dz), -np.inf), np.zeros(1)
         if j:
             middle = (points := stack(hyper))[:, np.square(z).sum(0).argmin()]
             weighted = np.reshape(log_weight, log_dz.shape) + log_dz
-            terms, noise = self.marginal(points, middle, weighted, allowed, log_dz.ndim < self.k)
+            terms, noise = self.marginal(points, middle, weighted, allowed, for_fit)
             return terms - log_dz.ravel(), noise + prior_error
         theta = stack(self.prior.centre_at(line)[0])
         noise = 2 * EPS * term_size(model, self.groups.overall[:, None], theta)

@@ -12,6 +12,7 @@ from symgbic.engine.base import (
     Formula,
     Undefined,
     cholesky,
+    dot,
     inverse_root,
     stack,
 )
@@ -77,6 +78,8 @@ def prior_integrand(
         region, variables = model.reduction.region, model.reduction.of_theta
     elif model.k > 1:
         variables = (shear := Shear(model, centre)).of_theta
+        if model.computed is not None:
+            middle_jacobian = region.from_line(region.to_line(variables(*centre)))[1] + 0 * peak
 
     def log_density(u: list[Array], members: Array) -> tuple[Array, Any]:
         x, log_jacobian = region.from_line(u)
@@ -86,6 +89,10 @@ def prior_integrand(
             theta = shear.to_theta(x, members) if model.k > 1 else x
             if careful:
                 drop = change(model, hyper[:, members], centre[:, members], theta, careful)
+            elif model.computed is not None and model.k > 1:
+                tilt, beta = dot(hyper[:-1, members], theta) - peak[members], hyper[-1, members]
+                level = tilt + log_jacobian - middle_jacobian[members]
+                drop = tilt + beta * model.computed.where_it_counts(theta, lambda A: level + beta * A)
             else:
                 drop = model.exponent(hyper[:, members], theta) - peak[members]
         # Rounding can put θ on the boundary, where A is infinite.
@@ -188,15 +195,16 @@ def prior_moments(model: Model, hyper: Array, centre: Array) -> tuple[Array, Arr
         return shear @ (mean - np.append(centre, model.A(centre))), shear @ covariance @ shear.T
     # Quadrature also serves where the closed moments would lose the digits that log C does.
     mode, has_mode = prior_mode(model, column := hyper[:, None])
-    f, frame = prior_integrand(model, column, mode, careful=True)
+    costly = model.k == 2 and model.rough
+    f, frame = prior_integrand(model, column, mode, careful=not costly)
     if model.k == 1:
         frame = prior_frame(model, column)
         (line,) = Ridge(frame.centre, frame.root[0], 0).integrate(f, _FINEST)
         error, (nodes, weights) = line.error, line.nodes()
     else:
-        integral = _integrate(f, frame, has_mode, _FINEST, keep_nodes=True)
+        integral = _integrate(f, frame, has_mode, 1e-4 if costly else _FINEST, keep_nodes=True)
         error, (nodes, weights) = integral.error[0], integral.nodes()
-    if not error < (1e-8 if model.k < 3 else 1e-2):
+    if not error < (1e-2 if model.rough else 1e-8):
         raise Undefined("the conjugate prior's moments, which it needs, did not converge")
     theta = stack(model.domain.scales_first.from_line(nodes)[0])
     if model.k > 1:

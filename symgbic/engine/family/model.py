@@ -237,9 +237,14 @@ class Model:
         first[0] += count[0] - 1
         return theta[first], mean, 1 / self.variance([theta[first]])[0, 0]
 
+    @property
+    def rough(self) -> bool:
+        """Whether a node costs so much, or so many are needed, that a few digits must do."""
+        return self.k > 2 or (self.k > 1 and self.computed is not None and self.computed.costly)
+
     def A(self, theta: Components) -> Array:
         if self.computed is not None and self.k > 1:
-            return self.computed.where_it_counts(*theta)
+            return self.computed.where_it_counts(theta)
         return self.derivatives[0](*theta)
 
     def derivative(self, theta: Components, order: int) -> Array:

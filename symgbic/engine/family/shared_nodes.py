@@ -115,8 +115,8 @@ class SharedNodes:
         along the first row and the worst.
         """
         z, log_dz = grid_points(axes)
-        table, middle = self._table(np.zeros(1, int), wide * z, log_dz.ravel())
-        probes = _tensor_probes(axes).astype(kind := self._precision(part))
+        table, middle = self._table(np.zeros(1, int), wide * z, log_dz.ravel(), part[None])
+        probes: Array = _tensor_probes(axes).astype(kind := self._precision(part))
         log_volume = self.frame.log_volume[0] + len(z) * np.log(wide)
 
         def factors(points: Array, log_weight: float) -> tuple[Array, Array]:
@@ -191,7 +191,7 @@ class SharedNodes:
     def _sums(self, part: Array, wide: float, axes: list[Axis]) -> Array:
         """Fill in these rows' values, and give the sums of the axes' probes."""
         z, log_dz = grid_points(axes)
-        probes = _tensor_probes(axes).astype(self._precision(part))
+        probes: Array = _tensor_probes(axes).astype(self._precision(part))
         sums = np.empty((len(part), self.columns.shape[1], probes.shape[1]))
         block = max(BLOCK // z.shape[1] // 2, 1)
         self.work += len(part) * self.columns.shape[1] * z.shape[1]
@@ -214,14 +214,31 @@ class SharedNodes:
             x = self.shear.to_theta(x, rows[:, None])
         return x, np.broadcast_to(log_jacobian + log_dz, line.shape[1:])
 
-    def _table(self, rows: Array, z: Array, log_dz: Array) -> tuple[Array, Array]:
-        """θ, A(θ) and the log weight, less their values at the middle node; and those values."""
-        theta, log_weight = self._nodes(rows, z, log_dz)
-        table = stack([*theta, self.model.A(theta), log_weight])
-        table -= (middle := table[:, :, [np.square(z).sum(0).argmin()]])
+    def _table(self, rows: Array, z: Array, log_dz: Array, served: Array) -> tuple[Array, Array]:
+        """θ, A(θ) and the log weight, less their values at the middle node; and those values.
+
+        `served` lists, for each of these rows, those that will use its nodes.
+        """
+        (theta, log_weight), centre = self._nodes(rows, z, log_dz), np.square(z).sum(0).argmin()
+        if self.model.computed is not None and self.model.k > 1:
+            log_mass = self._log_mass(served, stack([*theta, log_weight]), centre)
+            A = self.model.computed.where_it_counts(theta, log_mass)
+        else:
+            A = self.model.A(theta)
+        table = stack([*theta, A, log_weight])
+        table -= (middle := table[:, :, [centre]])
         if (lost := ~np.isfinite(table.sum(0))).any():
             table[:, lost] = np.append(np.zeros(len(table) - 1), -1e300)[:, None]
         return table, middle
+
+    def _log_mass(self, served: Array, nodes: Array, centre: int) -> Formula:
+        """From A, a bound on each node's term beside the middle one's, for any (α, β) it serves."""
+        hyper = self.rows[:, served, None] + self.columns[:, None, None]
+        hyper = hyper.reshape(len(hyper), len(served), -1)
+        means, moves = hyper[:-1] / hyper[-1], nodes - nodes[:, :, [centre]]
+        ends = np.array([np.fmin.reduce(means, 2), np.fmax.reduce(means, 2)])[..., None]
+        tilt = (ends * moves[:-1]).max(0).sum(0) - self.model.A(nodes[:-1, :, [centre]])
+        return lambda A: np.fmin.reduce(hyper[-1], 1)[:, None] * (tilt + A) + moves[-1]
 
     def _terms(self, rows: Array, z: Array, log_dz: Array) -> Iterator[tuple[slice, slice, Array]]:
         """Blocks of log terms by row, column and node. That of the middle node is taken from the
@@ -229,7 +246,7 @@ class SharedNodes:
         """
         model, totals, hyper = self.model, self.rows[:, rows, None], self.columns
         if model.reduction is None:
-            table, middle = self._table(rows, z, log_dz)
+            table, middle = self._table(rows, z, log_dz, rows[:, None])
             self.values[rows] = ((hyper[:, None] + totals) * middle[:-1]).sum(0) + middle[-1]
             table[-1] += (totals * table[:-1]).sum(0)
             table, points = table.swapaxes(0, 1), stack([*hyper, 1.0]).T

@@ -20,6 +20,10 @@ _BELIEVED = 0.3
 #: A grid is at most this many times wider than its peak, to hold the peaks of all the (α, β).
 #: Where they lie further apart, each has a narrow peak, which costs little on nodes of its own.
 _MOST_WIDENING = 2.0
+#: An (α, β) whose weight is this far below its neighbours' lies over a cliff, and cannot count.
+CLIFF_NATS = 120.0
+#: Values that are not believed count as error, up to this many times the tolerance.
+_LOST_SLACK = 20
 
 
 def skew_of(unit: float, information: Array | float, d: int) -> Array:
@@ -63,6 +67,9 @@ class NearbyMarginal:
         model, sizes = self.model, self.sizes
         if model.closed_marginal is not None:
             return self._closed(hyper, log_weight.ravel())
+        if (absurd := ~(log_weight > np.fmax.reduce(log_weight, None) - CLIFF_NATS)).any():
+            hyper = np.where(absurd.ravel(), middle[:, None], hyper)
+            log_weight = np.where(absurd, -np.inf, log_weight)
         rows, beta = middle[:, None] + self.totals, middle[-1]
         if self.frame is None:
             mode, exists = prior_mode(model, rows)
@@ -92,16 +99,22 @@ class NearbyMarginal:
             self._on_own_nodes(shared, own, np.fmin(tolerance, min(loosest, LOOSEST))[own])
         heights, total, shares = self._believed(log_weight, shared)
         self.work += shared.work
-        if shares[heights == -np.inf].sum() > allowed(total):
+        if (lost := shares[heights == -np.inf].sum()) > _LOST_SLACK * allowed(total):
             heights[:] = -np.inf
-        return heights, sizes @ shared.errors + EPS * sizes @ term_size(model, rows, self.mode)
+        rounding = EPS * sizes @ term_size(model, rows, self.mode)
+        return heights, sizes @ shared.errors + rounding + lost
 
     def _on_own_nodes(self, shared: SharedNodes, chosen: Array, tolerance: Array) -> None:
         row, column = np.nonzero(chosen)
         points, tolerance = shared.columns[:, column] + self.totals[:, row], tolerance.clip(1e-12)
-        mode, exists = prior_mode(self.model, points, self.mode[:, row])
-        mode = np.where(exists, mode, self.mode[:, row])
-        frame = self._fitted(points, mode, None)
+        mode, start = self.mode[:, row], None
+        if self.model.computed is not None and self.frame is not None:
+            # The derivatives of such an A cost far more than a search with its values does.
+            start = self.frame[row]
+        else:
+            found, exists = prior_mode(self.model, points, mode)
+            mode = np.where(exists, found, mode)
+        frame = self._fitted(points, mode, start)
         own = SharedNodes(self.model, points, 0 * points[:, :1], frame, mode)
         kinds = stack([skew_of(self.unit, points[-1], len(own.frame.centre)), 1.0])
         own.integrate(kinds, tolerance, lambda: (np.ones(1), tolerance))

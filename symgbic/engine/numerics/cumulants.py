@@ -8,7 +8,7 @@ from functools import cache, cached_property, partial
 import numpy as np
 
 from symgbic.engine.base import EPS, Array, Components, Formula, dot, stack
-from symgbic.engine.numerics.panels import Panels, SupportPart, find_atoms
+from symgbic.engine.numerics.panels import LOST_NATS, Panels, SupportPart, find_atoms, uncut_total
 from symgbic.engine.numerics.region import Region
 from symgbic.engine.numerics.tiles import Tiles
 
@@ -18,6 +18,12 @@ _AT_ONCE = 8192
 _OVERFLOWING = 1e280
 #: Where the mean of ψ is past this, rounding alone puts a nat of error on each row.
 _ASTRONOMICAL = 1e16
+#: One node in this many is enough to show where the terms are large.
+_SPARSE = 3
+#: So many θ, at every node of the first panels, stay in the processor's cache.
+_UNCUT_AT_ONCE = 128
+#: An error in A, times the share of the mass that it touches, that no integral would show.
+_SPARED = 1e-8
 #: Relative errors from rounding at which a peak is sharp, and at which its shape is lost.
 _SHARP_PEAK, _SHAPELESS = 1e-10, 1e-2
 #: The log totals to which a sharp peak is flattened. Rounding spares them, and five fix a quartic.
@@ -37,19 +43,32 @@ class ComputedA:
         return values if order and len(theta) > 1 else values[0]
 
     @np.errstate(all="ignore")
-    def where_it_counts(self, *theta: Array) -> Array:
-        """A, or a bound on it where no prior has mass. Those θ are the dearest to compute."""
-        if self._panels.exact.all():
+    def where_it_counts(self, theta: Components, log_mass: Formula | None = None) -> Array:
+        """A, but only as closely as each θ's mass calls for. Those with none are the dearest.
+
+        `log_mass` gives that from A, beside a peak's. Without it, only absurd θ get a mere bound.
+        """
+        if not self.costly:
             return self.derivative(0, *theta)
-        points = stack(theta)
-        log_h, _, *psi = self._panels.values[:, ::3].reshape(len(points) + 2, -1)
-        flat = points.reshape(len(points), -1)
-        A = np.empty(flat.shape[1])
-        for block in (slice(j, j + _AT_ONCE // 4) for j in range(0, len(A), _AT_ONCE // 4)):
-            A[block] = -np.fmax.reduce(np.transpose(psi) @ flat[:, block] + log_h[:, None])
-        near = ~(A / (1 + np.abs(flat).sum(0)) < -_ASTRONOMICAL)
-        A[near] = -self._looked_up(0, flat[:, near])[0, 0]
-        return A.reshape(points.shape[1:]) / self.size
+        points, panels = stack(theta), self._panels
+        flat, shape = points.reshape(len(points), -1), points.shape[1:]
+        A = (LOST_NATS - _largest_term(panels, slice(None), flat)) / self.size
+        needed = ~(A / (1 + np.abs(flat).sum(0)) < -_ASTRONOMICAL)
+        if log_mass is not None:
+            needed &= log_mass(A.reshape(shape)).ravel() > -LOST_NATS
+            far = needed & self.domain.contains(flat) & _is_long(panels, flat)
+            error = np.full(len(A), np.inf)
+            for some in np.array_split(np.flatnonzero(far), far.sum() // _UNCUT_AT_ONCE + 1):
+                total, error[some] = uncut_total(panels, flat[:, some])
+                A[some] = -total / self.size
+            needed &= ~(error * np.exp(np.minimum(log_mass(A.reshape(shape)), 0).ravel()) < _SPARED)
+        A[needed] = self.derivative(0, *flat[:, needed])
+        return A.reshape(shape)
+
+    @property
+    def costly(self) -> bool:
+        """Whether A is more than a short sum."""
+        return not self._panels.exact.all()
 
     def error(self, *theta: Array) -> Array:
         """That of A itself."""
@@ -69,18 +88,25 @@ class ComputedA:
         return Panels.covering(self.parts)
 
     def _new_table(self, order: int, count: int) -> Formula:
-        if not order and self._panels.exact.all():
-            return self._short_sum
-        return Tiles(partial(self.cumulants, order), count, self.domain)
+        tiles, exact = Tiles(partial(self.cumulants, order), count, self.domain), self._panels.exact
+        # A table with two axes costs more than a short sum, and most where that sum has few terms.
+        if not order and (exact.all() or (exact.any() and len(self.domain.order) > 1)):
+            return partial(self._short_sum, tiles)
+        return tiles
 
-    def _short_sum(self, theta: Array) -> Array:
-        """The log total and its error, which then cost less than a table would."""
-        log_h, *rest = self._panels.values[:, self._panels.weights > 0]
+    def _short_sum(self, otherwise: Formula, theta: Array) -> Array:
+        """The log total and its error from the first terms, wherever the rest cannot count."""
+        panels = self._panels
+        log_h, *rest = panels.values[:, (panels.weights > 0) & panels.exact]
         terms = np.transpose(rest[1:]) @ theta + log_h[:, None]
-        shares = np.exp(terms - (top := terms.max(0)))
+        terms -= (top := terms.max(0))
+        shares = np.exp(np.maximum(terms, -2 * LOST_NATS, out=terms), out=terms)
         size, *psi = np.abs(rest) @ shares / (total := shares.sum(0))
         found = np.array([top + np.log(total), EPS * (1 + size + dot(psi, np.abs(theta)))])
-        return np.where(self.domain.contains(theta), found, np.nan)[:, None]
+        found = np.where(self.domain.contains(theta), found, np.nan)[:, None]
+        if (longer := _is_long(panels, theta)).any():
+            found[..., longer] = otherwise(theta[:, longer])
+        return found
 
     @np.errstate(all="ignore")
     def cumulants(self, order: int, theta: Array) -> tuple[Array, Array]:
@@ -147,3 +173,17 @@ class ComputedA:
                 noise * atoms.mean(np.abs(centred[list(index)].prod(0))) + EPS * abs(value)
             )
         return heat * np.array(values), heat * np.array(errors), total, noise
+
+
+def _is_long(panels: Panels, theta: Array) -> Array:
+    """Whether terms count beyond those that are added one by one."""
+    first, rest = (_largest_term(panels, each, theta) for each in (panels.exact, ~panels.exact))
+    return rest > first - LOST_NATS
+
+
+def _largest_term(panels: Panels, chosen: Array | slice, theta: Array) -> Array:
+    """For each θ, the largest log of h exp(ψ·θ) at a few nodes of these panels."""
+    log_h, _, *psi = panels.values[:, ::_SPARSE][..., chosen].reshape(len(theta) + 2, -1)
+    blocks = np.array_split(theta, 4 * theta.shape[1] // _AT_ONCE + 1, 1)
+    terms = (np.transpose(psi) @ block + log_h[:, None] for block in blocks)
+    return np.concatenate([np.fmax.reduce(each, initial=-np.inf) for each in terms])

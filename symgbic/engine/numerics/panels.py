@@ -17,10 +17,10 @@ _PANEL_ORDER = 16
 #: The first panels' edges, to each side of 0: in asinh u, and on whole numbers.
 _FIRST_EDGES = (
     np.array([0, 1, 2, 3, 4.5, 7, 700]),
-    np.array([0, 18, 36, 72, 288, 2**12, 2**22, 2**53]),
+    np.array([0, 18, 36, 54, 72, 128, *(256 * 3 ** np.arange(9)), 2**24, 2**32, 2**53]),
 )
 #: A share of the total below exp(−this) is lost in rounding.
-_LOST_NATS = 37.0
+LOST_NATS = 37.0
 #: Past these, what keeps a panel rough is rounding or a jump, and it counts as error.
 _MOST_PANELS, _MOST_CUTS = 600, 64
 #: A round costs about as much as this many panels, so a few are each cut in many.
@@ -131,6 +131,21 @@ class Panels:
         )
 
 
+def uncut_total(panels: Panels, theta: Array) -> tuple[Array, Array]:
+    """The log total at each θ on these panels as they are, and its error; ∞ if a peak may hide."""
+    log_f = np.tensordot(np.delete(panels.values, 1, 0).T, stack([1.0, *theta]), 1)
+    np.fmax(log_f, -np.finfo(float).max, out=log_f)
+    peak, ends = log_f.max(1), np.maximum(log_f[:, 0], log_f[:, -1])
+    top, span = peak.max(0), peak - log_f.min(1)
+    hidden = (peak > ends) & (span > 2 * LOST_NATS) & (peak + span > top - LOST_NATS)
+    log_f -= top
+    relative = np.exp(np.maximum(log_f, -2 * LOST_NATS, out=log_f), out=log_f)
+    sums = np.vstack([panels.weights[None], panels.nulls]).transpose(2, 0, 1) @ relative
+    total, rough = sums[:, 0].sum(0), np.abs(sums[:, 1:]).max(1)
+    error = panels.width @ (rough**2 / relative.max(1)) / total
+    return top + np.log(total), np.where(hidden[~panels.exact].any(0), np.inf, error)
+
+
 def find_atoms(panels: Panels, theta: Array, heat: Array, power: int) -> Atoms:
     """Atoms for (h exp(ψ·θ))^(1 / heat), which resolve moments of ψ up to an even `power`."""
     k, n = theta.shape
@@ -156,7 +171,7 @@ def find_atoms(panels: Panels, theta: Array, heat: Array, power: int) -> Atoms:
         # A peak may hide between nodes, but cannot rise by as much as the density falls from them.
         bound = peak + np.log(width) + np.where(peak > heights[:, [0, -1]].max(1), span, 0)
         top = _raised(settled_peak, owner, peak)
-        floor = np.maximum(top - _LOST_NATS, settled_mass) - _LOST_NATS
+        floor = np.maximum(top - LOST_NATS, settled_mass) - LOST_NATS
         kept = np.flatnonzero(((np.fmax(bound, peak) >= floor[:, owner]) & (peak > -np.inf)).any(0))
         owner, panel, width, invalid, values, heights, peak, span, bound = (
             each.take(kept, -1)
@@ -171,16 +186,16 @@ def find_atoms(panels: Panels, theta: Array, heat: Array, power: int) -> Atoms:
         done, error = exact, noise
         if not exact.all():
             # A node's own rounding counts too, in proportion to the slope.
-            noise += ~exact * EPS * np.fmin(span, _LOST_NATS) * np.abs(panels.low[panel]) / width
+            noise += ~exact * EPS * np.fmin(span, LOST_NATS) * np.abs(panels.low[panel]) / width
             nulls = np.einsum("cjp,ijp->cip", relative, panels.nulls.take(panel, -1))
             rough = np.abs(nulls).max(1)
             # Gauss's rule has twice the degree of the interpolant, and so the square of its error.
             smooth = rough**2 <= EPS * np.exp(np.fmax(settled_mass[:, owner] - bound, 0))
-            smooth |= (rough <= 8 * noise) & (span < _LOST_NATS + 8 * noise)
+            smooth |= (rough <= 8 * noise) & (span < LOST_NATS + 8 * noise)
             done = exact | (smooth.all(0) & ~invalid)
             stuck = ~done & ((np.bincount(owner)[owner] > _MOST_PANELS) | (depth == _MOST_CUTS))
             cliff = invalid & (width < _CLIFF)
-            lost = cliff & (peak[0] >= top[0, owner] - _LOST_NATS)
+            lost = cliff & (peak[0] >= top[0, owner] - LOST_NATS)
             done, error = done | stuck | cliff, np.where(lost, np.inf, noise + stuck * rough.max(0))
         found.append([each[..., done] for each in (owner, peak[0], error, weights[0], values[2:])])
         settled_peak = _raised(settled_peak, owner[done], peak[:, done])
@@ -206,7 +221,7 @@ def _may_count(panels: Panels, factors: Array) -> Array:
     peak = np.fmax.reduce(log_f)
     top = peak.max(0, where=peak < np.inf, initial=-np.inf)
     hidden = peak > np.fmax(np.fmax(log_f[0], log_f[-1]), -np.inf)
-    return hidden | (peak + np.log(panels.width)[:, None] >= top - 2 * _LOST_NATS)
+    return hidden | (peak + np.log(panels.width)[:, None] >= top - 2 * LOST_NATS)
 
 
 def _raised(highest: Array, owner: Array, values: Array) -> Array:

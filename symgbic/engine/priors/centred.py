@@ -83,7 +83,7 @@ class Centred(Hyperprior):
         """A rule meets each of a few strengths many times, and each may cost an integral."""
         strengths, index = np.unique(np.nan_to_num(strength), return_inverse=True)
         if new := [each for each in strengths.tolist() if each not in self._widths]:
-            tolerance = 1e-10 if self.model.k < 3 else 1e-3
+            tolerance = 1e-3 if self.model.k > 2 else 1e-5 if self.model.rough else 1e-10
             hyper, guess = np.outer(self.ray, new), np.repeat(self.mode, len(new), 1)
             found = normalise(self.model, hyper, tolerance, self._careful, guess)
             self._widths.update(
@@ -117,7 +117,8 @@ class Centred(Hyperprior):
     def to_line(self, hyper: Array) -> list[Any]:
         centre = invert_mean(self.model, hyper[:-1] / hyper[-1])
         x = self._shear.of_theta(*centre) if self.model.k > 1 else centre
-        return [np.log(hyper[-1] / self.scale(centre)), *self.model.domain.scales_first.to_line(x)]
+        u = np.log(hyper[-1] / self.scale(centre))
+        return [u, *self.model.domain.scales_first.to_line(x)]
 
     @property
     def pooled_prior(self) -> Array | None:
