@@ -139,7 +139,7 @@ def _slice_by_slice(groups: Groups, prior: Hyperprior) -> Exact | None:
     error = part.error + part.noise + marginal.error + 4 * EPS * abs(value)
     # Where few digits are asked for, the general rule would do no better.
     rough |= rule.tolerance > tolerance
-    good = error < (0.01 if rough else max(1e-6, 1e-13 * abs(value)))
+    good = error < (0.05 if rough else max(1e-6, 1e-13 * abs(value)))
     return Exact(value, error, [(prior, part)], np.ones(1), False) if good else None
 
 

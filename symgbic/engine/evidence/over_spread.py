@@ -65,8 +65,10 @@ _NARROW = 0.08
 _WORTH_FITTING = 20
 #: Where few digits are needed, or more would take minutes.
 ROUGH_TOLERANCE = 3e-4
-#: That takes over after this many exponentials, and this many more for each group. They last about
-#: five seconds, and are passed where a wall of the domain bends the groups' posteriors.
+#: There, a tail that holds no more than this share may be left as error if it will not settle.
+_MOST_UNSEEN = 0.02
+#: The rough tolerance takes over after this many exponentials, and this many more for each group.
+#: They last about five seconds, and are passed where a wall bends the groups' posteriors.
 _SLICES_WORK, _WORK_A_GROUP = 6e8, 5e6
 
 
@@ -86,6 +88,8 @@ class OverSpread:
         #: What each degree of a slice's polynomial last gained.
         self.digits = _FIRST_DIGITS + math.log10(groups.p) / 2
         self.axis, self.total = SpreadAxis(prior), -math.inf
+        #: A bound on the share of the tails that could not be integrated.
+        self.unseen = 0.0
         self.slices: dict[int, SpreadSlice] = {}
         #: Whether every τ must be visited.
         self.everywhere = two_peaks_possible(*groups.size_range, groups.p)
@@ -120,8 +124,8 @@ class OverSpread:
             index, values, errors = np.transpose(each)
             shares = np.exp(values - self.total)
             error = float(errors_seen(even_waves(index, shares), np.ones(4), concave=True)[0][0])
-            if error < self.tolerance:
-                noise = float(shares @ errors) + self.tolerance / 2
+            if error < self.tolerance + self.unseen:
+                noise = float(shares @ errors) + self.tolerance / 2 + self.unseen
                 return Cubature(self.total, error, noise, self._nodes, self._log_density)
         raise Unsettled
 
@@ -183,7 +187,13 @@ class OverSpread:
             beta = self._beta(u := self._u(j), last.mean)
             root = last.spread * math.sqrt(last.information / self.marginal.information(beta))
             centre = last.mean + drift * min(max(u - last.u, -1), 1) * (direction > 0 or j > 3)
-            before, last = last, self._add(j, centre, root, last.value - max(fall, 0))
+            try:
+                before, last = last, self._add(j, centre, root, last.value - max(fall, 0))
+            except Unsettled:
+                if searching or self.tolerance < ROUGH_TOLERANCE or not left < _MOST_UNSEEN:
+                    raise
+                self.unseen += left
+                return
 
     def _u(self, j: float) -> float:
         return float(self.axis.nodes(max(j, _ZERO) * self.step, self.step)[0])

@@ -92,7 +92,9 @@ def prior_integrand(
             elif model.computed is not None and model.k > 1:
                 tilt, beta = dot(hyper[:-1, members], theta) - peak[members], hyper[-1, members]
                 level = tilt + log_jacobian - middle_jacobian[members]
-                drop = tilt + beta * model.computed.where_it_counts(theta, lambda A: level + beta * A)
+                drop = tilt + beta * model.computed.where_it_counts(
+                    theta, lambda A: level + beta * A
+                )
             else:
                 drop = model.exponent(hyper[:, members], theta) - peak[members]
         # Rounding can put θ on the boundary, where A is infinite.

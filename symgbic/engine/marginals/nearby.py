@@ -23,7 +23,8 @@ _MOST_WIDENING = 2.0
 #: An (α, β) whose weight is this far below its neighbours' lies over a cliff, and cannot count.
 CLIFF_NATS = 120.0
 #: Values that are not believed count as error, up to this many times the tolerance.
-_LOST_SLACK = 20
+_LOST_SLACK = 300
+_OWN_ROUNDS = 3
 
 
 def skew_of(unit: float, information: Array | float, d: int) -> Array:
@@ -89,17 +90,22 @@ class NearbyMarginal:
         widening[~(widening <= _MOST_WIDENING)] = np.nan
         kinds = stack([skew_of(self.unit, rows[-1], len(self.frame.centre)), widening])
         shared.integrate(kinds, np.full(len(sizes), allowed(math.nan) / sizes.sum()), needs)
-        shares, tolerance = needs()
-        # What shared nodes cannot serve gets nodes of its own, wherever it may matter.
-        tolerance = tolerance[:, None] / (len(shares) * shares + 1e-300)
-        loosest = _BELIEVED / 2 / sizes.sum()
-        if (
-            own := ~(np.fmin(shared.errors, 1) < np.fmin(tolerance, loosest if every else 2))
-        ).any():
+        # What shared nodes cannot serve gets nodes of its own, wherever it may matter. Those
+        # values can show that their neighbours matter too.
+        loosest, tried = _BELIEVED / 2 / sizes.sum(), np.zeros(shared.errors.shape, bool)
+        for _ in range(_OWN_ROUNDS):
+            shares, tolerance = needs()
+            tolerance = tolerance[:, None] / (len(shares) * shares + 1e-300)
+            met = np.fmin(shared.errors, 1) < np.fmin(tolerance, loosest if every else 2)
+            if not (own := ~(met | tried)).any():
+                break
             self._on_own_nodes(shared, own, np.fmin(tolerance, min(loosest, LOOSEST))[own])
+            tried |= own
         heights, total, shares = self._believed(log_weight, shared)
         self.work += shared.work
-        if (lost := shares[heights == -np.inf].sum()) > _LOST_SLACK * allowed(total):
+        if (lost := shares[heights == -np.inf].sum()) > min(
+            _LOST_SLACK * allowed(total), _BELIEVED
+        ):
             heights[:] = -np.inf
         rounding = EPS * sizes @ term_size(model, rows, self.mode)
         return heights, sizes @ shared.errors + rounding + lost
@@ -123,7 +129,7 @@ class NearbyMarginal:
 
     def _believed(self, log_weight: Array, found: SharedNodes) -> tuple[Array, float, Array]:
         """The heights, their log total and their shares. A height that is not believed is −∞, and
-        its share is a bound: the likelihood there is at most that of the nearest believed ones.
+        its share is a bound: neither it nor the likelihood is above the nearest believed ones.
         """
         likelihood = (self.weights @ found.values).reshape(log_weight.shape)
         believed = found.errors.max(0).reshape(log_weight.shape) < _BELIEVED
@@ -133,15 +139,12 @@ class NearbyMarginal:
             return heights, -math.inf, np.isfinite(log_weight).ravel() / log_weight.size
         if believed.all():
             return heights, total, np.exp(heights - total)
-        bounds = np.where(believed, likelihood, np.nan)
-        while (unseen := np.isnan(bounds)).any():
-            sides = [np.roll(bounds, by, axis) for by in (1, -1) for axis in range(bounds.ndim)]
-            bounds[unseen] = np.fmax.reduce(sides)[unseen]
-        return (
-            heights,
-            total,
-            np.exp(np.fmin(np.fmax(log_weight + bounds - total, -np.inf), 0)).ravel(),
+        level, height = (
+            _spread_out(np.where(believed, each, np.nan))
+            for each in (likelihood, heights.reshape(believed.shape))
         )
+        bounds = np.fmax(np.minimum(log_weight + level, height) - total, -np.inf)
+        return heights, total, np.exp(np.fmin(bounds, 0)).ravel()
 
     def pooled(self, theta: Array) -> Array:
         """The limit as β grows, when every group has the centre's θ."""
@@ -167,3 +170,15 @@ class NearbyMarginal:
             laplace.root[:, :, ~usable] = np.eye(len(laplace.root))[:, :, None]
             start = Frame(np.nan_to_num(laplace.centre), laplace.root)
         return find_mode(f, start, steps=30).triangular()
+
+
+def _spread_out(grid: Array) -> Array:
+    """With each NaN replaced by the greatest of its nearest values."""
+    while (unseen := np.isnan(grid)).any():
+        sides = [
+            grid.take(np.arange(n) + by, axis, mode="clip")
+            for by in (1, -1)
+            for axis, n in enumerate(grid.shape)
+        ]
+        grid[unseen] = np.fmax.reduce(sides)[unseen]
+    return grid
