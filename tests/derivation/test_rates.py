@@ -129,6 +129,7 @@ def test_no_closed_normaliser(name):
     assert_same(found(derived(name).rates), NO_CLOSED_NORMALISER[name])
 
 
+@pytest.mark.long
 def test_a_formula_that_cancels_far_out_survives_a_move_of_origin():
     name = FAMILIES / "truncated_normal_mean.toml"
     assert_same(found(reparametrised(name, 2, 1)), NO_CLOSED_NORMALISER[name])

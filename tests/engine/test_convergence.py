@@ -199,6 +199,24 @@ def test_a_mean_with_no_mle_is_refused_with_its_cause_and_a_cure_that_works(fami
     assert np.isfinite(module.evidence(groups, advice).log_bf_pooled)
 
 
+def test_a_mean_beyond_a_family_that_is_not_steep_is_centred_on_one_within_it():
+    """The means end at 2/7. The centre is that of θ's expectation after one average row."""
+    module, y = symgbic.build(NOT_STEEP), np.array([0.3, 0.5, 0.2, 0.6])
+    groups = module.summarize(y)
+    (mean,) = groups.overall[:-1] / len(y)
+    (low, high), A = np.ravel(module.MODEL.domain.box), module.A
+
+    def integral(t, r, power=0):
+        return integrate.quad(lambda x: x**power * np.exp(t * x + r * A(x)), low, high)[0]
+
+    centre = integral(mean, 1, 1) / integral(mean, 1)
+    result = module.evidence(groups)
+    *alpha, beta = result.prior.pooled_prior
+    assert alpha[0] / beta == pytest.approx(-module.dA(centre), rel=1e-6)
+    assert np.isfinite(result.log_bf_pooled)
+    assert result.exact_error < 1e-6
+
+
 def test_a_category_that_never_occurs_is_named(tmp_path):
     data = data_file(tmp_path, "a,b,z,c", "10,12,0,8", "17,8,0,5", "15,10,0,5")
     options = data, "--family", "multinomial", "--set", "trials=30", "--y"

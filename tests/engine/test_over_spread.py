@@ -14,9 +14,11 @@ from tests.support import sliced
 from tests.sweep import draw
 
 SEVERAL = (
-    "beta", "categorical", "dirichlet", "gamma", "inverse_gamma_shape_scale", "inverse_gaussian",
+    "beta", "categorical", "gamma", "inverse_gamma_shape_scale", "inverse_gaussian",
     "multinomial", "multivariate_normal", "von_mises",
 )  # fmt: skip
+#: These have three parameters, or are not steep.
+FEWER_DIGITS = "conway_maxwell_poisson", "dirichlet", "truncated_normal", "von_mises_fisher"
 
 
 @np.errstate(all="ignore")
@@ -26,11 +28,11 @@ def six_groups(name):
     return case, samples, case.module.evidence(case.summarize(samples))
 
 
-@pytest.mark.parametrize("name", sliced(SEVERAL, {"dirichlet"}))
+@pytest.mark.parametrize("name", sliced(SEVERAL + FEWER_DIGITS, {"dirichlet"}))
 def test_exact_matches_brute_force(name):
     case, samples, result = six_groups(name)
     expected = any_family.log_evidence(case.book, samples, case.module.MODEL.dirichlet)
-    assert result.exact_error < (1e-6 if case.k == 2 else 1e-3)
+    assert result.exact_error < (1e-3 if name in FEWER_DIGITS else 1e-6)
     assert result.exact == pytest.approx(expected, abs=max(result.exact_error, 1e-6))
 
 

@@ -256,6 +256,7 @@ def test_a_hundred_coefficients_agree_with_the_closed_form():
     assert abs(value - oracle.normal_evidence(y, sigma, [a])) < error < 0.01
 
 
+@pytest.mark.long
 def test_a_hundred_thousand_groups():
     rng = np.random.default_rng(4)
     x = rng.normal(size=100_000)

@@ -265,6 +265,7 @@ def test_one_replicate_among_many_groups_still_bounds_sigma(normal):
     assert 0 < quantiles["0.025"] < quantiles["0.975"] < 1.05 * y.std()
 
 
+@pytest.mark.long
 def test_two_unknowns_match_the_one_integrated_over_the_other():
     entry = {"domain": "scale > 0", "prior": "exp(-50 * log(scale/5)^2) / scale"}
     shape = {"domain": "shape > 0", "prior": "exp(-50 * log(shape/2)^2) / shape"}

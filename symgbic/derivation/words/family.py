@@ -59,6 +59,9 @@ def _model(derivation: Derivation) -> Section:
         ),
         Entry("domain", "domain", _domain(derivation)),
     )
+    if family.stated_as == "variance":
+        # With no h, nothing is known of y's values.
+        entries = tuple(each for each in entries if each.key not in ("support", "values"))
     notes = (Phrase(_A, " is minus the usual log-partition function."), *map(_known, family.known))
     if derivation.from_A_alone:
         return Section("model", "Model", [e for e in entries if e.key in {"A", "domain"}], notes)
