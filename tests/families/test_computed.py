@@ -5,6 +5,7 @@ import tomllib
 import mpmath
 import numpy as np
 import pytest
+from scipy import special
 
 import symgbic
 from symgbic.derivation.pipeline import derive
@@ -95,6 +96,13 @@ def test_the_error_of_A_reaches_the_evidence(underdispersed, monkeypatch):
     before = underdispersed.evidence(groups).exact_error
     monkeypatch.setattr(underdispersed.MODEL.computed, "error", lambda theta: 1e-7 + 0 * theta)
     assert underdispersed.evidence(groups).exact_error > max(before, 8e-7)
+
+
+def test_h_may_overflow_where_its_log_does_not():
+    """Planck's law, tilted. Its total is 6 ζ(4, 1 − θ), which at last lies past y = 709."""
+    planck = symgbic.build(symgbic.Family(name="planck", h="y^3/(exp(y) - 1)", support="y > 0"))
+    theta = np.array([-1e9, -5, 0.9, 1 - 1e-5])
+    assert planck.A(theta) == pytest.approx(-np.log(6 * special.zeta(4, 1 - theta)), rel=1e-9)
 
 
 def test_a_group_beyond_the_means_of_a_family_that_is_not_steep():

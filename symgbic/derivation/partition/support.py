@@ -46,12 +46,20 @@ class Ray:
         def in_u(formula: sp.Expr) -> sp.Expr:
             moved = formula.xreplace({trial.y[0]: self.origin + self.direction * _DISTANCE})
             moved = moved.replace(_vanishes_at_origin, _without_cancelling)
-            return moved.replace(sp.log, log_of).xreplace({_DISTANCE: sp.exp(_U)})
+            moved = moved.replace(sp.log, log_of).replace(sp.log, _log_by_branch)
+            return moved.xreplace({_DISTANCE: sp.exp(_U)})
 
         return [in_u(trial.log_h) + _U, *map(in_u, trial.psi)]
 
     def functions(self, trial: Trial) -> list[Function]:
         return [numeric(formula, _U) for formula in self.formulas(trial)]
+
+
+def _log_by_branch(formula: sp.Expr) -> sp.Expr:
+    """A log inside each branch can be kept from overflowing, as that of exp(y) − 1 must be."""
+    if not formula.is_Piecewise:
+        return sp.log(formula)
+    return sp.Piecewise(*((log_of(value), test) for value, test in formula.args))
 
 
 def _vanishes_at_origin(part: sp.Expr) -> bool:
