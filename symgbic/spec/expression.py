@@ -57,8 +57,13 @@ FUNCTIONS |= {
         "ceil": "ceiling",
     }.items()
 }  # fmt: skip
-#: Functions whose names are common for quantities too. A bracket tells which is meant.
-ALSO_QUANTITIES = {"beta", "gamma", "phi", "Phi", "Φ", "floor", "ceiling", "ceil"}
+#: A quantity may share its name with any other function, and a bracket tells which is meant.
+#: A longer list would break stored files.
+RESERVED_FUNCTIONS = {
+    "abs", "asinh", "atan", "besseli", "besselk", "binomial", "cos", "cosh", "erf", "erfc", "exp",
+    "expm1", "factorial", "lambertw", "log", "log1p", "loggamma", "max", "min", "sech", "sin",
+    "sinh", "sqrt", "tan", "tanh", "zeta",
+}  # fmt: skip
 #: These take more than values: an index, or conditions.
 _FOLDS, _BRANCHES = ("sum", "prod"), ("ifelse", "piecewise", "Piecewise")
 CONSTANTS = {"pi": sp.pi, "oo": sp.oo, "inf": sp.oo}

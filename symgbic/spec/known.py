@@ -12,9 +12,8 @@ import sympy as sp
 from symgbic.engine.base import InputError
 from symgbic.engine.formulas.parsing import nearest, parse_formula, plain_name
 from symgbic.spec.expression import (
-    ALSO_QUANTITIES,
     CONSTANTS,
-    FUNCTIONS,
+    RESERVED_FUNCTIONS,
     Scope,
     as_text,
     exact,
@@ -25,7 +24,7 @@ from symgbic.spec.expression import (
 
 MAX_KNOWN = 100
 _KEYS = ("default", "domain", "integer", "fixed", "prior")
-_RESERVED = {"y", "theta", "mean", "group", "weights", *FUNCTIONS, *CONSTANTS} - ALSO_QUANTITIES
+_RESERVED = {"y", "theta", "mean", "group", "weights", *RESERVED_FUNCTIONS, *CONSTANTS}
 
 
 @dataclass(frozen=True)

@@ -224,3 +224,9 @@ def test_a_variance_function_is_checked_against_h():
     assert derive(family(variance="mean", h="1/y!", **COUNTS)).mle is not None
     with pytest.raises(InputError, match="h gives the variance"):
         derive(family(variance="mean^2", h="1/y!", **COUNTS))
+
+
+@pytest.mark.parametrize("name", ["dnorm", "erfi", "floor", "phi"])
+def test_a_quantity_may_have_the_name_of_a_function_that_format_1_lacked(name):
+    family = symgbic.Family(name="x", A="-theta^2/2", h="1", size=name, known={name: 1})
+    assert family.size == family.known[0].symbol
