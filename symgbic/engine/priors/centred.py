@@ -143,7 +143,21 @@ class Shrinkage(Centred):
         return 1 / (1 / self.groups.median_size + 1 / (beta * self.spread**2))
 
 
-class JZS(Centred):
+class Flat(Centred):
+    """The centre's prior is flat in θ. Flat in the mean, it can leave the posterior improper."""
+
+    def strength(self, beta: Any) -> Any:
+        return 0.0
+
+    def log_centre(self, beta: Any, centre: Components) -> tuple[Any, Any]:
+        return 0.0, 0.0
+
+    @property
+    def pooled_prior(self) -> None:
+        return None
+
+
+class JZS(Flat):
     """θ_i ~ N(centre, g σ²), with g ~ InvGamma(1/2, scale²/2) and a flat centre.
 
     So β = u χ²₁ / scale², where u is the mean size of one observation.
@@ -160,16 +174,6 @@ class JZS(Centred):
 
     def log_spread(self, u: Array) -> Array:
         return _log_chi_squared(u)
-
-    def strength(self, beta: Any) -> Any:
-        return 0.0
-
-    def log_centre(self, beta: Any, centre: Components) -> tuple[Any, Any]:
-        return 0.0, 0.0
-
-    @property
-    def pooled_prior(self) -> None:
-        return None
 
 
 class ZellnerSiow(Hyperprior):

@@ -12,7 +12,7 @@ import numpy as np
 
 from symgbic.engine.base import Array, Components
 from symgbic.engine.data.groups import Groups
-from symgbic.engine.priors.centred import Centred
+from symgbic.engine.priors.centred import Centred, Flat
 
 DEFAULT_SCALE = 0.5
 
@@ -62,23 +62,12 @@ class HalfCauchy(Centred):
         return np.log(above / below), (np.log(self.unit(centre)) + model.log_variance(centre)) / 2
 
 
-class FlatCentre(HalfCauchy):
+class FlatCentre(Flat, HalfCauchy):
     """For estimates where the mean has no bounds. There the groups may lie many units apart, and a
     centre's prior one unit wide would count the data twice.
     """
 
     improper = ("the flat centre",)
-
-    def strength(self, beta: Any) -> Any:
-        return 0.0
-
-    def log_centre(self, beta: Any, centre: Components) -> tuple[Any, Any]:
-        # Flat in θ. Flat in the mean, it can leave the posterior improper, as for a gamma's shape.
-        return 0.0, 0.0
-
-    @property
-    def pooled_prior(self) -> None:
-        return None
 
 
 class NearNull(HalfCauchy):
