@@ -17,7 +17,7 @@ HEADER = """\
 def row(name: str) -> str:
     family = Source.of(name).family()
     unset = [q.name for q in family.known if q.name in family.constants and q.default is None]
-    result = symgbic.verify(name, "python", **dict.fromkeys(unset, 3))
+    result = symgbic.verify(name, language="python", **dict.fromkeys(unset, 3))
     *derivatives, mle, log_C, _, _ = result["kernels"]
     cells = [
         f"`{name}`",

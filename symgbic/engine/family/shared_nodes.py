@@ -221,7 +221,7 @@ class SharedNodes:
         """
         (theta, log_weight), centre = self._nodes(rows, z, log_dz), np.square(z).sum(0).argmin()
         if self.model.computed is not None and self.model.k > 1:
-            log_mass = self._log_mass(served, stack([*theta, log_weight]), centre)
+            log_mass = self._log_mass(served, stack([*theta, log_weight]), int(centre))
             A = self.model.computed.where_it_counts(theta, log_mass)
         else:
             A = self.model.A(theta)
