@@ -6,15 +6,16 @@ import pytest
 
 from symgbic.languages.measuring import measure
 from symgbic.languages.running import run_tool, running, stan_tool
+from symgbic.source import Source
 from symgbic.spec import catalogue
-from tests.languages.support import file_of, installed, lowered, needs
+from tests.languages.support import file_of, installed, needs
 from tests.support import FAMILIES, run, run_json
 
 
 def every_file(language):
     """With five shares or more, some kernels call the engine's functions of arrays."""
     families = [*catalogue.names(), *sorted(FAMILIES.glob("*.toml"))]
-    files = [file_of(x, language) for x in families if not lowered(x)[0].family.computed]
+    files = [file_of(x, language) for x in families if not Source.of(x).family().computed]
     return [file_of("categorical", language, d=6), *files]
 
 
