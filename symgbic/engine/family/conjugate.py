@@ -182,11 +182,13 @@ def log_prior(
     return drop - prior.log_width.reshape(shape), prior.error.reshape(shape)
 
 
-def prior_moments(model: Model, hyper: Array, centre: Array) -> tuple[Array, Array]:
+def prior_moments(
+    model: Model, hyper: Array, centre: Array, rough: bool = False
+) -> tuple[Array, Array]:
     """The mean and the covariance of (θ − c, −KL(c, θ)), for a column c.
 
     That is (θ, A(θ)) less its tangent at c, whose moments survive a very sharp prior. They are the
-    gradient and the Hessian of −log C in (α + β A′(c), β).
+    gradient and the Hessian of −log C in (α + β A′(c), β). If `rough`, a few digits will do.
     """
     if model.closed_moments and (
         not COMPLETE or model.k > 2 or log_normaliser(model, hyper)[1] < 1e-9
@@ -197,16 +199,16 @@ def prior_moments(model: Model, hyper: Array, centre: Array) -> tuple[Array, Arr
         return shear @ (mean - np.append(centre, model.A(centre))), shear @ covariance @ shear.T
     # Quadrature also serves where the closed moments would lose the digits that log C does.
     mode, has_mode = prior_mode(model, column := hyper[:, None])
-    costly = model.k == 2 and model.rough
-    f, frame = prior_integrand(model, column, mode, careful=not costly)
+    rough |= model.k == 2 and model.rough
+    f, frame = prior_integrand(model, column, mode, careful=not rough)
     if model.k == 1:
         frame = prior_frame(model, column)
         (line,) = Ridge(frame.centre, frame.root[0], 0).integrate(f, _FINEST)
         error, (nodes, weights) = line.error, line.nodes()
     else:
-        integral = _integrate(f, frame, has_mode, 1e-4 if costly else _FINEST, keep_nodes=True)
+        integral = _integrate(f, frame, has_mode, 1e-4 if rough else _FINEST, keep_nodes=True)
         error, (nodes, weights) = integral.error[0], integral.nodes()
-    if not error < (1e-2 if model.rough else 1e-8):
+    if not error < (1e-2 if rough or model.k > 2 else 1e-8):
         raise Undefined("the conjugate prior's moments, which it needs, did not converge")
     theta = stack(model.domain.scales_first.from_line(nodes)[0])
     if model.k > 1:

@@ -28,10 +28,10 @@ def reachable_ray(groups: Groups) -> Array | None:
     if not (np.isfinite(ray).all() and all(lacks_mle)):
         return None
     try:
-        shift = prior_moments(model, groups.median_unit * ray, model.reference[:, None])[0][:-1]
+        moments = prior_moments(model, groups.median_unit * ray, model.reference[:, None], True)
     except Undefined:
         return None
-    return np.append(model.mean(model.reference + shift), 1.0)
+    return np.append(model.mean(model.reference + moments[0][:-1]), 1.0)
 
 
 def why_no_centre(groups: Groups) -> str:
