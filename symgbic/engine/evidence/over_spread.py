@@ -161,7 +161,8 @@ class OverSpread:
             # On nodes that stay put the error is smooth. Only rounding spoils differences.
             return heights[0][:, None], noise
 
-        groups, estimate = self.groups, moment_estimate(self.groups)
+        # The prior's own mean has an MLE, in y's unit, even where the data's has none.
+        groups, estimate = self.groups, moment_estimate(self.groups)[-1] * self.prior.ray
         start = np.nan_to_num(stack(self.prior.to_line(estimate[:, None])))
         frame = Frame.around(start, min(0.5, groups.p**-0.5))
         return find_mode(f, frame, 40, longest=3, noise=noise).triangular()
