@@ -2,10 +2,12 @@
 
 import contextlib
 from collections.abc import Collection
+from dataclasses import replace
 
 import mpmath
 import sympy as sp
 
+from symgbic.derivation.branches import Branch
 from symgbic.derivation.extent import find_branch
 from symgbic.derivation.mean import mean_range
 from symgbic.derivation.mle import closed_mle
@@ -34,6 +36,7 @@ from symgbic.engine.base import InputError
 from symgbic.spec.family import Family
 from symgbic.symbolic.evaluate import BITS, numeric
 from symgbic.symbolic.functions import derivative, log_of
+from symgbic.symbolic.intervals import Interval
 
 #: With more labels than this, the search takes over a second.
 _MOST_LABELS_SEARCHED = 4
@@ -78,34 +81,43 @@ def _derive_stated(family: Family, search: bool) -> Derivation:
     return solve(family, log_h, trials(family, log_h), search)
 
 
-def _derive_scalar(family: Family, log_h: sp.Expr, tried: list[Trial], search: bool) -> Derivation:
+def derive_on_branch(
+    family: Family, branch: Branch, trial: Trial, search: bool
+) -> tuple[Derivation, Interval]:
+    """For one parameter: all that follows from A alone, and the range of the mean."""
     (theta,), (m,) = family.theta, family.mean
-    family, branch, checks = find_branch(family, tried)
     mean = -derivative(branch.A, theta)
     if s := (rationalise(mean, theta, branch.interval) if search else None):
         mean = s.in_theta(s.mean)
     mean_at = numeric(mean, theta)
-    means = mean_range(mean, theta, branch, tried[0])
+    means = mean_range(mean, theta, branch, trial)
     mle = None if s is None else closed_mle(s, mean_at, m, branch, means)
-    normaliser, saturated = find_normaliser(family, branch, s, mean_at, means), None
-    if mle is not None:
-        saturated = saturated_log_density(family, branch.A, log_h, mle, means, tried)
-        checks.append("theta_hat inverts the mean, in floating point too, out to both ends.")
-    if normaliser.log_C is not None:
-        checks.append("log C agrees with quadrature at three values of (alpha, beta).")
-    return Derivation(
+    derivation = Derivation(
         family=family,
         domain=(branch.interval,),
         mean=(mean,),
         mean_space=means.margins(m),
         mle=None if mle is None else (mle,),
-        normaliser=normaliser,
-        log_h=log_h,
-        saturated=saturated,
-        shift=find_shift(family, log_h) if search else None,
-        checks=tuple(checks),
+        normaliser=find_normaliser(family, branch, s, mean_at, means),
+        log_h=sp.S.Zero,
+        saturated=None,
+        shift=None,
+        checks=(),
         units=(branch.unit,),
     )
+    return derivation, means
+
+
+def _derive_scalar(family: Family, log_h: sp.Expr, tried: list[Trial], search: bool) -> Derivation:
+    family, branch, checks = find_branch(family, tried)
+    (found, means), saturated = derive_on_branch(family, branch, tried[0], search), None
+    if found.mle is not None:
+        saturated = saturated_log_density(family, branch.A, log_h, found.mle[0], means, tried)
+        checks.append("theta_hat inverts the mean, in floating point too, out to both ends.")
+    if found.normaliser.log_C is not None:
+        checks.append("log C agrees with quadrature at three values of (alpha, beta).")
+    shift = find_shift(family, log_h) if search else None
+    return replace(found, log_h=log_h, saturated=saturated, shift=shift, checks=tuple(checks))
 
 
 def _derive_vector(family: Family, log_h: sp.Expr, tried: list[Trial], search: bool) -> Derivation:
