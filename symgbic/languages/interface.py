@@ -10,7 +10,7 @@ from symgbic.derivation.records import Derivation
 from symgbic.languages.special import DEFINITIONS
 from symgbic.languages.terms import Term, argument, call, cases, substituted
 from symgbic.lower.pipeline import Kernels
-from symgbic.lower.program import Operation, Program, apply, number, walk
+from symgbic.lower.program import Operation, Program, apply, number
 from symgbic.spec.expression import as_text
 
 #: By their order.
@@ -91,9 +91,8 @@ def functions(derivation: Derivation, kernels: Kernels) -> tuple[list[Function],
         missing["mle"] = "the MLE has no closed form"
     if kernels.fields["closed_log_C"]:
         found += _of_prior(k, kernels, words["proper"])
-        # Beside a large determinant, it is derived as a plain difference of digammas.
-        if any(step.name == "polygamma" for step in walk([found[-1].result])):
-            missing[found.pop().signature.name] = "its formula would cancel when beta is large"
+        if not kernels.fields["closed_gradient"]:
+            missing["log_marginal_gradient"] = "its formula would cancel when beta is large"
     else:
         missing |= dict.fromkeys(("log_C", "log_marginal"), "C(alpha, beta) has no closed form")
     return found, missing
@@ -199,6 +198,8 @@ def _of_prior(k: int, kernels: Kernels, proper: str) -> Iterator[Function]:
         cases(improper, -math.inf, value).step,
         slopes="log_marginal_gradient",
     )
+    if not kernels.fields["closed_gradient"]:
+        return
     gradient = Term(apply("vector", *_entries(kernels.fields["closed_gradient"])))
     yield Function(
         Signature("log_marginal_gradient", arguments, (k + 1,)),

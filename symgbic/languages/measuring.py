@@ -13,11 +13,11 @@ import sympy as sp
 from symgbic.derivation.records import Derivation
 from symgbic.derivation.trials import Trial, trials
 from symgbic.derivation.vector import region
-from symgbic.engine.base import Array, InputError, stack
+from symgbic.engine.base import Array, InputError
 from symgbic.languages.file import Translation, printer_of, translation_of
 from symgbic.languages.interface import DERIVATIVES
 from symgbic.languages.running import Runner, absence, running
-from symgbic.lower.accuracy import scattered, worst_entry, worst_error
+from symgbic.lower.accuracy import ordinary_points, scattered, worst_entry, worst_error
 from symgbic.lower.reference import Reference
 from symgbic.source import Source
 from symgbic.symbolic.evaluate import BITS, Real, numeric, value_of
@@ -28,8 +28,8 @@ TARGET = 1e-10
 #: The prior's strengths β, and the groups' sizes r.
 _STRENGTHS = (1.3e-3, 0.7, 12.3, 950.0, 1.7e4, 2.9e7, 4.1e9, 1e12)
 _SIZES = (1.0, 23.0, 1700.0, 1e6)
-#: How many θ are drawn, and how many rows are tried at each setting of the known quantities.
-_THETAS, _ROWS = 4, 5
+#: How many rows are tried at each setting of the known quantities.
+_ROWS = 5
 
 #: The true results at each point.
 type Truth = Sequence[Sequence[Real]] | Array
@@ -75,9 +75,7 @@ class _Measurer:
         self.automatic = printer_of(file.language).automatic
         self.A = Reference(family.A, *family.theta)
         self.domain = region.mapped(file.derivation.domain, family.theta)
-        line = np.random.default_rng(1).uniform(-2, 2, (family.k, _THETAS))
-        self.thetas = stack(self.domain.from_line(line)[0]).T
-        self.means = -np.array([self._slopes_of_A(theta) for theta in self.thetas], float)
+        self.thetas, self.means = ordinary_points(file.derivation)
         self.samples = [*_samples(file.derivation)]
 
     def rows(self) -> Iterator[Row]:

@@ -1,17 +1,21 @@
 """A kernel's worst error against mpmath, on other points than those that chose its form."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
+import mpmath
 import numpy as np
 import sympy as sp
 
+from symgbic.derivation.records import Derivation
+from symgbic.derivation.vector.region import mapped
 from symgbic.engine.base import Array, InputError, stack
 from symgbic.engine.numerics.region import Region
 from symgbic.lower import probes
 from symgbic.lower.reference import Reference
+from symgbic.symbolic.evaluate import BITS, numeric
 
 #: Densest where formulas change their behaviour. The probes are short decimals; these are not.
 _DISTANCES = [
@@ -22,6 +26,12 @@ _DISTANCES = [
 _MAX_ENTRIES = 40
 #: An entry that changes sign within this relative distance is beside a zero.
 _BESIDE = 0.1
+#: How many ordinary θ are drawn.
+_THETAS = 4
+#: The β and the r at which a gradient is measured. None is round, lest it round luckily.
+_STRONG_PRIORS, _GROUP_SIZE = (1.7e3, 2.9e9, 0.97e15), 23.0
+#: A smaller slope is zero but for the rounding of the true values.
+_NO_SLOPE = 1e-42
 
 
 @dataclass(frozen=True)
@@ -112,6 +122,36 @@ def worst_entry(
         if error > worst[0]:
             worst = float(error), points[:, i]
     return worst
+
+
+def ordinary_points(derivation: Derivation) -> tuple[Array, Array]:
+    """A few θ that are near no boundary, and the mean at each. Each is a row."""
+    family = derivation.family
+    line = np.random.default_rng(1).uniform(-2, 2, (family.k, _THETAS))
+    thetas = stack(mapped(derivation.domain, family.theta).from_line(line)[0]).T
+    A = Reference(family.A, *family.theta)
+    return thetas, -np.array([[A.entry(x, (j,)) for j in range(family.k)] for x in thetas], float)
+
+
+@np.errstate(all="ignore")
+def gradient_error(
+    kernel: Callable[..., Array], log_C: sp.Expr, hyper: Sequence[sp.Symbol], means: Array
+) -> float:
+    """The largest relative error in the log marginal's gradient, under strong priors.
+
+    A group has the prior's own mean, where the slopes cancel most, or another.
+    """
+    slopes = [numeric(log_C.diff(h), *hyper) for h in hyper]
+    own, other = (np.append(mean, 1) for mean in means[:2])
+    errors = []
+    for beta, totals in itertools.product(_STRONG_PRIORS, (_GROUP_SIZE * own, _GROUP_SIZE * other)):
+        with mpmath.workprec(BITS):
+            before = [*map(mpmath.mpf, (beta * own).tolist())]
+            after = [h + t for h, t in zip(before, totals.tolist(), strict=True)]
+            true = np.array([slope(*before) - slope(*after) for slope in slopes], float)
+        found = stack(kernel(*totals, *(beta * own)))
+        errors.append(np.abs(found - true) / np.maximum(np.abs(true), _NO_SLOPE))
+    return float(np.max(errors))
 
 
 def _beside(region: Region, point: Array) -> Array:

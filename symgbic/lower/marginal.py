@@ -2,14 +2,16 @@
 
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import sympy as sp
 
-from symgbic.lower.parts import is_linear
+from symgbic.lower.parts import is_linear, split_constant
 from symgbic.lower.program import Program
 from symgbic.lower.steps import Steps, delegated
+from symgbic.symbolic.algebra import multiplied_out
+from symgbic.symbolic.evaluate import value_of
 from symgbic.symbolic.functions import StirlingRest
 
 #: Each of (α, β), and its value after a group: α + t or β + r.
@@ -73,6 +75,10 @@ def split_marginal(
     return tuple(terms), coupled
 
 
+def _whole(terms: Sequence[SplitTerm], coupled: sp.Expr) -> sp.Expr:
+    return sp.Add(*(term.formula() for term in terms), coupled)
+
+
 def _increments(term: sp.Expr, update: Update) -> Iterator[_Piece]:
     """The change in one term, with every difference of large numbers done by algebra."""
     zero = sp.S.Zero
@@ -99,20 +105,44 @@ def _increments(term: sp.Expr, update: Update) -> Iterator[_Piece]:
 class Marginal:
     """The programs of log C(α, β) − log C(α + t, β + r), which take t, r, α and β."""
 
-    def __init__(self, log_C: sp.Expr, update: Update, totals: Sequence[sp.Symbol]) -> None:
-        self.log_C, self.update, self.totals = log_C, update, totals
+    def __init__(
+        self, log_C: sp.Expr, update: Update, totals: Sequence[sp.Symbol], proper: Sequence[float]
+    ) -> None:
+        """`proper` is an (α, β) at which the prior is proper."""
+        self.hyper, self.update, self.totals = tuple(update), dict(update), totals
+        self._proper = dict(zip(update, proper, strict=True))
+        self._steps = Steps([*totals, *update])
+        #: The polynomial for which each variable from `_variable` stands.
+        self._polynomials: dict[sp.Symbol, sp.Expr] = {}
         terms, coupled = split_marginal(log_C, update, totals)
         #: Empty unless they are the whole of it.
         self.terms = terms if coupled == 0 else ()
-        self._formula = sp.Add(*(term.formula() for term in terms), coupled)
-        self._steps = Steps([*totals, *update])
-        inner = [f.args[0] for f in log_C.atoms(sp.Function)]
-        #: With a determinant in four variables or more, exact differences take minutes to find.
-        self._is_simple = all(
-            len(a.free_symbols) < 4 or is_linear(a) or all(a.diff(h).is_number for h in update)
-            for a in inner
-        )
-        self._positive = {*inner, *(a.xreplace(update) for a in inner)}
+        self._formula = _whole(terms, coupled)
+        self._log_C = log_C.replace(sp.log, self._log_by_factors)
+        inner = [f.args[0] for f in self._log_C.atoms(sp.Function)]
+        self._positive = {*inner, *(a.xreplace(self.update) for a in inner)}
+
+    def _log_by_factors(self, argument: sp.Expr) -> sp.Expr:
+        if all(argument.diff(h).is_number for h in self.hyper):
+            return sp.log(argument)
+        logs = []
+        for base, power in (f.as_base_exp() for f in sp.Mul.make_args(sp.factor(argument))):
+            positive = base if value_of(base, self._proper) > 0 else -base
+            logs.append(power * sp.log(self._variable(positive)))
+        return sp.Add(*logs)
+
+    def _variable(self, polynomial: sp.Expr) -> sp.Expr:
+        """A determinant or a quadratic form as one more variable, with an update of its own.
+
+        Multiplied out in α and t, the differences of its ratios would have thousands of terms.
+        """
+        if is_linear(polynomial) or not polynomial.is_polynomial():
+            return polynomial
+        both = polynomial, sp.expand(polynomial.xreplace(self.update) - polynomial)
+        value, rise = map(self._compensated, both)
+        self._polynomials |= zip((value, rise), both, strict=True)
+        self.update[value] = value + rise
+        return value
 
     def quick(self) -> Program:
         """For the engine, which needs only a small error beside the log-likelihood's own size."""
@@ -129,8 +159,9 @@ class Marginal:
             return self._steps.call("log", self._exact(x))
 
         formula = self._formula
-        if self._is_simple:
-            formula = self._as_beta_functions() or formula.replace(sp.log, log)
+        if self._polynomials:
+            formula = _whole(*split_marginal(multiplied_out(self._log_C), self.update, self.totals))
+        formula = self._as_beta_functions() or formula.replace(sp.log, log)
         return self._steps.program("_log_marginal", formula, _DOC)
 
     def _as_beta_functions(self) -> sp.Expr | None:
@@ -147,6 +178,7 @@ class Marginal:
         return sp.Add(*(self._steps.call("log_beta_rise", *a, *b) for a, b in both))
 
     def improper(self, margins: Sequence[sp.Expr]) -> Program:
+        margins = [*map(self._variable, margins)]
         before = [*map(self._steps.let, margins)]
         after = [self._steps.let(x) + self._steps.let(change(x, self.update)) for x in margins]
         test = sp.Or(*(margin <= 0 for margin in (*before, *after)))
@@ -156,8 +188,16 @@ class Marginal:
         name, doc = "_closed_gradient", "The log marginal's gradient."
         if shares:
             return delegated(name, self._steps.arguments, "dirichlet_gradient", doc)
-        entries = [self._change_in(-self.log_C.diff(h)) for h in self.update]
+        entries = [self._change_in(-self._slope(h)) for h in self.hyper]
         return self._steps.program(name, entries, doc)
+
+    def _slope(self, h: sp.Symbol) -> sp.Expr:
+        """The derivative of log C, by the chain rule through the polynomials."""
+        inner = sp.ordered(self._log_C.free_symbols & self._polynomials.keys())
+        through = (
+            self._log_C.diff(p) * self._variable(self._polynomials[p].diff(h)) for p in inner
+        )
+        return sp.Add(self._log_C.diff(h), *through)
 
     def _change_in(self, slope: sp.Expr) -> sp.Expr:
         """Where the group's mean is the prior's, the changes in a slope's logs cancel.
@@ -165,11 +205,9 @@ class Marginal:
         So each digamma is taken as a log and a small rest, and the logs become one log1p.
         """
         steps, update = self._steps, self.update
-        if not self._is_simple:
-            return slope.xreplace(update) - slope
         value, logs, by_denominator = sp.S.Zero, Counter[sp.Expr](), Counter[sp.Expr]()
         for term in sp.Add.make_args(sp.expand_mul(slope, deep=False)):
-            c, f = term.as_coeff_Mul()
+            c, f = split_constant(term)
             if isinstance(f, sp.log | sp.polygamma) and f.free_symbols:
                 logs[a := f.args[-1]] += c
                 if isinstance(f, sp.polygamma):
@@ -177,22 +215,41 @@ class Marginal:
             else:
                 by_denominator[sp.denom(f)] += term
         value += sp.Add(*(self._exact(change(part, update)) for part in by_denominator.values()))
-        if not logs:
-            return value
-        unit = sp.gcd_list([*map(abs, logs.values())])
-        ratio = sp.Mul(*((a.xreplace(update) / a) ** (c / unit) for a, c in logs.items()))
+        products = self._products({a: c for a, c in logs.items() if c != 0})
+        return value + sp.Add(*(c * self._change_in_log(product) for c, product in products))
+
+    def _products(self, logs: Mapping[sp.Expr, sp.Expr]) -> Iterator[tuple[sp.Expr, sp.Expr]]:
+        """Σ c log a as weights and products, none of which changes as (α, β) grows along a ray."""
+        if len(sizes := {abs(c) for c in logs.values()}) == 1:
+            yield *sizes, sp.Mul(*(a ** sp.sign(c) for a, c in logs.items()))
+        elif sizes:
+            # One product would need high powers, so each is divided by the one of least degree.
+            degrees = {a: sp.total_degree(self._polynomials.get(a, a), *self.hyper) for a in logs}
+            unit = min(sp.ordered(logs), key=degrees.__getitem__)
+            n = degrees.pop(unit)
+            yield from ((logs[a] / n, a**n / unit**m) for a, m in degrees.items())
+            yield logs[unit] + sum(logs[a] * m / n for a, m in degrees.items()), unit
+
+    def _change_in_log(self, product: sp.Expr) -> sp.Expr:
+        steps, ratio = self._steps, product.xreplace(self.update) / product
         excess = steps.let(self._exact(sp.cancel(ratio - 1)))
         near, far = steps.call("log1p", excess), steps.call("log", self._exact(ratio))
-        return value + unit * steps.call("where", excess > -0.5, near, far)
+        return steps.call("where", excess > -0.5, near, far)
 
     def _exact(self, rational: sp.Expr) -> sp.Expr:
         """As a product of factors that are each right to rounding."""
         factors = (each.as_base_exp() for each in sp.Mul.make_args(sp.factor(rational)))
         return sp.Mul(*((self._sum(base) if base.is_Add else base) ** n for base, n in factors))
 
+    def _compensated(self, polynomial: sp.Expr) -> sp.Expr:
+        return self._steps.polynomial(polynomial, "compensated_sum", large=self.totals)
+
     def _sum(self, terms: sp.Expr) -> sp.Expr:
         if terms.is_polynomial() and sp.total_degree(terms) > 1:
-            return self._steps.polynomial(terms, "compensated_sum")
+            # The terms may cancel to 1 / β of their size, so each polynomial needs two floats.
+            held = sp.ordered(terms.free_symbols & self._polynomials.keys())
+            wide = {p: p + self._compensated(self._polynomials[p] - p) for p in held}
+            return self._compensated(terms.xreplace(wide))
         if -terms in self._positive:
             return -self._sum(-terms)
         # β − α must be found before r − t is added, or a tiny prior is lost.

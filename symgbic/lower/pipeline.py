@@ -7,7 +7,9 @@ import sympy as sp
 
 from symgbic.derivation.records import Derivation
 from symgbic.lower import rows
+from symgbic.lower.accuracy import gradient_error, ordinary_points
 from symgbic.lower.marginal import Marginal, SplitTerm, log_width
+from symgbic.lower.numpy_backend import compiled
 from symgbic.lower.partition import TableKernels, table_kernels, tabulated_derivatives
 from symgbic.lower.program import Program
 from symgbic.lower.scaling import ScalingKernels, scaling_kernels
@@ -25,6 +27,11 @@ _BOUNDARY = sp.Rational(1, 10**14)
 
 #: With more shares than this, kernels that grow as their square are left to the engine's arrays.
 _MOST_SHARES_WRITTEN = 4
+
+#: A prior this strong is proper wherever its mean is a mean of the family.
+_PROPER_BETA = 1000.0
+#: The relative error that the manual promises for a closed gradient.
+_GRADIENT_ERROR = 1e-10
 
 Bound = float | Program
 #: Each program under the name of the engine's field that takes it; None for no closed form.
@@ -88,11 +95,17 @@ def lower(derivation: Derivation) -> Kernels:
         derivatives = derivative_kernels(family.A, theta[0], derivation.domain[0])
     else:
         derivatives = vector_kernels(family.A, theta, derivation.domain, shares)
-    marginal = None if log_C is None else Marginal(log_C, update, totals)
-    closed = {
-        "closed_marginal": marginal.quick() if marginal else None,
-        "closed_gradient": marginal.gradient(shares) if marginal else None,
-    }
+    marginal = gradient = None
+    if log_C is not None:
+        means = ordinary_points(derivation)[1]
+        marginal = Marginal(log_C, update, totals, [*(_PROPER_BETA * means[0]), _PROPER_BETA])
+        gradient = marginal.gradient(shares)
+        # Without a closed gradient, the module integrates the prior's covariance instead.
+        if not (
+            shares or gradient_error(compiled(gradient), log_C, hyper, means) < _GRADIENT_ERROR
+        ):
+            gradient = None
+    closed = {"closed_marginal": marginal and marginal.quick(), "closed_gradient": gradient}
     # Each term's kernels take every argument, and serve rules that go no further than this.
     terms = marginal.terms if marginal and family.k <= MAX_PARAMETERS else ()
     return Kernels(

@@ -51,6 +51,10 @@ class Operation:
         """Remembered, since hashing a shared step once for each path to it takes too long."""
         return self._hash
 
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """Without the hash, since that of a string differs from one process to the next."""
+        return Operation, (self.name, self.operands, self.value)
+
     @property
     def is_constant(self) -> bool:
         return all(step.name != "argument" for step in walk([self]))

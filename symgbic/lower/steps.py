@@ -1,6 +1,7 @@
 """Programs that compute formulas as written, apart from the safe rewrites."""
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Collection, Mapping, Sequence
 
 import sympy as sp
 
@@ -34,17 +35,29 @@ class Steps:
             return self._symbol(Operation("call", values, function))
         return self._symbol(Operation(function, values))
 
-    def polynomial(self, formula: sp.Expr, summation: str = "sum_of_products") -> sp.Expr:
-        """A polynomial in the arguments, to full relative accuracy even beside its zeros."""
+    def polynomial(
+        self,
+        formula: sp.Expr,
+        summation: str = "sum_of_products",
+        large: Collection[sp.Symbol] = (),
+    ) -> sp.Expr:
+        """A polynomial in the arguments and steps, to full relative accuracy beside its zeros.
+
+        The terms with most factors in `large` are added first, so that they cancel alone.
+        """
         content, whole = sp.expand(formula).primitive()
-        terms = sp.Poly(whole, *self.arguments).terms()
+        variables = [*self.arguments, *sp.ordered(whole.free_symbols - {*self.arguments})]
+        terms = sp.Poly(whole, *variables).terms()
         # One rounding does no harm, and scaling by a power of two is exact.
         rounds = any(sum(p) > 1 or not c.is_Integer or abs(c.p).bit_count() > 1 for p, c in terms)
         if whole.is_nonnegative or not (rounds or len(terms) > 2):
             return self.let(formula)
+        terms.sort(
+            key=lambda term: -sum(itertools.compress(term[0], (x in large for x in variables)))
+        )
         products = []
         for powers, c in terms:
-            factors = [x for x, n in zip(self.arguments, powers, strict=True) for _ in range(n)]
+            factors = [x for x, n in zip(variables, powers, strict=True) for _ in range(n)]
             scale = [number(c)] * (c != 1 or not factors)
             products.append(apply("factors", *scale, *map(self._operation, factors)))
         return self.let(content * self._symbol(apply(summation, *products)))

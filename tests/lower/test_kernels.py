@@ -2,6 +2,8 @@
 
 import functools
 import itertools
+import pickle
+import types
 
 import mpmath
 import numpy as np
@@ -10,10 +12,16 @@ from mpmath import log, loggamma, mpf
 from scipy import optimize, stats
 
 import symgbic
+from symgbic.compiler import compile_head
 from symgbic.derivation.pipeline import derive
+from symgbic.languages.file import translate
 from symgbic.link.definitions import read_engine
+from symgbic.link.module import link
+from symgbic.lower.marginal import Marginal
 from symgbic.lower.pipeline import lower
+from symgbic.lower.program import apply, number
 from symgbic.source import Source
+from tests.support import finish, start_python
 
 build = functools.cache(symgbic.build)
 
@@ -99,6 +107,84 @@ def first(pair):
 def test_closed_marginals_and_gradients(name):
     for error, *where in worst_errors(build(name), *CLOSED[name]):
         assert error < 1e-10, where
+
+
+def normal_wishart(y1, y2, y11, y22, y12, beta):
+    """The prior is flat in θ, whose Jacobian from (mean, precision) is the precision's det."""
+    scatter = (y11 - y1**2 / beta) * (y22 - y2**2 / beta) - (y12 - y1 * y2 / beta) ** 2
+    shape = beta / 2 + 2
+    return loggamma(shape) + loggamma(shape - 0.5) - shape * log(scatter / 4) - log(beta)
+
+
+DETERMINANT = "(4*theta3*theta4 - theta5^2)"
+#: As `CLOSED`, after the family's keys. The first group has the first prior's own mean.
+STATED = {
+    "bivariate_normal": (
+        {
+            "A": f"(theta4*theta1^2 + theta3*theta2^2 - theta5*theta1*theta2) / {DETERMINANT}"
+            f" + log{DETERMINANT} / 2",
+            "h": "1 / (2*pi)",
+            "psi": ["y1", "y2", "y1^2", "y2^2", "y1*y2"],
+        },
+        normal_wishart,
+        [(0.3, -0.5, 1.1, 2.3, 0.7), (50, 7, 2501, 51, 349.5)],
+        [(3, -5, 11, 23, 7, 10), (0.5, 3, 0.25, 9, 1.5, 1), (9e5, -2e5, 4e6, 1e6, 3e5, 10**6)],
+    ),
+    "binomial_from_13": (
+        {
+            "A": "-7*log(1 + exp(theta)) - 13*theta",
+            "h": "binomial(7, y - 13)",
+            "support": "13 <= y <= 20",
+            "discrete": True,
+        },
+        lambda a, b: log_beta(a - 13 * b, 20 * b - a),
+        [15.5, 19.25],
+        [(155, 10), (13, 1), (1.7e7, 10**6)],
+    ),
+    "irrational_shape": (
+        {"A": "sqrt(2)*log(-theta)", "h": "y^(sqrt(2) - 1) / gamma(sqrt(2))", "support": "y > 0"},
+        lambda a, b: loggamma(mpmath.sqrt(2) * b + 1) - (mpmath.sqrt(2) * b + 1) * log(a),
+        [0.3, 1e4],
+        TIMES,
+    ),
+}
+
+
+def kernels_module(family):
+    """Built afresh, so that no cached head hides a change to the compiler."""
+    names = {"__name__": __name__}
+    exec(link(compile_head(family), ["kernels"]), names)
+    return types.SimpleNamespace(**names)
+
+
+@pytest.mark.parametrize("name", STATED)
+def test_determinants_and_unequal_weights_do_not_cancel(name):
+    keys, *truth = STATED[name]
+    for error, *where in worst_errors(kernels_module(symgbic.Family(name=name, **keys)), *truth):
+        assert error < 1e-10, where
+
+
+def test_a_gradient_that_cancels_is_replaced_by_quadrature(monkeypatch):
+    name = "normal_mean_variance"
+
+    def plain_difference(self, slope):
+        return slope.xreplace(self.update) - slope
+
+    monkeypatch.setattr(Marginal, "_change_in", plain_difference)
+    derivation = derive(family := Source.of(name).family())
+    assert "log_marginal_gradient" in translate(derivation, lower(derivation), "r").missing
+    _, slope = worst_errors(kernels_module(family), *CLOSED[name], STRENGTHS[2:])
+    assert slope[0] < 1e-6, slope
+
+
+def test_an_operation_is_hashed_afresh_in_another_process(tmp_path):
+    step = apply("exp", number(2))
+    (path := tmp_path / "steps").write_bytes(pickle.dumps({step}))
+    script = (
+        "import pickle, sys; from symgbic.lower.program import apply, number; "
+        "print(apply('exp', number(2)) in pickle.load(open(sys.argv[1], 'rb')))"
+    )
+    assert finish(start_python("-c", script, path, PYTHONHASHSEED="1")) == "True\n"
 
 
 def test_marginals_and_gradients_by_quadrature():
