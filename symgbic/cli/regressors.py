@@ -1,6 +1,5 @@
 """Commands that choose among regressions, likelihoods and variables."""
 
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,6 @@ from symgbic.cli.options import Decorator, format_option, only_group, set_option
 from symgbic.cli.reading import reading_options
 from symgbic.engine.base import InputError
 from symgbic.files import refuse_overwriting, write_atomically
-from symgbic.waiting import holding_the_line
 lazy from symgbic.selection.regression import choice
 lazy from symgbic.selection.screening import words
 lazy from symgbic.selection.screening.posterior import Screen, check_prior, screen_counts
@@ -20,6 +18,7 @@ lazy from symgbic.selection.subsets.columns import Roles
 lazy from symgbic.selection.subsets.reading import read_files
 lazy from symgbic.study.likelihoods import fit_likelihoods
 lazy from symgbic.tables.naming import column_list, group_columns
+lazy from symgbic.tables.progress import progress_bar
 lazy from symgbic.tables.table import ReadOptions
 lazy from symgbic.tables.whole import read_grouped
 
@@ -27,7 +26,6 @@ type Names = tuple[str, ...]
 type Files = tuple[Path, ...]
 
 _LISTS = ("x", "ignore", "keep", "factors")
-_TICKS = 1000
 
 
 def _columns(name: str, text: str) -> Decorator:
@@ -66,17 +64,8 @@ def select(
     lists = {key: column_list(f"--{key}", given.pop(key), data[0], reading) for key in _LISTS}
     method = Method(**given)
     columns, roles, where = read_files(data, Roles(y, exposure=exposure, **lists), reading)
-    hidden = not sys.stderr.isatty()
-    # Without colour the bar does not hide the cursor, which a signal would leave hidden.
-    with (
-        holding_the_line(),
-        click.progressbar(
-            length=_TICKS, label="Subsets", file=sys.stderr, hidden=hidden, color=False
-        ) as bar,
-    ):
-        return rank_subsets(
-            columns, roles, method, where, lambda done: bar.update(int(done * _TICKS) - bar.pos)
-        )
+    with progress_bar("Subsets") as show:
+        return rank_subsets(columns, roles, method, where, show)
 
 
 @click.command()

@@ -1,6 +1,7 @@
 """How a result that has a document shows itself. A format's libraries load when it is used."""
 
 from abc import ABC, abstractmethod
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from symgbic.document.parts import Document
@@ -19,14 +20,16 @@ def render(document: Document, style: str = "text") -> str:
     return text.render(document)
 
 
+@dataclass(frozen=True)
 class Displayed(ABC):
     """A result that prints, and shows in a notebook, as its command does."""
 
     @abstractmethod
     def document(self) -> Document: ...
 
-    @abstractmethod
-    def as_dict(self) -> dict[str, Any]: ...
+    def as_dict(self) -> dict[str, Any]:
+        """Every field, ready for JSON."""
+        return asdict(self)
 
     def __str__(self) -> str:
         return render(self.document())

@@ -4,7 +4,9 @@ import functools
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from matplotlib.axes import Axes
 
 from symgbic import cache
 from symgbic.document.display import Displayed
@@ -18,9 +20,6 @@ from symgbic.planning.scenario import MAX_R, Scenario, checked_hyper, sampler_of
 from symgbic.simulation.rows import CannotSimulate
 from symgbic.source import Source
 lazy from symgbic.planning.plot import plot_plan
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 #: Simulation cannot tell r more finely than this ratio.
 _RESOLUTION = 1.1

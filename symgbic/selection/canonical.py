@@ -1,4 +1,4 @@
-"""Logistic and Poisson regression, and the test of separation that rests on them."""
+"""What every fit of a regression shares: its objective, and the test of separation."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,12 +8,13 @@ import numpy as np
 from symgbic.engine.base import Array
 from symgbic.engine.solve.ascent import Derivatives, Ending, Objective, ascend
 
-#: From the linear predictor to the log-likelihood less its constant, and each row's residual and
-#: variance. Rows run along the last axis.
-type Response = Callable[[Array], tuple[Array, Array, Array]]
+#: From the linear predictor to the log-likelihood less its constant, and each row's score and
+#: information, which under a canonical link are its residual and its variance.
+#: Rows run along the last axis.
+type RowLikelihood = Callable[[Array], tuple[Array, Array, Array]]
 
 #: A sum over the rows is good to this share of the size of its terms.
-_ROUNDING = 1e-13
+ROUNDING = 1e-13
 #: The square of a mean with a larger log could overflow.
 _MAX_LOG_MEAN = 200
 
@@ -34,17 +35,20 @@ def poisson(y: Array, log_y: Array, offset: Array, eta: Array) -> tuple[Array, A
     return (y * (eta - log_y) + (y - mean)).sum(-1), y - mean, mean
 
 
-def regression_objective(response: Response, x: Array, total: float) -> Objective:
-    """`x` has the shape (members, coefficients, rows), and `total` is Σy."""
+def regression_objective(likelihood: RowLikelihood, x: Array, noise: float) -> Objective:
+    """What Newton's method climbs. `x` has the shape (members, coefficients, rows).
+
+    `noise` is the error in nats of terms that cancel from the log-likelihood.
+    """
 
     def objective(estimate: Array, members: Array) -> tuple[Array, Array, Derivatives]:
         own = x if len(members) == len(x) else x[members]
-        loglik, residuals, variances = response((estimate[:, None] @ own)[:, 0])
+        loglik, scores, information = likelihood((estimate[:, None] @ own)[:, 0])
 
         def derivatives() -> tuple[Array, Array]:
-            return np.matvec(own, residuals), (own * variances[:, None]) @ own.mT
+            return np.matvec(own, scores), (own * information[:, None]) @ own.mT
 
-        return loglik, _ROUNDING * (total + np.abs(loglik)), derivatives
+        return loglik, noise + ROUNDING * np.abs(loglik), derivatives
 
     return objective
 
@@ -64,7 +68,7 @@ def separating_columns(x: Array, sides: Array, terms: Array) -> Array:
             return False
         # In an orthonormal basis, only rows that are fitted with certainty can leave a ridge.
         basis = np.ascontiguousarray(np.linalg.qr(x[:, flags])[0].T)
-        f = regression_objective(partial(logistic, y), basis[None], y.sum())
+        f = regression_objective(partial(logistic, y), basis[None], ROUNDING * y.sum())
         ending = ascend(f, np.zeros((1, len(basis))), concave=True).ending[0]
         return ending in (Ending.BOUNDARY, Ending.RIDGE)
 

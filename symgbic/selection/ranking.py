@@ -1,8 +1,7 @@
 """From log evidence to models in order of their posterior probability."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,10 +23,6 @@ class Ranked[Model](Displayed):
 
     def __getitem__(self, name: str) -> Model:
         return {vars(model)["name"]: model for model in self.models}[name]
-
-    def as_dict(self) -> dict[str, Any]:
-        """Every field, ready for JSON."""
-        return asdict(self)
 
 
 def model_probabilities(log_weights: ArrayLike, errors: Array | float = 0.0) -> tuple[Array, Array]:

@@ -1,13 +1,8 @@
 """A ranking of models, in words and a table."""
 
-from typing import TYPE_CHECKING
-
 from symgbic.document.figures import fixed, in_favour, probability
 from symgbic.document.parts import Document, Section, Table
-
-if TYPE_CHECKING:
-    from symgbic.selection.comparison import Comparison, RankedFit, RankedModel, Ranking
-
+lazy from symgbic.selection.comparison import Comparison, RankedFit, RankedModel, Ranking
 
 LEAST_FOR_VERDICT = 0.5
 _HEADER = ("log Bayes factor", "prior", "probability")

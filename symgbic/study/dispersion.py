@@ -4,26 +4,21 @@ The statistic is Pearson's. Its mean and variance, given the groups' totals, fol
 derivatives of A.
 """
 
-import math
 from collections.abc import Mapping
 from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from symgbic.engine.base import Array
 from symgbic.engine.formulas.parsing import argument_name
 from symgbic.report.evidence import band
 from symgbic.report.wording import Dispersion
-from symgbic.tables.arrow import Cells, to_codes
+from symgbic.selection.overdispersion import variance_fits
+from symgbic.tables.arrow import Cells, united
 from symgbic.tables.records import Labels
 
-#: Minus the log of Bernstein's bound on the chance of a false alarm. The bound is loose.
-_SURPRISE = 7.0
-#: No family is exactly true, and a variance within this factor of its own counts as fitting.
-_CLOSE_ENOUGH = 1.1
 #: Unless V is quadratic, the statistic's mean is known only for a group whose mean is near normal:
 #: its squared skewness and its excess kurtosis are both under this.
 _NEARLY_NORMAL = 0.2
@@ -83,13 +78,13 @@ class Scatter:
         return int(np.count_nonzero(self._parts[0][3]))
 
     def _settle(self) -> None:
-        every = pa.concat_arrays(self._texts).dictionary_encode()
-        codes, (r, mean, squares, *sums) = to_codes(every), np.hstack(self._parts)
+        text, places = united(self._texts)
+        codes, (r, mean, squares, *sums) = np.concatenate(places), np.hstack(self._parts)
         size = np.bincount(codes, r)
         centre = np.where(size > 0, np.bincount(codes, r * mean) / size, 0)
         squares = squares + r * np.square(mean - centre[codes])
         self._parts = [np.array([size, centre, *(np.bincount(codes, x) for x in (squares, *sums))])]
-        self._texts = [every.dictionary]
+        self._texts = [text]
 
     @np.errstate(all="ignore")
     def dispersion(self) -> Dispersion | None:
@@ -118,12 +113,9 @@ class Scatter:
         if not used.any():
             return None
         seen, expected, spread, third = each[:, used].sum(1)
-        allowed = math.sqrt(2 * _SURPRISE * spread)
-        if seen > expected:
-            allowed += _SURPRISE * third / (2 * spread)
         ratio = float(seen / expected)
-        fits = abs(seen - expected) <= allowed or 1 / _CLOSE_ENOUGH < ratio < _CLOSE_ENOUGH
-        return Dispersion(ratio, float((n - 1)[used].sum()), bool(fits))
+        fits = variance_fits(ratio, seen - expected, spread, third)
+        return Dispersion(ratio, float((n - 1)[used].sum()), fits)
 
     def _shape(self, theta: Array) -> tuple[Array, Array, Array]:
         """The variance of ψ at a size of 1, its squared skewness, and its excess kurtosis."""

@@ -12,6 +12,7 @@ from symgbic.engine.formulas.parsing import argument_name, nearest
 from symgbic.source import Source
 from symgbic.study.settings import Settings, resolved
 from symgbic.tables.formats import has_column
+from symgbic.tables.records import spelt_out
 from symgbic.tables.table import Column, ReadOptions
 from symgbic.tables.whole import read_whole
 lazy from symgbic.selection.comparison import compare
@@ -80,7 +81,7 @@ def _fits(
     if cluster is not None:
         wanted["clusters"] = Column(cluster, "label")
     columns, where = read_whole(data, list(wanted.values()), reading)
-    values = given | dict(zip(wanted, columns, strict=True))
+    values = given | dict(zip(wanted, map(spelt_out, columns), strict=True))
     for module in modules:
         keys = ["y", "clusters", *(quantity.name for quantity in module.MODEL.known)]
         try:

@@ -46,6 +46,12 @@ def to_cells(texts: Sequence[str]) -> Cells:
     )
 
 
+def united(texts: Sequence[Cells]) -> tuple[Cells, list[Array]]:
+    """The distinct labels of several chunks, and where each chunk's own stand among them."""
+    every = pa.concat_arrays(texts).dictionary_encode()
+    return every.dictionary, np.split(to_codes(every), np.cumsum([*map(len, texts)])[:-1])
+
+
 def distinct_rows(table: Array) -> tuple[Array, Array]:
     """Which rows are the first of their kind, and each row's index among those."""
     rows = np.ascontiguousarray(table)

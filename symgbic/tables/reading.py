@@ -16,6 +16,7 @@ from symgbic.tables.cells import ColumnReader
 from symgbic.tables.doubts import ColumnSums, Spellings
 from symgbic.tables.formats import find_table, is_parquet, is_workbook, read_blocks
 from symgbic.tables.header import refuse_more_headers
+from symgbic.tables.opening import size_of
 from symgbic.tables.progress import progress_bar
 from symgbic.tables.records import Chunk, Labels, Rows
 from symgbic.tables.table import Block, Column, NoRows, ReadOptions, Table
@@ -45,7 +46,7 @@ def read_chunks(
     positions = [[table.position(r.column.name) for r in readers] for table in tables]
     spellings, log, empty = Spellings(columns), options.log, []
     log.kept, log.dropped, log.missing = 0, 0, Counter()
-    with progress_bar(paths) as show:
+    with progress_bar("Reading", map(size_of, paths)) as show:
         for number, (table, wanted) in enumerate(zip(tables, positions, strict=True)):
             sums = ColumnSums()
             try:
@@ -56,7 +57,7 @@ def read_chunks(
                     sums.add(chunk)
                     log.kept += len(rows)
                     yield chunk
-                    show(number, progress)
+                    show(progress, number)
             except NoRows as error:
                 empty.append(error)
                 log.note(f"There are no rows in {table.title}.", topic="no rows")

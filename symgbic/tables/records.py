@@ -1,4 +1,4 @@
-"""What a caller asks of a table, and what comes back."""
+"""What comes back from reading a table."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,6 +29,11 @@ class Labels:
 
     def first_row(self, code: int) -> int:
         return int(np.argmax(self.codes == code))
+
+
+def spelt_out(column: Array | Labels) -> Array:
+    """Each row's number or label."""
+    return column.levels[column.codes] if isinstance(column, Labels) else column
 
 
 def crossed(factors: Sequence[Labels]) -> Labels:

@@ -14,7 +14,7 @@ from symgbic.engine.formulas.parsing import argument_name, nearest
 from symgbic.spec.indexed import MAX_DIMENSION
 from symgbic.tables.arrow import to_cells
 from symgbic.tables.reading import Column, Labels, ReadOptions, find_table, read_chunks
-from symgbic.tables.records import crossed
+from symgbic.tables.records import crossed, spelt_out
 from symgbic.tables.total import RunningTotal
 lazy from symgbic.tables.terms import Collector
 
@@ -105,7 +105,7 @@ def summarize_files(
         if roles.together:
             group = Labels(np.zeros(len(chunk.rows), int), to_cells(["all"]))
         if roles.categories is not None:
-            y, arguments["categories"] = y.levels[y.codes], roles.categories
+            y, arguments["categories"] = spelt_out(y), roles.categories
         if roles.success is not None:
             outcomes |= set(y.levels.tolist())
             if len(outcomes) > 2:

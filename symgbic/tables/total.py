@@ -5,9 +5,8 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from symgbic.tables.arrow import Cells, distinct_rows, to_indices, to_numpy
+from symgbic.tables.arrow import Cells, distinct_rows, to_indices, united
 from symgbic.tables.records import Labels
 
 #: Fewer groups than this are not worth counting.
@@ -50,11 +49,9 @@ class RunningTotal:
     def _settle(self) -> None:
         parts = self._parts
         if self._texts:
-            every = pa.concat_arrays(self._texts).dictionary_encode()
-            ends = np.cumsum([len(text) for text in self._texts])
-            codes = np.split(to_numpy(every.indices), ends[:-1])
+            text, codes = united(self._texts)
             parts = [replace(g, labels=c[g.labels]) for g, c in zip(parts, codes, strict=True)]
-            self._texts = [every.dictionary]
+            self._texts = [text]
         self._parts, self._backlog = [self._count(self._merge(parts))], 0
 
     def _count(self, groups: Any) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from symgbic.engine.base import Array
+from symgbic.tables.arrow import united
 from symgbic.tables.reading import Column, Labels, ReadOptions, read_chunks
 from symgbic.tables.records import crossed
 
@@ -15,28 +16,27 @@ def read_grouped(
     paths: Sequence[Path], group: Sequence[str], names: Sequence[str], options: ReadOptions
 ) -> tuple[Array, list[Array]]:
     """A code for each row's group, and the numeric columns."""
-    columns = [Column(name, "label") for name in group] + [Column(name, "number") for name in names]
-    codes: dict[str, int] = {}
-    parts = []
-    for chunk in read_chunks(paths, columns, options):
-        factors: list[Any] = chunk.values[: len(group)]
-        labels = crossed(factors)
-        known = np.array([codes.setdefault(level, len(codes)) for level in labels.levels.tolist()])
-        parts.append([known[labels.codes], *chunk.values[len(group) :]])
-    groups, *numbers = map(np.concatenate, zip(*parts, strict=True))
-    return groups, numbers
+    wanted = [Column(name, "label") for name in group] + [Column(name, "number") for name in names]
+    columns: list[Any] = read_whole(paths, wanted, options)[0]
+    return crossed(columns[: len(group)]).codes, columns[len(group) :]
 
 
 def read_whole(
     paths: Sequence[Path], columns: Sequence[Column], options: ReadOptions
-) -> tuple[list[Array], Callable[[int], str]]:
-    """The columns, with labels spelt out, and a function that gives a row's place in its file."""
+) -> tuple[list[Array | Labels], Callable[[int], str]]:
+    """The columns, and a function that gives a row's place in its file."""
     chunks = list(read_chunks(paths, columns, options))
-    parts = [[x.levels[x.codes] if isinstance(x, Labels) else x for x in c.values] for c in chunks]
     starts = np.cumsum([0, *(len(chunk.rows) for chunk in chunks)])
 
     def where(row: int) -> str:
         place = int(np.searchsorted(starts, row, "right")) - 1
         return chunks[place].where(row - starts[place])
 
-    return [np.concatenate(column) for column in zip(*parts, strict=True)], where
+    return [*map(_joined, zip(*(chunk.values for chunk in chunks), strict=True))], where
+
+
+def _joined(parts: Sequence[Any]) -> Array | Labels:
+    if not isinstance(parts[0], Labels):
+        return np.concatenate(parts)
+    text, places = united([part.text for part in parts])
+    return Labels(np.concatenate([x[p.codes] for p, x in zip(parts, places, strict=True)]), text)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from symgbic.engine.base import Array, InputError
-from symgbic.engine.solve.ascent import Derivatives, Ending, ascend
-from symgbic.selection.canonical import separating_columns
+from symgbic.engine.solve.ascent import Ending, ascend
+from symgbic.selection.canonical import regression_objective, separating_columns
 from symgbic.selection.fits.likelihood import derivatives, log_likelihood, pearson_dispersion
 from symgbic.selection.fits.reading import COUNTS, GLM
 
@@ -62,19 +62,16 @@ def _polished(glm: GLM) -> tuple[Array, Array] | None:
         )
     dispersion = glm.dispersion or pearson_dispersion(glm, mean)
 
-    def objective(estimates: Array, _: Array) -> tuple[Array, float, Derivatives]:
-        mean = glm.mean(estimates[0])
-
-        def slopes() -> tuple[Array, Array]:
-            score, observed = (each / dispersion for each in derivatives(glm, mean)[:2])
-            return (score @ glm.x)[None], ((glm.x.T * observed) @ glm.x)[None]
-
+    def likelihood(eta: Array) -> tuple[Array, Array, Array]:
+        mean = glm.family.link.inverse(eta[0] + glm.offset)
         if glm.kind in COUNTS:
             value = log_likelihood(glm, mean, dispersion)
         else:  # The deviance is finite at any dispersion, and Tweedie's needs no series.
             value = glm.family.deviance(glm.y, mean, glm.weights, glm.frequencies, dispersion) / -2
-        return np.array([value]), _SHORTFALL, slopes
+        score, observed, _ = derivatives(glm, mean)
+        return np.array([value]), score[None] / dispersion, observed[None] / dispersion
 
+    objective = regression_objective(likelihood, glm.x.T[None], _SHORTFALL)
     found = ascend(objective, glm.estimate[None], concave=True, trials=_STEPS)
     moved = found.point[0] - glm.estimate
     near = moved @ found.information[0] @ moved < _SHORTFALL

@@ -1,8 +1,7 @@
 """Weigh each of the nested regressions."""
 
 import math
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,12 +11,12 @@ from symgbic.document.parts import Document
 from symgbic.engine.base import Array, InputError, Undefined
 from symgbic.engine.data.grouping import group_rows
 from symgbic.engine.data.rows import numeric_column, require
-from symgbic.selection.frames import named_columns, require_distinct
 from symgbic.selection.ranking import model_probabilities
 from symgbic.selection.regression import words
 from symgbic.selection.regression.exact import regression_evidence, spectrum_of
 from symgbic.selection.regression.factors import GroupFactors, standardise
 from symgbic.selection.regression.gbic import regression_gbic
+from symgbic.tables.frames import named_columns, require_distinct
 
 MAX_TERMS = 25
 
@@ -50,10 +49,6 @@ class Regressions(Displayed):
     best: int
     best_gbic: int | None
     models: list[NestedModel]
-
-    def as_dict(self) -> dict[str, Any]:
-        """Every field, ready for JSON."""
-        return asdict(self)
 
     def document(self) -> Document:
         return words.document(self)

@@ -1,13 +1,9 @@
 """The choice among nested regressions, in words and tables."""
 
-from typing import TYPE_CHECKING
-
 from symgbic.document.figures import fixed, probability
 from symgbic.document.parts import Document, Section, Table
 from symgbic.selection.words import best_model
-
-if TYPE_CHECKING:
-    from symgbic.selection.regression.choice import Regressions
+lazy from symgbic.selection.regression.choice import Regressions
 
 
 def document(result: Regressions) -> Document:

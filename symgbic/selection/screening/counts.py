@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from symgbic.engine.base import Array, InputError
 from symgbic.engine.data.labels import factorise, label_column
 from symgbic.engine.data.rows import BINARY_WORDS
-from symgbic.selection.frames import named_columns, require_distinct
+from symgbic.tables.frames import named_columns, require_distinct
 
 MAX_VARIABLES = 50_000
 

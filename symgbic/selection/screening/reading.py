@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from symgbic.engine.base import InputError
 from symgbic.selection.screening.counts import Counts, Tally
 from symgbic.tables.reading import Column, Labels, ReadOptions, find_table, read_chunks
+from symgbic.tables.records import spelt_out
 
 
 def count_files(
@@ -23,9 +23,9 @@ def count_files(
             )
     columns = [Column(group, "label"), *(Column(name, "outcome") for name in names)]
     for chunk in read_chunks(paths, columns, options):
-        labels: Any = chunk.values[0]
-        values = (v.levels[v.codes] if isinstance(v, Labels) else v for v in chunk.values[1:])
-        tally.add(labels.levels, labels.codes, values, chunk.where)
+        treatments, *variables = chunk.values
+        assert isinstance(treatments, Labels)
+        tally.add(treatments.levels, treatments.codes, map(spelt_out, variables), chunk.where)
     return tally.counts()
 
 

@@ -1,14 +1,12 @@
 """A screen of binary variables, in words and as CSV."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from symgbic.document import spreadsheet
 from symgbic.document.parts import Document, Section, Table
 from symgbic.selection.words import LEAST_FOR_VERDICT
-
-if TYPE_CHECKING:
-    from symgbic.selection.screening.posterior import Screen
+lazy from symgbic.selection.screening.posterior import Screen
 
 _SHOWN = 50
 

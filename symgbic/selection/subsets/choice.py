@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from symgbic.document.display import Displayed
 from symgbic.document.parts import Document
 from symgbic.engine.base import Array, InputError
 from symgbic.engine.formulas.parsing import nearest
-from symgbic.selection.frames import named_columns, require_distinct
 from symgbic.selection.subsets import words
 from symgbic.selection.subsets.columns import Factor, Roles, Where, read_column, row_number
 from symgbic.selection.subsets.design import Design, build_design, count_values
@@ -19,6 +17,7 @@ from symgbic.selection.subsets.fitting import Fitter
 from symgbic.selection.subsets.glm import Generalised
 from symgbic.selection.subsets.linear import Linear
 from symgbic.selection.subsets.search import Progress, Weigh, enumerate_subsets, sample_subsets
+from symgbic.tables.frames import named_columns, require_distinct
 
 MAX_ENUMERATED = 24
 #: The work, in the units of `Fitter.work`, up to which all subsets are fitted.
@@ -85,10 +84,6 @@ class Selection(Displayed):
     @property
     def best(self) -> Subset:
         return self.models[0]
-
-    def as_dict(self) -> dict[str, Any]:
-        """Every field, ready for JSON."""
-        return asdict(self)
 
     def document(self) -> Document:
         return words.document(self)

@@ -9,17 +9,20 @@ from scipy.special import gammaln, logsumexp
 from symgbic.engine.base import Array, ConvergenceError, InputError
 from symgbic.engine.ebic.criterion import effective_sizes
 from symgbic.engine.solve.ascent import FLAT_BELOW, Ascent, Ending, ascend
-from symgbic.selection.canonical import logistic, poisson, regression_objective, separating_columns
+from symgbic.selection.canonical import (
+    ROUNDING,
+    logistic,
+    poisson,
+    regression_objective,
+    separating_columns,
+)
+from symgbic.selection.overdispersion import variance_fits
 from symgbic.selection.subsets.design import Design
 from symgbic.selection.subsets.fitting import Fits, Fitter, submatrices
 
 _MAX_STEPS = 200
 #: From this many rows on, the quadratic expansion is close enough to guide a search.
 _MANY_ROWS = 5000
-#: Minus the log of Bernstein's bound on the chance that Poisson counts seem too variable.
-_SURPRISE = 7.0
-#: A variance within this factor of the mean counts as Poisson.
-_CLOSE_ENOUGH = 1.1
 #: A row with a smaller mean says little on the variance, and would make the test's tail heavy.
 _LEAST_MEAN = 0.05
 
@@ -31,10 +34,9 @@ def _dispersion(y: Array, mean: Array, parameters: int) -> float:
         return 1.0
     pearson = float((np.square(y - mean) / mean).sum())
     # Less y / mean, a Poisson row's part has mean 0, variance 2 and third cumulant 8 + 4 / mean.
-    excess, spread = pearson - (y / mean).sum() + parameters, 2 * freedom
-    third = 8 * freedom + 4 * (1 / mean).sum()
-    allowed = math.sqrt(2 * _SURPRISE * spread) + _SURPRISE * third / (2 * spread)
-    return pearson / freedom if excess > allowed and pearson > _CLOSE_ENOUGH * freedom else 1.0
+    excess, ratio = pearson - (y / mean).sum() + parameters, pearson / freedom
+    fits = variance_fits(ratio, excess, 2 * freedom, 8 * freedom + 4 * (1 / mean).sum())
+    return 1.0 if fits or excess < 0 else max(ratio, 1.0)
 
 
 class Generalised(Fitter):
@@ -42,15 +44,15 @@ class Generalised(Fitter):
         self.design, y = design, design.y
         self.x = np.vstack([np.ones(design.n), design.x])
         if design.model == "logistic":
-            self.response, self.constant, sides = partial(logistic, y), 0.0, 2 * y - 1
+            self.likelihood, self.constant, sides = partial(logistic, y), 0.0, 2 * y - 1
             intercept = math.log(y.sum() / (1 - y).sum())
         else:
             log_y, sides = np.log(np.maximum(y, 1)), -1.0 * (y == 0)
-            self.response = partial(poisson, y, log_y, design.offset)
+            self.likelihood = partial(poisson, y, log_y, design.offset)
             self.constant = float((y * log_y - y - gammaln(y + 1)).sum())
             intercept = math.log(y.sum()) - float(logsumexp(design.offset))
         self.null = intercept * np.eye(1, len(self.x))
-        null_loglik = float(self.response(np.full(design.n, intercept))[0])
+        null_loglik = float(self.likelihood(np.full(design.n, intercept))[0])
         #: Every subset's maximum is above this, which allows for rounding.
         self.floor = null_loglik - FLAT_BELOW * (y.sum() + abs(null_loglik))
         # If all the columns together do not separate the data, no subset of them does.
@@ -59,7 +61,9 @@ class Generalised(Fitter):
             self._refuse_separation(sides)
         self.information = full.information[0]
         if design.model == "poisson":
-            self.dispersion = _dispersion(y, self.response(full.point[0] @ self.x)[2], len(self.x))
+            self.dispersion = _dispersion(
+                y, self.likelihood(full.point[0] @ self.x)[2], len(self.x)
+            )
         self.pull = self.information @ full.point[0]
 
     def footprint(self, k: int) -> int:
@@ -84,7 +88,7 @@ class Generalised(Fitter):
         precision = information[:, 1:, 1:] - across * across.mT / total
 
         def sizes(directions: Array) -> Array:
-            variances = self.response((estimate[:, None] @ x)[:, 0])[2]
+            variances = self.likelihood((estimate[:, None] @ x)[:, 0])[2]
             along = directions.mT @ (x[:, 1:] - across / total)
             return effective_sizes((along * along * variances[:, None]).mT)
 
@@ -105,7 +109,7 @@ class Generalised(Fitter):
         return np.array(values)
 
     def _ascend(self, x: Array, start: Array) -> Ascent:
-        f = regression_objective(self.response, x, self.design.y.sum())
+        f = regression_objective(self.likelihood, x, ROUNDING * self.design.y.sum())
         retreat = self.null[:, : x.shape[1]], self.floor
         return ascend(f, start, concave=True, retreat=retreat, trials=_MAX_STEPS)
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import Array, InputError
+from symgbic.engine.base import Array
 from symgbic.selection.subsets.columns import Factor, Roles, Where
-from symgbic.tables.reading import Column, Labels, ReadOptions, find_table, read_chunks
+from symgbic.tables.reading import Column, Labels, ReadOptions, find_table
+from symgbic.tables.whole import read_whole
 
 
 def read_files(
@@ -27,24 +27,12 @@ def read_files(
     names = [roles.y, *roles.regressors([name for name in layout.names if name])]
     wanted = {name: Column(name, "label" if name in factors else "outcome") for name in names}
     wanted |= {name: Column(name, "number") for name in exposure}
-    chunks = list(read_chunks(paths, list(wanted.values()), options))
-
-    def where(i: int) -> str:
-        for chunk in chunks:
-            if i < len(chunk.rows):
-                break
-            i -= len(chunk.rows)
-        return chunk.where(i)
-
-    if not chunks:
-        raise InputError(f"{paths[0]} has a header but no data. Add rows below the header.")
-    columns = {name: _joined([c.values[j] for c in chunks]) for j, name in enumerate(wanted)}
-    return columns, roles, where
+    columns, where = read_whole(paths, list(wanted.values()), options)
+    return dict(zip(wanted, map(_sorted_levels, columns), strict=True)), roles, where
 
 
-def _joined(parts: list[Any]) -> Array | Factor:
-    if not isinstance(parts[0], Labels):
-        return np.concatenate(parts)
-    levels = np.unique(np.concatenate([part.levels for part in parts]))
-    codes = [np.searchsorted(levels, part.levels)[part.codes] for part in parts]
-    return Factor(np.concatenate(codes), levels.tolist())
+def _sorted_levels(column: Array | Labels) -> Array | Factor:
+    if not isinstance(column, Labels):
+        return column
+    levels, places = np.unique(column.levels, return_inverse=True)
+    return Factor(places[column.codes], levels.tolist())

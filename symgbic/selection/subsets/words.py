@@ -1,14 +1,9 @@
 """The ranking of subsets of regressors, in words and tables."""
 
-from typing import TYPE_CHECKING
-
 from symgbic.document.figures import fixed, probability
 from symgbic.document.parts import Document, Section, Table
 from symgbic.selection.words import best_model
-
-if TYPE_CHECKING:
-    from symgbic.selection.subsets.choice import Selection
-
+lazy from symgbic.selection.subsets.choice import Selection
 
 _CRITERIA = {"ebic": "EBIC", "ebic-star": "EBIC*", "bic": "BIC"}
 _PRIORS = {

@@ -19,7 +19,7 @@ def named_columns(data: Any) -> list[tuple[str, ArrayLike]] | None:
         pairs = zip(data.column_names, data.columns, strict=True)
     elif isinstance(data, Mapping) or (hasattr(data, "columns") and hasattr(data, "items")):
         pairs = data.items()
-    elif hasattr(data, "columns"):
+    elif hasattr(data, "columns") and hasattr(data, "shape"):  # A lazy frame has no shape.
         pairs = ((name, data[name]) for name in data.columns)
     else:
         return None
