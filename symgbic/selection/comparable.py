@@ -1,14 +1,20 @@
-"""Whether the ratio of two results' evidence is a Bayes factor."""
+"""Whether the ratio of two results' evidence is a Bayes factor.
+
+Each generated module has its own copies of the result classes, so they are told by their fields.
+"""
 
 import itertools
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import TypeIs
 
 import numpy as np
 
 from symgbic.engine.base import Array, InputError
-from symgbic.selection.fits.scoring import Footing
+from symgbic.engine.ebic.criterion import EBIC
+from symgbic.selection.fits.scoring import FitEBIC, Footing
+lazy from symgbic.engine.data.groups import Groups
 lazy from symgbic.engine.ebic.case_ebic import LikelihoodEBIC
+lazy from symgbic.engine.evidence.result import Evidence
 
 #: Sums taken in another order differ by less than this share of their terms' size.
 _ROUNDING = 1e-12
@@ -18,25 +24,39 @@ _MASS_AND_DENSITY = (
 )
 
 
-def improper_priors(result: Any) -> tuple[str, ...]:
-    """A general model's result lists none."""
+def is_evidence(result: object) -> TypeIs[Evidence]:
+    return hasattr(result, "exact_error") and hasattr(result, "groups")
+
+
+def improper_priors(result: Evidence) -> tuple[str, ...]:
+    """A module from an earlier release lists none for a general model."""
     return getattr(result, "improper", ())
 
 
-def require_comparable(results: Mapping[str, Any]) -> None:
-    """Only some results know their rows, or those rows' labels, so every pair is checked.
+def is_ebic(result: object) -> TypeIs[EBIC]:
+    return not is_evidence(result) and hasattr(result, "ebic_star")
 
-    They come from generated modules, each with classes of its own, and are told by their fields.
-    """
+
+def is_likelihood(result: object) -> TypeIs[LikelihoodEBIC]:
+    return hasattr(result, "scales")
+
+
+def require_comparable[T](results: Mapping[str, T], obstacle: Callable[[T, T], str | None]) -> None:
+    """Only some results know their rows, or those rows' labels, so every pair is checked."""
     for (first, one), (second, other) in itertools.combinations(results.items(), 2):
-        obstacle = _evidence_obstacle if hasattr(one, "exact_error") else _ebic_obstacle
         if cause := obstacle(one, other):
             raise InputError(f"{first} and {second} cannot be compared: {cause}")
 
 
-def _evidence_obstacle(first: Any, second: Any) -> str | None:
+def evidence_obstacle(first: Evidence, second: Evidence) -> str | None:
     one, other = first.groups, second.groups
-    if difference := _difference(_fingerprint(one), _fingerprint(other)):
+    ours, theirs = _fingerprint(one), _fingerprint(other)
+    if ours is None or theirs is None:
+        return (
+            "a summary made from totals cannot show that their rows are the same. Summarize the "
+            "rows or, if they are the same and log_h was given, subtract the exact values."
+        )
+    if difference := _difference(ours, theirs):
         return f"their data differ in {difference}. Give both the same rows of y, unchanged."
     if one.model.discrete != other.model.discrete:
         return _MASS_AND_DENSITY
@@ -66,15 +86,15 @@ def _evidence_obstacle(first: Any, second: Any) -> str | None:
     return None
 
 
-def _ebic_obstacle(one: Any, other: Any) -> str | None:
-    if hasattr(one, "scales") and hasattr(other, "scales"):
+def ebic_obstacle(one: EBIC, other: EBIC) -> str | None:
+    if is_likelihood(one) and is_likelihood(other):
         return _likelihood_obstacle(one, other)
     unshared = (
         f"their common parameters differ ({', '.join(one.common) or 'none'} against "
         f"{', '.join(other.common) or 'none'}), so the flat prior's arbitrary constant does not "
         "cancel. Give both the same common parameters, in the same units."
     )
-    if hasattr(one, "footing") and hasattr(other, "footing"):
+    if isinstance(one, FitEBIC) and isinstance(other, FitEBIC):
         return _fit_obstacle(
             one.footing, other.footing, len(one.common) == len(other.common), unshared
         )
@@ -101,8 +121,8 @@ def _fit_obstacle(a: Footing, b: Footing, as_many_common: bool, unshared: str) -
             f"they were fitted to different rows ({len(a.rows):,} and {len(b.rows):,}). Drop the "
             "rows with missing values before fitting either."
         )
-    labelled = a.labels is not None and b.labels is not None
-    if not _same(a.rows, b.rows) or (labelled and not np.array_equal(a.labels, b.labels)):
+    same_labels = a.labels is None or b.labels is None or np.array_equal(a.labels, b.labels)
+    if not (_same(a.rows, b.rows) and same_labels):
         return (
             "they were fitted to different rows or responses. Give both the same rows, in the "
             "same order, with the response unchanged."
@@ -143,14 +163,14 @@ def _difference(first: Array, second: Array) -> str | None:
     return "the values of y" if differs.any() else None
 
 
-def _fingerprint(groups: Any) -> Array:
-    if not groups.model.categorical:
+def _fingerprint(groups: Groups) -> Array | None:
+    if groups.fingerprint is None or groups.categories is None or not groups.model.categorical:
         return groups.fingerprint
     # The order in which the categories were listed is no part of the data.
     return groups.fingerprint[:, np.argsort([str(label) for label in groups.categories])]
 
 
-def _censored(result: Any) -> int | None:
+def _censored(result: Evidence) -> int | None:
     """How many rows a 0/1 known quantity has switched off. A general density does not tell."""
     model = result.groups.model
     switches = (

@@ -4,7 +4,6 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -12,13 +11,24 @@ from symgbic.document.parts import Document
 from symgbic.engine.base import InputError
 from symgbic.engine.ebic.criterion import EBIC
 from symgbic.engine.formulas.parsing import nearest
-from symgbic.selection.comparable import improper_priors, require_comparable
+from symgbic.selection.comparable import (
+    ebic_obstacle,
+    evidence_obstacle,
+    improper_priors,
+    is_ebic,
+    is_evidence,
+    is_likelihood,
+    require_comparable,
+)
 from symgbic.selection.fits.reading import is_fit
 from symgbic.selection.fits.scoring import ebic_of_fit
 from symgbic.selection.ranking import PriorWeights, Ranked, in_order
 from symgbic.selection.words import comparison_document, ranking_document
+lazy from symgbic.engine.evidence.result import Evidence
 
 _TITLES = {"ebic": "EBIC", "ebic_star": "EBIC*"}
+#: What "exact" allows: an error in nats, or this share of the value if that is larger.
+_EXACT_NATS, _EXACT_SHARE = 1e-6, 1e-13
 
 
 @dataclass(frozen=True)
@@ -63,8 +73,8 @@ class Ranking(Ranked[RankedFit]):
 
 
 def compare(
-    *results: Any, prior: PriorWeights = None, pooled: bool = False, criterion: str | None = None
-) -> Any:
+    *results: object, prior: PriorWeights = None, pooled: bool = False, criterion: str | None = None
+) -> Comparison | Ranking:
     """Rank results of `evidence`, given one by one, as a list or as a dictionary by name.
 
     `prior` holds the models' prior weights, in order or by name. `pooled` adds, for each family,
@@ -74,23 +84,25 @@ def compare(
     default, or "ebic_star". They give a `Ranking`, and the others a `Comparison`.
     """
     named = _named(results)
-    if any(map(_is_fitted, named.values())):
-        if pooled or not all(map(_is_fitted, named.values())):
+    evidence = {name: result for name, result in named.items() if is_evidence(result)}
+    if len(evidence) < len(named):
+        if pooled or evidence:
             raise InputError("Fits are ranked by EBIC, apart from exact evidence. Give fits alone.")
-        return _rank_fits(named, prior, criterion or "ebic")
+        return rank_fits(named, prior, criterion or "ebic")
     if criterion is not None:
         raise InputError("Results of evidence() are ranked by their exact value. Omit `criterion`.")
-    for name, result in named.items():
-        if _log_evidence(result) is None:
-            raise InputError(f"{name} has no exact value. {result.notes['exact']} Leave it out.")
-    rows = {name: (_log_evidence(result), result.exact_error) for name, result in named.items()}
+    return rank_evidence(evidence, prior, pooled)
+
+
+def rank_evidence(named: Mapping[str, Evidence], prior: PriorWeights, pooled: bool) -> Comparison:
+    rows = {name: _value_and_error(name, result) for name, result in named.items()}
     if pooled:
-        simpler = _simpler_models(list(named.values()))
+        simpler = _simpler_models(named)
         if taken := rows.keys() & simpler.keys():
             raise InputError(f"The name {min(taken)!r} is that of an added model. Choose another.")
         rows |= simpler
     values, errors = np.reshape(list(rows.values()), (-1, 2)).T
-    require_comparable(named)
+    require_comparable(named, evidence_obstacle)
     ranked = in_order(list(rows), values, prior, errors)
     improper = list(improper_priors(next(iter(named.values()))))
     models = [
@@ -100,16 +112,16 @@ def compare(
     return Comparison(models[0].name, models, improper)
 
 
-def _rank_fits(named: Mapping[str, Any], prior: PriorWeights, criterion: str) -> Ranking:
+def rank_fits(named: Mapping[str, object], prior: PriorWeights, criterion: str) -> Ranking:
     if criterion not in _TITLES:
         raise InputError(f"There is no criterion {criterion!r}. {nearest(criterion, [*_TITLES])}")
     scored: dict[str, EBIC] = {}
     for name, model in named.items():
         try:
-            scored[name] = model if hasattr(model, "ebic_star") else ebic_of_fit(model)
+            scored[name] = model if is_ebic(model) else ebic_of_fit(model)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
-    require_comparable(scored)
+    require_comparable(scored, ebic_obstacle)
     values = np.array([getattr(result, criterion) for result in scored.values()]) / 2
     models = [
         RankedFit(name, scored[name].ebic, scored[name].ebic_star, log_bf, weight, probability)
@@ -118,21 +130,20 @@ def _rank_fits(named: Mapping[str, Any], prior: PriorWeights, criterion: str) ->
     return Ranking(models[0].name, models, criterion)
 
 
-def _is_fitted(result: Any) -> bool:
-    return is_fit(result) or (not hasattr(result, "exact_error") and hasattr(result, "ebic_star"))
+def _value_and_error(name: str, result: Evidence) -> tuple[float, float]:
+    value = result.unnormalised if improper_priors(result) else result.exact
+    if value is None or result.exact_error is None:
+        raise InputError(f"{name} has no exact value. {result.notes['exact']} Leave it out.")
+    return value, result.exact_error
 
 
-def _log_evidence(result: Any) -> Any:
-    return result.unnormalised if improper_priors(result) else result.exact
-
-
-def _named(results: Sequence[Any]) -> dict[str, Any]:
+def _named(results: Sequence[object]) -> dict[str, object]:
     given = results[0] if len(results) == 1 else results
     if not isinstance(given, Mapping | list | tuple):
         given = [given]
     each = list(given.values() if isinstance(given, Mapping) else given)
     for result in each:
-        if not (hasattr(result, "exact_error") or _is_fitted(result)):
+        if not (is_evidence(result) or is_ebic(result) or is_fit(result)):
             raise InputError(
                 "compare takes what evidence() returns, or fits and their EBICs, but was given a "
                 f"{type(result).__name__}."
@@ -147,24 +158,25 @@ def _named(results: Sequence[Any]) -> dict[str, Any]:
     }
 
 
-def _default_name(result: Any) -> str:
-    if hasattr(result, "scales"):
-        return str(result.model)
-    if not _is_fitted(result):
+def _default_name(result: object) -> str:
+    if is_likelihood(result):
+        return result.model
+    if is_evidence(result):
         return result.groups.model.name
     formula = getattr(getattr(result, "model", None), "formula", None)
     return formula if isinstance(formula, str) else "model"
 
 
-def _simpler_models(results: list[Any]) -> dict[str, tuple[float, float]]:
+def _simpler_models(named: Mapping[str, Evidence]) -> dict[str, tuple[float, float]]:
     """The pooled θ's prior depends on the grouping, so each grouping's gets an equal share."""
     found = defaultdict(list)
-    for result in results:
+    for name, result in named.items():
+        separate, own_error = _value_and_error(name, result)
         for kind in ("pooled", "null"):
             if (log_bf := getattr(result, f"log_bf_{kind}", None)) is not None:
-                value = _log_evidence(result) - log_bf
+                value = separate - log_bf
                 # These have no error estimate of their own, but meet the engine's tolerance.
-                error = max(result.exact_error, 1e-6, 1e-13 * abs(value))
+                error = max(own_error, _EXACT_NATS, _EXACT_SHARE * abs(value))
                 found[f"{result.groups.model.name}, {kind}"].append((value, error))
     rows = {}
     for name, pairs in found.items():

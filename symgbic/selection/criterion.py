@@ -1,7 +1,6 @@
 """EBIC from a model's fit, and the robust prior behind it."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,21 +8,26 @@ from scipy import integrate
 
 from symgbic.engine.base import Array, InputError
 from symgbic.engine.ebic.criterion import EBIC, ebic_of
-from symgbic.selection.fits.scoring import ebic_of_fit
+from symgbic.selection.fits.reading import StatsmodelsFit
+from symgbic.selection.fits.scoring import Clusters, Common, ebic_of_fit
+
+#: Far from 0 the mixture's terms fall as exp(−x²), and are cut off at this x.
+_REACH = 7
+_TOLERANCE = 1e-13
 
 
 def ebic(
-    fit: Any = None,
+    fit: StatsmodelsFit | None = None,
     *,
-    loglik: Any = None,
-    estimate: Any = None,
+    loglik: float | None = None,
+    estimate: ArrayLike | Mapping[str, float] | None = None,
     information: ArrayLike | None = None,
     sample_sizes: ArrayLike | None = None,
-    common: Any = (),
-    case_information: Any = None,
+    common: Common = (),
+    case_information: Array | Callable[[Array], Array] | None = None,
     names: Sequence[str] | None = None,
     whitening: str = "symmetric",
-    clusters: ArrayLike | None = None,
+    clusters: Clusters = None,
     test_intercept: bool = False,
 ) -> EBIC:
     """EBIC and EBIC*, on the scale of 2 log m: larger is better.
@@ -42,14 +46,15 @@ def ebic(
         if any(each is not None for each in by_hand):
             raise InputError("A fit takes only common, clusters, test_intercept and whitening.")
         return ebic_of_fit(fit, common, clusters, test_intercept, whitening)
-    if any(each is None for each in (loglik, estimate, information)):
+    if loglik is None or estimate is None or information is None:
         raise InputError("Give a statsmodels fit, or else loglik, estimate and information.")
     if clusters is not None or test_intercept:
         raise InputError(
             "clusters and test_intercept need a fit. Use case_information and common instead."
         )
-    if names is None and hasattr(estimate, "keys"):
-        names, estimate = list(estimate.keys()), [estimate[name] for name in estimate.keys()]  # noqa: SIM118
+    if names is None and hasattr(estimate, "items"):  # A dictionary, or a pandas Series.
+        pairs = list(estimate.items())
+        names, estimate = [name for name, _ in pairs], [value for _, value in pairs]
     return ebic_of(
         loglik, estimate, information, sample_sizes, common, case_information, names, whitening
     )
@@ -69,5 +74,6 @@ def robust_prior(xi: ArrayLike, b: float, d: float) -> Array:
         return np.exp(-square / (2 * variance)) / np.sqrt(2 * np.pi * variance)
 
     # Over √λ the mixing density is uniform. Far from 0, only small λ counts.
-    reach = 1 / np.maximum(np.sqrt(square / (d + b)) / 7, 1)
-    return integrate.tanhsinh(normal, 0, reach, args=(square,), rtol=1e-13).integral[..., 0][()]
+    reach = 1 / np.maximum(np.sqrt(square / (d + b)) / _REACH, 1)
+    found = integrate.tanhsinh(normal, 0, reach, args=(square,), rtol=_TOLERANCE)
+    return found.integral[..., 0][()]

@@ -13,6 +13,8 @@ from symgbic.engine.data.rows import numeric_column
 
 #: The models' prior weights, in order or by name. None makes them equal.
 type PriorWeights = Mapping[str, float] | ArrayLike | None
+#: The sum of larger weights could overflow.
+_LARGEST_WEIGHT = 1e300
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Ranked[Model](Displayed):
 def model_probabilities(log_weights: ArrayLike, errors: Array | float = 0.0) -> tuple[Array, Array]:
     """Probabilities in proportion to exp(log_weights), and what `errors` in those may do to them.
 
-    The bound is of first order, and lets the errors conspire.
+    The bound is of first order, and takes each error to have the worst sign.
     """
     shares = special.softmax(np.asarray(log_weights, float))
     others = 1 - np.eye(len(shares))
@@ -44,7 +46,7 @@ def in_order(
     if isinstance(prior, Mapping):
         prior = [prior[name] for name in names] if set(prior) == set(names) else []
     weights = numeric_column("The prior", [1] * len(names) if prior is None else prior) * 1.0
-    if weights.shape != (len(names),) or not ((weights > 0) & (weights < 1e300)).all():
+    if weights.shape != (len(names),) or not ((weights > 0) & (weights < _LARGEST_WEIGHT)).all():
         raise InputError(
             f"The prior needs a positive number for each of these models: {'; '.join(names)}."
         )

@@ -7,7 +7,7 @@ from symgbic.document.display import Displayed
 from symgbic.document.parts import Document
 from symgbic.engine.base import InputError
 from symgbic.engine.formulas.parsing import nearest
-from symgbic.selection.comparison import Comparison, compare
+from symgbic.selection.comparison import Comparison, rank_evidence
 from symgbic.selection.words import comparison_document
 from symgbic.source import Source
 from symgbic.study.grouped import Study
@@ -62,7 +62,7 @@ def compare_studies(
     for study in studies:
         name = names[study.family] + ("" if together else f" by {study.group or 'row'}")
         results[name] = study.evidence(together, counted=True)
-    return RankedStudies(compare(results, prior=weights, pooled=not together), notes)
+    return RankedStudies(rank_evidence(results, weights, pooled=not together), notes)
 
 
 def _has_unknowns(study: Study) -> bool:

@@ -16,7 +16,7 @@ from symgbic.study.dispersion import Scatter
 from symgbic.study.settings import Settings, constant, module_for, resolved, row_settings
 from symgbic.tables.formats import find_table, has_column
 from symgbic.tables.naming import column_list, group_columns, listed
-from symgbic.tables.summary import Roles, empty_columns, find_categories, summarize_files
+from symgbic.tables.summary import SummaryRoles, empty_columns, find_categories, summarize_files
 from symgbic.tables.table import Column, ReadOptions, tidy
 lazy from symgbic.tables.terms import Collector, GroupValues, RowValues, parse_terms
 
@@ -226,7 +226,7 @@ class Study:
             raise ConvergenceError(str(error)) from None
 
     def summary(self, together: bool = False, counted: bool = False, scatter: bool = False) -> Any:
-        """One pass over the data, which is kept. The first two options are those of `Roles`."""
+        """One pass over the data, which is kept. The first two options are those of `SummaryRoles`."""
         scatter = scatter and not self.scatter.has_seen_rows
         if scatter or (together, counted) not in self._summaries:
             self._summaries[together, counted] = self._read(together, counted, scatter)
@@ -237,7 +237,9 @@ class Study:
     ) -> Any:
         known = row_settings(self.source, self.module, self.known)
         columns = self.columns, self.factors, self.weights, known
-        roles = Roles(*columns, self.success, self.levels, together, counted, self._term_columns)
+        roles = SummaryRoles(
+            *columns, self.success, self.levels, together, counted, self._term_columns
+        )
         watch = self.scatter.add if scatter else None
         groups = summarize_files(self.module, self.data, roles, self._complete, watch, collector)
         counts_parts = "total" in self.source.table() and self.module.MODEL.discrete

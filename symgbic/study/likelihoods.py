@@ -15,7 +15,7 @@ from symgbic.tables.formats import has_column
 from symgbic.tables.records import spelt_out
 from symgbic.tables.table import Column, ReadOptions
 from symgbic.tables.whole import read_whole
-lazy from symgbic.selection.comparison import compare
+lazy from symgbic.selection.comparison import rank_fits
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def fit_likelihoods(files: tuple[str, ...], **options: Any) -> Any:
     if len(set(names)) < len(names):
         raise InputError(f"Two models have one name: {', '.join(names)}. Give each its own.")
     fits = dict(zip(names, _fits(modules, **options), strict=True))
-    return RankedFits(compare(fits), fits) if names[1:] else fits[names[0]]
+    return RankedFits(rank_fits(fits, None, "ebic"), fits) if names[1:] else fits[names[0]]
 
 
 def _module(file: str) -> ModuleType:

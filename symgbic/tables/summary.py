@@ -20,7 +20,7 @@ lazy from symgbic.tables.terms import Collector
 
 
 @dataclass(frozen=True)
-class Roles:
+class SummaryRoles:
     """Which column is what. A known quantity is a number, or the name of a column."""
 
     y: tuple[str, ...]
@@ -79,7 +79,7 @@ def empty_columns(
 def summarize_files(
     module: ModuleType,
     paths: Sequence[Path],
-    roles: Roles,
+    roles: SummaryRoles,
     options: ReadOptions,
     watch: Callable[[Array, Labels | None, Mapping[str, Any]], None] | None = None,
     collector: Collector | None = None,
@@ -133,7 +133,7 @@ def summarize_files(
     return total.result()
 
 
-def _outcome_columns(model: Any, roles: Roles) -> list[Column]:
+def _outcome_columns(model: Any, roles: SummaryRoles) -> list[Column]:
     wanted = 1 if model.categorical else model.columns
     if len(roles.y) != wanted:
         raise InputError(
@@ -156,7 +156,7 @@ def _outcome_numbers(module: ModuleType, y: Labels, success: str | None) -> Any:
         raise module.RowError(y.first_row(error.index), error.template) from None
 
 
-def _check_header(path: Path, roles: Roles, others: list[str], options: ReadOptions) -> None:
+def _check_header(path: Path, roles: SummaryRoles, others: list[str], options: ReadOptions) -> None:
     table = find_table(path, [*roles.y, *roles.group, *others], options)
     for name in roles.y:
         table.position(name)

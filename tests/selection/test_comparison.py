@@ -73,6 +73,16 @@ def test_what_is_not_comparable_is_refused(first, second, words):
         symgbic.compare(evidence(**first), evidence(**first | second))
 
 
+def test_totals_and_batches_are_refused():
+    poisson = symgbic.build("poisson")
+    totals = poisson.evidence(poisson.summarize_totals([3, 9, 4], [2, 2, 2]))
+    with pytest.raises(symgbic.InputError, match="made from totals"):
+        symgbic.compare(evidence(family="poisson"), totals)
+    batch = poisson.evidence_each(np.array([COUNTS, COUNTS]), HERD)
+    with pytest.raises(symgbic.InputError, match="was given a EvidenceEach"):
+        symgbic.compare(batch, batch)
+
+
 def test_the_command_crosses_families_with_groupings():
     options = "--family", "poisson", "--family", "negative_binomial", "--set", "r=5"
     fields = run_json("compare", *KICKS, *options, "--group", "corps", "--group", "year")

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 import symgbic
 from symgbic.tables import delimited, parquet, progress, total
 from symgbic.tables.reading import Column, ReadOptions
-from symgbic.tables.summary import Roles, summarize_files
+from symgbic.tables.summary import SummaryRoles, summarize_files
 from tests.support import refusal, run, run_json
 from tests.tables.test_tables import gather
 
@@ -136,7 +136,7 @@ def test_chunks_keep_each_group_with_its_label(tmp_path_factory, rows):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(parquet, "CHUNK_ROWS", 2)
         found = summarize_files(
-            symgbic.build("poisson"), [path], Roles(("y",), ("g",), "w"), ReadOptions()
+            symgbic.build("poisson"), [path], SummaryRoles(("y",), ("g",), "w"), ReadOptions()
         )
     sums = {}
     for label, value, weight in filter(lambda row: row[2], rows):
@@ -148,7 +148,7 @@ def test_equal_rows_are_counted_when_each_is_a_group(tmp_path, small_chunks, mon
     y = counts()["y"]
     path, poisson = save(tmp_path / "a.parquet", y=y), symgbic.build("poisson")
     monkeypatch.setattr(total, "MANY_GROUPS", 20)
-    groups = summarize_files(poisson, [path], Roles(("y",), counted=True), ReadOptions())
+    groups = summarize_files(poisson, [path], SummaryRoles(("y",), counted=True), ReadOptions())
     assert (len(groups), groups.p) == (len(set(y)), len(y))
     found = run_json("evidence", path, *POISSON[:4])
     expected = poisson.evidence(poisson.summarize(y)).as_dict()

@@ -1,19 +1,24 @@
 """A generalised linear model's log-likelihood, and its derivatives in the linear predictor."""
 
 import math
-from typing import Any
 
 import numpy as np
 from scipy import optimize, special
 
 from symgbic.engine.base import Array, InputError
-from symgbic.selection.fits.reading import GLM
+from symgbic.selection.fits.reading import GLM, StatsmodelsFit
 
 #: Two sums of the same squares agree to this share of their value, or, where the residuals cancel,
 #: to the next share of the response's own squares.
 _AGREEMENT, _ROUNDING = 1e-6, 1e-12
 #: In nats. A badly predicted row loses digits in 1 − mean, which statsmodels' own sum keeps.
 _LOGLIK_SLACK = 0.01
+#: The log of the dispersion is bracketed from this far below the deviance's estimate,
+_FIRST_STEP = 0.1
+#: and the likelihood is interpolated this far to each side of its maximum, to this degree.
+_HALF_SPAN, _DEGREE = 0.25, 10
+#: At a regular maximum, the interpolant's is this close to the optimiser's.
+_SAME_MAXIMUM = 1e-3
 
 
 def derivatives(glm: GLM, mean: Array) -> tuple[Array, Array, Array]:
@@ -49,7 +54,7 @@ def log_likelihood(glm: GLM, mean: Array, dispersion: float) -> float:
     return float(glm.frequencies @ rows)
 
 
-def require_reproduced(glm: GLM, fit: Any) -> None:
+def require_reproduced(glm: GLM, fit: StatsmodelsFit) -> None:
     """At the fit's estimate, the model as it was read must give the fit's own measure of fit.
 
     That is `llf` for the discrete models. For the others, `llf` may rest on an offset that was
@@ -82,12 +87,12 @@ def fitted_dispersion(glm: GLM, mean: Array) -> tuple[float, float]:
         return -log_likelihood(glm, mean, float(np.exp(log)))
 
     if 0 < start < math.inf:
-        found = optimize.minimize_scalar(loss, (math.log(start) - 0.1, math.log(start)))
+        found = optimize.minimize_scalar(loss, (math.log(start) - _FIRST_STEP, math.log(start)))
         # The Tweedie density is a series, so the derivatives come from an interpolant.
-        span = (found.x - 0.25, found.x + 0.25)
-        curve = np.polynomial.Chebyshev.interpolate(np.vectorize(loss), 10, span)
+        span = (found.x - _HALF_SPAN, found.x + _HALF_SPAN)
+        curve = np.polynomial.Chebyshev.interpolate(np.vectorize(loss), _DEGREE, span)
         peak = found.x - curve.deriv()(found.x) / curve.deriv(2)(found.x)
-        if abs(peak - found.x) < 1e-3:
+        if abs(peak - found.x) < _SAME_MAXIMUM:
             return math.exp(peak), float(curve.deriv(2)(peak))
     raise InputError(
         f"The {glm.kind} likelihood has no maximum in the dispersion. Check that the family "

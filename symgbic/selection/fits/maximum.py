@@ -16,6 +16,9 @@ _ROUNDING = 1e-11
 _CERTAIN = 1e-6
 #: From within the shortfall, Newton's method needs fewer steps than this.
 _STEPS = 8
+#: A column with a smaller weight in a linear dependence takes no part in it.
+_NO_WEIGHT = 1e-6
+_MOST_NAMED = 10
 
 
 def require_independent(glm: GLM) -> None:
@@ -37,7 +40,7 @@ def maximum(glm: GLM) -> tuple[Array, Array]:
             f"Every response is {glm.y[0]:g}. That is complete separation: the intercept's "
             "estimate is infinite. Check the response column."
         )
-    # statsmodels clips the mean, so a separated fit can pass for a maximum.
+    # statsmodels clips the mean, so a separated fit can look converged.
     suspect = (sides != 0) & (found is None or abs(glm.y - found[1]) < _CERTAIN)
     terms = np.where(constant, -1, np.arange(len(constant)))
     if suspect.any() and len(named := separating_columns(glm.x, sides, terms)):
@@ -88,8 +91,9 @@ def _dependent(x: Array) -> Array:
         return np.flatnonzero(lengths == 0)
     _, values, axes = np.linalg.svd(np.linalg.qr(x / lengths, mode="r"))
     singular = len(x) < len(lengths) or values[-1] < _ROUNDING
-    return np.flatnonzero(singular & (abs(axes[-1]) > 1e-6))
+    return np.flatnonzero(singular & (abs(axes[-1]) > _NO_WEIGHT))
 
 
 def _listed(glm: GLM, columns: Array) -> str:
-    return ", ".join(glm.names[j] for j in columns[:10]) + (", ..." if len(columns) > 10 else "")
+    names = [glm.names[j] for j in columns[:_MOST_NAMED]]
+    return ", ".join(names) + ", ..." * (len(columns) > _MOST_NAMED)

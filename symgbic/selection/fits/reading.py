@@ -5,11 +5,16 @@ Pearson's dispersion, which maximises nothing, and its covariance may be a sandw
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+lazy from statsmodels.base.model import Model, Results
+lazy from statsmodels.genmod import families
 
 from symgbic.engine.base import Array, InputError
+
+# An alias is evaluated only on demand, so statsmodels stays optional.
+type StatsmodelsFit = Results
+type GLMFamily = families.Family
 
 #: What each model's fit uses. statsmodels keeps any other keyword on the model, and ignores it.
 _MODELS = {
@@ -22,13 +27,15 @@ _MODELS = {
 }
 COUNTS = ("Binomial", "Poisson", "NegativeBinomial")
 _CONTINUOUS = ("Gaussian", "Gamma", "InverseGaussian", "Tweedie")
+#: A count is a share times its trials, and the share may have been stored to only six digits.
+_WHOLE = 1e-6
 
 
 @dataclass(frozen=True)
 class GLM:
     """E y = link⁻¹(x θ + offset), and var y = dispersion · V(E y) / weights."""
 
-    family: Any
+    family: GLMFamily
     y: Array
     x: Array
     offset: Array
@@ -52,11 +59,11 @@ class GLM:
         return self.family.link.inverse(self.x @ estimate + self.offset)
 
 
-def is_fit(thing: Any) -> bool:
+def is_fit(thing: object) -> bool:
     return any(cls.__module__.startswith("statsmodels.") for cls in type(thing).__mro__)
 
 
-def read_fit(fit: Any) -> GLM:
+def read_fit(fit: StatsmodelsFit) -> GLM:
     _require_supported(fit)
     model = fit.model
     family, y = _family(model), np.asarray(model.endog, float)
@@ -90,7 +97,7 @@ def read_fit(fit: Any) -> GLM:
     )
 
 
-def _require_supported(fit: Any) -> None:
+def _require_supported(fit: StatsmodelsFit) -> None:
     if not is_fit(fit) or not hasattr(fit, "params"):
         raise InputError(
             f"EBIC needs what a statsmodels model's fit() returns, but was given a "
@@ -115,9 +122,7 @@ def _require_supported(fit: Any) -> None:
         raise InputError("The fit has several responses. Fit one at a time.")
 
 
-def _family(model: Any) -> Any:
-    from statsmodels.genmod import families
-
+def _family(model: Model) -> GLMFamily:
     match type(model).__name__:
         case "OLS" | "WLS":
             return families.Gaussian()
@@ -139,14 +144,14 @@ def _family(model: Any) -> Any:
     return family
 
 
-def _require_counts(fit: Any, counts: Array, trials: Any) -> None:
+def _require_counts(fit: StatsmodelsFit, counts: Array, trials: Array | int) -> None:
     if fit.scale != 1:
         raise InputError(
             "A count model with a scale other than 1 is a quasi-likelihood, which has no EBIC. "
             "Fit it without `scale`, or use the negative binomial family."
         )
     for each in (counts, trials):
-        if not np.allclose(each, np.abs(np.rint(each)), rtol=1e-6, atol=1e-6):
+        if not np.allclose(each, np.abs(np.rint(each)), rtol=_WHOLE, atol=_WHOLE):
             raise InputError(
                 "The response does not hold whole counts, so the model has no likelihood. For a "
                 "proportion or a rate, give the trials or the exposure as var_weights."

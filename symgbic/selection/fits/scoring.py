@@ -1,11 +1,14 @@
 """A fit's EBIC: observed information for the criterion, and expected for the sample sizes."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import linalg
+lazy from statsmodels.genmod.families.links import Link
 
 from symgbic.engine.base import Array, InputError
 from symgbic.engine.data.grouping import Grouping, group_rows
@@ -19,7 +22,12 @@ from symgbic.selection.fits.likelihood import (
     require_reproduced,
 )
 from symgbic.selection.fits.maximum import maximum, require_independent
-from symgbic.selection.fits.reading import COUNTS, GLM, read_fit
+from symgbic.selection.fits.reading import COUNTS, GLM, StatsmodelsFit, read_fit
+
+#: Parameters by name or by position, or a flag for each.
+type Common = str | int | Sequence[str | int] | Array | None
+#: A label for each row, or the name of the column that holds them.
+type Clusters = str | ArrayLike | None
 
 _DISPERSION = "log dispersion"
 #: Links are told apart by their values, since one class may hold many. These suit every link.
@@ -32,7 +40,7 @@ class Footing:
 
     #: The response, the trials and the frequency of each row.
     rows: Array
-    labels: Any
+    labels: ArrayLike | None
     discrete: bool
     common_columns: Array
     #: The scales on which the common parameters have their flat prior.
@@ -50,9 +58,9 @@ class FitEBIC(EBIC):
 
 
 def ebic_of_fit(
-    fit: Any,
-    common: Any = (),
-    clusters: Any = None,
+    fit: StatsmodelsFit,
+    common: Common = (),
+    clusters: Clusters = None,
     test_intercept: bool = False,
     whitening: str = "symmetric",
 ) -> FitEBIC:
@@ -137,14 +145,14 @@ def _centred(glm: GLM, shared: Array, unit: Array) -> GLM:
     return replace(glm, x=x, estimate=estimate)
 
 
-def _row_labels(fit: Any) -> Any:
+def _row_labels(fit: StatsmodelsFit) -> ArrayLike | None:
     data = fit.model.data
     if data.row_labels is None and len(dropped := getattr(data, "missing_row_idx", ())):
         return np.delete(np.arange(len(fit.model.endog) + len(dropped)), dropped)
     return data.row_labels
 
 
-def _clusters(fit: Any, clusters: Any, kept: Array) -> Grouping:
+def _clusters(fit: StatsmodelsFit, clusters: Any, kept: Array) -> Grouping:
     rows, labels = len(fit.model.endog), fit.model.data.row_labels
     if isinstance(clusters, str):
         frame: Any = getattr(fit.model.data, "frame", ())
@@ -162,7 +170,7 @@ def _clusters(fit: Any, clusters: Any, kept: Array) -> Grouping:
     return group_rows(label_column(clusters)[kept], int(kept.sum()))
 
 
-def _link_name(link: Any) -> str:
+def _link_name(link: Link) -> str:
     if hasattr(link, "power"):
         return "identity" if link.power == 1 else f"power {link.power:g}"
     return type(link).__name__.lower()

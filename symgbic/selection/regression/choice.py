@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import softmax
 
 from symgbic.document.display import Displayed
 from symgbic.document.parts import Document
@@ -81,10 +82,10 @@ def regress(
         np.array([regression_evidence(grouped, each, terms) for each in spectra[: terms + 1]]).T
         for terms in counts
     ]
-    exact, errors, varies = zip(*(_average(*part) for part in parts), strict=True)
+    exact, errors, varies = zip(*(_model_average(*part) for part in parts), strict=True)
     probabilities, probability_errors = model_probabilities(exact, np.array(errors))
     gbic, notes = zip(*(_gbic(grouped, terms) for terms in counts), strict=True)
-    by_gbic = None if None in gbic else model_probabilities(np.array(gbic))[0]
+    by_gbic = None if None in gbic else softmax(gbic)
     models = [
         NestedModel(
             terms=names[: j + 1],
@@ -113,7 +114,7 @@ def check_terms(count: int) -> None:
         )
 
 
-def _average(values: Array, errors: Array) -> tuple[float, float, list[float]]:
+def _model_average(values: Array, errors: Array) -> tuple[float, float, list[float]]:
     """Over the number of leading coefficients that vary, with half the prior on all of them.
 
     If all had to vary, by one shared variance, widely differing intercepts would hide a slope that
@@ -121,7 +122,7 @@ def _average(values: Array, errors: Array) -> tuple[float, float, list[float]]:
     """
     terms = len(values) - 1
     weighted = values + np.log([0.5 / terms] * terms + [0.5])
-    shares = model_probabilities(weighted)[0]
+    shares = softmax(weighted)
     at_least = np.minimum(np.cumsum(shares[::-1])[::-1], 1)
     return float(np.logaddexp.reduce(weighted)), float(shares @ errors), at_least[1:].tolist()
 

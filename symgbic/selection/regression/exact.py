@@ -25,6 +25,9 @@ _SCAN = np.arange(-16.0, 64, 1.0), np.arange(-2.0, 64, 3.0)
 _TOLERANCE, _WORST = 1e-7, 0.05
 #: In nats. A node with more rounding error than this is left out.
 _NOISIEST = 0.5
+#: A huge log evidence has few decimals, so these shares of it are allowed too: as a node's
+#: rounding, and as the integral's error.
+_NODE_SHARE, _WORST_SHARE = 1e-12, 1e-10
 
 
 @dataclass(frozen=True)
@@ -94,11 +97,12 @@ def regression_evidence(
         value = (
             grouped.log_noise(squares, grouped.n) - log_det / 2 + uniform_shrinkage + zellner_siow
         )
+        # A pivot loses digits by the ratio of its diagonal entry to its square.
         lost = diagonal[-1] * (1 if grouped.known_noise else grouped.n / squares)
         noise = 4 * EPS * (lost + (diagonal[:-1] / pivots[:-1] ** 2).sum(0) + np.abs(value))
-        # Rounding far out in a tail must not pass for a peak.
-        trusted = noise < _NOISIEST + 1e-12 * np.abs(value)
-        return np.where(trusted, value, -np.inf).reshape(shape), noise.reshape(shape)
+        # Far out in a tail, rounding error could make a false mode.
+        accurate = noise < _NOISIEST + _NODE_SHARE * np.abs(value)
+        return np.where(accurate, value, -np.inf).reshape(shape), noise.reshape(shape)
 
     best_h = log_posterior([_SCAN[0][:, None], _SCAN[1]])[0].argmax(1)
     # However many groups there are, h is informed by a few coefficients and has long tails.
@@ -107,6 +111,6 @@ def regression_evidence(
         integrate(log_posterior, starts, outer_rules(2, 1), _TOLERANCE)
     )
     error += noise
-    if not (math.isfinite(value) and error < max(_WORST, 1e-10 * abs(value))):
+    if not (math.isfinite(value) and error < max(_WORST, _WORST_SHARE * abs(value))):
         raise unconverged(f"the variances of the model with {terms} terms", error)
     return value, error

@@ -11,6 +11,10 @@ from symgbic.engine.data.grouping import Grouping
 
 #: A column is redundant when the earlier ones leave less than this share of its length.
 _REDUNDANT = 1e-8
+#: A σ below this share of y's size is within its rounding.
+_LEAST_SIGMA = 1e-12
+#: In y's unit, a residual with a smaller root mean square is the factorisation's rounding.
+_NO_RESIDUAL = 1e3 * EPS
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,7 @@ def standardise(
     pooled, whole[k, k] = whole[:k, k].copy(), 1
     factors = factors @ np.linalg.inv(whole)
     if sigma is not None:
-        if unit > 1e12 * sigma:
+        if sigma < _LEAST_SIGMA * unit:
             raise InputError(f"sigma is {sigma:g}, below the rounding of y. Give it in y's units.")
         factors[:, :, k] *= unit / sigma
         pooled, unit = pooled * (unit / sigma), sigma
@@ -116,7 +120,7 @@ def _refuse_perfect_fit(grouped: GroupFactors) -> None:
     for varying in range(k + 1):
         rows = grouped.factors[:, varying:, varying:].reshape(-1, k + 1 - varying)
         diagonal = np.abs(np.diag(np.linalg.qr(rows, mode="r")))
-        floor = 1e3 * EPS * math.sqrt(grouped.n)
+        floor = _NO_RESIDUAL * math.sqrt(grouped.n)
         rank = np.count_nonzero(grouped.pivots[:, :varying]) + (diagonal[:-1] > floor).sum()
         if grouped.n > rank and diagonal[-1] <= floor:
             raise InputError(

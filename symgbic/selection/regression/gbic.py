@@ -7,6 +7,9 @@ import numpy as np
 from symgbic.engine.base import Undefined
 from symgbic.selection.regression.factors import GroupFactors
 
+#: A variance below this share of y's mean square is rounding error.
+_NO_SPREAD = 1e-24
+
 
 def regression_gbic(grouped: GroupFactors, terms: int) -> float:
     """An unknown σ is integrated out, since its MLE is inconsistent when the groups are small."""
@@ -19,7 +22,7 @@ def regression_gbic(grouped: GroupFactors, terms: int) -> float:
     y = grouped.factors @ grouped.response(terms)
     estimates = np.linalg.solve(grouped.factors[:, :terms, :terms], y[:, :terms, None])
     spread = float(estimates.var(0).mean())
-    if spread <= 1e-24 * float((y * y).sum()) / grouped.n:
+    if spread <= _NO_SPREAD * float((y * y).sum()) / grouped.n:
         raise Undefined("the groups' coefficients have no spread")
 
     likelihood = grouped.log_noise((y[:, terms:] ** 2).sum(), freedom)

@@ -18,7 +18,7 @@ from symgbic.document.parts import Document
 from symgbic.engine.base import Array, InputError
 from symgbic.selection.screening import words
 from symgbic.selection.screening.counts import Counts
-from symgbic.selection.screening.rule import Rule, integrate
+from symgbic.selection.screening.rule import Quadrature, integrate_stratum
 from symgbic.selection.screening.search import best_hypothesis
 from symgbic.selection.screening.stratum import Stratum
 
@@ -26,6 +26,8 @@ STRATA = ("low", "middle", "high")
 #: A probability's integrand is rougher than the evidence's, so its error is taken as a multiple
 #: of the evidence's. The floor covers the dropped nodes.
 _ERROR_FACTOR, _ERROR_FLOOR = 10, 1e-7
+#: The share of the variables that differ is Beta(a, b), as `Stratum` has it.
+_SHARE_PRIOR = 0.5, 1
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,7 @@ def screen_counts(counts: Counts, prior: float | None = None, strata: bool = Fal
     for level in np.unique(levels):
         members = levels == level
         stratum = Stratum(counts.ones[:, members], counts.sizes, strata)
-        whole = integrate(partial(stratum.log_mixture, prior=prior), stratum, prior is None)
+        whole = integrate_stratum(partial(stratum.log_mixture, prior=prior), stratum, prior is None)
         by_kind, count_variance = _moments(stratum, whole, prior)
         mask, log_joint, error = _best(stratum, whole, prior, float(by_kind @ stratum.repeats))
         probabilities[members], in_best[members] = by_kind[stratum.kind_of], mask[stratum.kind_of]
@@ -125,7 +127,7 @@ def _strata(counts: Counts) -> Array:
     return np.array([(x >= 2 * first * second) + (x > 8 * first * second) for x in scaled])
 
 
-def _moments(stratum: Stratum, whole: Rule, prior: float | None) -> tuple[Array, float]:
+def _moments(stratum: Stratum, whole: Quadrature, prior: float | None) -> tuple[Array, float]:
     """Each kind's probability of differing, and the variance of the number that differ."""
     total, (means, variances) = np.zeros(len(stratum.repeats)), np.empty((2, len(whole.weights)))
     for places, _, same, differs in stratum.joint(whole.nodes, prior):
@@ -138,20 +140,21 @@ def _moments(stratum: Stratum, whole: Rule, prior: float | None) -> tuple[Array,
 
 
 def _best(
-    stratum: Stratum, whole: Rule, prior: float | None, expected: float
+    stratum: Stratum, whole: Quadrature, prior: float | None, expected: float
 ) -> tuple[Array, float, float]:
     """The best hypothesis, its log joint probability with the data, and the error of that.
 
     A learnt share is held at its posterior mean for the search. Left free, it gives "all differ"
     and "none differs" so much of the prior that one of them often wins, against the probabilities.
     """
-    p, share = stratum.p, prior or (expected + 0.5) / (stratum.p + 1.5)
+    p, (a, b) = stratum.p, _SHARE_PRIOR
+    share = prior or (expected + a) / (p + a + b)
     if prior is None:
-        whole = integrate(partial(stratum.log_mixture, prior=share), stratum)
-    mask, rule = best_hypothesis(stratum, whole, share)
+        whole = integrate_stratum(partial(stratum.log_mixture, prior=share), stratum)
+    mask, integral = best_hypothesis(stratum, whole, share)
     count = float(stratum.repeats @ mask)
     if prior is None:
-        log_prior = float(special.betaln(count + 0.5, p - count + 1) - special.betaln(0.5, 1))
+        log_prior = float(special.betaln(count + a, p - count + b) - special.betaln(a, b))
     else:
         log_prior = count * math.log(prior) + (p - count) * math.log1p(-prior)
-    return mask, log_prior + rule.value, rule.error
+    return mask, log_prior + integral.value, integral.error

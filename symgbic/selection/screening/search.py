@@ -9,36 +9,38 @@ import numpy as np
 from scipy import special
 
 from symgbic.engine.base import Array
-from symgbic.selection.screening.rule import Rule, integrate, peaks
+from symgbic.selection.screening.rule import Quadrature, integrate_stratum, modes
 from symgbic.selection.screening.stratum import Stratum
 
-_STARTS = 24
+#: The number of starts is a budget over the number of kinds, within bounds. Many kinds fix the
+#: hyperparameters, and then all starts reach one maximum.
+_START_BUDGET, _FEWEST_STARTS, _MOST_STARTS = 2000, 2, 24
 #: A smaller gain than this, in nats, is a tie.
 _TIE = 1e-9
 
 
-def best_hypothesis(stratum: Stratum, whole: Rule, share: float) -> tuple[Array, Rule]:
+def best_hypothesis(stratum: Stratum, whole: Quadrature, share: float) -> tuple[Array, Quadrature]:
     """The mask, and the integral of its likelihood. `whole` sums over hypotheses at this share."""
     logit = float(special.logit(share))
     # With many variables, the best hypothesis favours hyperparameters far from the whole's.
     joint = stratum.log_density(lambda same, differs: np.maximum(same, differs + logit))
     starts = [
-        *(_log_odds(stratum, peaks(joint, stratum), logit) > 0),
+        *(_log_odds(stratum, modes(joint, stratum), logit) > 0),
         _best_near(stratum, whole, logit),
     ]
-    tried: dict[bytes, tuple[Array, Rule]] = {}
+    tried: dict[bytes, tuple[Array, Quadrature]] = {}
     for mask in starts:
         while mask.tobytes() not in tried:
-            rule = _integrate(stratum, mask)
-            tried[mask.tobytes()] = mask, rule
-            odds = _log_odds(stratum, rule.nodes, logit)
-            mask = _climb(np.log(rule.weights) - odds @ mask, odds, mask)[1]
+            integral = _marginal(stratum, mask)
+            tried[mask.tobytes()] = mask, integral
+            odds = _log_odds(stratum, integral.nodes, logit)
+            mask = _climb(np.log(integral.weights) - odds @ mask, odds, mask)[1]
     return max(tried.values(), key=lambda pair: pair[1].value + logit * (stratum.repeats @ pair[0]))
 
 
-def _integrate(stratum: Stratum, mask: Array) -> Rule:
+def _marginal(stratum: Stratum, mask: Array) -> Quadrature:
     f = stratum.log_density(lambda same, differs: np.where(mask, differs, same))
-    return integrate(f, stratum)
+    return integrate_stratum(f, stratum)
 
 
 def _log_odds(stratum: Stratum, nodes: Array, logit: float) -> Array:
@@ -49,14 +51,13 @@ def _log_odds(stratum: Stratum, nodes: Array, logit: float) -> Array:
     return odds
 
 
-def _best_near(stratum: Stratum, whole: Rule, logit: float) -> Array:
-    """The best of the climbs from masks that suit single nodes of the whole posterior."""
+def _best_near(stratum: Stratum, whole: Quadrature, logit: float) -> Array:
+    """The best local maximum, starting from the masks that are best at single nodes."""
     odds = _log_odds(stratum, whole.nodes, logit)
     base = np.log(whole.weights) - np.logaddexp(0, odds / stratum.repeats) @ stratum.repeats
     order = np.argsort(-base - np.maximum(odds, 0).sum(1))
     masks = list({mask.tobytes(): mask for mask in (odds > 0)[order]}.values())
-    # Many kinds pin the hyperparameters down, and then the starts all lead one way.
-    count = max(2, min(_STARTS, 2000 // odds.shape[1]))
+    count = max(_FEWEST_STARTS, min(_MOST_STARTS, _START_BUDGET // odds.shape[1]))
     nothing = np.zeros(odds.shape[1], bool)
     starts = [*masks[:count], *masks[count :: 1 + len(masks) // count], nothing, ~nothing]
     return max((_climb(base, odds, mask) for mask in starts), key=lambda pair: pair[0])[1]
@@ -66,11 +67,11 @@ def _climb(base: Array, odds: Array, mask: Array) -> tuple[float, Array]:
     """A local maximum of log Σ exp(base + odds · mask), by tangent steps and single changes."""
     while True:
         logs = base + odds @ mask
-        height = float(special.logsumexp(logs))
-        step = np.exp(logs - height) @ odds > 0
-        if not special.logsumexp(base + odds @ step) > height + _TIE:
+        value = float(special.logsumexp(logs))
+        step = np.exp(logs - value) @ odds > 0
+        if not special.logsumexp(base + odds @ step) > value + _TIE:
             changed = special.logsumexp(logs[:, None] + np.where(mask, -odds, odds), axis=0)
             step = mask ^ (np.arange(len(mask)) == changed.argmax())
-            if not special.logsumexp(base + odds @ step) > height + _TIE:
-                return height, mask
+            if not special.logsumexp(base + odds @ step) > value + _TIE:
+                return value, mask
         mask = step

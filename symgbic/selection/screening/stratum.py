@@ -23,13 +23,15 @@ MAX_PRECISION = 4.0
 MAX_STRATUM_BETA = 8.0
 #: The hyperprior has no mass to speak of beyond this logit, and the terms would overflow.
 _MAX_LOGIT = 80.0
+#: The size of β that the bound on rounding allows for. Only a rare variable's cap is so high.
+_LARGE_BETA = 1000
 #: Nodes that differ only in the share have the same terms, so a block holds a few such runs.
 _MIN_BLOCK = 64
 #: Nodes times kinds in a block.
 _CELLS = 1 << 17
 
-#: From nodes to the logarithm of an integrand
-LogDensity = Callable[[Array], Array]
+#: From nodes to the logarithm of an integrand.
+type LogDensity = Callable[[Array], Array]
 
 
 class Stratum:
@@ -41,8 +43,8 @@ class Stratum:
         )
         self.p, self.repeats = ones.shape[1], repeats.astype(float)
         self.mean = float((ones.sum() + 0.5) / (self.p * sizes.sum() + 1))
-        #: Of a sum of terms, each a difference of log-gammas whose arguments reach rows + 1000.
-        self.rounding = 8 * EPS * self.p * float(special.gammaln(sizes.sum() + 1000))
+        #: The rounding error of a log integrand, which is a sum of differences of log-gammas.
+        self.rounding = 8 * EPS * self.p * float(special.gammaln(sizes.sum() + _LARGE_BETA))
         self._chosen_by_data = chosen_by_data
         self._samples = [
             (size, *np.unique(counts, return_inverse=True))
@@ -63,7 +65,10 @@ class Stratum:
         return pooled, first + second
 
     def blocks(self, nodes: Array) -> Iterator[tuple[Array, Array, Array, Array]]:
-        """A few nodes' places, the row of the terms for each, and the terms of their (β, μ)."""
+        """By block: its nodes' indices, each node's row in the two tables, and the `terms`.
+
+        Nodes that have the same (β, μ) share a row.
+        """
         order = np.lexsort(nodes[:2])
         step = max(_MIN_BLOCK, _CELLS // len(self.repeats))
         for start in range(0, len(order), step):
@@ -96,7 +101,7 @@ class Stratum:
     ) -> Iterator[tuple[Array, Array, Array, Array]]:
         """By block, each kind's joint probabilities of the data with not differing and differing.
 
-        They follow the nodes' places, and the log of a factor taken out of the product over kinds.
+        Before them come the nodes' indices, and the log of the factor that scaled them at each.
         """
         if prior is None:
             root = special.expit(nodes[2, :, None])

@@ -1,7 +1,6 @@
 """A screen of binary variables, in words and as CSV."""
 
 import math
-from typing import Any
 
 from symgbic.document import spreadsheet
 from symgbic.document.parts import Document, Section, Table
@@ -9,13 +8,15 @@ from symgbic.selection.words import LEAST_FOR_VERDICT
 lazy from symgbic.selection.screening.posterior import Screen
 
 _SHOWN = 50
+#: A probability with a smaller log would underflow.
+_LEAST_LOG = -700
 
 
 def document(screen: Screen) -> Document:
     p, best = len(screen.variables), screen.best
     first, second = (_printable(label) for label in screen.treatments)
     log_chance = screen.best_log_probability
-    chance = f"{math.exp(log_chance):.3g}" if log_chance > -700 else f"exp({log_chance:.1f})"
+    chance = f"{math.exp(log_chance):.3g}" if log_chance > _LEAST_LOG else f"exp({log_chance:.1f})"
     verdict = (
         f"Under the best hypothesis, {first} and {second} differ in {len(best):,} of {p:,} "
         f"variable{'s' * (p > 1)}{' (marked *)' * bool(best)}. Its posterior probability is "
@@ -51,7 +52,7 @@ def document(screen: Screen) -> Document:
 
 
 def as_csv(screen: Screen) -> str:
-    columns: dict[str, list[Any]] = {
+    columns: dict[str, list[object]] = {
         field: [getattr(v, field) for v in screen.variables]
         for field in ("name", "probability", "error", "in_best", "stratum")
     }

@@ -12,7 +12,7 @@ from symgbic.engine.base import Array, InputError
 from symgbic.engine.formulas.parsing import nearest
 from symgbic.selection.subsets import words
 from symgbic.selection.subsets.columns import Factor, Roles, Where, read_column, row_number
-from symgbic.selection.subsets.design import Design, build_design, count_values
+from symgbic.selection.subsets.design import DesignMatrix, build_design, count_values
 from symgbic.selection.subsets.fitting import Fitter
 from symgbic.selection.subsets.glm import Generalised
 from symgbic.selection.subsets.linear import Linear
@@ -22,6 +22,8 @@ from symgbic.tables.frames import named_columns, require_distinct
 MAX_ENUMERATED = 24
 #: The work, in the units of `Fitter.work`, up to which all subsets are fitted.
 _BUDGET = 4e7
+#: So few are all fitted whatever they cost, since sampling would fit most of them anyway.
+_FEW_SUBSETS = 512
 _CHOICES = {
     "model": (None, "linear", "logistic", "poisson"),
     "criterion": ("ebic", "ebic-star", "bic"),
@@ -204,11 +206,10 @@ def _enumerates(search: str, count: int, budget: float) -> bool:
             f"An exhaustive search takes at most {MAX_ENUMERATED} regressors, but there are "
             f"{count}. Choose fewer, or use --search gibbs."
         )
-    # Sampling would fit most of a few hundred subsets anyway.
-    return search == "exhaustive" or (search == "auto" and 2**count <= max(budget, 512))
+    return search == "exhaustive" or (search == "auto" and 2**count <= max(budget, _FEW_SUBSETS))
 
 
-def _likeness(design: Design) -> Array:
+def _likeness(design: DesignMatrix) -> Array:
     """For two terms, the largest fourth power of a correlation between their columns."""
     starts = np.flatnonzero(np.diff(design.owners, prepend=-1))
     powers = (design.x @ design.x.T / design.n) ** 4

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from symgbic.engine.base import Array, InputError
 from symgbic.engine.formulas.parsing import nearest
 
-Where = Callable[[int], str]
+#: From a row's index to its place, for a message.
+type Where = Callable[[int], str]
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,17 @@ from symgbic.selection.subsets.columns import Factor, Roles, Where, require_rows
 
 MAX_COLUMNS = 300
 #: Below this eigenvalue of their correlation, columns count as collinear.
-COLLINEAR = 1e-10
+_COLLINEAR = 1e-10
+#: A column with a smaller weight in a linear dependence takes no part in it.
+_NO_WEIGHT = 1e-4
+#: In fewer rows, 1, 2, 3, ... may well be a dose or a time.
+_FEWEST_NUMBERED = 10
+#: Levels' means are compared to this many decimals, so that rounding breaks no tie.
+_TIE_DECIMALS = 9
 
 
 @dataclass(frozen=True)
-class Design:
+class DesignMatrix:
     #: "linear", "logistic" or "poisson".
     model: str
     response: str
@@ -38,7 +44,7 @@ class Design:
 
 def build_design(
     columns: Mapping[str, Array | Factor], roles: Roles, terms: list[str], model: str, where: Where
-) -> Design:
+) -> DesignMatrix:
     for name in terms:
         if name not in (*roles.x, *roles.keep):
             _refuse_row_numbers(name, columns[name])
@@ -56,20 +62,21 @@ def build_design(
     _check_size(terms, widths, len(y))
 
     lines = {j: [standardised(c)[0]] for j, c in enumerate(given) if not isinstance(c, Factor)}
-    remoteness = sum((line**2 for (line,) in lines.values()), np.zeros(len(y)))
+    # Each row's squared distance from the centre of the numeric columns.
+    distance = sum((line**2 for (line,) in lines.values()), np.zeros(len(y)))
     references = {}
     for j, column in enumerate(given):
         if isinstance(column, Factor):
-            first = _reference(column.codes, standardised(y)[0], remoteness)
+            first = _reference(column.codes, standardised(y)[0], distance)
             references[terms[j]] = column.levels[first]
             others = (level for level in range(len(column.levels)) if level != first)
             lines[j] = [standardised(1.0 * (column.codes == level))[0] for level in others]
     x = np.array([line for j in range(len(terms)) for line in lines[j]])
     owners = np.repeat(np.arange(len(terms)), widths)
-    design = Design(model, roles.y, y, offset, x, terms, owners, references)
+    design = DesignMatrix(model, roles.y, y, offset, x, terms, owners, references)
     values, axes = np.linalg.eigh(x @ x.T / len(y))
-    if values[0] < COLLINEAR:
-        involved = np.linalg.norm(axes[:, values < COLLINEAR], axis=1) > 1e-4
+    if values[0] < _COLLINEAR:
+        involved = np.linalg.norm(axes[:, values < _COLLINEAR], axis=1) > _NO_WEIGHT
         raise InputError(
             f"The columns {design.named(involved)} are collinear: one is a combination of the "
             "others. Leave one out with --ignore."
@@ -136,7 +143,7 @@ def _rows(column: Array | Factor, used: Array) -> Array | Factor:
 def _refuse_row_numbers(name: str, column: Array | Factor) -> None:
     if isinstance(column, Factor):
         return
-    if len(column) > 9 and column[0] in (0, 1) and (np.diff(column) == 1).all():
+    if len(column) >= _FEWEST_NUMBERED and column[0] in (0, 1) and (np.diff(column) == 1).all():
         raise InputError(
             f"Column {name!r} numbers the rows. Leave it out with --ignore or, if it is a trend, "
             "list it with the other regressors in --x."
@@ -175,11 +182,11 @@ def _check_size(terms: list[str], widths: list[int], rows: int) -> None:
         )
 
 
-def _reference(codes: Array, y: Array, remoteness: Array) -> int:
+def _reference(codes: Array, y: Array, distance: Array) -> int:
     """The commonest level, then the most central: no name or order of the levels enters.
 
     Symmetric whitening treats the other levels alike, so this settles the whole coding.
     """
     first_rows, counts = np.unique(codes, return_index=True, return_counts=True)[1:]
-    means = (np.abs(np.bincount(codes, v) / counts).round(9) for v in (remoteness, y * y, y))
-    return int(np.lexsort([first_rows, *means, -counts])[0])
+    means = (np.abs(np.bincount(codes, v) / counts) for v in (distance, y * y, y))
+    return int(np.lexsort([first_rows, *np.round([*means], _TIE_DECIMALS), -counts])[0])

@@ -8,7 +8,7 @@ import numpy as np
 
 from symgbic.engine.base import Array
 from symgbic.engine.ebic.criterion import robust_costs, whiten
-from symgbic.selection.subsets.design import Design
+from symgbic.selection.subsets.design import DesignMatrix
 
 #: The most numbers in one working array.
 BATCH = 1 << 19
@@ -29,7 +29,7 @@ class Fits:
 
 
 class Fitter(ABC):
-    design: Design
+    design: DesignMatrix
     #: The rows' variance over the model's, where it is shown to be above 1.
     dispersion = 1.0
 
@@ -43,7 +43,10 @@ class Fitter(ABC):
 
     @abstractmethod
     def work(self, k: int) -> float:
-        """The rough cost of a subset in microseconds. Only the data's shape enters."""
+        """The rough cost of a subset in microseconds.
+
+        It is a formula in the data's shape and no timing, so every machine makes the same search.
+        """
 
     def criterion(self, subsets: Array, name: str) -> Array:
         """The criterion, as 2 log m, for each line of flags that say which terms are in."""

@@ -17,9 +17,10 @@ from symgbic.selection.canonical import (
     separating_columns,
 )
 from symgbic.selection.overdispersion import variance_fits
-from symgbic.selection.subsets.design import Design
+from symgbic.selection.subsets.design import DesignMatrix
 from symgbic.selection.subsets.fitting import Fits, Fitter, submatrices
 
+#: Newton's method needs a handful, unless a column has extreme values.
 _MAX_STEPS = 200
 #: From this many rows on, the quadratic expansion is close enough to guide a search.
 _MANY_ROWS = 5000
@@ -40,7 +41,7 @@ def _dispersion(y: Array, mean: Array, parameters: int) -> float:
 
 
 class Generalised(Fitter):
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: DesignMatrix) -> None:
         self.design, y = design, design.y
         self.x = np.vstack([np.ones(design.n), design.x])
         if design.model == "logistic":
@@ -53,7 +54,7 @@ class Generalised(Fitter):
             intercept = math.log(y.sum()) - float(logsumexp(design.offset))
         self.null = intercept * np.eye(1, len(self.x))
         null_loglik = float(self.likelihood(np.full(design.n, intercept))[0])
-        #: Every subset's maximum is above this, which allows for rounding.
+        #: The null model's log-likelihood less its rounding. No subset's maximum is lower.
         self.floor = null_loglik - FLAT_BELOW * (y.sum() + abs(null_loglik))
         # If all the columns together do not separate the data, no subset of them does.
         full = self._ascend(self.x[None], self.null)
@@ -61,22 +62,23 @@ class Generalised(Fitter):
             self._refuse_separation(sides)
         self.information = full.information[0]
         if design.model == "poisson":
-            self.dispersion = _dispersion(
-                y, self.likelihood(full.point[0] @ self.x)[2], len(self.x)
-            )
-        self.pull = self.information @ full.point[0]
+            mean = self.likelihood(full.point[0] @ self.x)[2]
+            self.dispersion = _dispersion(y, mean, len(self.x))
+        #: The score at 0 of the quadratic expansion about the full model's maximum.
+        self.score = self.information @ full.point[0]
 
     def footprint(self, k: int) -> int:
         return 4 * (k + 1) * self.design.n
 
     def work(self, k: int) -> float:
-        return 20 + 0.5 * k * k + self.design.n * (0.15 + 0.02 * k + 5e-4 * k * k)
+        per_subset, per_row = 20 + 0.5 * k * k, 0.15 + 0.02 * k + 5e-4 * k * k
+        return per_subset + self.design.n * per_row
 
     def fit(self, columns: Array) -> Fits:
         lines = np.insert(columns + 1, 0, 0, axis=1)
         x = self.x[lines]
         # The start is the subset's maximum in the quadratic expansion about the full model.
-        start = np.linalg.solve(submatrices(self.information, lines), self.pull[lines, None])
+        start = np.linalg.solve(submatrices(self.information, lines), self.score[lines, None])
         found = self._ascend(x, start[..., 0])
         if not (done := np.isin(found.ending, (Ending.MAXIMUM, Ending.RIDGE))).all():
             raise ConvergenceError(
@@ -103,9 +105,9 @@ class Generalised(Fitter):
             return self.criterion(subsets, name)
         values = []
         for flags in np.insert(subsets[:, self.design.owners], 0, True, axis=1):
-            pull = self.pull[flags]
-            gain = pull @ np.linalg.solve(self.information[np.ix_(flags, flags)], pull)
-            values.append(gain / self.dispersion - len(pull) * math.log(self.design.n))
+            score = self.score[flags]
+            gain = score @ np.linalg.solve(self.information[np.ix_(flags, flags)], score)
+            values.append(gain / self.dispersion - len(score) * math.log(self.design.n))
         return np.array(values)
 
     def _ascend(self, x: Array, start: Array) -> Ascent:

@@ -7,16 +7,19 @@ import numpy as np
 
 from symgbic.engine.base import EPS, Array, InputError
 from symgbic.engine.ebic.criterion import effective_sizes
-from symgbic.selection.subsets.design import Design, standardised
+from symgbic.selection.subsets.design import DesignMatrix, standardised
 from symgbic.selection.subsets.fitting import BATCH, Fits, Fitter, submatrices
 
 #: A residual below this share of y's spread is rounding.
 _PERFECT = 1e-10
+#: A smaller standardised slope takes no part in an exact fit.
+_NO_SLOPE = 1e-6
+#: The fourth moments are a square matrix over the pairs of columns, which is 32 MB at this size.
 _MAX_PAIRS = 2000
 
 
 class Linear(Fitter):
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: DesignMatrix) -> None:
         self.design = design
         y, self.unit = standardised(design.y)
         p = len(design.x)
@@ -26,10 +29,10 @@ class Linear(Fitter):
         rounding = max(_PERFECT, 4 * EPS * np.abs(design.y).max() / self.unit)
         if abs(self.factor[p, p]) < rounding * math.sqrt(design.n):
             slopes = np.linalg.solve(self.factor[:p, :p].T, self.factor[p, :p])
+            involved = design.named(np.abs(slopes) > _NO_SLOPE)
             raise InputError(
-                f"{design.response!r} is fitted exactly by {design.named(np.abs(slopes) > 1e-6)}, "
-                "so the noise cannot be estimated. Leave out a column that is derived from the "
-                "response, with --ignore."
+                f"{design.response!r} is fitted exactly by {involved}, so the noise cannot be "
+                "estimated. Leave out a column that is derived from the response, with --ignore."
             )
         self.pairs = np.triu_indices(p)
         count = len(self.pairs[0])
@@ -42,7 +45,8 @@ class Linear(Fitter):
     def work(self, k: int) -> float:
         pairs = len(self.pairs[0])
         length, depth = (pairs, pairs) if self.by_moments else self.design.x.T.shape
-        return 5 + 0.3 * k * k + k * length * (5e-3 + 1e-4 * depth)
+        per_subset, per_entry = 5 + 0.3 * k * k, 5e-3 + 1e-4 * depth
+        return per_subset + k * length * per_entry
 
     def fit(self, columns: Array) -> Fits:
         n, gram = self.design.n, submatrices(self.gram, columns)
@@ -58,7 +62,7 @@ class Linear(Fitter):
         return Fits(loglik, slopes[..., 0], precision, common, partial(self._sizes, columns))
 
     def _sizes(self, columns: Array, directions: Array) -> Array:
-        # Padded to all the columns, the directions take one large product for many small ones.
+        # Padding the directions to all the columns makes one large product of many small ones.
         padded = np.zeros((len(self.design.x), *columns.shape))
         padded[columns, np.arange(len(columns))[:, None]] = directions
         padded = padded.reshape(len(padded), columns.size)

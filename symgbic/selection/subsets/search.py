@@ -9,14 +9,16 @@ from scipy.special import expit, logsumexp, softmax
 from symgbic.engine.base import Array
 
 #: The log of the unnormalised posterior, for each line of flags.
-Weigh = Callable[[Array], Array]
+type Weigh = Callable[[Array], Array]
 #: Told the share of the work that is done.
-Progress = Callable[[float], None]
+type Progress = Callable[[float], None]
 
-#: An enumeration reports its progress this many times, or more often to keep its blocks small.
-_BLOCKS, _MAX_BLOCK = 16, 4096
-#: Pilot chains, and their sweeps, find where the others start. Those discard their first sweeps.
-_PILOTS, _PILOT_SWEEPS, _BURN_IN = 8, 2, 2
+#: An enumeration reports its progress this many times, unless its blocks would leave these sizes.
+_BLOCKS, _MIN_BLOCK, _MAX_BLOCK = 16, 16, 4096
+#: A few short pilot chains find where the main ones start.
+_PILOTS, _PILOT_SWEEPS = 8, 2
+#: The main chains discard this many sweeps.
+_BURN_IN = 2
 #: The budget sets the number of chains within these bounds, and the target that of sweeps.
 _MIN_SWEEPS, _MAX_SWEEPS = 6, 60
 _MIN_CHAINS, _MAX_CHAINS = 16, 256
@@ -24,10 +26,14 @@ _MIN_CHAINS, _MAX_CHAINS = 16, 256
 _TARGET = 0.01
 #: The share of draws among this many of the best subsets fixes the normalising constant.
 _ANCHORS = 200
+#: Added to each pair's likeness, so that even uncorrelated terms can be swapped.
+_LEAST_LIKENESS = 1e-6
+#: The number of sweeps is not known in advance, so each leaves this share of the progress to go.
+_PROGRESS_LEFT = 0.85
 
 
 @dataclass(frozen=True)
-class Posterior:
+class SubsetPosterior:
     #: The best subsets, best first, and their log weights.
     subsets: Array
     weights: Array
@@ -38,12 +44,12 @@ class Posterior:
     fitted: int
 
 
-def enumerate_subsets(weigh: Weigh, terms: int, top: int, progress: Progress) -> Posterior:
+def enumerate_subsets(weigh: Weigh, terms: int, top: int, progress: Progress) -> SubsetPosterior:
     def flags(numbers: Array) -> Array:
         return (numbers[:, None] >> np.arange(terms)) & 1 == 1
 
     count = 1 << terms
-    weights, block = np.empty(count), min(max(count // _BLOCKS, 16), _MAX_BLOCK)
+    weights, block = np.empty(count), min(max(count // _BLOCKS, _MIN_BLOCK), _MAX_BLOCK)
     # Subsets of one size are fitted together, so a block should hold few sizes.
     by_size = np.argsort(np.bitwise_count(np.arange(count)), kind="stable")
     for done, numbers in enumerate(by_size.reshape(-1, min(block, count)), 1):
@@ -53,7 +59,7 @@ def enumerate_subsets(weigh: Weigh, terms: int, top: int, progress: Progress) ->
     inclusion = np.array([shares.reshape(-1, 2, 1 << j)[:, 1].sum() for j in range(terms)])
     best = np.argsort(-weights, kind="stable")[:top]
     total = float(logsumexp(weights))
-    return Posterior(flags(best), weights[best], total, inclusion, np.zeros(terms), count)
+    return SubsetPosterior(flags(best), weights[best], total, inclusion, np.zeros(terms), count)
 
 
 class _Chains:
@@ -62,10 +68,10 @@ class _Chains:
     def __init__(self, weigh: Weigh, likeness: Array, rng: np.random.Generator) -> None:
         self.weigh, self.rng = weigh, rng
         self.known: dict[bytes, float] = {}
-        # Terms take their turns by merit, so that the order of the columns does not matter.
+        # Terms are visited by their own evidence, so the order of the columns does not matter.
         self.order = np.argsort(-self.weights(np.eye(len(likeness), dtype=bool)), kind="stable")
         self.pairs = self.order[np.array(np.triu_indices(len(likeness), 1))]
-        self.chances = likeness[*self.pairs] + 1e-6
+        self.chances = likeness[*self.pairs] + _LEAST_LIKENESS
 
     def weights(self, states: Array) -> Array:
         keys = [state.tobytes() for state in states]
@@ -86,7 +92,7 @@ class _Chains:
         current, chances, passed = self.weights(states), np.empty(states.shape), []
         chains = np.arange(len(states))
 
-        def offer(other: Array) -> Array:
+        def propose(other: Array) -> Array:
             weights = self.weights(other)
             chance = expit(weights - current)
             moves = self.rng.random(len(states)) < chance
@@ -97,7 +103,7 @@ class _Chains:
         for j in self.order:
             other = states.copy()
             other[:, j] ^= True
-            chance = offer(other)
+            chance = propose(other)
             chances[:, j] = np.where(other[:, j], chance, 1 - chance)
         # Of two correlated terms, one may replace the other where neither can leave alone.
         for _ in range(len(self.order) // 2):
@@ -106,7 +112,7 @@ class _Chains:
             )
             pair, other = self.pairs[:, drawn], states.copy()
             other[chains, pair] = states[chains, pair[::-1]]
-            offer(other)
+            propose(other)
         return chances, np.concatenate(passed)
 
 
@@ -128,7 +134,7 @@ def sample_subsets(
     seed: int,
     top: int,
     progress: Progress,
-) -> Posterior:
+) -> SubsetPosterior:
     """`likeness` says which terms to try swapping, and `budget` how many fits to aim below."""
     count = int(np.clip(budget / len(likeness) / _MIN_SWEEPS, _MIN_CHAINS, _MAX_CHAINS))
     rng = np.random.default_rng(seed)
@@ -137,7 +143,7 @@ def sample_subsets(
     sums, passed = np.zeros(states.shape), []
     for sweep in range(1 - _BURN_IN, _MAX_SWEEPS + 1):
         chances, weights = chains.sweep(states)
-        progress(1 - 0.85 ** (sweep + _BURN_IN))
+        progress(1 - _PROGRESS_LEFT ** (sweep + _BURN_IN))
         if sweep > 0:
             sums += chances
             passed.append(weights)
@@ -150,4 +156,4 @@ def sample_subsets(
     share = max(int((draws >= anchors[-1]).sum()), 1) / len(draws)
     total = float(max(logsumexp(anchors) - np.log(share), logsumexp(weights)))
     inclusion = sums.mean(0) / sweep
-    return Posterior(subsets[:top], weights[:top], total, inclusion, errors, len(weights))
+    return SubsetPosterior(subsets[:top], weights[:top], total, inclusion, errors, len(weights))
