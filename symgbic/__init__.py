@@ -3,7 +3,7 @@
 # These load on first use, so that running a built module does not import SymPy, and so that the
 # command is ready for Ctrl-C before it imports NumPy.
 lazy import symgbic.plots as plots
-lazy from symgbic.api import build, derive, evidence, generate, plan, screen, verify
+lazy from symgbic.api import build, derive, generate, plan, screen, verify
 lazy from symgbic.engine.base import ConvergenceError, InputError
 lazy from symgbic.partitions import summarize_dask
 lazy from symgbic.report.page.writing import write_report
@@ -13,6 +13,7 @@ lazy from symgbic.selection.regression.choice import regress
 lazy from symgbic.selection.subsets.choice import select
 lazy from symgbic.spec.family import Family
 lazy from symgbic.spec.likelihood import Likelihood
+lazy from symgbic.study.analysis import evidence
 lazy from symgbic.version import __version__
 
 __all__ = [

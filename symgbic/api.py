@@ -1,6 +1,5 @@
 """The package's verbs. Each takes a Family, a catalogue name or the path of a family file."""
 
-import os
 from collections.abc import Sequence
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -8,11 +7,9 @@ from typing import TYPE_CHECKING, Any
 from symgbic import cache
 from symgbic.engine.base import InputError
 from symgbic.link.verbs import verbs_of
-from symgbic.source import Source
+from symgbic.source import AnyFamily, Source
 lazy from symgbic.languages.file import translation_of
 lazy from symgbic.languages.measuring import verify_language
-lazy from symgbic.study.analysis import Analysis, Names, analyse
-lazy from symgbic.tables.table import ReadOptions
 
 if TYPE_CHECKING:
     from symgbic.derivation.general import GeneralDerivation
@@ -20,55 +17,6 @@ if TYPE_CHECKING:
     from symgbic.derivation.records import Derivation
     from symgbic.planning.plan import Plan
     from symgbic.selection.screening.posterior import Screen
-    from symgbic.spec.family import Family
-
-type AnyFamily = "Family | str | os.PathLike[str]"
-
-
-def evidence(
-    data: Any,
-    /,
-    family: AnyFamily,
-    *,
-    y: Names,
-    group: Names | None = None,
-    terms: str | None = None,
-    factors: Names | None = None,
-    weights: str | None = None,
-    scale: float | str | None = None,
-    null: Any = None,
-    hyperprior: Any = "half-cauchy",
-    success: object = None,
-    categories: Sequence[object] | None = None,
-    details: bool = False,
-    drop_missing: bool = False,
-    keep_labels: bool = False,
-    **known: float | str,
-) -> Analysis:
-    """Whether the groups differ. The result prints as `symgbic evidence` does.
-
-    `data` is a pandas, Polars or Arrow table, a dictionary of columns, or a path. `y`, `group` and
-    `weights` name columns. A known quantity, such as `trials`, is a column's name or a number.
-    `null` is {"mean": 0.5}, parameters by name, or θ₀. `terms` is as in "a*b + x", and `factors`
-    names those whose numbers are only labels.
-    """
-    return analyse(
-        data,
-        family,
-        y=y,
-        group=group,
-        terms=terms,
-        as_factors=factors,
-        weights=weights,
-        scale=scale,
-        null=null,
-        hyperprior=hyperprior,
-        success=success,
-        categories=categories,
-        details=details,
-        reading=ReadOptions(drop_missing=drop_missing, keep_labels=keep_labels),
-        known=known,
-    )
 
 
 def derive(

@@ -7,11 +7,10 @@ from typing import Any
 
 lazy import dask
 
-from symgbic.api import AnyFamily
 from symgbic.engine.base import InputError
 from symgbic.engine.formulas.parsing import argument_name, nearest, plain_name
 from symgbic.loading import Portable, portable
-from symgbic.source import Source
+from symgbic.source import AnyFamily, Source
 from symgbic.study.settings import module_for, row_settings
 
 #: How many summaries one task merges.

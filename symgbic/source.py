@@ -15,6 +15,8 @@ from symgbic.spec.table import read_table, read_text
 if TYPE_CHECKING:
     from symgbic.spec.family import Family
 
+type AnyFamily = Family | str | os.PathLike[str]
+
 
 @dataclass(frozen=True)
 class Source:
@@ -25,7 +27,7 @@ class Source:
     fixed: tuple[tuple[str, float], ...] = ()
 
     @classmethod
-    def of(cls, family: Family | str | os.PathLike[str]) -> Source:
+    def of(cls, family: AnyFamily) -> Source:
         """From a Family, a catalogue name, a family file or a generated module."""
         if isinstance(family, str | os.PathLike):
             path = catalogue.locate(os.fspath(family))

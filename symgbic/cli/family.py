@@ -6,6 +6,8 @@ import click
 
 from symgbic.api import generate_source, verify_source
 from symgbic.cli.options import as_json, format_option, set_option, shown
+from symgbic.document.display import render
+from symgbic.document.parts import Document, Section, Table
 from symgbic.files import write_atomically
 from symgbic.languages import LANGUAGES
 from symgbic.link.stamp import check_destination
@@ -29,14 +31,12 @@ language_option = click.option(
 @format_option()
 def families(style: str) -> None:
     """List the catalogue."""
-    entries = catalogue.entries()
-    if style == "json":
-        click.echo(as_json(entries))
-        return
-    width = max(len(entry["name"]) for entry in entries)
+    entries, rows = catalogue.entries(), []
     for entry in entries:
         known = f" [--set {', '.join(entry['known'])}]" if entry["known"] else ""
-        click.echo(f"{entry['name']:{width}}  {entry['description']}{known}")
+        rows.append((entry["name"], entry["description"] + known))
+    listing = Document(sections=[Section(tables=[Table(("", ""), rows, align="<<")])])
+    click.echo(as_json(entries) if style == "json" else render(listing))
 
 
 @click.command()

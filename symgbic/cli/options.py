@@ -34,9 +34,8 @@ def as_json(value: Any) -> str:
     return json.dumps(value, indent=2, allow_nan=False)
 
 
-def shown(result: Displayed, style: str, **more: Any) -> str:
-    """JSON gains the keys in `more`. A result computes its fields only now."""
-    return as_json(result.as_dict() | more) if style == "json" else str(result)
+def shown(result: Displayed, style: str) -> str:
+    return as_json(result.as_dict()) if style == "json" else str(result)
 
 
 def _read_settings(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> Settings:

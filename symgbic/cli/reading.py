@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from symgbic.cli.options import shown, stacked
+from symgbic.cli.options import as_json, stacked
 from symgbic.waiting import counting_seconds
 lazy from symgbic.tables.naming import listed
 lazy from symgbic.tables.parts import data_files
@@ -51,10 +51,10 @@ def reading_options(command: Callable[..., Any]) -> Callable[..., None]:
         reading = ReadOptions(**chosen)
         with data_files(data, reading) as files, counting_seconds("Working", quiet=2):
             result, log = command(data=files, reading=reading, **given), reading.log
-            text = shown(result, style, dropped_rows=log.dropped, reading_notes=log.notes)
+            # A result computes its fields only now, so this is part of the wait.
+            is_json = style == "json"
+            text = as_json(result.as_dict() | log.as_dict()) if is_json else log.under(str(result))
         click.echo(text)
-        if style == "text" and log.notes:
-            click.echo("\n".join(["", *log.notes]))
 
     argument = click.argument("data", nargs=-1, required=True, type=Path)
     return stacked(argument, *_OPTIONS)(with_reading)

@@ -60,7 +60,6 @@ def select(
     data: Files, reading: ReadOptions, y: str, exposure: str | None, **given: Any
 ) -> Selection:
     """Rank the subsets of regressors of a linear, logistic or Poisson model."""
-    _require_names("--x", given["x"], data, reading)
     lists = {key: column_list(f"--{key}", given.pop(key), data[0], reading) for key in _LISTS}
     method = Method(**given)
     columns, roles, where = read_files(data, Roles(y, exposure=exposure, **lists), reading)
@@ -116,7 +115,6 @@ def screen(
     """Find which binary variables differ between two treatments."""
     check_prior(given["prior"])
     refuse_overwriting(table, data)
-    _require_names("--y", given["y"], data, reading)
     y, ignore = (column_list(f"--{key}", given[key], data[0], reading) for key in ("y", "ignore"))
     counts = count_files(data, group, y, ignore, reading)
     result = screen_counts(counts, given["prior"], given["strata"])
@@ -142,8 +140,3 @@ def screen(
 def ebic(**options: Any) -> Any:
     """Fit likelihoods with covariates to DATA, and give EBIC and EBIC*."""
     return fit_likelihoods(**options)
-
-
-def _require_names(option: str, texts: Names, data: Files, reading: ReadOptions) -> None:
-    if texts and not column_list(option, texts, data[0], reading):
-        raise InputError(f"{option} names no column. Give names with commas, or leave it out.")

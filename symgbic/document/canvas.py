@@ -38,6 +38,13 @@ def new_axes() -> Axes:
     return pyplot.subplots(figsize=(7, 4.6), layout="constrained")[1]
 
 
+def prepared(axes: Axes | None) -> Axes:
+    """These axes or new ones, with no frame at the top or the right."""
+    axes = new_axes() if axes is None else axes
+    axes.spines[["top", "right"]].set_visible(False)
+    return axes
+
+
 def save(axes: Axes, path: Path) -> None:
     figure, image = axes.get_figure(root=True), io.BytesIO()
     assert figure is not None

@@ -10,6 +10,15 @@ def fixed(value: float | None, decimals: int = 4, sign: str = "") -> str:
     return f"{value:{sign}z.{decimals}{'f' if abs(value) < 1e11 else 'e'}}"
 
 
+def signed(text: str) -> str:
+    """A number with a true minus sign."""
+    return text.replace("-", "−")
+
+
+def interval_name(level: float) -> str:
+    return f"{100 * level:g}% interval"
+
+
 def probability(value: float) -> str:
     return f"{value:.4f}" if value >= 1e-3 else f"{value:.1e}" if value > 1e-300 else "<1e-300"
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 lazy from matplotlib.axes import Axes
 
-from symgbic.document.canvas import new_axes
+from symgbic.document.canvas import prepared
 from symgbic.engine.base import Array
 from symgbic.planning.measurement import measure
 from symgbic.planning.plan import Plan
@@ -17,7 +17,7 @@ from symgbic.simulation.rows import CannotSimulate
 
 def plot_plan(plan: Plan, axes: Axes | None = None) -> Axes:
     """For the planned p, a quarter of it and four times it."""
-    axes = new_axes() if axes is None else axes
+    axes = prepared(axes)
     scenario, middle = plan.prediction.scenario, plan.r or plan.predicted_r or 1000
     sizes = np.unique(np.clip(np.round(middle * 3.0 ** np.arange(-1, 4)), 1, MAX_R)).astype(int)
     line = np.geomspace(sizes[0], sizes[-1], 60)
@@ -39,7 +39,6 @@ def plot_plan(plan: Plan, axes: Axes | None = None) -> Axes:
     alpha = ", ".join(f"{x:g}" for x in scenario.hyper[:-1])
     title = f"{scenario.model.name}: alpha = {alpha}; beta = {scenario.hyper[-1]:g}"
     axes.set_title(title, parse_math=False, usetex=False)
-    axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False, fontsize="small")
     return axes
 

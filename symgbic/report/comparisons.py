@@ -5,28 +5,24 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.document.figures import fixed
+from symgbic.document.figures import fixed, interval_name
 from symgbic.document.parts import Table
 from symgbic.report.estimates import Estimand, figures, shortened
+from symgbic.report.wording import DEPARTURES
 
-_DEPARTURES = {"ratio": "a factor of ", "odds ratio": "an odds ratio of ", "difference": ""}
 _ENDS = ("lower", "median", "upper")
 #: A chance is shown to no more digits than the draws give.
 _LEAST_CHANCE = 0.001
-
-
-def interval_name(posterior: Any) -> str:
-    return f"{100 * posterior.level:g}% interval"
 
 
 def spread_in_words(posterior: Any) -> list[str]:
     """τ as people say it."""
     if (typical := posterior.typical) is None or len(posterior.groups["group"]) == 1:
         return []
-    by, (middle, ends) = _DEPARTURES[typical["kind"]], interval_cells(typical)
+    by, (middle, ends) = DEPARTURES[typical["kind"]], interval_cells(typical)
     words = "If the groups differ, they typically lie above or below the overall level by"
     if not typical["capped"]:
-        return [f"{words} {by}{middle} ({interval_name(posterior)} {ends})."]
+        return [f"{words} {by}{middle} ({interval_name(posterior.level)} {ends})."]
     return [
         f"{words} more than {by}{figures([typical['lower']])[0]}. They spread more widely than "
         "this family's prior can, so do not rely on the overall level or on a new group's interval."
@@ -47,17 +43,28 @@ def population_table(posterior: Any, shown: Sequence[Estimand]) -> Table | None:
         rows.append((f"typical {typical['kind']}", *interval_cells(typical)))
     if posterior.spread:
         rows.append(("τ, the groups' spread", *interval_cells(posterior.spread)))
-    rows += [(f"{name}, shared by all", *interval_cells(x)) for name, x in posterior.shared.items()]
-    return Table(("All groups", "median", interval_name(posterior)), rows) if rows else None
+    return all_groups([*rows, *shared_rows(posterior)], posterior.level)
+
+
+def shared_rows(posterior: Any) -> list[tuple[str, str, str]]:
+    return [(f"{name}, shared by all", *interval_cells(x)) for name, x in posterior.shared.items()]
+
+
+def all_groups(rows: Sequence[Sequence[str]], level: float) -> Table | None:
+    return Table(("All groups", "median", interval_name(level)), rows) if rows else None
+
+
+def chance_titles(margin: float | None) -> dict[str, str]:
+    """The probabilities that a contrast has, and their columns' titles."""
+    within = {} if margin is None else {"probability_within": f"P(within {margin:g})"}
+    return {"probability_greater": "P(greater)"} | within
 
 
 def contrast_table(posterior: Any, estimand: Estimand, group: str, most: int) -> Table:
     """For the first `most` groups."""
-    found, j, interval = posterior.contrasts[:most], estimand.index, interval_name(posterior)
+    found, j, interval = posterior.contrasts[:most], estimand.index, interval_name(posterior.level)
     ends = ["difference", *["ratio"] * all(each["ratio"] for each in found)]
-    chances = {"probability_greater": "P(greater)"}
-    if posterior.margin is not None:
-        chances["probability_within"] = f"P(within {posterior.margin:g})"
+    chances = chance_titles(posterior.margin)
     rows = [
         (
             shortened(each["group"]),
@@ -95,7 +102,7 @@ def with_contrasts(posterior: Any) -> dict[str, list[Any]]:
         for name in ("difference", "ratio")
         for end in ("median", "lower", "upper")
     }
-    for name in ("probability_greater", *["probability_within"] * (posterior.margin is not None)):
+    for name in chance_titles(posterior.margin):
         columns[name] = [each[name] for each in posterior.contrasts]
     for name, values in columns.items():
         filled = np.insert(np.reshape(values, (-1, width)), place, np.nan, 0).T.tolist()

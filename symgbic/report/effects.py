@@ -5,10 +5,16 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from symgbic.document.display import Displayed
-from symgbic.document.figures import assigned
+from symgbic.document.figures import interval_name
 from symgbic.document.parts import Document, Section, Table
-from symgbic.report.comparisons import chance, interval_cells, interval_name
-from symgbic.report.estimates import Columns, shortened
+from symgbic.report.comparisons import (
+    all_groups,
+    chance,
+    chance_titles,
+    interval_cells,
+    shared_rows,
+)
+from symgbic.report.estimates import Columns, per_unit, shortened
 from symgbic.report.evidence import by_rows
 from symgbic.report.terms import coding
 from symgbic.report.wording import Dispersion
@@ -45,10 +51,7 @@ class EffectsReport(Displayed):
         return [f"{found.seen(family)}, so do not rely on τ or on a single group's interval."]
 
     def effect_table(self) -> Table:
-        result = self.result
-        chances = {"probability_greater": "P(greater)"}
-        if result.margin is not None:
-            chances["probability_within"] = f"P(within {result.margin:g})"
+        result, chances = self.result, chance_titles(self.result.margin)
         rows = [
             (
                 effect_name(each),
@@ -57,10 +60,10 @@ class EffectsReport(Displayed):
             )
             for each in result.effects
         ]
-        return Table(("Effect", result.kind, interval_name(result), *chances.values()), rows)
+        return Table(("Effect", result.kind, interval_name(result.level), *chances.values()), rows)
 
     def other_tables(self) -> list[Table]:
-        result, interval, rows = self.result, interval_name(self.result), []
+        result, interval, rows = self.result, interval_name(self.result.level), []
         for each in result.predicted:
             at = (
                 f"{name} = {shortened(x) if isinstance(x, str) else format(x, 'z.6g')}"
@@ -69,10 +72,10 @@ class EffectsReport(Displayed):
             rows.append((", ".join(at), *interval_cells(each)))
         y = ", ".join(self.names.y) or "y"
         tables = [Table((f"Predicted {y}", "median", interval), rows)]
-        rows = [(f"{name}, shared by all", *interval_cells(x)) for name, x in result.shared.items()]
+        rows = shared_rows(result)
         if result.spread:
             rows.append(("τ, the spread beyond the terms", *interval_cells(result.spread)))
-        return tables + [Table(("All groups", "median", interval), rows)] * bool(rows)
+        return [*tables, *filter(None, [all_groups(rows, result.level)])]
 
     def notes(self) -> list[str]:
         result, variables = self.result, self.result.design.variables.values()
@@ -91,11 +94,8 @@ class EffectsReport(Displayed):
             )
         if not all(each.levels for each in variables):
             words.append("Predictions hold each covariate at its mean.")
-        scale, at = self.scale, assigned(self.scale.at, " and ")
-        terms = [f"for one unit of {name}" for name in scale.per] + [f"at {at}"] * bool(at)
-        words.append(
-            " ".join([f"A prediction is the {scale.measure}", " and ".join(terms)]).strip() + "."
-        )
+        unit = per_unit(self.scale.per, self.scale.at)
+        words.append(f"A prediction is the {self.scale.measure} {unit}".strip() + ".")
         if result.saturated:
             words.append(f"τ is held at 0, because {result.saturated}.")
         return [" ".join(words), f"Hyperprior: {result.hyperprior}."]
@@ -104,7 +104,7 @@ class EffectsReport(Displayed):
         result = self.result
         tables, notes = [self.effect_table(), *self.other_tables()], self.notes()
         section = Section(lead=self.lead(), tables=tables, notes=coding(result.evidence) + notes)
-        subtitle = f"the posterior, with {interval_name(result)}s"
+        subtitle = f"the posterior, with {interval_name(result.level)}s"
         return Document(result.evidence.model.name, subtitle, [section])
 
 

@@ -1,7 +1,7 @@
 """Which of the groups' estimates a person is shown, and what they are called."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -76,15 +76,19 @@ def meaning(posterior: Any, shown: list[Estimand], names: Columns = UNNAMED) -> 
     else:
         if scale["measure"] == "median":
             sentences.append(f"{y} may have no mean in some group, so its median is estimated.")
-        at = assigned(scale["at"], " and ")
-        terms = [f"for one unit of {name}" for name in scale["per"]] + [f"at {at}"] * bool(at)
-        if terms:
-            sentences.append(f"The {scale['measure']} of {y} is {' and '.join(terms)}.")
+        if unit := per_unit(scale["per"], scale["at"]):
+            sentences.append(f"The {scale['measure']} of {y} is {unit}.")
     if not all(each.of_y for each in shown):
         sentences.append("A statistic is the family's ψ(y), for one unit of size.")
     if any(each.ranks for each in shown):
         sentences.append("Rank 1 is the smallest.")
     return " ".join(sentences)
+
+
+def per_unit(per: Iterable[str], at: Mapping[str, float]) -> str:
+    """The known quantities that an estimate of y is stated for. It may be empty."""
+    units = [f"for one unit of {name}" for name in per]
+    return " and ".join(units + [f"at {assigned(at, ' and ')}"] * bool(at))
 
 
 def figures(values: Sequence[float], digits: int = 3, width: float | None = None) -> list[str]:

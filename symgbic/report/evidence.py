@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -24,35 +25,41 @@ type Fields = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
-class EvidenceReport(Displayed):
+class VerdictReport(Displayed):
+    """What the reports on the evidence share, with terms or without."""
+
     #: The result of a module's `evidence`.
     result: Any
-    binary: bool
-    #: The null hypothesis in words, if there is one.
-    null: str | None
     wording: Wording
-    #: Gives the wording's `typical`, which only the text needs.
-    typical: Callable[[], Fields | None]
-    remarks: Sequence[str] = ()
-    details: bool = False
 
     @cached_property
     def fields(self) -> Fields:
         return fields_of(self.result)
 
     @property
-    def verdict(self) -> str:
-        return verdict(self.fields, self.binary, self.wording)
-
-    @property
-    def terms(self) -> dict[str, dict[str, float]] | None:
-        return self.wording.terms
+    @abstractmethod
+    def verdict(self) -> str: ...
 
     def as_dict(self) -> dict[str, Any]:
         found = self.wording.dispersion
         own = {name: value for name, value in self.fields.items() if name != "reasons"}
-        own |= {"terms": self.terms} if self.terms else {}
+        own |= {"terms": self.wording.terms} if self.wording.terms else {}
         return own | {"verdict": self.verdict, "dispersion": found and asdict(found)}
+
+
+@dataclass(frozen=True)
+class EvidenceReport(VerdictReport):
+    binary: bool
+    #: The null hypothesis in words, if there is one.
+    null: str | None
+    #: Gives the wording's `typical`, which only the text needs.
+    typical: Callable[[], Fields | None]
+    remarks: Sequence[str] = ()
+    details: bool = False
+
+    @property
+    def verdict(self) -> str:
+        return verdict(self.fields, self.binary, self.wording)
 
     def document(self) -> Document:
         fields, fitted = self.fields, self.fields.get("hyperparameters")
@@ -69,9 +76,9 @@ class EvidenceReport(Displayed):
             more = (_ebic, _solution) * self.details
             makers = (_models, shared_table, _approximations, *more, _estimates)
             tables = [table for make in makers if (table := make(fields))]
-            if self.terms:
+            if terms := self.wording.terms:
                 aside = "The verdict does not rest on these, which let no rows differ."
-                tables = [term_table(self.terms), replace(tables[0], caption=aside), *tables[1:]]
+                tables = [term_table(terms), replace(tables[0], caption=aside), *tables[1:]]
             size = sample_size(fields)
             first, *rest = footnotes(fields, self.null, self.details)
             section = Section(tables=tables, notes=[first, *self.remarks, *rest, *notes])

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from symgbic.document.display import Displayed
+from symgbic.document.figures import interval_name
 from symgbic.document.parts import Document, Section, Table
 from symgbic.report import comparisons
 from symgbic.report.estimates import UNNAMED, Columns, Estimand, estimands, meaning
@@ -64,7 +65,7 @@ class PosteriorReport(Displayed):
                 reason = result.reasons["maximum"]
                 notes.append(f"The marginal likelihood has no maximum, because {reason}.")
         lead = [*self.misfit, *comparisons.spread_in_words(result), *piling(result)]
-        subtitle = f"the posterior, with {comparisons.interval_name(result)}s"
+        subtitle = f"the posterior, with {interval_name(result.level)}s"
         return Document(result.family, subtitle, [Section(lead=lead, tables=tables, notes=notes)])
 
 

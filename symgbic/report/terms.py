@@ -1,54 +1,35 @@
 """The evidence for each term, in words and tables."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from symgbic.document.display import Displayed
 from symgbic.document.figures import fixed, in_favour
 from symgbic.document.parts import Document, Section, Table
 from symgbic.report.evidence import (
-    Fields,
+    VerdictReport,
     because,
     by_rows,
-    fields_of,
     model_rows,
     sample_size,
     shared_table,
     term_table,
     weighed,
 )
-from symgbic.report.wording import Wording
 
 _MODELS = {"exact": "groups still differ (exact)", "pooled": "the terms alone (pooled)"}
 
 
 @dataclass(frozen=True)
-class TermsReport(Displayed):
-    #: The result of a module's `evidence`, with terms.
-    result: Any
-    wording: Wording
+class TermsReport(VerdictReport):
     #: The findings, if the question was not about the terms.
     stated: Sequence[Sequence[str]] = ()
-
-    @cached_property
-    def fields(self) -> Fields:
-        return fields_of(self.result)
-
-    @property
-    def terms(self) -> dict[str, dict[str, float]]:
-        return dict(self.result.terms)
 
     @property
     def verdict(self) -> str:
         """A sentence for each term."""
         return " ".join(finding[0] for finding in self._on_terms())
-
-    def as_dict(self) -> dict[str, Any]:
-        found = self.wording.dispersion
-        own = {name: value for name, value in self.fields.items() if name != "reasons"}
-        return own | {"verdict": self.verdict, "dispersion": found and asdict(found)}
 
     def findings(self) -> Sequence[Sequence[str]]:
         return self.stated or [*self._on_terms(), self._on_groups()]
@@ -59,13 +40,13 @@ class TermsReport(Displayed):
                 weighed(term["log_bf"], partial(self._claim, name)),
                 in_favour(term["log_bf"], "an effect", "no effect"),
             ]
-            for name, term in self.terms.items()
+            for name, term in self.result.terms.items()
         ]
 
     def _claim(self, term: str, holds: bool) -> str:
         quantity, (first, *others) = self.wording.quantity, term.split(":")
         verb = "depends" if holds else "does not depend"
-        within = any({first, *others} < {*other.split(":")} for other in self.terms)
+        within = any({first, *others} < {*other.split(":")} for other in self.result.terms)
         on = f"{verb} on {[first, *others][-1]}" + ", on average" * within
         if not others:
             return f"the {quantity} {on}"
@@ -100,7 +81,7 @@ class TermsReport(Displayed):
         return [weighed(log_bf, claim), in_favour(log_bf, "a difference", "no difference"), *misfit]
 
     def tables(self) -> list[Table]:
-        fields, found = self.fields, [term_table(self.terms)]
+        fields, found = self.fields, [term_table(self.result.terms)]
         if fields["exact"] is not None:
             header = ("With all the terms", "log evidence", "log Bayes factor")
             found.append(Table(header, model_rows(fields, _MODELS, lambda x, _: fixed(x, 3))))

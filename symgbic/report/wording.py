@@ -6,6 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from symgbic.document.figures import interval_name
+
+#: What comes before the figure, for each kind of typical departure from the overall level.
+DEPARTURES = {"ratio": "a factor of ", "odds ratio": "an odds ratio of ", "difference": ""}
+
 
 @dataclass(frozen=True)
 class Dispersion:
@@ -45,7 +50,7 @@ class Wording:
     #: A posterior's `typical`, and the probability of its interval.
     typical: Mapping[str, Any] | None = None
     level: float = 0.95
-    #: Where rows differ, the `terms` of the model that has the groups as its one factor.
+    #: The `terms` that the verdict rests on: the user's or, where rows differ, the groups as one.
     terms: dict[str, dict[str, float]] | None = None
 
     def claim(self, differ: bool) -> str:
@@ -58,11 +63,10 @@ class Wording:
         """By how much the groups differ, or how large a difference the data still allow."""
         if (typical := self.typical) is None:
             return []
-        kind, level = typical["kind"], f"{100 * self.level:g}% interval"
+        kind, level = typical["kind"], interval_name(self.level)
         style = _style(abs(typical["median"] - (kind != "difference")))
         low, middle, high = (f"{typical[x]:{style}}" for x in ("lower", "median", "upper"))
-        by = {"ratio": "a factor of ", "odds ratio": "an odds ratio of "}.get(kind, "")
-        lie = "lie above or below the overall level by"
+        by, lie = DEPARTURES[kind], "lie above or below the overall level by"
         if typical["capped"]:
             return [f"The groups typically {lie} more than {by}{low}."]
         if differ:

@@ -95,9 +95,8 @@ def ebic_obstacle(one: EBIC, other: EBIC) -> str | None:
         "cancel. Give both the same common parameters, in the same units."
     )
     if isinstance(one, FitEBIC) and isinstance(other, FitEBIC):
-        return _fit_obstacle(
-            one.footing, other.footing, len(one.common) == len(other.common), unshared
-        )
+        as_many_common = len(one.common) == len(other.common)
+        return _fit_obstacle(one.footing, other.footing, as_many_common, unshared)
     return None if sorted(one.common) == sorted(other.common) else unshared
 
 

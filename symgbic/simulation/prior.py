@@ -38,7 +38,7 @@ def draw_prior(model: Model, hyper: Array, count: int, rng: np.random.Generator)
             u, weight = np.where(moves, trial, u), np.where(moves, proposed, weight)
         return u
 
-    start = Frame(stack(model.domain.to_line(mode)), np.eye(model.k)[:, :, None])
+    start = Frame.around(stack(model.domain.to_line(mode)))
     frame = find_mode(lambda u, _: (log_density(u), 0.0), start)
     centre, root = frame.centre, frame.root[:, :, 0]
     steps = 10 + 10 * model.k

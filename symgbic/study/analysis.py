@@ -12,15 +12,15 @@ from symgbic.document.display import Displayed
 from symgbic.document.parts import Document, Section
 from symgbic.engine.base import InputError
 from symgbic.engine.formulas.parsing import plain_name
-from symgbic.report.evidence import EvidenceReport
-from symgbic.source import Source
+from symgbic.report.evidence import VerdictReport
+from symgbic.report.wording import Dispersion
+from symgbic.source import AnyFamily, Source
 from symgbic.study import answers
 from symgbic.study.grouped import Study
 from symgbic.study.settings import known_names, with_scale
 from symgbic.tables.memory import as_file, categorical_names
 from symgbic.tables.parts import data_files
 from symgbic.tables.table import ReadOptions
-lazy from symgbic.report.terms import TermsReport
 
 type Names = str | Sequence[str]
 
@@ -51,32 +51,30 @@ class Answer(Displayed):
         )
 
     def __str__(self) -> str:
-        notes = self.study.reading.log.notes
-        return "\n".join([str(self.shown), *[""] * bool(notes), *notes])
+        return self.study.reading.log.under(str(self.shown))
 
     def as_dict(self) -> dict[str, Any]:
         """The command's JSON."""
-        log = self.study.reading.log
-        return self.shown.as_dict() | {"dropped_rows": log.dropped, "reading_notes": log.notes}
+        return self.shown.as_dict() | self.study.reading.log.as_dict()
 
 
 @dataclass(frozen=True, repr=False)
 class Analysis(Answer):
     """What `symgbic.evidence` returns. The data are not read again."""
 
-    shown: EvidenceReport | TermsReport
+    shown: VerdictReport
 
     @property
     def terms(self) -> dict[str, dict[str, float]] | None:
         """Each term's `log_bf` and `error`, if the verdict rests on any."""
-        return self.shown.terms
+        return self.shown.wording.terms
 
     @property
     def verdict(self) -> str:
         return self.shown.verdict
 
     @property
-    def dispersion(self) -> Any:
+    def dispersion(self) -> Dispersion | None:
         return self.shown.wording.dispersion
 
     def posterior(
@@ -95,25 +93,35 @@ class Analysis(Answer):
             answers.evidence(self.study, Path(path), versus=versus, margin=margin)
 
 
-def analyse(
+def evidence(
     data: Any,
-    family: Any,
+    /,
+    family: AnyFamily,
     *,
     y: Names,
-    group: Names | None,
-    terms: str | None,
-    as_factors: Names | None,
-    weights: str | None,
-    scale: float | str | None,
-    null: Any,
-    hyperprior: Any,
-    success: object,
-    categories: Sequence[object] | None,
-    details: bool,
-    reading: ReadOptions,
-    known: Mapping[str, float | str],
+    group: Names | None = None,
+    terms: str | None = None,
+    factors: Names | None = None,
+    weights: str | None = None,
+    scale: float | str | None = None,
+    null: Any = None,
+    hyperprior: Any = "half-cauchy",
+    success: object = None,
+    categories: Sequence[object] | None = None,
+    details: bool = False,
+    drop_missing: bool = False,
+    keep_labels: bool = False,
+    **known: float | str,
 ) -> Analysis:
-    columns, factors = _names("y", y), () if group is None else _names("group", group)
+    """Whether the groups differ. The result prints as `symgbic evidence` does.
+
+    `data` is a pandas, Polars or Arrow table, a dictionary of columns, or a path. `y`, `group` and
+    `weights` name columns. A known quantity, such as `trials`, is a column's name or a number.
+    `null` is {"mean": 0.5}, parameters by name, or θ₀. `terms` is as in "a*b + x", and `factors`
+    names those whose numbers are only labels.
+    """
+    reading = ReadOptions(drop_missing=drop_missing, keep_labels=keep_labels)
+    columns, crossing = _names("y", y), () if group is None else _names("group", group)
     if not isinstance(weights, str | None):
         raise InputError("`weights` is the name of a column. Put the weights in the table.")
     if scale is not None and "scale" in known_names(Source.of(family)):
@@ -122,9 +130,9 @@ def analyse(
     settings = {plain_name(name): _setting(name, value) for name, value in known.items()}
     if not isinstance(terms, str | None):
         raise InputError('`terms` is text that names columns, as in "a*b + x". Give that.')
-    if not isinstance(as_factors, str | None):
-        as_factors = _joined(_names("factors", as_factors)) if as_factors else None
-    named = (*columns, *factors, weights, terms, *settings.values())
+    if not isinstance(factors, str | None):
+        factors = _joined(_names("factors", factors)) if factors else None
+    named = (*columns, *crossing, weights, terms, *settings.values())
     mentions = [x for x in named if isinstance(x, str)]
     is_path = isinstance(data, str | os.PathLike)
     with (
@@ -134,7 +142,7 @@ def analyse(
             data=files,
             family=family,
             y=columns,
-            group=group if isinstance(group, str | None) else _joined(factors),
+            group=group if isinstance(group, str | None) else _joined(crossing),
             settings=settings,
             weights=weights,
             success=None if success is None else _label(success),
@@ -143,7 +151,7 @@ def analyse(
             hyperprior=with_scale(hyperprior, scale),
             reading=reading,
             terms=terms,
-            as_factors=as_factors,
+            as_factors=factors,
             categorical=() if is_path or terms is None else categorical_names(data, terms),
         )
         with study.own_errors():

@@ -16,17 +16,16 @@ from symgbic.files import refuse_overwriting, write_atomically
 from symgbic.report.check import CheckReport
 from symgbic.report.comparisons import with_contrasts
 from symgbic.report.estimates import Columns
-from symgbic.report.evidence import EvidenceReport, fields_of, findings, is_binary
+from symgbic.report.evidence import EvidenceReport, VerdictReport, fields_of, findings, is_binary
 from symgbic.report.posterior import PosteriorReport
 from symgbic.report.wording import Wording, groups_of, quantity_of
-from symgbic.study import designs
+from symgbic.study.designs import TermsFit, by_level
 from symgbic.study.dispersion import with_effect
 from symgbic.study.grouped import Study
 from symgbic.study.settings import fix_constants
 lazy from symgbic.planning.guarantees import guaranteed_interval
 lazy from symgbic.report.effects import EffectsReport
-lazy from symgbic.report.page.terms import write_terms_report
-lazy from symgbic.report.page.writing import write_report
+lazy from symgbic.report.page.writing import write_report, write_terms_report
 lazy from symgbic.report.terms import TermsReport
 
 #: With more distinct groups than this, the size of their differences is left to `posterior`.
@@ -41,7 +40,7 @@ def evidence(
     keep_rows: bool = False,
     versus: Any = None,
     margin: float | None = None,
-) -> EvidenceReport | TermsReport:
+) -> VerdictReport:
     """With `page`, the HTML report is written there too. Unless it must `keep_rows` for a later
     question, the summary may count equal rows as one.
     """
@@ -58,8 +57,8 @@ def evidence(
         raise InputError(
             f"{study.family} states its own hyperprior. Leave out --hyperprior and --scale."
         )
-    if study.terms is not None:
-        return _evidence_for_terms(study, page, versus, margin)
+    if study.terms is not None and (fit := study.terms_fit):
+        return _evidence_for_terms(study, fit, page, versus, margin)
     module = study.module
     # The report on a density lists each group's estimate.
     counted = not keep_rows and page is None and module.MODEL.parameters is None
@@ -70,7 +69,7 @@ def evidence(
         groups_of(study.factors),
         with_effect(found, module, result, study.hyperprior, study.theta_0),
     )
-    if (fit := designs.rows_as_groups(study)) and wording.dispersion:
+    if (fit := study.terms_fit) and wording.dispersion:
         found = replace(wording.dispersion, rows_differ=True)
         wording = replace(wording, dispersion=found, terms=fit.evidence.terms)
     binary = is_binary(module.MODEL, general)
@@ -79,12 +78,23 @@ def evidence(
         effects = _effects(study, fit, _PAGE_LEVEL, versus, margin)
         write_terms_report(module, shown, effects, page, _about(study))
     elif page is not None:
-        _write_page(study, page, wording, versus, margin)
+        write_report(
+            module,
+            study.summary(),
+            page,
+            study.hyperprior,
+            study.theta_0,
+            about=_about(study),
+            versus=versus,
+            margin=margin,
+            wording=wording,
+            columns=_columns(study),
+        )
     return EvidenceReport(
         result,
+        wording,
         binary,
         _null_in_words(study),
-        wording,
         cache(lambda: None if fit else _typical(study, result, wording.level)),
         [] if general else _scale_of_y(study, result),
         details,
@@ -92,12 +102,12 @@ def evidence(
 
 
 def _evidence_for_terms(
-    study: Study, page: Path | None, versus: Any, margin: float | None
+    study: Study, fit: TermsFit, page: Path | None, versus: Any, margin: float | None
 ) -> TermsReport:
-    fit = designs.with_terms(study)
     quantity = quantity_of(study.module.MODEL, study.columns, study.success, False)
     groups = groups_of(() if fit.rows_differ else study.factors)
-    shown = TermsReport(fit.evidence, Wording(quantity, groups, fit.dispersion))
+    wording = Wording(quantity, groups, fit.dispersion, terms=fit.evidence.terms)
+    shown = TermsReport(fit.evidence, wording)
     if page is not None:
         effects = _effects(study, fit, _PAGE_LEVEL, versus, margin)
         write_terms_report(study.module, shown, effects, page, _about(study))
@@ -105,18 +115,13 @@ def _evidence_for_terms(
 
 
 def _effects(
-    study: Study, fit: designs.Fit, level: float, versus: Any, margin: float | None
+    study: Study, fit: TermsFit, level: float, versus: Any, margin: float | None
 ) -> EffectsReport:
-    if not (isinstance(level, int | float) and 0.01 <= level <= 0.999):
-        raise InputError(f"The level is {level!r}. Give a probability such as 0.9 or 0.95.")
-    if margin is not None and not (isinstance(margin, int | float) and 0 < margin < np.inf):
-        raise InputError(f"The margin is {margin!r}. Give a positive difference in y's mean.")
-    design, contrasts = fit.design, {"versus": versus, "margin": margin}
     result = study.module.posterior(
-        design.groups, study.hyperprior, level=level, terms=design.terms, **contrasts
+        fit.groups, study.hyperprior, level=level, terms=fit.terms, versus=versus, margin=margin
     )
     if study.terms is None:
-        result.groups = designs.by_level(fit, result)
+        result.groups = by_level(fit, result)
     shared = {name: each["median"] for name, each in result.shared.items()}
     scale = study.module.Response(fit.evidence.prior.groups, shared)
     return EffectsReport(result, scale, _columns(study), fit.dispersion, study.terms is None)
@@ -169,7 +174,7 @@ def posterior(
     refuse_overwriting(table, study.data)
     if study.terms is None:
         study.summary(scatter=bool(study.factors))
-    if fit := designs.rows_as_groups(study) if study.terms is None else designs.with_terms(study):
+    if fit := study.terms_fit:
         shown = _effects(study, fit, level, versus, margin)
         if table is not None:
             write_atomically(table, as_csv(shown.by_group()))
@@ -219,23 +224,6 @@ def _about(study: Study) -> dict[str, str]:
     if notes := study.reading.log.notes:
         about["Reading"] = " ".join(notes)
     return about
-
-
-def _write_page(
-    study: Study, page: Path, wording: Wording, versus: Any, margin: float | None
-) -> None:
-    write_report(
-        study.module,
-        study.summary(),
-        page,
-        study.hyperprior,
-        study.theta_0,
-        about=_about(study),
-        versus=versus,
-        margin=margin,
-        wording=wording,
-        columns=_columns(study),
-    )
 
 
 def _null_in_words(study: Study) -> str | None:

@@ -1,7 +1,6 @@
 """A family fitted to grouped data in files: its module, and the summary of the data."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,31 +10,15 @@ from typing import Any
 
 from symgbic.engine.base import ConvergenceError, InputError
 from symgbic.engine.formulas.parsing import plain_name
-from symgbic.source import Source
+from symgbic.source import AnyFamily, Source
+from symgbic.study.designs import TermsFit, fit_terms
 from symgbic.study.dispersion import Scatter
 from symgbic.study.settings import Settings, constant, module_for, resolved, row_settings
 from symgbic.tables.formats import find_table, has_column
 from symgbic.tables.naming import column_list, group_columns, listed
 from symgbic.tables.summary import SummaryRoles, empty_columns, find_categories, summarize_files
 from symgbic.tables.table import Column, ReadOptions, tidy
-lazy from symgbic.tables.terms import Collector, GroupValues, RowValues, parse_terms
-
-
-@dataclass(frozen=True)
-class Design:
-    """A summary and its terms, as a module's `evidence` takes them."""
-
-    groups: Any
-    terms: dict[str, Any]
-
-    @classmethod
-    def of(cls, groups: Any, terms: Sequence[Sequence[str]], columns: Mapping[str, Any]) -> Design:
-        found = {}
-        for term in terms:
-            # A colon parts the names in an interaction, so a name's own becomes a ratio sign.
-            name = ":".join(part.replace(":", "\N{RATIO}") for part in term)
-            found[name] = [columns[part] for part in term] if term[1:] else columns[term[0]]
-        return cls(groups, found)
+lazy from symgbic.tables.terms import Collector, parse_terms
 
 
 @dataclass(frozen=True)
@@ -43,7 +26,7 @@ class Study:
     """The fields are the commands' options. `data` holds plain files, as `data_files` gives."""
 
     data: tuple[Path, ...]
-    family: str
+    family: AnyFamily
     y: tuple[str, ...]
     group: str | None = None
     settings: Settings = field(default_factory=dict)
@@ -108,10 +91,10 @@ class Study:
         """The other columns that the study reads."""
         numbers = [name for name in (self.weights, *self.known.values()) if isinstance(name, str)]
         labels = [Column(name, "label") for name in self.factors]
-        return (*labels, *(Column(name, "number") for name in numbers), *self._term_columns)
+        return (*labels, *(Column(name, "number") for name in numbers), *self.parsed_terms[1])
 
     @cached_property
-    def _parsed(self) -> tuple[list[tuple[str, ...]], tuple[Column, ...]]:
+    def parsed_terms(self) -> tuple[list[tuple[str, ...]], tuple[Column, ...]]:
         """The terms, and the columns in them."""
         if self.terms is None:
             return [], ()
@@ -135,40 +118,10 @@ class Study:
         factors |= {*map(tidy, self.categorical)}
         return terms, tuple(Column(x, "label" if x in factors else "term") for x in names)
 
-    @property
-    def _term_columns(self) -> tuple[Column, ...]:
-        return self._parsed[1]
-
     @cached_property
-    def design(self) -> Design:
-        """With the terms that the user gave. The pass over the data tests the family's fit too."""
-        terms, columns = self._parsed
-        if (model := self.module.MODEL).k > 1 or model.categorical:
-            raise InputError(
-                f"Terms shift one parameter, which {model.name} does not have. Choose a family in "
-                "which any others are shared by all groups, such as normal or binomial."
-            )
-        if not self.factors:
-            return self.design_by_row()
-        values = GroupValues([column.name for column in columns])
-        groups = self._read(False, False, True, values)
-        return Design.of(groups, terms, values.columns(groups.labels))
-
-    def design_by_row(self, most: float = math.inf) -> Design:
-        """With each row as a group, of which `most` may be distinct. If the user gave no terms,
-        the user's groups are the one factor.
-        """
-        terms, columns = self._parsed
-        names = [column.name for column in columns] or [",".join(self.factors)]
-        values = RowValues(self.module, names, most)
-        self._read(bool(terms), False, False, values)
-        groups, found = values.result()
-        return Design.of(groups, terms or [names], found)
-
-    @cached_property
-    def kept(self) -> dict[str, Any]:
-        """What was found from the data and may be asked for again, when they are gone."""
-        return {}
+    def terms_fit(self) -> TermsFit | None:
+        """It is kept, since the data may be gone when it is next asked for."""
+        return fit_terms(self)
 
     @cached_property
     def factors(self) -> tuple[str, ...]:
@@ -226,20 +179,19 @@ class Study:
             raise ConvergenceError(str(error)) from None
 
     def summary(self, together: bool = False, counted: bool = False, scatter: bool = False) -> Any:
-        """One pass over the data, which is kept. The first two options are those of `SummaryRoles`."""
+        """What `read` gives, which is kept."""
         scatter = scatter and not self.scatter.has_seen_rows
         if scatter or (together, counted) not in self._summaries:
-            self._summaries[together, counted] = self._read(together, counted, scatter)
+            self._summaries[together, counted] = self.read(together, counted, scatter)
         return self._summaries[together, counted]
 
-    def _read(
+    def read(
         self, together: bool, counted: bool, scatter: bool, collector: Collector | None = None
     ) -> Any:
+        """One pass over the data. The first two options are those of `SummaryRoles`."""
         known = row_settings(self.source, self.module, self.known)
-        columns = self.columns, self.factors, self.weights, known
-        roles = SummaryRoles(
-            *columns, self.success, self.levels, together, counted, self._term_columns
-        )
+        columns = self.columns, self.factors, self.weights, known, self.success, self.levels
+        roles = SummaryRoles(*columns, together, counted, self.parsed_terms[1])
         watch = self.scatter.add if scatter else None
         groups = summarize_files(self.module, self.data, roles, self._complete, watch, collector)
         counts_parts = "total" in self.source.table() and self.module.MODEL.discrete

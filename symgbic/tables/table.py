@@ -59,6 +59,13 @@ class ReadLog:
             *self._notes.values(),
         ]
 
+    def as_dict(self) -> dict[str, object]:
+        return {"dropped_rows": self.dropped, "reading_notes": self.notes}
+
+    def under(self, text: str) -> str:
+        """A result's text, and then the notes."""
+        return "\n".join([text, "", *self.notes]) if self.notes else text
+
 
 @dataclass(frozen=True)
 class ReadOptions:

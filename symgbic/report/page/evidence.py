@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from symgbic.document.figures import fixed
+from symgbic.document.figures import fixed, signed
 from symgbic.document.parts import Section, Table
 from symgbic.report.check import CheckReport
 from symgbic.report.evidence import (
@@ -13,7 +13,7 @@ from symgbic.report.evidence import (
     footnotes,
     model_rows,
 )
-from symgbic.report.page.parts import picture, signed
+from symgbic.report.page.parts import picture
 from symgbic.report.plots.evidence import approximation_errors, errors
 
 _MODELS = {"exact": "Groups differ", "pooled": "Groups alike", "null": "The null"}

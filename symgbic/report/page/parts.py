@@ -33,11 +33,6 @@ def picture(
     return Picture(f"data:image/svg+xml;base64,{encoded}", caption)
 
 
-def signed(text: str) -> str:
-    """A number with a true minus sign."""
-    return text.replace("-", "−")
-
-
 def with_powers(text: str) -> str:
     """With 2e-08 as 2 × 10⁻⁸. It is for our own sentences: a label might look like a number."""
     return re.sub(

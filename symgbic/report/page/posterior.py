@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from symgbic.document.figures import interval_name, signed
 from symgbic.document.parts import Section, Table, plain
 from symgbic.report import comparisons
 from symgbic.report.estimates import Columns, Estimand, estimands, figures, meaning, shortened
 from symgbic.report.evidence import Fields, band, verdict
-from symgbic.report.page.parts import HEIGHT, WIDTH, picture, signed
+from symgbic.report.page.parts import HEIGHT, WIDTH, picture
 from symgbic.report.plots.evidence import sensitivity
 from symgbic.report.plots.groups import MAX_LABELLED, estimates, shrinkage
 from symgbic.report.plots.hyperparameters import heterogeneity
@@ -90,7 +91,7 @@ def heterogeneity_section(posterior: Any, columns: Columns) -> Section:
     lower, median, upper = figures(shares, 2)
     shrunk = (
         f"A group of median size is shrunk {median}% of the way to the overall level "
-        f"({comparisons.interval_name(posterior)} {lower}% to {upper}%). Near 0% each group stands "
+        f"({interval_name(posterior.level)} {lower}% to {upper}%). Near 0% each group stands "
         "alone, and near 100% they are all alike."
     )
     table = comparisons.population_table(posterior, estimands(posterior, columns)[:_MAX_COMPONENTS])

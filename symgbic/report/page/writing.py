@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
@@ -11,19 +11,26 @@ from typing import Any
 import numpy as np
 
 from symgbic.document.canvas import check_output
-from symgbic.document.figures import assigned, counted
+from symgbic.document.figures import assigned, counted, interval_name
 from symgbic.document.html import fill
 from symgbic.document.parts import Document, Section
 from symgbic.engine.base import InputError
 from symgbic.files import write_atomically
 from symgbic.report import evidence as words
 from symgbic.report.check import CheckReport
+from symgbic.report.effects import EffectsReport
 from symgbic.report.estimates import UNNAMED, Columns
 from symgbic.report.page import posterior as sections
 from symgbic.report.page.evidence import approximation_section, evidence_section
-from symgbic.report.page.methods import formulas, methods
-from symgbic.report.page.parts import with_powers
+from symgbic.report.page.methods import formulas, methods, methods_with_terms
+from symgbic.report.page.parts import picture, with_powers
+from symgbic.report.plots.effects import effects as forest
+from symgbic.report.terms import TermsReport
 from symgbic.report.wording import Wording
+
+_ON_GROUPS, _ON_TERMS = "Do the groups differ?", "Which terms matter?"
+#: In inches: the forest plot's axis and legend, and one line of an effect's label.
+_FRAME, _LINE = 1.1, 0.22
 
 
 def write_report(
@@ -78,24 +85,57 @@ def write_report(
     findings = words.findings(fields, binary, wording)
     if fields["log_bf_pooled"] is None:
         findings = [[f"There is no verdict, {words.because(fields, 'log_bf_pooled')}"]]
-    document = Document(
-        "Do the groups differ?",
-        f"{fields['family']}: {words.sample_size(fields)}",
-        [evidence_section(fields, stated), *others, approximation_section(result, check)],
-        [[*map(with_powers, finding)] for finding in findings],
-    )
-    page = fill(
+    shown = [evidence_section(fields, stated), *others, approximation_section(result, check)]
+    how = methods(fields, spec, module.MODEL, stated, level)
+    write_atomically(path, _page(_ON_GROUPS, fields, spec, findings, shown, how, about or {}))
+    return result
+
+
+def write_terms_report(
+    module: ModuleType,
+    evidence: TermsReport,
+    effects: EffectsReport,
+    path: Path,
+    about: Mapping[str, str],
+) -> None:
+    fields, posterior, spec = evidence.fields, effects.result, tomllib.loads(module.SPEC)
+    lines = len(posterior.effects) * max(len(each["levels"]) for each in posterior.effects)
+    caption = f"Each {posterior.kind}, with its {interval_name(posterior.level)}."
+    shown = [
+        Section(title="Evidence", tables=evidence.tables(), notes=evidence.notes()),
+        Section(
+            title="Effects",
+            pictures=[picture(forest, posterior, caption, _FRAME + _LINE * lines)],
+            tables=[effects.effect_table(), *effects.other_tables()],
+            notes=effects.notes(),
+        ),
+    ]
+    title = _ON_GROUPS if effects.of_groups else _ON_TERMS
+    how = [*effects.lead(), *methods_with_terms(fields, module.MODEL, posterior.level)]
+    write_atomically(path, _page(title, fields, spec, evidence.findings(), shown, how, about))
+
+
+def _page(
+    title: str,
+    fields: words.Fields,
+    spec: words.Fields,
+    findings: Sequence[Sequence[str]],
+    shown: Sequence[Section],
+    how: Sequence[str],
+    about: Mapping[str, str],
+) -> str:
+    # A claim holds the user's names, which might look like numbers.
+    findings = [[claim, *map(with_powers, grounds)] for claim, *grounds in findings]
+    return fill(
         "evidence",
-        document,
+        Document(title, f"{fields['family']}: {words.sample_size(fields)}", shown, findings),
         family=fields["family"],
         groups=counted(fields["groups"], "group"),
         description=spec.get("description", ""),
-        about=about or {},
-        methods=methods(fields, spec, module.MODEL, stated, level),
+        about=about,
+        methods=how,
         formulas=formulas(spec),
     )
-    write_atomically(path, page)
-    return result
 
 
 def _posterior_sections(

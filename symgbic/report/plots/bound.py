@@ -6,9 +6,10 @@ import numpy as np
 lazy from matplotlib.axes import Axes
 
 from symgbic.derivation.bound.actual import Errors
+from symgbic.document.canvas import prepared
 from symgbic.document.parts import Section, Table
 from symgbic.report.page.parts import picture
-from symgbic.report.plots.style import BLUE, ORANGE, PALE, legend_above, prepared
+from symgbic.report.plots.style import BLUE, ORANGE, PALE, legend_above
 
 
 def illustrated(section: Section, errors: Errors) -> Section:

@@ -6,9 +6,11 @@ import numpy as np
 lazy from matplotlib import ticker
 lazy from matplotlib.axes import Axes
 
+from symgbic.document.canvas import prepared
+from symgbic.document.figures import interval_name
 from symgbic.report.effects import effect_name
 from symgbic.report.plots.groups import short_label
-from symgbic.report.plots.style import BLUE, GREY, PALE, legend_above, prepared, require_result
+from symgbic.report.plots.style import BLUE, GREY, PALE, legend_above, require_result
 
 #: Ratios that span less than this factor get evenly spaced ticks.
 _NARROW = 6
@@ -20,7 +22,7 @@ def effects(posterior: Any, axes: Axes | None = None) -> Axes:
     require_result(posterior, "effects", "posterior() with terms")
     found, axes, is_ratio = posterior.effects, prepared(axes), posterior.kind != "difference"
     lower, median, upper = ([each[end] for each in found] for end in ("lower", "median", "upper"))
-    rows, interval = np.arange(len(found)), f"{100 * posterior.level:g}% interval"
+    rows, interval = np.arange(len(found)), interval_name(posterior.level)
     axes.axvline(int(is_ratio), color=GREY, linestyle="--", linewidth=1)
     axes.plot(median, rows, "o", color=BLUE, markersize=5, label="median")
     axes.hlines(rows, lower, upper, color=PALE, linewidth=3, label=interval, zorder=1)

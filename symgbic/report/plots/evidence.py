@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 lazy from matplotlib.axes import Axes
 
+from symgbic.document.canvas import prepared
+from symgbic.document.figures import signed
 from symgbic.engine.base import InputError
 from symgbic.report.comparisons import rivals, setting, setting_name
 from symgbic.report.evidence import APPROXIMATIONS
-from symgbic.report.plots.style import BLUE, GREY, ORANGE, legend_above, prepared, require_result
+from symgbic.report.plots.style import BLUE, GREY, ORANGE, legend_above, require_result
 
 _NEAR = 20
 _LOOKS = (BLUE, "o-"), (ORANGE, "s--")
@@ -47,7 +49,7 @@ def errors(result: Any, axes: Axes | None = None) -> Axes:
     axes = prepared(axes)
     colours = [BLUE if label == "GBIC" else "#a9b1bc" for label in found]
     bars = axes.barh([*found], [*found.values()], 0.55, color=colours)
-    shown = [f"{x:+z,.{0 if abs(x) >= 100 else 2}f}".replace("-", "−") for x in found.values()]
+    shown = [signed(f"{x:+z,.{0 if abs(x) >= 100 else 2}f}") for x in found.values()]
     axes.bar_label(bars, shown, padding=4, fontsize="small")
     axes.axvline(0, color=GREY, linewidth=0.8)
     axes.use_sticky_edges = False

@@ -5,17 +5,11 @@ from typing import Any
 import numpy as np
 lazy from matplotlib.axes import Axes
 
+from symgbic.document.canvas import prepared
+from symgbic.document.figures import interval_name
 from symgbic.engine.base import Array, InputError
 from symgbic.report.estimates import UNNAMED, Columns, estimands
-from symgbic.report.plots.style import (
-    BLUE,
-    GREY,
-    ORANGE,
-    PALE,
-    legend_above,
-    prepared,
-    require_result,
-)
+from symgbic.report.plots.style import BLUE, GREY, ORANGE, PALE, legend_above, require_result
 
 #: Up to this many groups get a labelled row each.
 MAX_LABELLED = 40
@@ -29,7 +23,7 @@ def estimates(
 ) -> Axes:
     """The groups in order of their posterior medians, with intervals and raw estimates."""
     table, name = _ranked(posterior, component, names)
-    axes, interval = prepared(axes), f"{100 * posterior.level:g}% interval"
+    axes, interval = prepared(axes), interval_name(posterior.level)
     (_labelled if len(table["group"]) <= MAX_LABELLED else _ranks)(axes, table, name, interval)
     if len(table["group"]) <= MAX_LABELLED:
         axes.set_ylabel(short_label(names.group))

@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 lazy from matplotlib.axes import Axes
 
+from symgbic.document.canvas import prepared
+from symgbic.document.figures import interval_name
 from symgbic.engine.posterior.draws import weighted_quantiles
-from symgbic.report.plots.style import BLUE, ORANGE, PALE, legend_above, prepared, require_result
+from symgbic.report.plots.style import BLUE, ORANGE, PALE, legend_above, require_result
 
 _BINS = 30
 
@@ -22,7 +24,7 @@ def heterogeneity(posterior: Any, axes: Axes | None = None) -> Axes:
     mass, edges = np.histogram(values, _BINS, (low, high), weights=weights)
     density = mass / np.diff(edges)
     inside = np.clip(edges, found["lower"], found["upper"])
-    interval = f"{100 * posterior.level:g}% interval"
+    interval = interval_name(posterior.level)
     axes.stairs(density, inside, fill=True, color=PALE, label=interval)
     axes.stairs(density, edges, color=BLUE, linewidth=1.5)
     axes.axvline(found["median"], color=ORANGE, linewidth=1.5, label="median")

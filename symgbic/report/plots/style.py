@@ -4,16 +4,9 @@ from typing import Any
 
 lazy from matplotlib.axes import Axes
 
-from symgbic.document.canvas import new_axes
 from symgbic.engine.base import InputError
 
 BLUE, PALE, ORANGE, GREY = "#1f5c99", "#b5cfe8", "#c8641b", "#6b7280"
-
-
-def prepared(axes: Axes | None) -> Axes:
-    axes = new_axes() if axes is None else axes
-    axes.spines[["top", "right"]].set_visible(False)
-    return axes
 
 
 def legend_above(axes: Axes, columns: int = 2) -> None:
