@@ -1,7 +1,7 @@
-"""Formulas in the LaTeX that pdflatex and a notebook both read."""
+"""Formulas in the LaTeX that pdflatex and a notebook both read, and that MathML is made from."""
 
 import re
-from typing import Any
+from collections.abc import Sequence
 
 import sympy as sp
 from sympy.printing.latex import LatexPrinter, greek_letters_set
@@ -20,38 +20,37 @@ def as_latex(formula: sp.Basic | Math) -> str:
     return str(_Printer({"mul_symbol": r"\, " if words else None}).doprint(formula))
 
 
-def pieces(formula: sp.Basic | Math) -> list[str]:
-    """The formula in parts with balanced braces, between which a line may break."""
-    if isinstance(formula, sp.Rel) and _is_long(formula):
+def pieces(formula: sp.Basic | Math, longest: int = _LONG) -> list[str]:
+    """The formula in parts with balanced braces, between which a line may break.
+
+    A part is split if it has more than `longest` operations.
+    """
+    if isinstance(formula, sp.Rel) and sp.count_ops(formula) > longest:
         sign = as_latex(formula.func(*sp.symbols("a b"), evaluate=False))[1:-1]
-        return [*pieces(formula.lhs), f"{{}}{sign}{{}}", *pieces(formula.rhs)]
-    if isinstance(formula, sp.Add) and _is_long(formula):
+        return [*pieces(formula.lhs, longest), f"{{}}{sign}{{}}", *pieces(formula.rhs, longest)]
+    if isinstance(formula, sp.Add) and sp.count_ops(formula) > longest:
         found: list[str] = []
         for term in formula.as_ordered_terms():
             negative = term.could_extract_minus_sign()
             size = -term if negative else term
-            first, *rest = _bracketed(size) if size.is_Add else pieces(size)
+            first, *rest = (_bracketed if size.is_Add else pieces)(size, longest)
             found += [
                 "{}" * bool(found) + ("- " if negative else "+ " * bool(found)) + first,
                 *rest,
             ]
         return found
     if isinstance(formula, sp.Mul):
-        sums = [factor for factor in formula.args if factor.is_Add and _is_long(factor)]
+        sums = [x for x in formula.args if x.is_Add and sp.count_ops(x) > longest]
         if sums:
             scale = sp.Mul(*(factor for factor in formula.args if factor not in sums))
             lead = {1: [], -1: ["-"]}.get(scale, [as_latex(scale)])
-            lead = _bracketed(scale) if scale.is_Add else lead
-            return lead + [piece for factor in sums for piece in _bracketed(factor)]
+            lead = _bracketed(scale, longest) if scale.is_Add else lead
+            return lead + [piece for factor in sums for piece in _bracketed(factor, longest)]
     return [as_latex(formula)]
 
 
-def _is_long(formula: sp.Basic) -> bool:
-    return bool(sp.count_ops(formula) > _LONG)
-
-
-def _bracketed(total: sp.Expr) -> list[str]:
-    parts = pieces(total)
+def _bracketed(total: sp.Expr, longest: int) -> list[str]:
+    parts = pieces(total, longest)
     parts[0] = rf"\Bigl({parts[0]}"
     parts[-1] += r"\Bigr)"
     return parts
@@ -81,13 +80,25 @@ class _Printer(LatexPrinter):  # type: ignore[misc]
         flat = _Printer({"fold_short_frac": True}).doprint(expr.exp)
         return f"{self._print(expr.base)}^{{{flat}}}"
 
-    def _print_loggamma(self, expr: sp.Expr, exp: Any = None) -> str:
-        text = rf"\log\Gamma\left({self._print(expr.args[0])}\right)"
+    def _call(self, head: str, arguments: Sequence[sp.Basic], exp: str | None) -> str:
+        listed = ", ".join(map(self._print, arguments))
+        return rf"{head}\left({listed}\right)" + ("" if exp is None else f"^{{{exp}}}")
+
+    def _print_beta(self, expr: sp.Expr, exp: str | None = None) -> str:
+        """SymPy leaves the arguments as Python's text."""
+        return self._call("B", expr.args, exp)
+
+    def _print_loggamma(self, expr: sp.Expr, exp: str | None = None) -> str:
+        text = self._call(r"\log\Gamma", expr.args, None)
         return text if exp is None else rf"\left({text}\right)^{{{exp}}}"
 
-    def _print_polygamma(self, expr: sp.Expr, exp: Any = None) -> str:
+    def _print_polygamma(self, expr: sp.Expr, exp: str | None = None) -> str:
         """By name, because ψ is the statistic."""
-        order, argument = map(self._print, expr.args)
+        order = self._print(expr.args[0])
         name = {"0": "digamma", "1": "trigamma"}.get(order)
         head = rf"\operatorname{{{name}}}" if name else rf"\operatorname{{polygamma}}_{{{order}}}"
-        return rf"{head}\left({argument}\right)" + ("" if exp is None else f"^{{{exp}}}")
+        return self._call(head, expr.args[1:], exp)
+
+    def _print_ZetaDerivative(self, expr: sp.Expr, exp: str | None = None) -> str:
+        order = f"^{{({self._print(expr.args[0])})}}" if expr.args[0] else ""
+        return self._call(rf"\zeta{order}", expr.args[1:], exp)

@@ -22,6 +22,8 @@ _MODELS = {"exact": "groups differ (exact)", "pooled": "groups alike (pooled)", 
 _UNNAMED = Wording()
 
 type Fields = Mapping[str, Any]
+#: From a value and its decimals to its text.
+type Formatter = Callable[[float | None, int], str]
 
 
 @dataclass(frozen=True)
@@ -74,8 +76,8 @@ class EvidenceReport(VerdictReport):
             section = Section(entries=entries(values.items()), notes=notes)
         else:
             more = (_ebic, _solution) * self.details
-            makers = (_models, shared_table, _approximations, *more, _estimates)
-            tables = [table for make in makers if (table := make(fields))]
+            makers = (shared_table, _approximations, *more, _estimates)
+            tables = [model_table(fields, _MODELS), *(x for make in makers if (x := make(fields)))]
             if terms := self.wording.terms:
                 aside = "The verdict does not rest on these, which let no rows differ."
                 tables = [term_table(terms), replace(tables[0], caption=aside), *tables[1:]]
@@ -245,7 +247,7 @@ def footnotes(fields: Fields, null: str | None, details: bool = True) -> list[st
 
 
 def model_rows(
-    fields: Fields, labels: Mapping[str, str], figure: Callable[[float | None, int], str] = fixed
+    fields: Fields, labels: Mapping[str, str], figure: Formatter = fixed
 ) -> list[tuple[str, str, str]]:
     """The first model and each rival: its log evidence, and the first's log Bayes factor."""
     return [(labels["exact"], figure(fields["exact"], 6), "")] + [
@@ -284,10 +286,11 @@ def _approximates(fields: Fields) -> bool:
     return fields["exact"] is not None and "shared" not in fields
 
 
-def _models(fields: Fields) -> Table:
-    rows = model_rows(fields, _MODELS)
-    if fields["exact"] is None:
-        factors = [(label, log_bf) for label, _, log_bf in rows[1:] if log_bf != fixed(None)]
+def model_table(fields: Fields, labels: Mapping[str, str], figure: Formatter = fixed) -> Table:
+    """Under an improper prior it has only the Bayes factors."""
+    rows = model_rows(fields, labels, figure)
+    if fields["exact"] is None and fields["log_bf_pooled"] is not None:
+        factors = [(label.lower(), log_bf) for label, _, log_bf in rows[1:]]
         return Table(("Groups that differ, against", "log Bayes factor"), factors)
     return Table(("Model", "log evidence", "log Bayes factor"), rows)
 

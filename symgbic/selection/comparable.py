@@ -11,7 +11,7 @@ import numpy as np
 
 from symgbic.engine.base import Array, InputError
 from symgbic.engine.ebic.criterion import EBIC
-from symgbic.selection.fits.scoring import FitEBIC, Footing
+from symgbic.selection.fits.scoring import FitEBIC
 lazy from symgbic.engine.data.groups import Groups
 lazy from symgbic.engine.ebic.case_ebic import LikelihoodEBIC
 lazy from symgbic.engine.evidence.result import Evidence
@@ -89,15 +89,17 @@ def evidence_obstacle(first: Evidence, second: Evidence) -> str | None:
 def ebic_obstacle(one: EBIC, other: EBIC) -> str | None:
     if is_likelihood(one) and is_likelihood(other):
         return _likelihood_obstacle(one, other)
-    unshared = (
+    if isinstance(one, FitEBIC) and isinstance(other, FitEBIC):
+        return _fit_obstacle(one, other)
+    return None if sorted(one.common) == sorted(other.common) else _unshared(one, other)
+
+
+def _unshared(one: EBIC, other: EBIC) -> str:
+    return (
         f"their common parameters differ ({', '.join(one.common) or 'none'} against "
         f"{', '.join(other.common) or 'none'}), so the flat prior's arbitrary constant does not "
         "cancel. Give both the same common parameters, in the same units."
     )
-    if isinstance(one, FitEBIC) and isinstance(other, FitEBIC):
-        as_many_common = len(one.common) == len(other.common)
-        return _fit_obstacle(one.footing, other.footing, as_many_common, unshared)
-    return None if sorted(one.common) == sorted(other.common) else unshared
 
 
 def _likelihood_obstacle(one: LikelihoodEBIC, other: LikelihoodEBIC) -> str | None:
@@ -114,7 +116,8 @@ def _likelihood_obstacle(one: LikelihoodEBIC, other: LikelihoodEBIC) -> str | No
     return None
 
 
-def _fit_obstacle(a: Footing, b: Footing, as_many_common: bool, unshared: str) -> str | None:
+def _fit_obstacle(one: FitEBIC, other: FitEBIC) -> str | None:
+    a, b = one.footing, other.footing
     if len(a.rows) != len(b.rows):
         return (
             f"they were fitted to different rows ({len(a.rows):,} and {len(b.rows):,}). Drop the "
@@ -131,8 +134,8 @@ def _fit_obstacle(a: Footing, b: Footing, as_many_common: bool, unshared: str) -
     # By value and in any order, since formulas and arrays name their columns differently.
     ours, theirs = a.common_columns.T, b.common_columns.T
     matched = len(ours) == len(theirs) and all(any(_same(x, y) for y in theirs) for x in ours)
-    if not (as_many_common and matched):
-        return unshared
+    if not matched or len(one.common) != len(other.common):
+        return _unshared(one, other)
     if a.common_columns.size and not _same(a.link_values, b.link_values):
         links = f"two kinds of {a.link}" if a.link == b.link else f"{a.link} and {b.link}"
         return (

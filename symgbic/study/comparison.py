@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from symgbic.document.display import Displayed
 from symgbic.document.parts import Document
 from symgbic.engine.base import InputError
 from symgbic.engine.formulas.parsing import nearest
@@ -15,15 +14,11 @@ from symgbic.study.settings import Settings, constants, known_names
 
 
 @dataclass(frozen=True)
-class RankedStudies(Displayed):
-    ranking: Comparison
+class RankedStudies(Comparison):
     notes: list[str]
 
-    def as_dict(self) -> dict[str, Any]:
-        return self.ranking.as_dict() | {"notes": self.notes}
-
     def document(self) -> Document:
-        return comparison_document(self.ranking, *self.notes)
+        return comparison_document(self, *self.notes)
 
 
 def compare_studies(
@@ -62,7 +57,7 @@ def compare_studies(
     for study in studies:
         name = names[study.family] + ("" if together else f" by {study.group or 'row'}")
         results[name] = study.evidence(together, counted=True)
-    return RankedStudies(rank_evidence(results, weights, pooled=not together), notes)
+    return RankedStudies(**vars(rank_evidence(results, weights, not together)), notes=notes)
 
 
 def _has_unknowns(study: Study) -> bool:

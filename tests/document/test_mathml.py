@@ -7,10 +7,12 @@ import pytest
 import sympy as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sympy.parsing.sympy_parser import implicit_multiplication, standard_transformations
 
 from symgbic.document import html
 from symgbic.document.mathml import as_mathml
 from symgbic.document.parts import Document, Entry, Math, Section
+from symgbic.symbolic.functions import ZetaDerivative
 from tests.support import ROOT, run
 
 x, y = sp.symbols("x y")
@@ -24,11 +26,11 @@ def parsed(markup):
 def read(node):
     """What a reader sees: a row groups nothing unless it shows brackets."""
     if node.text:
-        return {"−": "-", "\N{INVISIBLE TIMES}": "*", "e": "E"}.get(node.text, node.text)
-    parts = [*map(read, node)]
+        return {"−": "-", "·": "*", "e": "E"}.get(node.text, node.text)
+    parts = [*filter(None, map(read, node))]
     if node.tag == "msup":
         return f"{parts[0]}**({parts[1]})" if node[0].tag != "mfrac" else "ambiguous"
-    return LAYOUTS[node.tag].format(*parts) if node.tag in LAYOUTS else "".join(parts)
+    return LAYOUTS[node.tag].format(*parts) if node.tag in LAYOUTS else " ".join(parts)
 
 
 def combined(inner):
@@ -46,14 +48,22 @@ def combined(inner):
 @settings(max_examples=20, derandomize=True, deadline=None)
 @given(st.recursive(st.sampled_from([x, y, sp.Rational(-2, 3), sp.S(5)]), combined, max_leaves=5))
 def test_a_formula_reads_as_what_it_is(formula):
-    seen, point = sp.sympify(read(parsed(as_mathml(formula)))), {x: 0.3, y: 1.7}
+    rules, point = (*standard_transformations, implicit_multiplication), {x: 0.3, y: 1.7}
+    seen = sp.parse_expr(read(parsed(as_mathml(formula))), transformations=rules)
     assert float(seen.subs(point)) == pytest.approx(float(formula.subs(point)))
 
 
 def test_a_negated_sum_keeps_its_brackets():
     negated = sp.Mul(-1, x + y, evaluate=False)
-    assert read(parsed(as_mathml(negated))) == "-(x+y)"
-    assert read(parsed(as_mathml(sp.Add(x**2, negated, evaluate=False)))) == "x**(2)-(x+y)"
+    assert read(parsed(as_mathml(negated))) == "- ( x + y )"
+    assert read(parsed(as_mathml(sp.Add(x**2, negated, evaluate=False)))) == "x**(2) - ( x + y )"
+
+
+def test_special_functions_are_in_notation():
+    alpha = sp.Symbol("alpha")
+    assert read(parsed(as_mathml(sp.beta(alpha, y)))) == "B ( α , y )"
+    assert read(parsed(as_mathml(ZetaDerivative(2, x)))) == "ζ**(( 2 )) ( x )"
+    assert "<mtable>" in as_mathml(sp.Piecewise((x, x < 0), (1, True)))
 
 
 def test_users_text_stays_text():

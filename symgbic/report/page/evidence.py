@@ -11,7 +11,7 @@ from symgbic.report.evidence import (
     because,
     fields_of,
     footnotes,
-    model_rows,
+    model_table,
 )
 from symgbic.report.page.parts import picture
 from symgbic.report.plots.evidence import approximation_errors, errors
@@ -20,12 +20,7 @@ _MODELS = {"exact": "Groups differ", "pooled": "Groups alike", "null": "The null
 
 
 def evidence_section(fields: Fields, null: str | None) -> Section:
-    rows = model_rows(fields, _MODELS, lambda value, _: _nats(value))
-    table = Table(("Model", "log evidence", "log Bayes factor"), rows)
-    if fields["exact"] is None and fields["log_bf_pooled"] is not None:
-        factors = [(label.lower(), against) for label, _, against in rows[1:]]
-        table = Table((f"{_MODELS['exact']}, against", "log Bayes factor"), factors)
-    tables = [table]
+    tables = [model_table(fields, _MODELS, lambda value, _: _nats(value))]
     if fields.get("log_bf_mean") is not None:
         row = ("Overall mean is not the null's", _nats(fields["log_bf_mean"]))
         tables.append(Table(("With groups free to differ", "log Bayes factor"), [row]))
