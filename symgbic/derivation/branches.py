@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import mpmath
 import sympy as sp
@@ -15,7 +16,7 @@ from symgbic.spec.family import Family
 from symgbic.symbolic.evaluate import Function, Real, is_stable, numeric, value_of
 from symgbic.symbolic.functions import derivative
 from symgbic.symbolic.intervals import Interval, pieces
-from symgbic.symbolic.zeros import singular_points, zeros
+from symgbic.symbolic.zeros import bisected, singular_points, zeros
 
 #: Where A bends less than this over the distance to its landmark, the density is degenerate.
 _FLAT = 1e-20
@@ -78,8 +79,12 @@ def unit_of(d2A: Function) -> float:
         pairs = [(side * near, side * far) for side in (1, -1)]
         moved = [a for a, b in pairs if abs(d2A(b) - d2A(a)) > _CHANGED * abs(d2A(a))]
         if any(is_stable(d2A, point) for point in moved):
-            return 1.0 if 1 / _NEAR_ONE <= far <= _NEAR_ONE else float(far)
+            return as_unit(float(far))
     return 1.0
+
+
+def as_unit(distance: float) -> float:
+    return 1.0 if 1 / _NEAR_ONE <= distance <= _NEAR_ONE else 2.0 ** round(math.log2(distance))
 
 
 def _hidden_bend(
@@ -92,16 +97,17 @@ def _hidden_bend(
         distance = near[2]
         if not (distance < far[2] and least * distance**2 < _SLIGHT):
             continue
-        level = dA(flat)
-        if abs(dA(steep) - level) * distance > 1 and is_sound(flat) and is_sound(steep):
-            for _ in range(60):
-                middle = (flat + steep) / 2
-                turned = abs(dA(middle) - level) * distance > 1
-                flat, steep = (flat, middle) if turned else (middle, steep)
+        has_turned = partial(_has_turned, dA, dA(flat), distance)
+        if has_turned(steep) and is_sound(flat) and is_sound(steep):
+            steep, flat = bisected(has_turned, steep, flat, 60)
             # A jump, unlike a bend, is a formula's overflow or cancellation.
             if abs(dA(steep) - dA(flat)) * distance < _SLIGHT:
                 return steep
     return None
+
+
+def _has_turned(dA: Function, level: Real, distance: Real, point: Real) -> bool:
+    return bool(abs(dA(point) - level) * distance > 1)
 
 
 def _survey(

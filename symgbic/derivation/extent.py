@@ -1,6 +1,5 @@
 """The whole domain of one θ, with A respelled if it is real on only a part."""
 
-import copy
 import math
 from collections.abc import Sequence
 
@@ -109,6 +108,4 @@ def respelled(family: Family, *theta: float) -> Family:
         if is_negative(product):
             common, product = common / 2, product**2
         A = expanded - sp.Add(*(weight * log for log, weight in pairs)) + common * sp.log(product)
-    changed = copy.copy(family)
-    vars(changed).update(A=A)
-    return changed
+    return family.updated(A=A)

@@ -45,19 +45,13 @@ def derive_general(family: GeneralFamily) -> GeneralDerivation:
     family = with_constants_fixed(family)
     domain = implied_domain(family, family.own, family.density, family.prior)
     hyper_domain = implied_domain(family, family.hyper, family.prior, family.hyperprior)
-    facts = facts_of(family, (*domain, *hyper_domain))
+    facts = [*family.nonnegative, *map(margin, (*domain, *hyper_domain))]
     densities = family.density, family.prior, family.hyperprior
     logs = [log_of(without_abs(f, facts), facts) for f in densities]
     with mpmath.workprec(BITS):
         checks = check_totals(family, domain, hyper_domain, logs)
     density, prior = derive_scores(logs[0], family.own), derive_scores(logs[1], family.hyper)
     return GeneralDerivation(family, domain, hyper_domain, density, prior, logs[2], checks)
-
-
-def facts_of(family: Family, domain: Sequence[sp.Rel]) -> list[sp.Expr]:
-    """Expressions that neither a valid row nor a point of the domain makes negative."""
-    known = [relation for quantity in family.known for relation in quantity.domain]
-    return [margin(relation) for relation in (*family.support, *known, *domain)]
 
 
 def implied_domain(

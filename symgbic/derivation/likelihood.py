@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import sympy as sp
 
 from symgbic.derivation.expectation import expected_information
-from symgbic.derivation.general import facts_of, implied_domain
+from symgbic.derivation.general import implied_domain
 from symgbic.derivation.scores import Scores, derive_scores
 from symgbic.document.display import render
 from symgbic.document.parts import Document
@@ -57,7 +57,7 @@ def derive_likelihood(model: Likelihood, search: bool = True) -> LikelihoodDeriv
     density = sp.exp(model.formula, evaluate=False) if is_log else model.formula
     domain = implied_domain(model, model.own, density)
     maps = tuple(_line_map(model, x, _interval(domain, x, "domain")) for x in model.own)
-    facts = facts_of(model, domain)
+    facts = [*model.nonnegative, *map(margin, domain)]
     value = without_abs(model.formula, facts)
     value = value if is_log else log_of(value, facts)
     line = [each.u for each in maps]

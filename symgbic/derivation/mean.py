@@ -1,36 +1,21 @@
-"""The mean map −A′(θ), the derivatives of A, and the range of the mean."""
+"""The mean map −A′(θ) at the ends of the domain."""
 
 import itertools
 from collections.abc import Iterable
-from fractions import Fraction
 
 import mpmath
 import sympy as sp
 
 from symgbic.derivation.branches import Branch
 from symgbic.derivation.cancellation import survives_rounding
-from symgbic.derivation.substitution import rationalise
 from symgbic.derivation.trials import Trial
-from symgbic.symbolic.algebra import factored
-from symgbic.symbolic.evaluate import BITS, Function, Real, is_stable, numeric, value_of
-from symgbic.symbolic.functions import derivative
+from symgbic.symbolic.constants import fractions, recognise
+from symgbic.symbolic.evaluate import BITS, Function, Real, is_stable, numeric
 from symgbic.symbolic.intervals import Interval
 
 #: Short steps toward an end for formulas that soon cancel, then long ones for slow power laws.
 _HALVINGS = (1, 2, 3, 4, 5, 6, 8, 16, 32, 64, 128)
 _SETTLED = 1e-25
-
-
-def derivatives(mean: sp.Expr, theta: sp.Symbol, domain: Interval, count: int) -> list[sp.Expr]:
-    """A′, A″ and so on, in short forms."""
-    s = rationalise(mean, theta, domain)
-    found = [-mean if s is None else -s.mean]
-    while len(found) < count:
-        if s is None:
-            found.append(derivative(found[-1], theta))
-        else:
-            found.append(factored(found[-1].diff(s.z) / s.theta.diff(s.z)))
-    return [sp.factor_terms(d) if s is None else s.in_theta(d) for d in found]
 
 
 def mean_range(mean: sp.Expr, theta: sp.Symbol, branch: Branch, trial: Trial) -> Interval:
@@ -65,7 +50,9 @@ def _limit(
         return (2 * side - 1) * sp.oo
     # Were the steps to go on shrinking at the last rate, this much would be left.
     error = 2 * steps[-1] ** 2 / (steps[-2] - steps[-1])
-    return recognise(values[-1], max(error, _SETTLED * steps[0]), guesses)
+    return recognise(
+        values[-1], max(error, _SETTLED * steps[0]), [*guesses, *fractions(values[-1])]
+    )
 
 
 def _next_value(mean: Function, branch: Branch, side: int, halvings: int, last: Real) -> Real:
@@ -78,13 +65,3 @@ def _next_value(mean: Function, branch: Branch, side: int, halvings: int, last: 
             if is_stable(mean, theta) and (2 * side - 1) * (value - last) >= 0:
                 return value
     return None
-
-
-def recognise(value: Real, error: Real, guesses: Iterable[sp.Expr]) -> sp.Expr:
-    """The simplest exact number within `error` of a value, or else the value."""
-    nearby = Fraction(float(value))
-    fractions = [sp.Rational(nearby.limit_denominator(10**j)) for j in range(7)]
-    for guess in (*guesses, *fractions):
-        if not guess.has(sp.I, sp.AccumBounds) and abs(value_of(guess) - value) <= error:
-            return guess
-    return sp.Float(value, 25)

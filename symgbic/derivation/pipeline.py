@@ -1,8 +1,9 @@
 """From a family to its mathematics."""
 
 import contextlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
+from functools import partial
 
 import mpmath
 import sympy as sp
@@ -26,7 +27,7 @@ from symgbic.derivation.saturated import saturated_log_density
 from symgbic.derivation.shift import find_shift
 from symgbic.derivation.substitution import rationalise
 from symgbic.derivation.trials import Trial, trials
-from symgbic.derivation.variance import check_variance, derive_from_variance
+from symgbic.derivation.variance import check_variance, integrate_variance
 from symgbic.derivation.vector.cells import find_cell, units_of
 from symgbic.derivation.vector.hull import find_hull
 from symgbic.derivation.vector.mle import mle_by_elimination, mle_from_prior
@@ -48,23 +49,34 @@ def derive(family: Family, search: bool = True) -> Derivation:
     Without `search`, no closed form is looked for.
     """
     family = with_constants_fixed(family)
-    if family.stated_as == "variance":
-        return derive_from_variance(family, search)
-    check_variance(derivation := _derive_from_h(family, search))
+    with mpmath.workprec(BITS):
+        if family.stated_as == "variance":
+            return _derive_from_variance(family, search)
+        check_variance(derivation := _derive_from_h(family, search))
     return derivation
 
 
+def _derive_from_variance(family: Family, search: bool) -> Derivation:
+    """All that needs no h, which is enough for the rates."""
+    family, branch, mean, means, link = integrate_variance(family)
+    found, _ = _derive_from_mean(family, branch, mean, lambda _: means, search)
+    check = (
+        "A was integrated from the variance function. Not checked: that some h has this variance "
+        "function. If none has, these are the formulas of a quasi-likelihood."
+    )
+    return replace(found, mle=(link,), log_h=sp.log(family.h), checks=(check,))
+
+
 def _derive_from_h(family: Family, search: bool) -> Derivation:
-    with mpmath.workprec(BITS):
-        if not needs_partition(family):
-            return _derive_stated(family, search)
-        family = with_A(with_constants_fixed(family, held_by_partition(family)), None)
-        check_claim(survey := survey_of(family))
-        if search and (A := closed_A(survey)) is not None:
-            # The form is checked as an author's would be, and numerics stand in if it fails.
-            with contextlib.suppress(InputError):
-                return _derive_stated(with_A(family, A, survey.probes[0]), search)
-        return derive_computed(survey)
+    if not needs_partition(family):
+        return _derive_stated(family, search)
+    family = with_A(with_constants_fixed(family, held_by_partition(family)), None)
+    check_claim(survey := survey_of(family))
+    if search and (A := closed_A(survey)) is not None:
+        # The form is checked as an author's would be, and numerics stand in if it fails.
+        with contextlib.suppress(InputError):
+            return _derive_stated(with_A(family, A, survey.probes[0]), search)
+    return derive_computed(survey)
 
 
 def constants_of(family: Family) -> tuple[str, ...]:
@@ -85,12 +97,19 @@ def derive_on_branch(
     family: Family, branch: Branch, trial: Trial, search: bool
 ) -> tuple[Derivation, Interval]:
     """For one parameter: all that follows from A alone, and the range of the mean."""
+    (theta,) = family.theta
+    range_of = partial(mean_range, theta=theta, branch=branch, trial=trial)
+    return _derive_from_mean(family, branch, -derivative(branch.A, theta), range_of, search)
+
+
+def _derive_from_mean(
+    family: Family, branch: Branch, mean: sp.Expr, range_of: Callable[[sp.Expr], Interval],
+    search: bool,
+) -> tuple[Derivation, Interval]:  # fmt: skip
     (theta,), (m,) = family.theta, family.mean
-    mean = -derivative(branch.A, theta)
     if s := (rationalise(mean, theta, branch.interval) if search else None):
         mean = s.in_theta(s.mean)
-    mean_at = numeric(mean, theta)
-    means = mean_range(mean, theta, branch, trial)
+    mean_at, means = numeric(mean, theta), range_of(mean)
     mle = None if s is None else closed_mle(s, mean_at, m, branch, means)
     derivation = Derivation(
         family=family,
@@ -100,9 +119,6 @@ def derive_on_branch(
         mle=None if mle is None else (mle,),
         normaliser=find_normaliser(family, branch, s, mean_at, means),
         log_h=sp.S.Zero,
-        saturated=None,
-        shift=None,
-        checks=(),
         units=(branch.unit,),
     )
     return derivation, means
@@ -138,7 +154,6 @@ def _derive_vector(family: Family, log_h: sp.Expr, tried: list[Trial], search: b
         mle=mle,
         normaliser=normaliser,
         log_h=log_h,
-        saturated=None,
         shift=find_shift(family, log_h) if search else None,
         checks=tuple(checks),
         units=tuple(units_of(cell)),

@@ -6,7 +6,7 @@ import mpmath
 import sympy as sp
 
 from symgbic.derivation.branches import Branch
-from symgbic.derivation.mean import recognise
+from symgbic.symbolic.constants import fractions, recognise
 from symgbic.symbolic.evaluate import BITS, Function
 from symgbic.symbolic.intervals import Interval
 
@@ -47,5 +47,5 @@ def _log_order(mean: Function, branch: Branch, side: int) -> sp.Expr:
         return sp.S.Zero
     error = abs(orders[-1] - orders[-2])
     if error < 1e-6 * orders[-1]:
-        return recognise(orders[-1], error + 1e-15 * orders[-1], ())
+        return recognise(orders[-1], error + 1e-15 * orders[-1], fractions(orders[-1]))
     return sp.oo

@@ -97,8 +97,8 @@ class Derivation:
     #: log h as a sum, in y and the known quantities. A term y·log(x) is 0 where y = x = 0.
     log_h: sp.Expr
     #: One row's log density at its own MLE, with the large terms cancelled by hand, or None.
-    saturated: sp.Expr | None
-    shift: Shift | None
+    saturated: sp.Expr | None = None
+    shift: Shift | None = None
     #: What was checked numerically, in words.
     checks: tuple[str, ...] = ()
     #: Without a `mean_space`: a formula in the mean, positive just inside the convex hull of ψ.

@@ -39,6 +39,10 @@ class Substitution:
             inverse=new.subs(self.z, self.inverse),
         )
 
+    def slope(self, expr: sp.Expr) -> sp.Expr:
+        """The derivative by θ of a formula in z."""
+        return expr.diff(self.z) / self.theta.diff(self.z)
+
     def in_theta(self, expr: sp.Expr) -> sp.Expr:
         """A rational function of z, factored and written in θ."""
         written = factored(expr).subs(self.z, self.inverse).rewrite(sp.cot, sp.tan)

@@ -12,9 +12,9 @@ import sympy as sp
 
 from symgbic.derivation.quadrature import log_integral, log_sum, log_total
 from symgbic.derivation.vector import region
-from symgbic.derivation.vector.arrays import Floats, at_points
+from symgbic.derivation.vector.arrays import at_points
 from symgbic.derivation.vector.totals import Total, lattice_total, space_total
-from symgbic.engine.base import InputError, stack
+from symgbic.engine.base import Array, InputError, stack
 from symgbic.spec.expression import as_text, exact
 from symgbic.spec.family import Family
 from symgbic.spec.known import Known
@@ -98,15 +98,19 @@ class Trial:
         formulas = [numeric(expr, *self.y) for expr in (self.log_h, *self.psi)]
         return next((y for y in points if any(mpmath.isnan(f(y)) for f in formulas)), None)
 
-    def _inside(self) -> Floats | None:
-        """A point at which the density is positive, if one is found."""
+    def candidates(self) -> Array:
+        """Values of a vector y, one in each column, of which some are likely in the support."""
         points = region.scattered(len(self.y))
         points = np.hstack([points, np.sort(np.abs(points), axis=0)])
-        points = np.rint(points) if self.discrete else points
+        return np.rint(points) if self.discrete else points
+
+    def _inside(self) -> Array | None:
+        """A point at which the density is positive, if one is found."""
+        points = self.candidates()
         valid = np.isfinite(self._log_f(self.log_h + sp.Add(*self.psi), points))
         return points[:, valid.argmax()] if valid.any() else None
 
-    def _log_f(self, exponent: sp.Expr, y: Floats) -> Floats:
+    def _log_f(self, exponent: sp.Expr, y: Array) -> Array:
         value, *gaps = at_points([exponent, *map(margin, self.support)], self.y, y)
         valid = np.isfinite(value)
         for relation, gap in zip(self.support, gaps, strict=True):
@@ -122,11 +126,11 @@ class Trial:
         gaps = [margin(relation) for relation in self.support]
         support = region.mapped(region.nested_bounds(gaps, self.y, start)[0], self.y)
 
-        def log_f(u: Floats) -> Floats:
+        def log_f(u: Array) -> Array:
             y, log_jacobian = support.from_line(u)
             return np.fmax(self._log_f(exponent, stack(y)) + log_jacobian, -np.inf)
 
-        def blurred(u: Floats) -> Floats:
+        def blurred(u: Array) -> Array:
             y = stack(support.from_line(u)[0])
             sums = at_points([gap for gap in gaps if gap.is_Add], self.y, y)
             return np.asarray((sums < _BLURRED).any(axis=0), float)
@@ -166,10 +170,9 @@ def trials(family: Family, log_h: sp.Expr) -> list[Trial]:
 
 
 def _admissible(family: Family, log_h: sp.Expr, attempts: Iterator[Values]) -> Iterator[Trial]:
-    fixed = {known.symbol: known.value for known in family.known if known.fixed}
     domains = [relation for known in family.known for relation in known.domain]
     for values in attempts:
-        if holds(substituted(domains, fixed | values), {}):
+        if holds(substituted(domains, family.fixed | values), {}):
             base, size, *psi = (f.xreplace(values) for f in (log_h, family.size, *family.psi))
             support = substituted(family.support, values)
             trial = Trial(values, family.y, base, tuple(psi), size, support, family.discrete)

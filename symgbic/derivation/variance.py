@@ -1,14 +1,12 @@
 """A from a variance function, by θ = ∫ dm / V(m) and A = −∫ m dm / V(m)."""
 
-import copy
+from dataclasses import replace
 
 import mpmath
 import sympy as sp
 
-from symgbic.derivation.branches import branches
-from symgbic.derivation.normaliser import find_normaliser
+from symgbic.derivation.branches import Branch, branches
 from symgbic.derivation.records import Derivation
-from symgbic.derivation.substitution import rationalise
 from symgbic.derivation.trials import trials
 from symgbic.engine.base import InputError
 from symgbic.spec.density.inverse import in_theta
@@ -27,15 +25,9 @@ _CLOSER = 0.99
 #: The step of the differences that give a mean and a variance, and the error that it leaves.
 _STEP, _TOLERANCE = 0.01, 2e-3
 
-_UNCHECKED = (
-    "A was integrated from the variance function. Not checked: that some h has this variance "
-    "function. If none has, these are the formulas of a quasi-likelihood."
-)
 
-
-@mpmath.workprec(BITS)  # type: ignore[untyped-decorator]
-def derive_from_variance(family: Family, search: bool) -> Derivation:
-    """All that needs no h, which is enough for the rates."""
+def integrate_variance(family: Family) -> tuple[Family, Branch, sp.Expr, Interval, sp.Expr]:
+    """The family with its A, that A's domain, the mean, its range, and its inverse."""
     V, (theta,) = family.A.args[1], family.theta
     means = _means(V, family.domain)
     link, A = _integral(1 / V, means), _integral(-MEAN / V, means)
@@ -46,25 +38,11 @@ def derive_from_variance(family: Family, search: bool) -> Derivation:
     else:
         mean = Mean(theta, sp.Lambda(MEAN, link), *means)
         A = A.xreplace({MEAN: mean})
-    family = copy.copy(family)
-    vars(family).update(A=A, domain=tuple(gap > 0 for gap in domain.margins(theta)))
+    family = family.updated(A=A, domain=tuple(gap > 0 for gap in domain.margins(theta)))
     branch = next((each for each in branches(family) if each.curvature == "concave"), None)
     if branch is None:
         raise _no_formula(V)
-    if s := (rationalise(mean, theta, domain) if search else None):
-        mean = s.in_theta(s.mean)
-    return Derivation(
-        family=family,
-        domain=(domain,),
-        mean=(mean,),
-        mean_space=means.margins(MEAN),
-        mle=(link,),
-        normaliser=find_normaliser(family, branch, s, numeric(mean, theta), means),
-        log_h=sp.log(family.h),
-        saturated=None,
-        shift=None,
-        checks=(_UNCHECKED,),
-    )
+    return family, replace(branch, interval=domain), mean, means, link
 
 
 def _means(V: sp.Expr, stated: tuple[sp.Rel, ...]) -> Interval:
@@ -117,7 +95,6 @@ def _limit(link: sp.Expr, means: Interval, side: int) -> sp.Expr:
     )
 
 
-@mpmath.workprec(BITS)  # type: ignore[untyped-decorator]
 def check_variance(derivation: Derivation) -> None:
     """A variance function that is stated beside h must be that of h."""
     family, domain = derivation.family, Interval(*derivation.domain[0])
@@ -127,8 +104,7 @@ def check_variance(derivation: Derivation) -> None:
         raise InputError("variance goes with one statistic. Remove it.")
     trial = trials(family, derivation.log_h)[0]
     size = value_of(trial.size)
-    fixed = {known.symbol: known.value for known in family.known if known.fixed}
-    V = numeric(family.variance.xreplace(trial.values | fixed), MEAN)
+    V = numeric(family.variance.xreplace(trial.values | family.fixed), MEAN)
     for theta in domain.samples()[:3]:
         room = _STEP * min(abs(end - theta) for end in domain.ends())
         step = min(room, _STEP)

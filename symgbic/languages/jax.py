@@ -9,25 +9,9 @@ from typing import ClassVar, override
 
 from symgbic.engine.base import InputError
 from symgbic.languages.interface import Argument, Function, Signature
-from symgbic.languages.printer import (
-    AND,
-    ARITHMETIC,
-    ATOM,
-    CHOICE,
-    COMMON,
-    COMPARISONS,
-    LINE_LENGTH,
-    NEGATION,
-    OR,
-    POWER,
-    SUM,
-    WIDTH,
-    Block,
-    Language,
-    Operators,
-    Text,
-)
+from symgbic.languages.printer import COMMON, WIDTH, Block, Language
 from symgbic.link.stamp import check_destination, for_keeping, stamped
+from symgbic.lower.printing import ATOM, LINE_LENGTH, PYTHON, Operators, Text
 from symgbic.lower.program import Operation
 
 _BROADCAST = '''
@@ -107,13 +91,7 @@ class Jax(Language):
     )
     infinity, nan, own = "jnp.inf", "jnp.nan", "_"
     reserved = "|".join([*keyword.kwlist, "A", "jax", "jnp", "lax", "special", "l", "O", "I"])
-    operators: ClassVar[Operators] = ARITHMETIC | {
-        # In Python these bind more tightly than a comparison does.
-        **{name: (f"{{}} {sign} {{}}", CHOICE, (SUM, SUM)) for name, sign in COMPARISONS.items()},
-        "and": ("{} & {}", AND, (AND, SUM)),
-        "or": ("{} | {}", OR, (OR, SUM)),
-        "power": ("{} ** {}", POWER, (ATOM, NEGATION)),
-    }
+    operators: ClassVar[Operators] = PYTHON
     # JAX's own log_ndtr and betaln are too rough, and its xlogy has no gradient at 0.
     native: ClassVar[dict[str, str]] = {
         **{name: f"jnp.{name}({{0}})" for name in (*COMMON, "square", "sign")},
@@ -128,6 +106,7 @@ class Jax(Language):
         "log_add_exp": "jnp.logaddexp({0}, {1})",
         "vector": "jnp.array([{all}])", "matrix": "{0}.reshape({k}, {k})",
         "zero_gradient": "jnp.zeros({k} + 1)",
+        "polynomial": "jnp.polyval(jnp.array([{falling}]), {0})",
         "factors": "[{all}]", "compensated_sum": "{own}compensated_sum({all})",
     }  # fmt: skip
     written: ClassVar[dict[str, str]] = {
@@ -205,10 +184,6 @@ class Jax(Language):
     @override
     def assignment(self, name: str, step: Operation, text: str) -> str:
         return f"{name} = {text}"
-
-    @override
-    def polynomial(self, x: str, coefficients: Sequence[str]) -> str:
-        return f"jnp.polyval(jnp.array([{', '.join(reversed(coefficients))}]), {x})"
 
     @override
     def assembled(self, definitions: list[list[str]], written: list[list[str]]) -> list[str]:

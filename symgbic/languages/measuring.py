@@ -204,9 +204,7 @@ def _samples(derivation: Derivation) -> Iterator[_Sample]:
 
 def _in_support(trial: Trial) -> Iterator[tuple[float, ...]]:
     if not trial.is_scalar:
-        cloud = region.scattered(len(trial.y))
-        cloud = np.hstack([cloud, np.sort(np.abs(cloud), axis=0)])
-        candidates = (np.rint(cloud) if trial.discrete else cloud).T.tolist()
+        candidates = trial.candidates().T.tolist()
     elif trial.discrete:
         steps = (0, 1, -1, 2, 7, -5, 40)
         candidates = [[min(max(0, a), b) + j] for a, b in trial.runs() for j in steps]

@@ -1,4 +1,4 @@
-"""What the languages share: which steps get names, where brackets go, and what must be defined."""
+"""What the languages share: which operations must be defined, and how functions are printed."""
 
 import inspect
 import itertools
@@ -7,49 +7,34 @@ import re
 import textwrap
 import unicodedata
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, override
 
 from symgbic.engine.base import InputError
 from symgbic.languages.interface import Argument, Function, Signature
 from symgbic.languages.special import DEFINITIONS
 from symgbic.languages.terms import Lacking, Term, argument, call, cases, substituted
 from symgbic.link.stamp import refuse_anothers_work, stamped
+from symgbic.lower.printing import (
+    ATOM,
+    LINE_LENGTH,
+    Operators,
+    Statements,
+    Text,
+    as_number,
+    operated,
+)
 from symgbic.lower.program import ELEMENTARY, Operation, Program, apply, walk
 
-LINE_LENGTH = 100
 #: The room for an expression, after a few indents and what it is assigned to.
 WIDTH = 76
-#: A name would save too little in place of a shorter expression.
-_WORTH_NAMING = 20
-
-CHOICE, OR, AND, COMPARISON, SUM, PRODUCT, NEGATION, POWER, ATOM = range(9)
-#: An expression, and how tightly it binds.
-type Text = tuple[str, int]
-
-COMPARISONS = {
-    "less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">=",
-    "equal": "==", "not_equal": "!=",
-}  # fmt: skip
-#: Each template, its precedence, and the least that each operand may have without brackets.
-type Operators = dict[str, tuple[str, int, tuple[int, ...]]]
-ARITHMETIC: Operators = {
-    **{name: (f"{{}} {sign} {{}}", COMPARISON, (SUM, SUM)) for name, sign in COMPARISONS.items()},
-    "add": ("{} + {}", SUM, (SUM, PRODUCT)),
-    "subtract": ("{} - {}", SUM, (SUM, PRODUCT)),
-    "multiply": ("{} * {}", PRODUCT, (PRODUCT, NEGATION)),
-    "divide": ("{} / {}", PRODUCT, (PRODUCT, NEGATION)),
-    "negative": ("-{}", NEGATION, (POWER,)),
-    "power": ("{}^{}", POWER, (ATOM, ATOM)),
-}
 #: The functions of one operand that have the same names in all the languages.
 COMMON = sorted({"sqrt", *ELEMENTARY} - {"sign", "mod", "ceiling", "is_inf", "atan2"})
 #: Steps that every language prints in a way of its own.
-_STRUCTURE = {"argument", "number", "cases", "polynomial"}
+_STRUCTURE = {"argument", "number", "cases"}
 
 
 class Language(ABC):
@@ -69,7 +54,8 @@ class Language(ABC):
     reserved: ClassVar[str]
     operators: ClassVar[Operators]
     #: A template for each operation that it has. {all} is any number of operands, {k} the number
-    #: of parameters, and {own} what starts the name of a private function.
+    #: of parameters, and {own} what starts the name of a private function. A polynomial's
+    #: coefficients are {rising} from the constant, or {falling} to it.
     native: ClassVar[dict[str, str]]
     #: The private functions that no program could express, by name, with @@ for that start.
     written: ClassVar[dict[str, str]]
@@ -93,11 +79,8 @@ class Language(ABC):
     def choice(self, block: Block, tests: Sequence[Text], values: Sequence[Operation]) -> Text:
         """The cases, such that one that is not taken spoils no value and no gradient."""
 
-    @abstractmethod
-    def polynomial(self, x: str, coefficients: Sequence[str]) -> str: ...
-
-    @abstractmethod
-    def assembled(self, definitions: list[list[str]], written: list[list[str]]) -> list[str]: ...
+    def assembled(self, definitions: list[list[str]], written: list[list[str]]) -> list[str]:
+        return [line for each in (*definitions, *written) for line in ("", *each)][1:]
 
     def name_of(self, function: Function) -> str:
         return ("" if function.public else self.own) + function.signature.name
@@ -263,12 +246,8 @@ def quoted(text: str) -> str:
     return '"' + re.sub(r'["\\]', "'", in_ascii(text)) + '"'
 
 
-def bracketed(text: Text, least: int) -> str:
-    return text[0] if text[1] >= least else f"({text[0]})"
-
-
-class Block:
-    """A run of statements. Shared steps get a name, and so do the parts of a long line."""
+class Block(Statements):
+    width, too_short = WIDTH, 20
 
     def __init__(
         self,
@@ -277,14 +256,8 @@ class Block:
         names: dict[Operation, str],
         numbers: Iterator[int] | None = None,
     ) -> None:
-        self.language, self.names = language, dict(names)
-        self.lines: list[str] = []
-        self._numbers = numbers or itertools.count()
-        self._uses = Counter(waiting := [*filter(None, outputs)])
-        while waiting:
-            if (step := waiting.pop()) not in names:
-                waiting += [x for x in dict.fromkeys(step.operands) if x not in self._uses]
-                self._uses.update(step.operands)
+        super().__init__(filter(None, outputs), names, numbers)
+        self.language = language
 
     @classmethod
     def of(cls, language: Language, function: Function, component: str) -> Block:
@@ -301,52 +274,40 @@ class Block:
         """For a step that is computed only in some cases."""
         return Block(self.language, [step], self.names, self._numbers)
 
-    def fresh(self, stem: str = "x") -> str:
-        return f"{stem}{next(self._numbers)}"
-
-    def is_plain(self, step: Operation) -> bool:
-        """Whether it needs no computing."""
-        return step in self.names or not step.operands
-
-    def text(self, step: Operation) -> Text:
-        if step in self.names:
-            return self.names[step], ATOM
-        if isinstance(step.value, float):
-            literal = self.language.literal(step.value)
-            return literal, NEGATION if literal[0] == "-" else ATOM
-        if step.name == "cases":
-            text = self.language.choice(self, *self.tests_and_values(step))
-        else:
-            parts = [self.text(operand) for operand in step.operands]
-            for j in sorted(range(len(parts)), key=lambda j: -len(parts[j][0])):
-                if len(parts[j][0]) > _WORTH_NAMING and len(self._written(step, parts)[0]) > WIDTH:
-                    parts[j] = self.named(step.operands[j], parts[j])
-            text = self._written(step, parts)
-        return self.named(step, text) if self._uses[step] > 1 else text
-
     def tests_and_values(self, step: Operation) -> tuple[list[Text], list[Operation]]:
         *pairs, otherwise = step.operands
         return [self.text(test) for test in pairs[::2]], [*pairs[1::2], otherwise]
 
-    def named(self, step: Operation, text: Text) -> Text:
-        if self.is_plain(step) or step.name in ("factors", "vector"):
-            return (self.names[step], ATOM) if step in self.names else text
-        self.names[step] = text[0] if text[0].isidentifier() else self.fresh()
-        if self.names[step] != text[0]:
-            self.lines.append(self.language.assignment(self.names[step], step, text[0]))
-        return self.names[step], ATOM
+    @override
+    def assignment(self, name: str, step: Operation, text: str) -> str:
+        return self.language.assignment(name, step, text)
 
-    def _written(self, step: Operation, parts: Sequence[Text]) -> Text:
+    @override
+    def expression(self, step: Operation) -> Text:
+        if step.name == "cases":
+            return self.language.choice(self, *self.tests_and_values(step))
+        return super().expression(step)
+
+    @override
+    def named(self, step: Operation, text: Text) -> Text:
+        """A list is written where it is used, since Stan would need its type and its length."""
+        return text if step.name in ("factors", "vector") else super().named(step, text)
+
+    @override
+    def written(self, step: Operation, parts: Sequence[Text]) -> Text:
         language, texts = self.language, [text for text, _ in parts]
+        if isinstance(step.value, float):
+            return as_number(language.literal(step.value))
         if step.name in language.operators:
-            template, precedence, needs = language.operators[step.name]
-            return template.format(*map(bracketed, parts, needs, strict=True)), precedence
-        if isinstance(step.value, tuple):
-            return language.polynomial(texts[0], [*map(language.literal, step.value)]), ATOM
+            return operated(language.operators, step.name, parts)
         if isinstance(step.value, Program):
             return f"{language.own}{step.value.name}({', '.join(texts)})", ATOM
         if step.name.startswith("public_"):
             name = language.call_of(step.name.removeprefix("public_"))
             return f"{name}({', '.join(texts)})", ATOM
-        template = language.native[step.name]
-        return template.format(*texts, all=", ".join(texts), k=language.k, own=language.own), ATOM
+        table = [*map(language.literal, step.value or ())]
+        lists = {"all": texts, "rising": table, "falling": table[::-1]}
+        slots = {slot: ", ".join(items) for slot, items in lists.items()}
+        return language.native[step.name].format(
+            *texts, **slots, k=language.k, own=language.own
+        ), ATOM

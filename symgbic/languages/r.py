@@ -4,21 +4,8 @@ from collections.abc import Sequence
 from typing import ClassVar, override
 
 from symgbic.languages.interface import DERIVATIVES, Argument, Function
-from symgbic.languages.printer import (
-    AND,
-    ARITHMETIC,
-    ATOM,
-    CHOICE,
-    COMMON,
-    COMPARISON,
-    OR,
-    WIDTH,
-    Block,
-    Language,
-    Operators,
-    Text,
-    quoted,
-)
+from symgbic.languages.printer import COMMON, WIDTH, Block, Language, quoted
+from symgbic.lower.printing import AND, ARITHMETIC, ATOM, CHOICE, COMPARISON, OR, Operators, Text
 from symgbic.lower.program import Operation
 
 _REAL = """
@@ -113,7 +100,7 @@ class R(Language):
         "log_ndtr": "pnorm({0}, log.p = TRUE)", "erfc": "(2 * pnorm(-sqrt(2) * ({0})))",
         "erf": "(sign({0}) * pgamma(({0})^2, 0.5))", "besselj": "besselJ({1}, {0})",
         "scaled_bessel_k": "besselK({1}, {0}, expon.scaled = TRUE)",
-        "broadcast": "replace({1}, TRUE, {0})",
+        "broadcast": "replace({1}, TRUE, {0})", "polynomial": "{own}polynomial({0}, c({rising}))",
         "vector": "{own}columns({all})", "matrix": "{own}matrices({0}, {k})", "zero_gradient": "0",
         "factors": "list({all})", "compensated_sum": "{own}compensated_sum({all})",
     }  # fmt: skip
@@ -168,14 +155,6 @@ class R(Language):
     @override
     def assignment(self, name: str, step: Operation, text: str) -> str:
         return f"{name} <- {text}"
-
-    @override
-    def polynomial(self, x: str, coefficients: Sequence[str]) -> str:
-        return f".polynomial({x}, c({', '.join(coefficients)}))"
-
-    @override
-    def assembled(self, definitions: list[list[str]], written: list[list[str]]) -> list[str]:
-        return [line for each in (*definitions, *written) for line in ("", *each)][1:]
 
 
 def _received(each: Argument) -> str:

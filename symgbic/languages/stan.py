@@ -5,27 +5,21 @@ from dataclasses import replace
 from typing import ClassVar, override
 
 from symgbic.languages.interface import Argument, Function
-from symgbic.languages.printer import (
+from symgbic.languages.printer import COMMON, WIDTH, Block, Language, identifier, quoted
+from symgbic.languages.terms import Term, argument, call, cases, substituted, total
+from symgbic.lower.printing import (
     AND,
     ARITHMETIC,
     ATOM,
     CHOICE,
-    COMMON,
     COMPARISON,
-    COMPARISONS,
     NEGATION,
     OR,
-    WIDTH,
-    Block,
-    Language,
     Operators,
     Text,
     bracketed,
-    identifier,
-    quoted,
 )
-from symgbic.languages.terms import Term, argument, call, cases, substituted, total
-from symgbic.lower.program import Operation, apply, number, walk
+from symgbic.lower.program import COMPARISONS, Operation, apply, number, walk
 
 OPENING = "functions {"
 _TESTS = {*COMPARISONS, "and", "or", "not", "is_inf", "is_nan"}
@@ -117,7 +111,7 @@ class Stan(Language):
         "vector": "[{all}]'", "matrix": "to_matrix({0}, {k}, {k})",
         "zero_gradient": "zeros_vector({k} + 1)", "dot": "dot_product({0}, {1})",
         "factors": "{{{all}}}", "compensated_sum": "{own}compensated_sum({{{all}}})",
-        "held": "{own}held({0})",
+        "held": "{own}held({0})", "polynomial": "{own}polynomial({0}, {{{rising}}})",
     }  # fmt: skip
     written: ClassVar[dict[str, str]] = {
         "polynomial": _POLYNOMIAL,
@@ -249,13 +243,8 @@ class Stan(Language):
         return f"{kind} {name} = {text};"
 
     @override
-    def polynomial(self, x: str, coefficients: Sequence[str]) -> str:
-        return f"{self.own}polynomial({x}, {{{', '.join(coefficients)}}})"
-
-    @override
     def assembled(self, definitions: list[list[str]], written: list[list[str]]) -> list[str]:
-        lines = [line for each in (*definitions, *written) for line in ("", *each)]
-        return [OPENING, *self.indented(lines[1:]), "}"]
+        return [OPENING, *self.indented(super().assembled(definitions, written)), "}"]
 
 
 def _carried(value: Term, function: Function, first: int, second_order: bool) -> Term:

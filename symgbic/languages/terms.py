@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, reduce, wraps
 
-from symgbic.lower.program import Operation, Program, number
+from symgbic.lower.program import Operation, Program, argument_at, number
 
 type Operand = Term | float
 type _Operator = Callable[[Term, Operand], Term]
@@ -48,7 +48,7 @@ def call(name: str, *operands: Operand) -> Term:
 
 
 def argument(position: int) -> Term:
-    return Term(Operation("argument", value=position))
+    return Term(argument_at(position))
 
 
 def total(terms: Iterable[Term]) -> Term:

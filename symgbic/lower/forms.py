@@ -10,7 +10,7 @@ from symgbic.lower import rewrites as rw
 from symgbic.lower.numpy_backend import compiled
 from symgbic.lower.operations import Translator
 from symgbic.lower.probes import Ray
-from symgbic.lower.program import ELEMENTARY, SPECIAL, Operation, Program, apply, walk
+from symgbic.lower.program import ELEMENTARY, SPECIAL, Program, apply, argument_at, walk
 from symgbic.lower.reference import derivative
 
 #: Larger formulas are slower than a fitted series, and slow to rewrite.
@@ -27,10 +27,7 @@ class Form:
     """One way to compute a function of `x`, exactly as it is written."""
 
     def __init__(self, formula: sp.Expr, x: sp.Symbol) -> None:
-        self.operation, argument = (
-            Translator([x]).operation(formula),
-            Operation("argument", value=0),
-        )
+        self.operation, argument = Translator([x]).operation(formula), argument_at(0)
         self.cost = sum(_COSTS.get(step.name, 1) for step in walk([self.operation]))
         #: As the whole of a program, it must give a new array in its argument's shape.
         self.alone = self.operation

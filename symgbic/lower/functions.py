@@ -41,11 +41,6 @@ def _primitive(name: str, definition: _Rule, slope: _Rule | None = None) -> _Cla
     return type(name, (Primitive,), {"definition": definition, "slope": slope})
 
 
-def _zeta_derivative(order: sp.Expr, s: sp.Expr) -> sp.Expr:
-    x = sp.Dummy()
-    return sp.Subs(sp.Derivative(sp.zeta(x), (x, order)), x, s) if order else sp.zeta(s)
-
-
 Expit: _Class = _primitive("Expit", lambda x: 1 / (1 + exp(-x)), lambda x: Expit(x) * Expit(-x))
 Softplus = _primitive("Softplus", lambda x: log(1 + exp(x)), Expit)
 InverseExpm1: _Class = _primitive(
@@ -55,9 +50,6 @@ Log1mexp = _primitive("Log1mexp", lambda x: log(1 - exp(x)), lambda x: -InverseE
 #: Φ. SymPy turns erfc(−x) into 2 − erfc(x), which loses the lower tail.
 Ndtr = _primitive(
     "Ndtr", lambda x: sp.erfc(-x / sqrt(2)) / 2, lambda x: exp(-(x**2) / 2) / sqrt(2 * sp.pi)
-)
-ZetaDerivative: _Class = _primitive(
-    "ZetaDerivative", _zeta_derivative, lambda order, s: ZetaDerivative(order + 1, s)
 )
 LogNdtr = _primitive("LogNdtr", lambda x: log(Ndtr(x)))
 Erfcx = _primitive("Erfcx", lambda x: exp(x**2) * sp.erfc(x))

@@ -6,9 +6,9 @@ import math
 import re
 import textwrap
 import unicodedata
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import override
 
 from symgbic.engine.base import Formula
 from symgbic.engine.numerics import (
@@ -20,36 +20,26 @@ from symgbic.engine.numerics import (
     series,
     shares,
 )
-from symgbic.lower.program import ELEMENTARY, Operation, Program, number, walk
+from symgbic.lower.printing import ATOM, LINE_LENGTH, PYTHON, Statements, Text, as_number, operated
+from symgbic.lower.program import (
+    COMPARISONS,
+    ELEMENTARY,
+    Operation,
+    Program,
+    argument_at,
+    number,
+    walk,
+)
 
 #: Every global that a kernel may use: np, special, Array and the engine's functions.
 GLOBALS = vars(compensated) | vars(gamma) | vars(polygamma) | vars(primitives) | vars(shares)
 GLOBALS |= vars(series) | vars(hypergeometric)
-# Linters refuse l, O and I, which look like digits.
-_RESERVED = {
-    *GLOBALS,
-    *keyword.kwlist,
-    "__debug__",
-    "l",
-    "O",
-    "I",
-    "flat",
-    "here",
-    "value",
-    "float",
-}
-_LINE_LENGTH, _INDENT = 100, "    "
-#: The room for an expression, after two indents and what it is assigned to.
-_WIDTH = _LINE_LENGTH - 2 * len(_INDENT) - len("value[here] = ")
-
-# Python's operators, from the loosest.
-_COMPARISON, _OR, _AND, _SUM, _PRODUCT, _NEGATION, _POWER, _ATOM = range(8)
-_OPERATORS = {
-    "less": ("<", _COMPARISON), "less_equal": ("<=", _COMPARISON), "equal": ("==", _COMPARISON),
-    "greater": (">", _COMPARISON), "greater_equal": (">=", _COMPARISON),
-    "not_equal": ("!=", _COMPARISON), "or": ("|", _OR), "and": ("&", _AND), "add": ("+", _SUM),
-    "subtract": ("-", _SUM), "multiply": ("*", _PRODUCT), "divide": ("/", _PRODUCT),
-}  # fmt: skip
+_RESERVED = {*GLOBALS, *keyword.kwlist, "__debug__", "flat", "here", "value", "float"}
+# Linters refuse these, which look like digits.
+_RESERVED |= {"l", "O", "I"}
+_INDENT = "    "
+#: From here on, a whole number is written as a float, which NumPy never takes for too large an int.
+_LARGEST_INT = 1e9
 #: Any other operation is the engine's function of the same name, or else SciPy's.
 _FUNCTIONS = {
     **{name: f"np.{name}" for name in (*ELEMENTARY, "sqrt", "square", "where")},
@@ -76,7 +66,7 @@ def source(program: Program) -> str:
     returns = "tuple[Array, ...]" if isinstance(outputs, tuple) else "Any"
     head = _wrapped(f"def {program.name}(", arguments, f") -> {returns}:")
     escaped = program.doc.replace("\\", "\\\\").replace('"', '\\"')
-    doc = textwrap.wrap(escaped, _LINE_LENGTH - len(_INDENT + '""""""'))
+    doc = textwrap.wrap(escaped, LINE_LENGTH - len(_INDENT + '""""""'))
     doc = ['"""' + doc[0], *doc[1:], '"""'] if doc[1:] else [f'"""{line}"""' for line in doc]
     return "\n".join([*head, *(_INDENT + line for line in (*doc, *_body(outputs, names)))])
 
@@ -93,7 +83,7 @@ def _body(outputs: Operation | tuple[Operation, ...], names: Sequence[str]) -> l
     if isinstance(outputs, tuple):
         printer = _Printer(outputs, names)
         results = [*map(printer.array, outputs)]
-        if results[1:] and len(_INDENT + (line := "return " + ", ".join(results))) <= _LINE_LENGTH:
+        if results[1:] and len(_INDENT + (line := "return " + ", ".join(results))) <= LINE_LENGTH:
             return [*printer.lines, line]
         return [*printer.lines, *_wrapped("return (", results, ",)" if results else ")")]
     if outputs.name == "piecewise":
@@ -119,104 +109,82 @@ def _piecewise(step: Operation, argument: str) -> Iterator[str]:
     yield f"return value.reshape(np.shape({argument}))"
 
 
-class _Printer:
-    """Shared steps get a name, and so do the parts of a long line."""
+class _Printer(Statements):
+    #: After two indents and what it is assigned to.
+    width = LINE_LENGTH - 2 * len(_INDENT) - len("value[here] = ")
 
     def __init__(self, outputs: Sequence[Operation], arguments: Sequence[str]) -> None:
-        self.lines: list[str] = []
-        self.names = {Operation("argument", value=j): name for j, name in enumerate(arguments)}
-        self.fresh = (f"x{n}" for n in itertools.count())
-        self.uses = Counter([*outputs, *(x for step in walk(outputs) for x in step.operands)])
+        super().__init__(outputs, {argument_at(j): name for j, name in enumerate(arguments)})
+        self._inner: dict[Program, str] = {}
 
     def array(self, step: Operation) -> str:
         """An output. A constant is made an array of floats, as the others are."""
         text = re.sub(r"^-?\d+$", r"\g<0>.0", self.text(step)[0])
         return f"np.array({text})" if step.is_constant else text
 
-    def text(self, step: Operation) -> tuple[str, int]:
-        """An expression for `step`, and its precedence."""
-        if step in self.names:
-            return self.names[step], _ATOM
-        if isinstance(step.value, float):
-            return _literal(step.value), _NEGATION if step.value < 0 else _ATOM
-        if not step.operands:
-            return step.name.capitalize(), _ATOM
-        if isinstance(step.value, tuple):
-            return self._polynomial(step, step.value), _ATOM
-        form, parts = self._form(step), [self.text(operand) for operand in step.operands]
-        for index in sorted(range(len(parts)), key=lambda i: -len(parts[i][0])):
-            if len(form(parts)[0]) > _WIDTH and step.operands[index].operands:
-                parts[index] = self._assign(step.operands[index], parts[index][0]), _ATOM
-        return (self._assign(step, form(parts)[0]), _ATOM) if self.uses[step] > 1 else form(parts)
+    @override
+    def assignment(self, name: str, step: Operation, text: str) -> str:
+        return f"{name} = {text}"
 
-    def _form(self, step: Operation) -> Callable[[Sequence[tuple[str, int]]], tuple[str, int]]:
-        """What writes the step, given the text and the precedence of each operand."""
-        name, first, slots = step.name, step.operands[0], ", ".join(["{}"] * len(step.operands))
-        precedence, needs = _ATOM, [0] * len(step.operands)
-        if name in _OPERATORS:
-            sign, precedence = _OPERATORS[name]
-            template, needs = f"{{}} {sign} {{}}", [precedence, precedence + 1]
-            left = (self.names.get(each, "") for each in walk([first]))
-            if precedence == _COMPARISON and any(map(str.isupper, left)):
-                # Linters take a name in capitals for a constant, and refuse one on the left.
-                template, precedence = f"np.{name}({slots})", _ATOM
-        elif name == "negative":
-            template, precedence, needs = "-{}", _NEGATION, [_POWER]
-        elif name == "power":
-            template, precedence, needs = "{} ** {}", _POWER, [_ATOM, _NEGATION]
-        elif name == "factors":
-            template = f"[{slots}]"
-        elif name == "broadcast":
-            template = "np.full(np.shape({1}), {0}, float)"
-        elif name == "lambert_w" and step.operands[1:]:
-            template = f"np.real(special.lambertw({slots}))"
-        elif (name, first) in _BY_ORDER:
-            template = _BY_ORDER[name, first] + "({1})"
-        elif isinstance(step.value, Program):
-            callee = step.value.name or self._define(step.value)
-            template = f"{callee}({slots})" if name == "call" else f"{name}({callee}, {slots})"
-        else:
-            template = (
-                f"{_FUNCTIONS.get(name, name if name in GLOBALS else f'special.{name}')}({slots})"
-            )
-
-        def form(parts: Sequence[tuple[str, int]]) -> tuple[str, int]:
-            pairs = zip(parts, needs, strict=True)
-            return template.format(
-                *(f"({t})" if has < n else t for (t, has), n in pairs)
-            ), precedence
-
-        return form
-
-    def _assign(self, step: Operation, text: str) -> str:
-        if step not in self.names:
-            self.names[step] = next(self.fresh)
-            self.lines.append(f"{self.names[step]} = {text}")
-        return self.names[step]
-
-    def _define(self, inner: Program) -> str:
-        name = next(self.fresh).replace("x", "part_")
-        self.lines += source(replace(inner, name=name)).splitlines()
-        return name
-
-    def _polynomial(self, step: Operation, coefficients: tuple[float, ...]) -> str:
-        x = self.text(step.operands[0])[0]
-        if len(x) > _WIDTH // 2:
-            x = self._assign(step.operands[0], x)
-        name = self._assign(step, f"horner_sum({x}, (")
-        rows = textwrap.wrap(" ".join(f"{c!r}," for c in coefficients), _WIDTH + 8)
+    @override
+    def expression(self, step: Operation) -> Text:
+        if not isinstance(step.value, tuple):
+            return super().expression(step)
+        if len((x := self.text(step.operands[0]))[0]) > self.width // 2:
+            x = self.named(step.operands[0], x)
+        name = self.named(step, (f"horner_sum({x[0]}, (", ATOM))
+        room = LINE_LENGTH - len("value[here] = ")
+        rows = textwrap.wrap(" ".join(f"{c!r}," for c in step.value), room)
         self.lines += [*(_INDENT + row for row in rows), "))  # fmt: skip"]
         return name
 
+    @override
+    def written(self, step: Operation, parts: Sequence[Text]) -> Text:
+        name, texts = step.name, [text for text, _ in parts]
+        if isinstance(step.value, float):
+            return as_number(_literal(step.value))
+        if not parts:
+            return name.capitalize(), ATOM
+        if name in COMPARISONS and self._holds_capitals(step.operands[0]):
+            # Linters take a name in capitals for a constant, and refuse one on the left.
+            return f"np.{name}({', '.join(texts)})", ATOM
+        if name in PYTHON:
+            return operated(PYTHON, name, parts)
+        return self._call(step, texts), ATOM
+
+    def _holds_capitals(self, step: Operation) -> bool:
+        return any(self.names.get(each, "").isupper() for each in walk([step]))
+
+    def _call(self, step: Operation, texts: Sequence[str]) -> str:
+        name, listed = step.name, ", ".join(texts)
+        if name == "factors":
+            return f"[{listed}]"
+        if name == "broadcast":
+            return f"np.full(np.shape({texts[1]}), {texts[0]}, float)"
+        if name == "lambert_w" and texts[1:]:
+            return f"np.real(special.lambertw({listed}))"
+        if faster := _BY_ORDER.get((name, step.operands[0])):
+            return f"{faster}({texts[1]})"
+        if isinstance(step.value, Program):
+            callee = step.value.name or self._defined(step.value)
+            return f"{callee}({listed})" if name == "call" else f"{name}({callee}, {listed})"
+        return f"{_FUNCTIONS.get(name, name if name in GLOBALS else f'special.{name}')}({listed})"
+
+    def _defined(self, inner: Program) -> str:
+        if inner not in self._inner:
+            self._inner[inner] = self.fresh("part_")
+            self.lines += source(replace(inner, name=self._inner[inner])).splitlines()
+        return self._inner[inner]
+
 
 def _literal(value: float) -> str:
-    text = repr(int(value) if value.is_integer() and abs(value) < 1e9 else value)
+    text = repr(int(value) if value.is_integer() and abs(value) < _LARGEST_INT else value)
     return text.replace("inf", "np.inf").replace("nan", "np.nan")
 
 
 def _wrapped(opening: str, items: Sequence[str], closing: str) -> list[str]:
     """On one line if they fit, and otherwise one to a line."""
-    if len(line := opening + ", ".join(items) + closing) + len(_INDENT) <= _LINE_LENGTH:
+    if len(line := opening + ", ".join(items) + closing) + len(_INDENT) <= LINE_LENGTH:
         return [line]
     return [opening, *(f"{_INDENT}{item}," for item in items), closing.removeprefix(",")]
 

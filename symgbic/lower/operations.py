@@ -9,16 +9,22 @@ import sympy as sp
 
 from symgbic.engine.base import InputError
 from symgbic.lower import functions as fn
-from symgbic.lower.program import ELEMENTARY, SPECIAL, Operation, Program, apply, number
+from symgbic.lower.program import (
+    COMPARISONS,
+    ELEMENTARY,
+    SPECIAL,
+    Operation,
+    Program,
+    apply,
+    argument_at,
+    number,
+)
 
 _RECIPROCALS = {
     "cot": "tan", "sec": "cos", "csc": "sin", "coth": "tanh", "sech": "cosh", "csch": "sinh",
     "inverse_expm1": "expm1",
 }  # fmt: skip
-_COMPARISONS = {
-    "<": "less", "<=": "less_equal", ">": "greater", ">=": "greater_equal",
-    "==": "equal", "!=": "not_equal",
-}  # fmt: skip
+_RELATIONS = {sign: name for name, sign in COMPARISONS.items()}
 #: Beyond this, a chain of products is slower than a power.
 _MAX_PRODUCT_POWER = 16
 #: A longer chain of one operator is cut into runs, or Python could not recurse to its end.
@@ -29,7 +35,7 @@ class Translator:
     """Turns formulas in the given arguments into operations."""
 
     def __init__(self, arguments: Sequence[sp.Symbol]) -> None:
-        self.values = {symbol: Operation("argument", value=j) for j, symbol in enumerate(arguments)}
+        self.values = {symbol: argument_at(j) for j, symbol in enumerate(arguments)}
         self.operation = cache(self._translate)
 
     def _translate(self, expr: sp.Basic) -> Operation:
@@ -51,7 +57,7 @@ class Translator:
             return self._product(expr)
         if expr.is_Relational:
             expr = expr.reversed if expr.lhs.is_number else expr
-            return apply(_COMPARISONS[expr.rel_op], *map(self.operation, expr.args))
+            return apply(_RELATIONS[expr.rel_op], *map(self.operation, expr.args))
         if isinstance(expr, sp.Piecewise):
             result = number(math.nan)
             for value, test in (map(self.operation, pair) for pair in reversed(expr.args)):

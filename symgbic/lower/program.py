@@ -4,6 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+COMPARISONS = {
+    "less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">=",
+    "equal": "==", "not_equal": "!=",
+}  # fmt: skip
 ELEMENTARY = frozenset(
     {"exp", "expm1", "log", "log1p", "abs", "sign", "floor", "ceiling", "mod", "atan2", "is_inf"}
     | {f"{a}{name}{h}" for a in ("", "a") for name in ("sin", "cos", "tan") for h in ("", "h")}
@@ -78,6 +82,10 @@ def apply(name: str, *operands: Operation) -> Operation:
 
 def number(value: float) -> Operation:
     return Operation("number", value=float(value))
+
+
+def argument_at(position: int) -> Operation:
+    return Operation("argument", value=position)
 
 
 def walk(outputs: Iterable[Operation]) -> Iterator[Operation]:

@@ -10,13 +10,17 @@ import sympy as sp
 from sympy.codegen.cfunctions import expm1, log1p
 
 from symgbic.lower import functions as fn
+from symgbic.symbolic.algebra import degree
 from symgbic.symbolic.evaluate import numeric
+from symgbic.symbolic.functions import ZetaDerivative
 from symgbic.symbolic.special import NormalCdf
 
 Rewrite = Callable[[sp.Basic], sp.Expr | None]
 
 #: Where a term's behaviour at infinity is read off.
 _FAR = 100
+#: A polynomial of a higher degree is slow to factor.
+_MAX_DEGREE = 4
 
 
 def rewrite(expr: sp.Basic, rules: Sequence[Rewrite]) -> sp.Basic:
@@ -53,7 +57,7 @@ def zeta_derivatives(node: sp.Basic) -> sp.Expr | None:
     if isinstance(node, sp.Derivative) and (inner := zeta_derivatives(node.expr)) is not None:
         return inner.diff(*node.variables)
     if isinstance(node, sp.zeta) and node.args[1:] in ((), (1,)):
-        return fn.ZetaDerivative(0, node.args[0])
+        return ZetaDerivative(0, node.args[0])
     return None
 
 
@@ -311,7 +315,7 @@ def exponentials(node: sp.Basic) -> sp.Expr | None:
 def factor_polynomial(node: sp.Basic) -> sp.Expr | None:
     """1 − x² as (1 − x)(1 + x), which is accurate near its zeros."""
     if node.is_Add and len(node.free_symbols) == 1 and node.is_polynomial():
-        return sp.factor(node) if _degree_bound(node) in (2, 3, 4) else None
+        return sp.factor(node) if 1 < degree(node) <= _MAX_DEGREE else None
     return None
 
 
@@ -366,16 +370,6 @@ def dominant_exponential(x: sp.Symbol, direction: int) -> Rewrite:
         return top + sp.log(sp.Add(*(c * sp.exp(exponent - top) for c, exponent in parts)))
 
     return rule
-
-
-def _degree_bound(polynomial: sp.Expr) -> int:
-    """Found without expanding, which could take long."""
-    if polynomial.is_number or polynomial.is_Symbol:
-        return int(polynomial.is_Symbol)
-    if polynomial.is_Pow:
-        return int(polynomial.exp) * _degree_bound(polynomial.base)
-    degrees = map(_degree_bound, polynomial.args)
-    return max(degrees) if polynomial.is_Add else sum(degrees)
 
 
 def _may_vanish(expr: sp.Expr) -> bool:

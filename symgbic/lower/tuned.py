@@ -13,7 +13,7 @@ from symgbic.engine.base import Array, InputError
 from symgbic.lower.fits import Fitter
 from symgbic.lower.forms import Form, closed_forms
 from symgbic.lower.probes import Domain, rays
-from symgbic.lower.program import Operation, Program
+from symgbic.lower.program import Operation, Program, argument_at
 from symgbic.lower.reference import Reference, derivative
 from symgbic.lower.rewrites import CANONICAL, SAFE, rewrite
 from symgbic.lower.target import Target
@@ -49,7 +49,7 @@ def _joined(stretches: Sequence[Stretch]) -> Operation:
     """The stretches are in order. The first and the last run on without end."""
     runs = itertools.groupby(stretches, key=lambda stretch: stretch[1])
     starts, forms = zip(*(next(run) for _, run in runs), strict=True)
-    branches = Operation("argument", value=0), *(form.operation for form in forms)
+    branches = argument_at(0), *(form.operation for form in forms)
     return Operation("piecewise", branches, starts[1:]) if forms[1:] else stretches[0][1].alone
 
 

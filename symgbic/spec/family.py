@@ -1,5 +1,6 @@
 """An exponential family as its author states it."""
 
+import copy
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -250,6 +251,11 @@ class Family:
         return tuple(known.name for known in self.known if known.symbol in shared)
 
     @property
+    def fixed(self) -> dict[sp.Symbol, sp.Expr]:
+        """The value of each known quantity that is built in."""
+        return {known.symbol: known.value for known in self.known if known.fixed}
+
+    @property
     def nonnegative(self) -> tuple[sp.Expr, ...]:
         """Expressions that no valid row makes negative."""
         relations = [*self.support, *(r for known in self.known for r in known.domain)]
@@ -277,6 +283,11 @@ class Family:
             table["known"][name].pop("prior", None)
             table["known"][name] |= {"default": number, "fixed": True}
         return type(self)(**table)
+
+    def updated(self, **fields: Any) -> Self:
+        """A copy with what its derivation has found, such as A. Nothing is read or checked."""
+        vars(changed := copy.copy(self)).update(fields)
+        return changed
 
     def to_toml(self) -> str:
         """A family file that reads back as this family. Equal families give the same text."""
@@ -320,6 +331,7 @@ class WrittenModel(Family):
     """A model that has no natural form, and so is kept as it was written. It has one column y."""
 
     own: tuple[sp.Symbol, ...]
+    size = sp.S.One
 
     def _read_keys(self, given: dict[str, Any], keys: tuple[str, ...], kind: str) -> dict[str, Any]:
         """Set the fields that need no formula, and return the keys that have a value."""

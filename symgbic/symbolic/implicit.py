@@ -10,6 +10,7 @@ from mpmath import mp, mpf
 from symgbic.symbolic.algebra import factored
 from symgbic.symbolic.evaluate import Real, numeric, value_of
 from symgbic.symbolic.intervals import stretch
+from symgbic.symbolic.zeros import bisected
 
 #: The root is bracketed out to this power of two in the stretched coordinate.
 _FARTHEST = 600
@@ -54,7 +55,5 @@ def _root(rising: sp.Lambda, low: sp.Expr, high: sp.Expr, theta: Real, bits: int
         near = far
     else:
         return mpmath.nan
-    for _ in range(_HALVINGS):
-        middle = (near + far) / 2
-        near, far = (middle, far) if miss(middle) * start > 0 else (near, middle)
+    near, far = bisected(lambda u: miss(u) * start > 0, near, far, _HALVINGS)
     return stretch(*ends, mpmath.findroot(miss, (near, far), verify=False))[0]

@@ -10,7 +10,7 @@ import mpmath
 import sympy as sp
 
 from symgbic.symbolic.algebra import MAX_DEGREE, with_exponentials
-from symgbic.symbolic.evaluate import BITS, is_stable, numeric, value_of
+from symgbic.symbolic.evaluate import BITS, Real, is_stable, numeric, value_of
 from symgbic.symbolic.special import NormalCdf, Special, UpperGamma
 
 _TURNS = (-2 * sp.pi, 0, 2 * sp.pi)
@@ -60,6 +60,16 @@ def in_order(points: Iterable[sp.Expr]) -> list[sp.Expr]:
             if mpmath.isfinite(value):
                 distinct.setdefault(float(value), point)
     return [distinct[value] for value in sorted(distinct)]
+
+
+def bisected(
+    holds: Callable[[Real], bool | None], inside: Real, outside: Real, halvings: int
+) -> tuple[Real, Real]:
+    """A point at which a test holds and one at which it does not, brought closer together."""
+    for _ in range(halvings):
+        middle = (inside + outside) / 2
+        inside, outside = (middle, outside) if holds(middle) else (inside, middle)
+    return inside, outside
 
 
 def singular_arguments(part: sp.Expr) -> list[sp.Expr]:
@@ -155,9 +165,7 @@ def _sign_changes(expr: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
             samples = [(side * step, f(side * step)) for step in ladder]
             for (a, at_a), (b, at_b) in itertools.pairwise(samples):
                 if at_a * at_b < 0 or (at_a and not at_b):
-                    for _ in range(BITS):
-                        middle = (a + b) / 2
-                        a, b = (middle, b) if f(middle) * at_a > 0 else (a, middle)
+                    _, b = bisected(lambda m, at_a=at_a: f(m) * at_a > 0, a, b, BITS)
                     # A formula that cancels in a tail sinks into its rounding error, not to zero.
                     if f(before := b * (1 - 1e-6)) and is_stable(f, before):
                         found.append(sp.Float(b, precision=BITS))

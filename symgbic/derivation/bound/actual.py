@@ -7,6 +7,7 @@ import numpy as np
 
 from symgbic.derivation.bound.cumulant import Cumulant
 from symgbic.derivation.bound.request import certified, cumulant_of
+from symgbic.derivation.rates.correction import kappa_terms
 from symgbic.derivation.rates.orders import Undetermined
 from symgbic.derivation.rates.records import Bound
 from symgbic.derivation.records import Derivation
@@ -59,10 +60,9 @@ def errors_under(derivation: Derivation, bound: Bound) -> Errors:
 
 
 def _kappa(cumulant: Cumulant, bound: Bound, theta: float) -> float:
-    slope, curvature, third, fourth = (cumulant.at(theta, n) for n in range(1, 5))
-    g, V = bound.alpha + bound.beta * slope, -curvature
-    prior = g**2 / (2 * V) - bound.beta / 2 + g * third / (2 * V**2)
-    return float((prior + fourth / (8 * V**2) + 5 * third**2 / (24 * V**3)).mid)
+    slope, *higher = (cumulant.at(theta, n) for n in range(1, 5))
+    g, (square, linear, shape) = bound.alpha + bound.beta * slope, kappa_terms(*higher)
+    return float((g**2 * square + g * linear + shape - bound.beta / 2).mid)
 
 
 def _actual(cumulant: Cumulant, A: Function, bound: Bound, theta: float, r: float) -> float:

@@ -15,7 +15,7 @@ from symgbic.derivation.rates.spelling import in_few_functions, log_magnitude
 from symgbic.engine.base import Array
 from symgbic.symbolic.functions import derivative
 from symgbic.symbolic.intervals import Interval
-from symgbic.symbolic.zeros import singular_points
+from symgbic.symbolic.zeros import bisected, singular_points
 
 #: The order of the remainder in a Taylor polynomial of A.
 _ORDER = 16
@@ -25,6 +25,8 @@ _REMAINDER = 0.01
 _VARIANCE_RATIO = 3
 #: Halving or doubling a distance this often crosses floating point's range.
 _OCTAVES = 1000
+#: And this many halvings exhaust its digits.
+_HALVINGS = 60
 
 
 class Cumulant:
@@ -60,10 +62,7 @@ class Cumulant:
         for halvings in range(1, _OCTAVES):
             far = float(self.domain.toward(side, start, scale, halvings))
             if far != near and holds(far):
-                for _ in range(60):
-                    middle = (near + far) / 2
-                    near, far = (near, middle) if holds(middle) else (middle, far)
-                return far
+                return float(bisected(holds, far, near, _HALVINGS)[0])
             near = far
         raise Undetermined("the means come too near an end of their range")
 

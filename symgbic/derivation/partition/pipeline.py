@@ -1,6 +1,5 @@
 """The mathematics of a family whose A is computed: all that can be said of it without a formula."""
 
-import copy
 import math
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,6 +8,7 @@ import mpmath
 import numpy as np
 import sympy as sp
 
+from symgbic.derivation.branches import as_unit
 from symgbic.derivation.density import TOLERANCE, is_one, place, total_at
 from symgbic.derivation.partition.reference import A_at, Moments
 from symgbic.derivation.partition.support import parts_of
@@ -28,8 +28,6 @@ from symgbic.symbolic.intervals import LINE, Interval
 _APPROACH = (1e-6, 1e-12, 1e-18)
 #: The error of a mean by mpmath's rules.
 _ROUGH = 1e-8
-#: A unit within this factor of 1 serves no better than 1 does.
-_NEAR_ONE = 4
 #: A standardised cumulant below this is the rules' error, and the density is Gaussian.
 _GAUSSIAN = 1e-5
 
@@ -46,11 +44,9 @@ def needs_partition(family: Family) -> bool:
 
 def with_A(family: Family, A: sp.Expr | None, example: Point | None = None) -> Family:
     """With this formula, which is real at `example`, or else with none."""
-    changed = copy.copy(family)
-    vars(changed).update(A=-K(*family.theta) if A is None else A)
     if example is not None:
-        vars(changed).update(theta_example=tuple(map(sp.Rational, example)))
-    return changed
+        family = family.updated(theta_example=tuple(map(sp.Rational, example)))
+    return family.updated(A=-K(*family.theta) if A is None else A)
 
 
 def held_by_partition(family: Family) -> list[str]:
@@ -84,8 +80,7 @@ def check_claim(survey: Survey) -> None:
     point = dict(zip(family.theta, map(sp.Rational, survey.probes[0]), strict=True))
     if (own := family.parameters) is not None:
         point = dict(zip(own.symbols, own.example, strict=True))
-    fixed = {known.symbol: known.value for known in family.known if known.fixed}
-    density = family.claim.xreplace(fixed | trial.values | point)
+    density = family.claim.xreplace(family.fixed | trial.values | point)
     constant, kernel = density.as_independent(*family.y, as_Add=False)
     log_kernel = log_of(kernel, family.nonnegative)
     total = value_of(constant) * mpmath.exp(replace(trial, log_h=log_kernel, psi=()).total().log)
@@ -121,8 +116,6 @@ def derive_computed(survey: Survey) -> Derivation:
         mle=None,
         normaliser=Normaliser(None, proper, "quadrature over theta, as A has no closed form"),
         log_h=survey.log_h,
-        saturated=None,
-        shift=None,
         checks=(
             f"K is the log of the {verb} of h exp(psi theta) over the support, divided by the "
             "size. No closed form was found, so the module computes it and keeps a table.",
@@ -165,4 +158,4 @@ def _units(survey: Survey) -> Iterator[float]:
         skew, fourth = (mean((centred / sd) ** n) for n in (3, 4))
         bend = max(abs(skew), abs(fourth - 3))
         unit = 1 / sd / (max(abs(skew), math.sqrt(abs(fourth - 3))) if bend > _GAUSSIAN else 1)
-        yield 1.0 if 1 / _NEAR_ONE <= unit <= _NEAR_ONE else 2.0 ** round(math.log2(unit))
+        yield as_unit(unit)

@@ -6,13 +6,13 @@ The fastest to grow decides. Each end therefore asks that one linear function of
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from fractions import Fraction
 
 import mpmath
 import sympy as sp
 
 from symgbic.derivation.partition.support import FAR_BITS, intervals_of, rays_of, runs_of
 from symgbic.derivation.trials import Trial
+from symgbic.symbolic.constants import fraction, recognise
 from symgbic.symbolic.evaluate import Real, value_of
 from symgbic.symbolic.intervals import Interval
 from symgbic.symbolic.zeros import singular_points, zeros
@@ -45,16 +45,12 @@ def limit(values: Sequence[Real], least_error: float = _SETTLED) -> sp.Expr:
 
 def _named(value: Real, error: Real) -> sp.Expr:
     """As a short fraction, a multiple of π or the log of a fraction, if it is one."""
-
-    def fraction(x: Real, digits: int = 2) -> sp.Expr:
-        return sp.Rational(Fraction(float(x)).limit_denominator(10**digits))
-
     # Decimals in a formula give long fractions, which only a small error can tell from chance.
-    guesses = [fraction(value, n) for n in range(9) if n < 3 or error < 10.0 ** (-2 * n - 2)]
+    guesses = [fraction(value, 10**n) for n in range(9) if n < 3 or error < 10.0 ** (-2 * n - 2)]
     if abs(value) < _LARGEST_LOG:
-        guesses += [sp.pi * fraction(value / mpmath.pi), sp.log(fraction(mpmath.exp(value)) or 1)]
-    near = (guess for guess in guesses if abs(value_of(guess) - value) <= error)
-    return next(near, sp.Float(value, 25))
+        guesses.append(sp.pi * fraction(value / mpmath.pi, 100))
+        guesses.append(sp.log(fraction(mpmath.exp(value), 100) or 1))
+    return recognise(value, error, guesses)
 
 
 def ends_of(trial: Trial) -> Iterator[tuple[sp.Expr, list[list[Real]]]]:

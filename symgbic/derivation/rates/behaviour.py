@@ -7,7 +7,6 @@ It stands only if successive estimates close in on it, and it agrees with the ne
 import functools
 import itertools
 from collections.abc import Sequence
-from fractions import Fraction
 
 import mpmath
 import sympy as sp
@@ -15,11 +14,15 @@ from mpmath import mpf
 
 from symgbic.derivation.cancellation import survives_rounding
 from symgbic.derivation.rates.orders import BOUNDED, Order, Undetermined, x
-from symgbic.symbolic.evaluate import Real, numeric, value_of
+from symgbic.symbolic.constants import fraction, recognise
+from symgbic.symbolic.evaluate import Real, numeric
 from symgbic.symbolic.intervals import Interval
+from symgbic.symbolic.zeros import bisected
 
 #: Values are taken at x = 2^j. These are the least j and the greatest.
 _NEAR, _FAR = -24.0, 64.0
+#: These find the last j that has a value to within a half.
+_HALVINGS = 8
 #: A power of log x shows only when log x itself doubles.
 _LOG_STEPS = (32, 64, 128, 256, 512)
 _POINTS = 5
@@ -63,13 +66,7 @@ class Approach:
     @functools.cached_property
     def steps(self) -> list[float]:
         """The last few j at which there is a value."""
-        good, bad = _NEAR, _FAR
-        if self._is_lost(_FAR):
-            while bad - good > 0.5:
-                middle = (good + bad) / 2
-                good, bad = (good, middle) if self._is_lost(middle) else (middle, bad)
-        else:
-            good = _FAR
+        good = bisected(self._is_lost, _FAR, _NEAR, _HALVINGS)[1] if self._is_lost(_FAR) else _FAR
         stride = 1 if good == _FAR else 0.5
         return [good - stride * n for n in reversed(range(_POINTS))]
 
@@ -212,14 +209,9 @@ def constant(estimates: Sequence[Real]) -> sp.Expr:
     """The limit of some estimates: exact if a simple number is within their error."""
     value = estimates[-1]
     error = max(4 * abs(value - estimates[-2]), 1e-14 * abs(value))
-    guesses = [_fraction(value, denominator) for denominator in (1, _SIMPLE, 1000)]
+    guesses = [fraction(value, denominator) for denominator in (1, _SIMPLE, 1000)]
     if value:
-        guesses += [1 / _fraction(1 / value, 1000), sp.pi * _fraction(value / mpmath.pi, _SIMPLE)]
+        guesses += [1 / fraction(1 / value, 1000), sp.pi * fraction(value / mpmath.pi, _SIMPLE)]
     if abs(value) < 10:
-        guesses.append(int(mpmath.sign(value)) * sp.log(_fraction(mpmath.exp(abs(value)), 4)))
-    near = (g for g in guesses if g.is_finite and abs(value_of(g) - value) <= error)
-    return next(near, sp.Float(value, 6))
-
-
-def _fraction(value: Real, denominator: int) -> sp.Rational:
-    return sp.Rational(Fraction(float(value)).limit_denominator(denominator))
+        guesses.append(int(mpmath.sign(value)) * sp.log(fraction(mpmath.exp(abs(value)), 4)))
+    return recognise(value, error, guesses, digits=6)

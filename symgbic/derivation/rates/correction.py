@@ -30,17 +30,21 @@ def find_correction(derivation: Derivation) -> Correction | None:
 
 def kappa_from(derivatives: Sequence[sp.Expr], beta: sp.Symbol) -> sp.Expr:
     """κ for one parameter, from A′ to A⁗ in any variable."""
-    (_, second, third, fourth), g = derivatives, sp.Symbol("g")
+    (square, linear, shape), g = map(factored, kappa_terms(*derivatives[1:])), sp.Symbol("g")
+    return g**2 * square + g * linear + shape - beta / 2
+
+
+def kappa_terms(second: sp.Expr, third: sp.Expr, fourth: sp.Expr) -> tuple[sp.Expr, ...]:
+    """For one parameter, the coefficients of g², g and 1 in κ + β / 2."""
     shape = fourth / (8 * second**2) - 5 * third**2 / (24 * second**3)
-    prior = g**2 * factored(-1 / (2 * second)) + g * factored(third / (2 * second**2)) - beta / 2
-    return prior + factored(shape)
+    return -1 / (2 * second), third / (2 * second**2), shape
 
 
 def _scalar(derivation: Derivation, g: Sequence[sp.Symbol]) -> sp.Expr | None:
     (theta,), (mean,) = derivation.family.theta, derivation.mean
     if (s := rationalise(mean, theta, Interval(*derivation.domain[0]))) is None:
         return None
-    terms = _terms([s.mean], lambda f, _: factored(f.diff(s.z) / s.theta.diff(s.z)), g)
+    terms = _terms([s.mean], lambda f, _: factored(s.slope(f)), g)
     return sp.Add(*(power * s.in_theta(factored(factor)) for power, factor in terms))
 
 

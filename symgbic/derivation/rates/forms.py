@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from symgbic.derivation.mean import derivatives
 from symgbic.derivation.records import Derivation
 from symgbic.derivation.substitution import rationalise
 from symgbic.symbolic.algebra import MAX_DEGREE, degree, factored
@@ -30,11 +29,14 @@ def in_theta_and_rational(derivation: Derivation) -> list[Form]:
     """The form in θ, and then one that is rational in another variable, if there is one."""
     (theta,), (mean,) = derivation.family.theta, derivation.mean
     domain = Interval(*derivation.domain[0])
-    if (s := rationalise(mean, theta, domain)) is None or degree(s.mean) > MAX_DEGREE:
-        return [Form(tuple(derivatives(mean, theta, domain, _COUNT)), theta, domain)]
-    # In one variable these are quick to factor, even at a degree that `factored` declines.
-    found = _chain(-s.mean, lambda f: sp.factor(f.diff(s.z) / s.theta.diff(s.z)))
-    return [Form(tuple(map(s.in_theta, found)), theta, domain), Form(found, s.z, s.interval)]
+    if (s := rationalise(mean, theta, domain)) is None:
+        found = _chain(-mean, lambda f: derivative(f, theta))
+        return [Form(tuple(map(sp.factor_terms, found)), theta, domain)]
+    # From a short mean these are quick to factor, even at a degree that `factored` declines.
+    is_short = degree(s.mean) <= MAX_DEGREE
+    found = _chain(-s.mean, lambda f: (sp.factor if is_short else factored)(s.slope(f)))
+    in_theta = Form(tuple(map(s.in_theta, found)), theta, domain)
+    return [in_theta, Form(found, s.z, s.interval)] if is_short else [in_theta]
 
 
 def through_mean(derivation: Derivation) -> tuple[sp.Expr, ...]:

@@ -10,6 +10,7 @@ from symgbic.derivation.rates.records import Sign
 from symgbic.symbolic.algebra import MAX_DEGREE, degree, factored
 from symgbic.symbolic.evaluate import BITS, Function, Real, is_stable, numeric, value_of
 from symgbic.symbolic.intervals import LINE, Interval, stretch
+from symgbic.symbolic.zeros import bisected
 
 #: Where values are tried, as the log of the distance from an end or from 0.
 _PROBES = [0.03 + n / 3 for n in range(-16, 17)]
@@ -77,10 +78,7 @@ def _scanned(form: Form, n: int) -> Sign:
 def _root(f: Function, low: Real, high: Real) -> Real:
     """By bisection, which a formula that is 0 / 0 at the root does not upset."""
     is_rising = f(high) > 0
-    for _ in range(_HALVINGS):
-        middle = (low + high) / 2
-        low, high = (low, middle) if (f(middle) > 0) == is_rising else (middle, high)
-    return high
+    return bisected(lambda x: (f(x) > 0) == is_rising, high, low, _HALVINGS)[0]
 
 
 def _turn(form: Form, n: int, root: sp.Expr) -> tuple[sp.Expr, sp.Expr]:

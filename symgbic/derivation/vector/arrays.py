@@ -6,12 +6,10 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
-from numpy.typing import NDArray
 from scipy import special
 
+from symgbic.engine.base import Array
 from symgbic.symbolic.evaluate import numeric
-
-Floats = NDArray[np.float64]
 
 _OPERATIONS: dict[str, Callable[..., Any]] = {
     "Add": lambda *terms: functools.reduce(np.add, terms),
@@ -28,7 +26,7 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
 }
 
 
-def at_points(exprs: Sequence[sp.Expr], symbols: Sequence[sp.Symbol], points: Floats) -> Floats:
+def at_points(exprs: Sequence[sp.Expr], symbols: Sequence[sp.Symbol], points: Array) -> Array:
     """One row for each expression, and one column for each column of `points`."""
     columns = dict(zip(symbols, points, strict=True))
 

@@ -14,9 +14,9 @@ from symgbic.derivation.extent import STEP_BEYOND, respelled
 from symgbic.derivation.records import Bounds
 from symgbic.derivation.trials import Trial
 from symgbic.derivation.vector import region
-from symgbic.derivation.vector.arrays import Floats, at_points
+from symgbic.derivation.vector.arrays import at_points
 from symgbic.derivation.vector.cumulant import Cumulant
-from symgbic.engine.base import InputError, stack
+from symgbic.engine.base import Array, InputError, stack
 from symgbic.spec.expression import as_text
 from symgbic.spec.family import Family
 from symgbic.symbolic.algebra import degree
@@ -39,7 +39,7 @@ class Cell:
     #: The cell is where these are all positive.
     margins: tuple[sp.Expr, ...]
     bounds: tuple[Bounds, ...]
-    centre: Floats
+    centre: Array
     #: That of A at the centre.
     curvature: Curvature
 
@@ -47,14 +47,14 @@ class Cell:
     def A(self) -> sp.Expr:
         return self.family.A
 
-    def around(self, count: int, spread: float) -> Floats:
+    def around(self, count: int, spread: float) -> Array:
         """Points inside, one in each row, about `spread` e-folds from the centre."""
         steps = np.random.default_rng(1).uniform(-spread, spread, (self.family.k, count))
         inside = region.mapped(self.bounds, self.family.theta)
         return stack(inside.from_line(stack(inside.to_line(self.centre))[:, None] + steps)[0]).T
 
     @property
-    def probes(self) -> list[Floats]:
+    def probes(self) -> list[Array]:
         return [self.centre, *self.around(2, 0.6)]
 
 
@@ -141,14 +141,14 @@ def _widened(family: Family, cell: Cell, trial: Trial) -> Family | None:
     return None
 
 
-def _well_inside(points: Floats, margins: list[sp.Expr], theta: tuple[sp.Symbol, ...]) -> Floats:
+def _well_inside(points: Array, margins: list[sp.Expr], theta: tuple[sp.Symbol, ...]) -> Array:
     """The first point that keeps clear of the walls, near which tails are too heavy to check."""
     room = np.abs(at_points(margins, theta, points))
     least = np.fmin.reduce(room, axis=0, initial=2 * _ROOM)
     return points[:, np.argmax(least >= least.max() / 2)]
 
 
-def _is_removable(wall: sp.Expr, family: Family, point: Floats) -> bool:
+def _is_removable(wall: sp.Expr, family: Family, point: Array) -> bool:
     """Whether A passes smoothly through a wall, as log((e^θ − 1)/θ) does at 0."""
     theta = family.theta
     j = region.last_in(wall, theta)

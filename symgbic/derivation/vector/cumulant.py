@@ -7,7 +7,7 @@ import numpy as np
 import sympy as sp
 
 from symgbic.derivation.density import Curvature
-from symgbic.derivation.vector.arrays import Floats
+from symgbic.engine.base import Array
 from symgbic.symbolic.evaluate import Point, Real, numeric
 from symgbic.symbolic.functions import derivative
 
@@ -40,7 +40,7 @@ class Cumulant:
         self.A_at = numeric(A, *theta)
         self.mean_at = jointly(self.mean, theta)
 
-    def variance(self, point: Point) -> Floats:
+    def variance(self, point: Point) -> Array:
         """−A″, by differences of the mean, as its k² formulas take long to write out."""
         here = [mpmath.mpf(each) for each in point]
         step, centre = mpmath.ldexp(1, -mpmath.mp.prec // 2), self.mean_at(here)

@@ -11,6 +11,7 @@ from symgbic.derivation.vector.cumulant import jointly
 from symgbic.derivation.vector.radial import is_radial
 from symgbic.spec.family import Family
 from symgbic.symbolic.algebra import linear
+from symgbic.symbolic.constants import fraction
 from symgbic.symbolic.intervals import margin
 
 
@@ -29,7 +30,7 @@ def _sphere(cell: Cell) -> sp.Expr | None:
     far, farther = (cell.cumulant.mean_at([r] + [0] * (cell.family.k - 1))[0] for r in (1e13, 1e16))
     if not (mpmath.isfinite(far) and abs(farther - far) < 1e-10):
         return None
-    square = sp.Rational(float(farther**2)).limit_denominator(1000)
+    square = fraction(farther**2, 1000)
     if abs(square - float(farther**2)) > 1e-13:
         return None
     return square - sp.Add(*(m**2 for m in cell.family.mean))

@@ -12,9 +12,9 @@ import sympy as sp
 from symgbic.derivation.mle import ROUNDING, TOLERANCE
 from symgbic.derivation.records import Bounds
 from symgbic.derivation.vector import region
-from symgbic.derivation.vector.arrays import Floats
 from symgbic.derivation.vector.cells import Cell
 from symgbic.derivation.vector.cumulant import jointly
+from symgbic.engine.base import Array
 from symgbic.spec.family import Family
 from symgbic.symbolic.algebra import degree, factored, with_exponentials
 
@@ -163,7 +163,7 @@ def _tidy(expr: sp.Expr) -> sp.Expr:
     return sp.factor_terms(sp.expand(expr) if expr.is_polynomial() else expr)
 
 
-def _is_accurate(mle: Formulas, cell: Cell, points: Floats) -> bool:
+def _is_accurate(mle: Formulas, cell: Cell, points: Array) -> bool:
     theta_hat = jointly(mle, cell.family.mean)
     for theta in points:
         exact = cell.cumulant.mean_at(theta)

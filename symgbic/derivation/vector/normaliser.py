@@ -12,9 +12,10 @@ from symgbic.derivation.kernels import Integral, match_kernel
 from symgbic.derivation.quadrature import integrates_to
 from symgbic.derivation.records import Bounds, Normaliser, Reduction
 from symgbic.derivation.vector import region
-from symgbic.derivation.vector.arrays import Floats, at_points
+from symgbic.derivation.vector.arrays import at_points
 from symgbic.derivation.vector.cells import Cell
 from symgbic.derivation.vector.radial import radial_reduction
+from symgbic.engine.base import Array
 from symgbic.spec.expression import as_text
 from symgbic.spec.family import Family
 from symgbic.symbolic.algebra import cancelled, collected, linear, multiplied_out, with_exponentials
@@ -38,7 +39,7 @@ class _Partial:
     #: Each kernel's name, and the variable that it removed.
     steps: tuple[tuple[str, sp.Expr], ...] = ()
 
-    def place(self) -> tuple[list[sp.Symbol], Floats]:
+    def place(self) -> tuple[list[sp.Symbol], Array]:
         return list(self.variables), np.array([self.point[x] for x in self.variables])
 
     def positive(self, expr: sp.Expr) -> bool:

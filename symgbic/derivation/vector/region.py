@@ -7,8 +7,8 @@ import sympy as sp
 from scipy.optimize import linprog
 
 from symgbic.derivation.records import Bounds
-from symgbic.derivation.vector.arrays import Floats, at_points
-from symgbic.engine.base import stack
+from symgbic.derivation.vector.arrays import at_points
+from symgbic.engine.base import Array, stack
 from symgbic.engine.numerics.region import Bound, Region
 from symgbic.symbolic.algebra import factored, linear
 from symgbic.symbolic.intervals import POSITIVE, Interval
@@ -22,7 +22,7 @@ _MAX_SYMBOLS = 8
 _WALLED = (sp.Pow, sp.log, sp.gamma, sp.loggamma, sp.beta, sp.factorial, sp.zeta, sp.besselk)
 
 
-def scattered(count: int) -> Floats:
+def scattered(count: int) -> Array:
     """Points of every sign and scale, one in each column, with the plainest first."""
     random = np.random.default_rng(count)
     index = np.arange(count)
@@ -57,7 +57,7 @@ def critical(expr: sp.Expr) -> list[sp.Expr]:
     return list(sp.ordered({factor for each in found for factor in factors(each)}))
 
 
-def oriented(exprs: Iterable[sp.Expr], x: Sequence[sp.Symbol], point: Floats) -> list[sp.Expr]:
+def oriented(exprs: Iterable[sp.Expr], x: Sequence[sp.Symbol], point: Array) -> list[sp.Expr]:
     """Each expression or its negative, whichever is positive at the point."""
     given = list(exprs)
     signs = at_points(given, x, point)
@@ -65,7 +65,7 @@ def oriented(exprs: Iterable[sp.Expr], x: Sequence[sp.Symbol], point: Floats) ->
 
 
 def walls(
-    some: Sequence[sp.Expr], margins: Sequence[sp.Expr], x: Sequence[sp.Symbol], point: Floats
+    some: Sequence[sp.Expr], margins: Sequence[sp.Expr], x: Sequence[sp.Symbol], point: Array
 ) -> list[sp.Expr]:
     """Those of `some` margins that a ray from the point meets first. The others add nothing."""
     if len(some) < 2:
@@ -124,7 +124,7 @@ def roots(margin: sp.Expr, x: sp.Symbol) -> list[sp.Expr] | None:
 
 
 def eliminate(
-    margins: Sequence[sp.Expr], last: sp.Symbol, x: Sequence[sp.Symbol], point: Floats
+    margins: Sequence[sp.Expr], last: sp.Symbol, x: Sequence[sp.Symbol], point: Array
 ) -> tuple[Bounds, list[sp.Expr]]:
     """One Fourier–Motzkin step: the bounds on `last`, and the margins left for the others.
 
@@ -147,7 +147,7 @@ def _extreme(kind: type[sp.Min | sp.Max], ends: Sequence[sp.Expr]) -> sp.Expr:
 
 
 def nested_bounds(
-    margins: Sequence[sp.Expr], x: Sequence[sp.Symbol], point: Floats
+    margins: Sequence[sp.Expr], x: Sequence[sp.Symbol], point: Array
 ) -> tuple[tuple[Bounds, ...], tuple[sp.Expr, ...]]:
     """The bounds on each variable given those before it, and every margin that they rest on."""
     bounds, every = [], list(margins)

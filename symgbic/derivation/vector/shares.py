@@ -34,8 +34,6 @@ def derive_multinomial(family: Family, log_h: sp.Expr) -> Derivation:
         mle=tuple(sp.log(each / last, evaluate=False) for each in family.mean),
         normaliser=Normaliser(log_C, shapes, "Dirichlet's integral over the shares"),
         log_h=log_h,
-        saturated=None,
-        shift=None,
         checks=("The density sums to 1 by the multinomial theorem, whose terms it has.",),
         units=(1.0,) * family.k,
     )

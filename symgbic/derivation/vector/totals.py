@@ -8,10 +8,10 @@ from scipy import optimize, special
 lazy from scipy.stats import qmc
 
 from symgbic.derivation.quadrature import NEGLIGIBLE
-from symgbic.derivation.vector.arrays import Floats
+from symgbic.engine.base import Array
 
 #: The log of the function at each column, and −∞ off its support.
-LogFunction = Callable[[Floats], Floats]
+LogFunction = Callable[[Array], Array]
 
 #: Nodes along each axis of a product rule, by dimension. Higher dimensions are sampled.
 _NODES = {1: 1025, 2: 257, 3: 81}
@@ -28,7 +28,7 @@ class Total(NamedTuple):
     method: str
 
 
-def lattice_total(log_f: LogFunction, start: Floats) -> Total:
+def lattice_total(log_f: LogFunction, start: Array) -> Total:
     """The sum over the whole numbers, spreading from `start` until the terms are negligible."""
     steps = np.vstack([np.eye(len(start)), -np.eye(len(start))])
     front = start[None] + 0.0
@@ -48,12 +48,12 @@ def lattice_total(log_f: LogFunction, start: Floats) -> Total:
     return Total(float(special.logsumexp(np.concatenate(terms))), 0.0, "direct summation")
 
 
-def space_total(log_f: LogFunction, start: Floats, blurred: Callable[[Floats], Floats]) -> Total:
+def space_total(log_f: LogFunction, start: Array, blurred: Callable[[Array], Array]) -> Total:
     """The integral over all space. Mass at points that rounding has `blurred` counts as error."""
     count = len(start)
     offsets = 1e-5 * np.hstack([np.zeros((count, 1)), np.eye(count), -np.eye(count)])
 
-    def objective(u: Floats) -> tuple[float, Floats]:
+    def objective(u: Array) -> tuple[float, Array]:
         values = -np.maximum(log_f(u[:, None] + offsets), -1e300)
         return values[0], (values[1 : count + 1] - values[count + 1 :]) / 2e-5
 
@@ -73,7 +73,7 @@ def space_total(log_f: LogFunction, start: Floats, blurred: Callable[[Floats], F
     return Total(float(fine), 3 * float(error), "a product trapezoid rule")
 
 
-def _widths(log_f: LogFunction, peak: Floats) -> Floats:
+def _widths(log_f: LogFunction, peak: Array) -> Array:
     """How far along each axis the function stays within a nat of the peak."""
     ladder = 2.0 ** np.arange(-30, 30, 0.5)
     axes = np.eye(len(peak))[:, :, None] * ladder
@@ -82,7 +82,7 @@ def _widths(log_f: LogFunction, peak: Floats) -> Floats:
     return np.asarray(ladder[np.maximum(near.sum(axis=1) - 1, 0)])
 
 
-def _draws(log_f: LogFunction, centre: Floats, root: Floats, seed: int) -> tuple[Floats, Floats]:
+def _draws(log_f: LogFunction, centre: Array, root: Array, seed: int) -> tuple[Array, Array]:
     """Scrambled Sobol points from a Student t, and the logs of their importance weights."""
     count = len(centre)
     cube = qmc.Sobol(count + 1, seed=seed).random(_SAMPLES).T + 2.0**-32
@@ -94,9 +94,7 @@ def _draws(log_f: LogFunction, centre: Floats, root: Floats, seed: int) -> tuple
     return u, log_f(u) - log_q
 
 
-def _adapted(
-    log_f: LogFunction, centre: Floats, root: Floats, floor: float
-) -> tuple[Floats, Floats]:
+def _adapted(log_f: LogFunction, centre: Array, root: Array, floor: float) -> tuple[Array, Array]:
     """The mean and the covariance's Cholesky factor, by rounds of importance sampling."""
     for seed in range(8):
         u, log_weights = _draws(log_f, centre, root, seed)
@@ -117,7 +115,7 @@ def _adapted(
     return centre, root
 
 
-def _sampled(log_f: LogFunction, centre: Floats, root: Floats, floor: float = 0.0) -> Total:
+def _sampled(log_f: LogFunction, centre: Array, root: Array, floor: float = 0.0) -> Total:
     _, log_weights = _draws(log_f, *_adapted(log_f, centre, root, floor), seed=100)
     # Five standard errors of independent draws, which Sobol points improve on.
     error = 5 * np.sqrt((special.softmax(log_weights) ** 2).sum() - 1 / _SAMPLES)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import sympy as sp
 
-from symgbic.derivation.mean import derivatives
+from symgbic.derivation.rates.forms import in_theta_and_rational
 from symgbic.derivation.rates.records import Rates
 from symgbic.derivation.records import Derivation
 from symgbic.derivation.words import rates
@@ -17,7 +17,6 @@ from symgbic.document.formulas import as_latex
 from symgbic.document.parts import Document, Entry, Math, Phrase, Section, Value
 from symgbic.spec.known import Known
 from symgbic.symbolic.functions import derivative
-from symgbic.symbolic.intervals import Interval
 
 #: With more parameters than this, a Hessian has too many entries to read.
 MAX_K_FOR_HESSIANS = 6
@@ -80,9 +79,8 @@ def _known(known: Known) -> Phrase:
 def _cumulants(derivation: Derivation) -> Section:
     if derivation.family.k > 1:
         return shortened(_gradient_and_hessian(derivation), ())
-    (theta,), domain = derivation.family.theta, Interval(*derivation.domain[0])
     known = derivation.rates or Rates()
-    found = known.derivatives or derivatives(derivation.mean[0], theta, domain, 4)
+    found = known.derivatives or in_theta_and_rational(derivation)[0].derivatives
     entries = (
         Entry(f"d{n}A", Math("A" + "'" * n, "A" + "'" * n + r"(\theta)"), value)
         for n, value in enumerate(found, 1)

@@ -12,6 +12,7 @@ from symgbic.spec.density.points import Point, steady_sign
 from symgbic.spec.density.statistics import shortest
 from symgbic.spec.observation import symbols
 from symgbic.symbolic.algebra import MAX_DEGREE, collected, degree, factored
+from symgbic.symbolic.constants import fraction
 from symgbic.symbolic.evaluate import value_of
 from symgbic.symbolic.functions import log_of
 
@@ -87,7 +88,7 @@ def through_arguments(
             return part
         values = mpmath.matrix([value_of(part, at) for at in points])
         if mpmath.norm(design * (weights := fit * values) - values) < _LINEAR * mpmath.norm(values):
-            simple = [sp.Rational(float(each)).limit_denominator(1000) for each in weights]
+            simple = [fraction(each, 1000) for each in weights]
             if all(abs(value_of(a) - b) < _LINEAR for a, b in zip(simple, weights, strict=True)):
                 return sp.Add(*map(operator.mul, simple, theta, strict=True))
         return part.func(*map(rewritten, part.args))
