@@ -9,7 +9,7 @@ import mpmath
 import numpy as np
 import sympy as sp
 
-from symgbic.derivation.records import Derivation
+from symgbic.derivation.records import Bounds, Derivation
 from symgbic.derivation.vector.region import mapped
 from symgbic.engine.base import Array, InputError, stack
 from symgbic.engine.numerics.region import Region
@@ -17,7 +17,8 @@ from symgbic.lower import probes
 from symgbic.lower.reference import Reference
 from symgbic.symbolic.evaluate import BITS, numeric
 
-#: Densest where formulas change their behaviour. The probes are short decimals; these are not.
+#: Densest beyond 0.01, where formulas change their behaviour. None is one of the tuner's probes,
+#: which are short decimals.
 _DISTANCES = [
     *np.geomspace(1.01 * probes.NEAREST, 0.0101, 30, endpoint=False).tolist(),
     *np.geomspace(0.0101, 0.9999 * probes.FARTHEST, 120).tolist(),
@@ -26,9 +27,13 @@ _DISTANCES = [
 _MAX_ENTRIES = 40
 #: An entry that changes sign within this relative distance is beside a zero.
 _BESIDE = 0.1
+#: An error smaller than this is not worth the search for a zero beside it.
+_SLIGHT = 1e-13
+#: So many points are drawn for each that is wanted, since most may be out of range.
+_DRAWS = 20
 #: How many ordinary θ are drawn.
 _THETAS = 4
-#: The β and the r at which a gradient is measured. None is round, lest it round luckily.
+#: The β and the r at which a gradient is measured. Round numbers might hide rounding error.
 _STRONG_PRIORS, _GROUP_SIZE = (1.7e3, 2.9e9, 0.97e15), 23.0
 #: A smaller slope is zero but for the rounding of the true values.
 _NO_SLOPE = 1e-42
@@ -46,7 +51,7 @@ class Accuracy:
 def worst_error(
     formula: sp.Expr,
     symbol: sp.Symbol,
-    domain: probes.Domain,
+    domain: Bounds,
     function: Callable[[Array], Array],
     order: int = 0,
     floor: float = 0.0,
@@ -66,9 +71,7 @@ def worst_error(
 
 
 @lru_cache(maxsize=1)
-def _prepared(
-    formula: sp.Expr, symbol: sp.Symbol, domain: probes.Domain
-) -> tuple[Reference, Array]:
+def _prepared(formula: sp.Expr, symbol: sp.Symbol, domain: Bounds) -> tuple[Reference, Array]:
     """What the derivatives of one formula share."""
     x = sp.Symbol("x", real=True)
     formula = formula.xreplace({symbol: x})
@@ -81,10 +84,10 @@ def _prepared(
 def scattered(region: Region, count: int) -> Array:
     """Points of shape (k, count), in which each component is ordinary, tiny, huge or anything."""
     random = np.random.default_rng(0)
-    shape = len(region.order), 20 * count
+    shape = len(region.order), _DRAWS * count
     low, high = np.log(1.01 * probes.NEAREST), np.log(0.99 * probes.FARTHEST)
     ranges = np.array([(-3, 3), (-3, 3), (low, low + 1), (high - 1, high), (low, high)])
-    u = random.uniform(*np.moveaxis(ranges[random.integers(5, size=shape)], -1, 0))
+    u = random.uniform(*np.moveaxis(ranges[random.integers(len(ranges), size=shape)], -1, 0))
     signs = random.choice([-1, 1], shape)
     for axis, j in enumerate(region.order):
         if region.unbounded_axes[axis]:
@@ -103,17 +106,17 @@ def worst_entry(
     """The largest relative error, and its point. For A itself it is relative to max(1, |A|)."""
     indices = list(itertools.combinations_with_replacement(range(len(points)), order))
     found = stack([*(kernel(*points) if order else [kernel(*points)]), *points])
-    suspects = []
+    candidates = []
     for j in range(0, len(indices), -(-len(indices) // _MAX_ENTRIES)):
         values = np.array([float(truth.entry(point, indices[j])) for point in points.T])
         scale = np.maximum(np.abs(values), np.finfo(float).tiny if order else 1.0)
         errors = probes.errors(found.__getitem__, np.array(j), values, scale)
-        suspects += [(error, i, j, values[i]) for i, error in enumerate(errors)]
+        candidates += [(error, i, j, values[i]) for i, error in enumerate(errors)]
     worst = 0.0, points[:, 0]
-    for error, i, j, value in sorted(suspects, reverse=True):
+    for error, i, j, value in sorted(candidates, reverse=True):
         if error <= worst[0]:
             break
-        if order and 1e-13 < error < np.inf:
+        if order and _SLIGHT < error < np.inf:
             nearby = [
                 float(truth.entry(point, indices[j])) for point in _beside(region, points[:, i])
             ]

@@ -22,12 +22,14 @@ Domain = Mapping[sp.Symbol, Bounds]
 
 _X = sp.Symbol("x", real=True)
 _POSITIVE = (sp.S.Zero, sp.oo)
-#: Stands in for a radius of zero, where a formula may be 0 / 0.
+#: r² is kept above this, since a formula may be 0 / 0 at r = 0.
 _LEAST_SQUARE = sp.Rational(1, 10**100)
 #: The r² at which the chain rule through r takes over from that through r².
 _FAR_SQUARE = 4
 #: A sign is also tested after this many halvings of the way to each end.
 _HALVINGS = 8
+#: Derivatives up to this order are promised full accuracy, which is worth the time to tune them.
+_HIGHEST_TUNED = 3
 
 
 def single(terms: Sequence[sp.Expr], steps: Steps, domain: Domain) -> Part | None:
@@ -109,7 +111,7 @@ def _mixture_entry(
     def entry(index: Index) -> sp.Expr:
         if not index:
             return c * total
-        # Once a share has underflowed, a power of a huge slope must not multiply it.
+        # Where one share has underflowed, use the other part alone: the chain rule gives 0 · ∞.
         alone = [own[len(index)] if {*index} == {theta} else 0 for theta, own in logs.items()]
         return c * sp.Piecewise((alone[0], q <= 0), (alone[1], p <= 0), (chain(index), True))
 
@@ -241,7 +243,7 @@ def _scaled_entry(
 
     def entry(index: Index) -> sp.Expr:
         formula = chain(index)
-        if 0 < len(index) < 4 and formula.is_Add:
+        if 0 < len(index) <= _HIGHEST_TUNED and formula.is_Add:
             joined = sp.factor_terms(sp.expand(_simplest(formula.xreplace(change))))
             scale, shape = joined.as_independent(_X, *outer, as_Add=False)
             if shape.free_symbols <= {_X, *outer} and shape.has(sp.Add):

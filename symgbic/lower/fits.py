@@ -25,21 +25,38 @@ from symgbic.lower.target import Target
 from symgbic.symbolic.evaluate import Real
 
 #: (nearest distance, form)
-Piece = tuple[float, Form]
+type Piece = tuple[float, Form]
 
-#: Rounded to few bits, so that a node's distance is exact where the map is linear.
+#: Few enough for a polynomial to be quick. They are rounded to 24 bits, so that a node's distance
+#: is exact where the map is linear.
 _NODES = np.round(chebyshev_points(24)[0] * 2**24) / 2**24
 #: Coefficients under this, relative to the function, are dropped.
 _NEGLIGIBLE = 4e-15
 #: The rounding error of a coefficient, relative to the largest value.
 _NOISE = 5e-16
-#: How far the values, and the powers' coefficients, may exceed the least value: rounding grows so.
+#: Rounding error grows with the ratio of the largest value, or of the coefficients' sum, to the
+#: least value. These are the limits of those ratios.
 _MAX_RANGE, _MAX_CANCELLATION = 32, 200
 #: Nearer than the first distance a series is tried, and beyond the second an asymptotic one.
 _NEAR, _FAR = 2**-6, 64
 #: The work on one ray is bounded by a count, so that the result does not depend on the machine.
 _MAX_FITS = 120
-#: Cuts are at powers of two, so the derivatives share their nodes. Far out, they thin.
+#: A series at the origin reaches at most this far, and at least this share of the nearest probe.
+_LONGEST_SERIES, _SHORTEST_SERIES = 2, 1 / 256
+#: The leading terms alone may serve nearer than the first distance, or beyond the second. They are
+#: matched at two distances with this ratio, and in a tail must hold over a far wider ratio.
+_LEADING_NEAR, _LEADING_FAR, _MATCHED_RATIO, _TESTED_RATIO = 2**-30, 2**20, 2**16, 1e9
+#: From here on exp(−distance) has underflowed, and is no use as a variable.
+_UNDERFLOWED = 1e3
+#: One polynomial seldom spans more cuts than this, and a stretch is not halved below this ratio.
+_MOST_CUTS, _NARROWEST = 4, 1.01
+#: A zero within this ratio of a stretch's distances counts as inside it.
+_MARGIN = 1.5
+#: Across a zero, errors are relative to the largest value divided by this. So too for a log.
+_SPREAD = 8
+#: A larger log is far beyond floating point at both ends of its range.
+_LARGEST_LOG = 1500
+#: Cuts are at powers of two, so the derivatives share their nodes. Far from 1 they are sparser.
 _OCTAVES = (0, 1, 2, 3, 4, 5, 6, 8, 12, 20, 36, 56, 120, 250, 500, 1000)
 _CUTS = sorted({2.0 ** (sign * n) for n in _OCTAVES for sign in (1, -1)})
 
@@ -122,11 +139,14 @@ class Fitter:
         """The series at the origin that reaches farthest, and its reach."""
         growth, nearest = self.near_growth, self.known.min(initial=1.0)
         powers = sorted({1, 1 / 2, 1 / growth.power.denominator}, reverse=True)
-        reaches = [cut for cut in cuts[::-1] if nearest / 256 <= cut <= 2] or cuts[:1]
+        reaches = [
+            cut for cut in cuts[::-1] if _SHORTEST_SERIES * nearest <= cut <= _LONGEST_SERIES
+        ] or cuts[:1]
         for reach in reaches:
-            form = self._asymptote(reach, reach / 2**16, growth) if reach < 2**-30 else None
-            if form and self._passes(form, 0.0, reach):
-                return reach, form
+            if reach < _LEADING_NEAR:
+                form = self._asymptote(reach, reach / _MATCHED_RATIO, growth)
+                if form and self._passes(form, 0.0, reach):
+                    return reach, form
             for power in powers:
                 if form := self._fit(_power(power, reach), 0.0, reach, growth):
                     return reach, form
@@ -139,12 +159,12 @@ class Fitter:
         growth, farthest = self.far_growth, float(self.known.max(initial=1.0))
         rates = sorted({Fraction(1), abs(growth.rate)} - {Fraction(0)})
         for start in [cut for cut in cuts if 1 <= cut <= farthest] or cuts[:1]:
-            decays = [_decay(rate, start) for rate in rates if start < 1e3]
+            decays = [_decay(rate, start) for rate in rates if start < _UNDERFLOWED]
             for variable in (*decays, _power(-1, start)):
                 if form := self._fit(variable, start, math.inf, growth):
                     return start, form
-            if 2**20 < start < farthest / 1e9:
-                form = self._asymptote(start, start * 2**16, growth)
+            if _LEADING_FAR < start < farthest / _TESTED_RATIO:
+                form = self._asymptote(start, start * _MATCHED_RATIO, growth)
                 if form and self._passes(form, start, math.inf):
                     return start, form
         if not required:
@@ -174,13 +194,12 @@ class Fitter:
             return
         near, far = cuts[0], cuts[-1]
         form = None
-        # One polynomial seldom spans more than a few cuts.
-        if len(cuts) <= 4:
+        if len(cuts) <= _MOST_CUTS:
             growth = self.far_growth if near >= 1 else self.near_growth
             form = self._fit(_between(near, far), near, far, growth)
         if form is None and len(cuts) == 2:
             unknown = mpmath.isnan(self._value(near) + self._value(far))
-            if unknown or self.fits > _MAX_FITS or far < 1.01 * near:
+            if unknown or self.fits > _MAX_FITS or far < _NARROWEST * near:
                 form = self.fallback((self.probes >= near / 2) & (self.probes <= 2 * far))
             middle = 2.0 ** round((math.log2(near) + math.log2(far)) / 2)
             cuts = [near, middle if far >= 4 * near else (near + far) / 2, far]
@@ -196,10 +215,10 @@ class Fitter:
             distances = variable.distances(_NODES).tolist()
         if self.fits > _MAX_FITS or not all(0 < d < math.inf for d in distances):
             return None
-        # The outermost nodes come first: a value that cannot be had is the costliest to seek.
+        # An unknown value is slow to find, and is likeliest at an end, so the ends come first.
         if any(mpmath.isnan(self._value(d)) for d in (distances[-1], *distances)):
             return None
-        around = self.target.values[(self.probes > near / 1.5) & (self.probes < 1.5 * far)]
+        around = self.target.values[(self.probes > near / _MARGIN) & (self.probes < _MARGIN * far)]
         crosses = bool((around < 0).any() and (around > 0).any())
         for formula in self._interpolants(variable.of_distance(self.d), distances, growth, crosses):
             form = Form(formula, self.target.x)
@@ -216,7 +235,7 @@ class Fitter:
         rests = np.array([growth.rest(v, d) for v, d in zip(values, distances, strict=True)])
         if np.isfinite(rests).all():
             sizes = np.abs(rests)
-            least = sizes.max() / 8 if crosses else sizes.min()
+            least = sizes.max() / _SPREAD if crosses else sizes.min()
             if self.target.floor:
                 floors = (growth.rest(self.target.floor + growth.slope * d, d) for d in distances)
                 least = max(least, min(floors))
@@ -229,7 +248,10 @@ class Fitter:
             # What grows faster than any exponential still has a smooth logarithm.
             logs = np.array([float(mpmath.log(abs(value))) for value in values])
             top = np.abs(logs).max()
-            if 8 < top < 1500 and (log := _polynomial(t, logs, top / 8)) is not None:
+            if (
+                _SPREAD < top < _LARGEST_LOG
+                and (log := _polynomial(t, logs, top / _SPREAD)) is not None
+            ):
                 yield int(mpmath.sign(values[0])) * sp.exp(log)
 
     def _value(self, distance: float) -> Real:
@@ -237,7 +259,7 @@ class Fitter:
 
 
 def _polynomial(t: sp.Expr, values: Array, size: float) -> sp.Expr | None:
-    """The interpolant at the nodes, if its coefficients fall to nothing beside `size`."""
+    """The interpolant at the nodes, if its last coefficients are negligible beside `size`."""
     centre = values[len(values) // 2]
     series = chebyshev.chebfit(_NODES, values - centre, len(_NODES) - 1)
     series[0] += centre

@@ -39,7 +39,7 @@ class Form:
 def closed_forms(
     formula: sp.Expr, x: sp.Symbol, order: int, rays: Sequence[Ray]
 ) -> Iterator[sp.Expr]:
-    """Forms of a derivative. Some hold on one ray only: it is for measurement to say where."""
+    """Forms of a derivative. Some hold on one ray only, which the tuner finds by measuring."""
     canonical = rw.rewrite(formula, rw.CANONICAL)
     for form in _derived(rw.rewrite(canonical, rw.SMOOTH), x, order):
         if form.has(fn.Expit):

@@ -52,7 +52,10 @@ def lower_general(derivation: GeneralDerivation) -> GeneralKernels:
 def _with_line(
     log_f: sp.Expr, symbols: Sequence[sp.Symbol], domain: Sequence[sp.Rel]
 ) -> tuple[list[sp.Symbol], sp.Expr]:
-    """The log of a distance from a bound, in u: a pole there can hold mass within 1e-16."""
+    """With each log of a distance from a bound written in u, the parameter's image on the line.
+
+    A pole at the bound can hold mass nearer to it than the parameter's own rounding.
+    """
     with np.errstate(all="ignore"):
         region = unknowns(symbols, domain).region
     line = [sp.Dummy(f"u{j + 1}", real=True) for j in range(len(symbols))]

@@ -19,6 +19,10 @@ type Update = dict[sp.Symbol, sp.Expr]
 #: (φ, a, x, factor): the term factor · φ(a, x), with the factor a polynomial in the totals.
 type _Piece = tuple[str, sp.Expr, sp.Expr, sp.Expr]
 
+#: A sum of more terms than this is too long to factor, or to write out more than once.
+_SHORT_SUM = 4
+#: Below this, 1 + x would lose the digits that the ratio itself keeps.
+_LOG1P_FROM = -0.5
 _LOG_RISING = sp.Function("LogRising")
 _DOC = "log C(α, β) − log C(α + t, β + r)."
 
@@ -48,7 +52,7 @@ def change(expr: sp.Expr, update: Update) -> sp.Expr:
     """From the prior to the posterior."""
     step = expr.xreplace(update) - expr
     # SymPy is slow to find that a long linear sum has no factors.
-    return step if len(step.args) > 4 and is_linear(step) else sp.factor(sp.cancel(step))
+    return step if len(step.args) > _SHORT_SUM and is_linear(step) else sp.factor(sp.cancel(step))
 
 
 def split_marginal(
@@ -172,7 +176,7 @@ class Marginal:
             return None
         shapes = [[self._steps.let(x) for x in pair] for pair in pairs]
         # Many running sums are held as steps, or each would be written out from its start.
-        held = self._steps.let if len(shapes) > 4 else sp.sympify
+        held = self._steps.let if len(shapes) > _SHORT_SUM else sp.sympify
         joined = itertools.accumulate(shapes, lambda a, b: [held(a[0] + b[0]), held(a[1] + b[1])])
         both = zip(joined, shapes[1:], strict=False)
         return sp.Add(*(self._steps.call("log_beta_rise", *a, *b) for a, b in both))
@@ -234,7 +238,7 @@ class Marginal:
         steps, ratio = self._steps, product.xreplace(self.update) / product
         excess = steps.let(self._exact(sp.cancel(ratio - 1)))
         near, far = steps.call("log1p", excess), steps.call("log", self._exact(ratio))
-        return steps.call("where", excess > -0.5, near, far)
+        return steps.call("where", excess > _LOG1P_FROM, near, far)
 
     def _exact(self, rational: sp.Expr) -> sp.Expr:
         """As a product of factors that are each right to rounding."""

@@ -38,7 +38,7 @@ _RESERVED = {*GLOBALS, *keyword.kwlist, "__debug__", "flat", "here", "value", "f
 # Linters refuse these, which look like digits.
 _RESERVED |= {"l", "O", "I"}
 _INDENT = "    "
-#: From here on, a whole number is written as a float, which NumPy never takes for too large an int.
+#: A larger whole number is written as a float, since NumPy's integers overflow.
 _LARGEST_INT = 1e9
 #: Any other operation is the engine's function of the same name, or else SciPy's.
 _FUNCTIONS = {

@@ -22,7 +22,7 @@ from symgbic.spec.family import Family
 from symgbic.spec.indexed import MAX_PARAMETERS
 from symgbic.spec.variance import require_h
 
-#: A mean this near the boundary, relative to the terms that say so, is on it but for rounding.
+#: A mean is on the boundary if its margin is under this share of the margin's terms.
 _BOUNDARY = sp.Rational(1, 10**14)
 
 #: With more shares than this, kernels that grow as their square are left to the engine's arrays.
@@ -106,7 +106,7 @@ def lower(derivation: Derivation) -> Kernels:
         ):
             gradient = None
     closed = {"closed_marginal": marginal and marginal.quick(), "closed_gradient": gradient}
-    # Each term's kernels take every argument, and serve rules that go no further than this.
+    # Each term takes every argument, so many shares would be slow. No rule needs their terms.
     terms = marginal.terms if marginal and family.k <= MAX_PARAMETERS else ()
     return Kernels(
         derivatives=derivatives,

@@ -58,7 +58,8 @@ class Statements(ABC):
     ) -> None:
         self.names, self._numbers = dict(names), numbers or itertools.count()
         self.lines: list[str] = []
-        self._uses = Counter(waiting := [*outputs])
+        self._uses = Counter(outputs)
+        waiting = [*self._uses]
         while waiting:
             if (step := waiting.pop()) not in names:
                 waiting += [x for x in dict.fromkeys(step.operands) if x not in self._uses]

@@ -10,15 +10,16 @@ import mpmath
 import numpy as np
 import sympy as sp
 
+from symgbic.derivation.records import Bounds
 from symgbic.engine.base import Array
 from symgbic.lower.functions import Held
 from symgbic.lower.reference import Reference
 from symgbic.symbolic.evaluate import Real
 
-Domain = tuple[sp.Expr, sp.Expr]
-
 #: Full accuracy is promised from this near an end of the domain, out to this far from zero.
 NEAREST, FARTHEST = 1e-12, 700.0
+#: A limit is read off at these two steps from its point, and is 0 if the value falls by this ratio.
+_STEPS, _VANISHES = (2.0**-100, 2.0**-150), 1e-9
 _TINY = float(np.finfo(np.float64).tiny)
 
 
@@ -57,7 +58,7 @@ class Ray:
         return mpmath.fadd(origin, self.direction * distance, exact=True)
 
 
-def rays(formula: sp.Expr, x: sp.Symbol, domain: Domain, reference: Reference) -> list[Ray]:
+def rays(formula: sp.Expr, x: sp.Symbol, domain: Bounds, reference: Reference) -> list[Ray]:
     """Rays that cover the domain in order: from its ends, zero and removable singularities."""
     lower, upper = map(sp.sympify, domain)
     # As floats, because SymPy cannot order two spellings of one number, such as log 4 and 2 log 2.
@@ -94,7 +95,7 @@ def _is_singular(formula: sp.Expr, x: sp.Symbol, root: sp.Expr, reference: Refer
     return any(part.subs(x, root) in (0, sp.nan) for part in guarded)
 
 
-def spread(cover: list[Ray], domain: Domain, distances: list[float]) -> Array:
+def spread(cover: list[Ray], domain: Bounds, distances: list[float]) -> Array:
     """The floats at these distances along each ray that lie inside the domain, in order."""
     points = set()
     for ray in cover:
@@ -105,7 +106,7 @@ def spread(cover: list[Ray], domain: Domain, distances: list[float]) -> Array:
     return np.array(sorted(point for point in points if lower < point < upper))
 
 
-def is_promised(points: Array, domain: Domain) -> Array:
+def is_promised(points: Array, domain: Bounds) -> Array:
     lower, upper = map(float, domain)
     return (np.abs(points) <= FARTHEST) & (np.minimum(points - lower, upper - points) >= NEAREST)
 
@@ -115,9 +116,9 @@ def true_values(truth: Callable[[Real], Real], points: Array) -> Array:
     values = np.array([float(truth(point)) for point in points.tolist()])
     for i in np.flatnonzero(np.isnan(values[1:-1])) + 1:
         if np.isfinite(values[[i - 1, i + 1]]).all():
-            beside = [mpmath.fadd(points[i], 2.0**-n, exact=True) for n in (100, 150)]
+            beside = [mpmath.fadd(points[i], step, exact=True) for step in _STEPS]
             near, nearer = (float(truth(point)) for point in beside)
-            values[i] = 0.0 if abs(nearer) < 1e-9 * abs(near) else nearer
+            values[i] = 0.0 if abs(nearer) < _VANISHES * abs(near) else nearer
     return values
 
 
@@ -134,7 +135,7 @@ def error_scale(points: Array, values: Array, floor: float) -> Array:
 
 
 def errors(function: Callable[[Array], Array], points: Array, values: Array, scale: Array) -> Array:
-    """Relative errors. A NaN is infinitely wrong; where the truth is unknown nothing else is."""
+    """Relative errors. That of a NaN is infinite, and any other is 0 if the truth is unknown."""
     with np.errstate(all="ignore"):
         found = function(points)
         error = np.abs(found - values) / scale

@@ -22,15 +22,18 @@ from symgbic.symbolic.piecewise import branch_at
 _Bounded = tuple[Real, int]
 _Step = Callable[..., _Bounded]
 
+#: In bits. Each is tried only if the one before it leaves too few correct.
 _PRECISIONS = (112, 256, 640, 1400, 3200, 7000)
 #: mpmath takes seconds over these functions at higher precisions.
 _COSTLY = {"ZetaDerivative", "besseli", "besselk", "gamma", "loggamma", "polygamma"}
 _COSTLY |= {function.__name__ for function in SIGNED}
 _COSTLY_PRECISIONS = _PRECISIONS[:4]
-#: Counts of right bits: too few to go on with, safely more than float64 has, and all of them.
+#: Counts of correct bits: the fewest that bound a result, more than float64's 53, and exact.
 _FEW, _ENOUGH, _EXACT = 8, 62, 10**6
 #: Powers of two that are out of float64's reach.
 _UNDERFLOW, _OVERFLOW = -1100, 1100
+#: A higher power is taken through its log, where overflow is caught.
+_LARGEST_POWER = 1e4
 
 
 class _TooFewBits(ArithmeticError):
@@ -153,7 +156,7 @@ def _product(*factors: _Bounded) -> _Bounded:
 
 
 def _power(base: _Bounded, exponent: _Bounded) -> _Bounded:
-    if exponent[1] == _EXACT and abs(exponent[0]) < 1e4:
+    if exponent[1] == _EXACT and abs(exponent[0]) < _LARGEST_POWER:
         if base[1] < 2 * _FEW and not (exponent[0] > 0 and mpmath.isint(exponent[0])):
             raise _TooFewBits
         return _real(base[0] ** exponent[0]), min(base[1] - mag(exponent[0]), mp.prec)
@@ -194,7 +197,7 @@ def _by_perturbation(function: Function) -> _Step:
             raise _TooFewBits
         value = function(*(x for x, _ in arguments))
         moved = function(*(x + mpmath.ldexp(x, 2 - right) for x, right in arguments))
-        if not mpmath.isfinite(value - moved) or abs(value - moved) >= abs(value) / 256:
+        if not mpmath.isfinite(value - moved) or abs(value - moved) >= abs(value) / 2**_FEW:
             raise _TooFewBits
         change = value - moved
         return value, min(mag(value) - mag(change), mp.prec - 2) if change else mp.prec - 2

@@ -75,7 +75,7 @@ def row_kernels(derivation: Derivation, A: Program) -> dict[str, Program | None]
 def _density_kernel(family: Family, log_h: sp.Expr, A: Program) -> Program:
     shape, steps = family.observation, Steps([*row_of(family), *family.theta], IN_LOGS)
     value = log_h + sp.Add(*(psi * x for psi, x in zip(family.psi, family.theta, strict=True)))
-    # Shares are no locations, and many would take long to show it.
+    # No θ of a softmax is a Gaussian's location, and testing each of many is slow.
     maybe = () if family.softmax else family.theta
     locations = [x for x in maybe if family.A.diff(x, 3) == 0 != family.A.diff(x, 2)]
     value += family.size * (family.A if locations else steps.call(A, *family.theta))
@@ -86,7 +86,7 @@ def _density_kernel(family: Family, log_h: sp.Expr, A: Program) -> Program:
             centre = -sp.cancel(value.diff(x).subs(x, 0) / bend)
             squares += bend / 2 * steps.let(shape.as_given(x - centre)) ** 2
             value = sp.expand_mul(sp.expand_multinomial(value.subs(x, 0) - bend / 2 * centre**2))
-    # Asked in this direction, a missing y gives NaN and not −inf.
+    # Every comparison with NaN is false, so a missing y is not outside, and gives NaN.
     outside = [*map(sp.Not, sp.And.make_args(support_of(family))), *map(IsInf, shape.given)]
     outside += [steps.call("floor", y) < y for y in shape.given if family.discrete]
     if shape.total is not None:

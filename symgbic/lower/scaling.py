@@ -1,7 +1,7 @@
 """Kernels in logs, for a family in which a factor of ψ can be moved into θ.
 
 That holds where A is κ log |θ| plus a constant. A Weibull's unit and a Gumbel's origin are such
-factors, and may put ψ and θ beyond floating point when no answer is.
+factors, and may put ψ and θ beyond floating point though the evidence is not.
 """
 
 from dataclasses import dataclass

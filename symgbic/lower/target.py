@@ -7,21 +7,22 @@ from collections.abc import Callable
 import numpy as np
 import sympy as sp
 
+from symgbic.derivation.records import Bounds
 from symgbic.engine.base import Array
 from symgbic.lower.forms import Form
-from symgbic.lower.probes import Domain, Ray, error_scale, errors, is_promised, spread, true_values
+from symgbic.lower.probes import Ray, error_scale, errors, is_promised, spread, true_values
 from symgbic.symbolic.evaluate import Real
 
 #: Well under the promise of 1e-12, because rounding error between the probes can be larger.
 _TOLERANCE = 3e-14
-#: exp(x) cannot be better than the rounding of x, so each nat of size earns this much more.
+#: exp(x) inherits the rounding of x, so the tolerance grows by this for each unit of |log value|.
 _PER_NAT = 5e-16
 #: How much looser the test is beyond the range of the promise.
 _SLACK = 30
 #: These halvings find where a value leaves float64's range, to about five digits.
-_HALVINGS = 14
+_HALVINGS, _RESOLVED = 14, 1e-5
 
-#: Short decimals make readable cuts. None is a short binary fraction, which would round luckily.
+#: Short decimals make readable cuts. A short binary fraction might hide rounding error.
 #: At 1e±75, 1e±100 and 1e±150 a fourth, third or second power is about to leave the range.
 _DISTANCES = [
     *(float(f"1.3e-{n}") for n in (300, 200, 150, 100, 75, 40, 25, 18, 15, 13, 11, 9, 7, 6, 5, 4)),
@@ -35,7 +36,7 @@ _DISTANCES = [
 
 class Target:
     def __init__(
-        self, truth: Callable[[Real], Real], x: sp.Symbol, domain: Domain, rays: list[Ray],
+        self, truth: Callable[[Real], Real], x: sp.Symbol, domain: Bounds, rays: list[Ray],
         floor: float,
     ) -> None:  # fmt: skip
         """Errors are relative to the larger of the value and `floor`."""
@@ -64,7 +65,7 @@ def _edges_of_range(truth: Callable[[Real], Real], points: Array) -> list[float]
 
     edges = []
     for a, b in itertools.pairwise(points.tolist()):
-        if a * b > 0 and b - a > 1e-5 * abs(a) and holds(a) != holds(b):
+        if a * b > 0 and b - a > _RESOLVED * abs(a) and holds(a) != holds(b):
             inside, outside = (a, b) if holds(a) else (b, a)
             for _ in range(_HALVINGS):
                 middle = float(f"{(inside + outside) / 2:.7g}")

@@ -9,10 +9,11 @@ from functools import partial
 import numpy as np
 import sympy as sp
 
+from symgbic.derivation.records import Bounds
 from symgbic.engine.base import Array, InputError
 from symgbic.lower.fits import Fitter
 from symgbic.lower.forms import Form, closed_forms
-from symgbic.lower.probes import Domain, rays
+from symgbic.lower.probes import rays
 from symgbic.lower.program import Operation, Program, argument_at
 from symgbic.lower.reference import Reference, derivative
 from symgbic.lower.rewrites import CANONICAL, SAFE, rewrite
@@ -22,12 +23,14 @@ _X = sp.Symbol("x", real=True)
 _DOCS = ("A(θ).", "A′(θ).", "A″(θ).", "A‴(θ).", "The fourth derivative of A.")
 #: A form that passes fewer probes in a row than this may have passed by luck.
 _SHORTEST_RUN = 5
+#: A stretch narrower than this share of its distance is only the rounding of its ends.
+_EMPTY = 1e-15
 
 #: A form serves from this point until the next stretch starts.
 type Stretch = tuple[float, Form]
 
 
-def derivative_kernels(A: sp.Expr, theta: sp.Symbol, domain: Domain) -> tuple[Program, ...]:
+def derivative_kernels(A: sp.Expr, theta: sp.Symbol, domain: Bounds) -> tuple[Program, ...]:
     """`_A`, `_A1`, ..., `_A4`. A is a log density, so its error is relative to max(1, |A|)."""
     tuner, distinct = _Tuner(A.xreplace({theta: _X}), domain), dict[Operation, Program]()
     outputs = [_joined(tuner.stretches(order, order == 0)) for order in range(len(_DOCS))]
@@ -38,7 +41,7 @@ def derivative_kernels(A: sp.Expr, theta: sp.Symbol, domain: Domain) -> tuple[Pr
 
 
 def tuned_kernel(
-    name: str, formula: sp.Expr, symbol: sp.Symbol, domain: Domain, doc: str
+    name: str, formula: sp.Expr, symbol: sp.Symbol, domain: Bounds, doc: str
 ) -> Program:
     """Any function of one variable, to full relative accuracy on the open interval `domain`."""
     stretches = _Tuner(formula.xreplace({symbol: _X}), domain).stretches(0, 0.0)
@@ -54,7 +57,7 @@ def _joined(stretches: Sequence[Stretch]) -> Operation:
 
 
 class _Tuner:
-    def __init__(self, formula: sp.Expr, domain: Domain) -> None:
+    def __init__(self, formula: sp.Expr, domain: Bounds) -> None:
         self.formula, self.domain = formula, domain
         self.reference = Reference(formula, _X)
         self.rays = rays(formula, _X, domain, self.reference)
@@ -68,7 +71,7 @@ class _Tuner:
                 return [(-math.inf, form)]
         cuts = [-math.inf, *target.points[1:-1].tolist(), math.inf]
 
-        def least_wrong(probes: Array) -> Form:
+        def most_accurate(probes: Array) -> Form:
             best = min(excess, key=lambda form: excess[form][probes].max(initial=0), default=None)
             return best or Form(rewrite(derivative(canonical, _X, order), SAFE), _X)
 
@@ -77,7 +80,7 @@ class _Tuner:
             if chosen:
                 found.append((cuts[first], chosen))
             else:
-                found += _fitted(target, cuts[first], cuts[last], least_wrong)
+                found += _fitted(target, cuts[first], cuts[last], most_accurate)
         return found
 
     def _forms(self, order: int) -> Iterator[Form]:
@@ -121,7 +124,7 @@ def _fitted(
         origin, way = ray.parts[0], ray.direction
         near, far = sorted(way * (point - origin) for point in (start, end))
         near, far = max(near, 0.0), min(far, ray.length)
-        if far - near <= 1e-15 * near:
+        if far - near <= _EMPTY * near:
             continue
         pieces = [*Fitter(target, ray, fallback).cover(near, far)]
         edges = [max(near, min(d, far)) for d, _ in pieces] + [far]
