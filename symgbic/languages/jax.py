@@ -59,6 +59,11 @@ def @@halves(x):
     return high, x - high
 
 
+def @@plain_sum(*terms):
+    return sum(functools.reduce(jnp.multiply, factors) for factors in terms)
+
+
+@jax.custom_jvp
 @jax.jit
 def @@compensated_sum(*terms):
     """The sum of each list's product, with the rounding error of every step added back."""
@@ -66,13 +71,19 @@ def @@compensated_sum(*terms):
     for high, *factors in terms:
         low = 0.0
         for factor in factors:
+            # XLA may fuse a product with a sum, which changes the result unless it is exact.
             (a, b), (c, d) = @@halves(high), @@halves(factor)
-            high = high * factor
-            low = low * factor + (a * c - high + a * d + b * c + b * d)
+            high = a * c + (a * d + b * c)
+            low = low * factor + (a * c - high + (a * d + b * c) + b * d)
         before, total = total, total + high
         added = total - before
         lost += (before - (total - added)) + (high - added) + low
-    return total + lax.stop_gradient(jnp.where(jnp.isfinite(lost), lost, 0.0))
+    return jnp.where(jnp.isfinite(lost), total + lost, @@plain_sum(*terms))
+
+
+@_compensated_sum.defjvp
+def @@compensated_slope(terms, changes):
+    return @@compensated_sum(*terms), jax.jvp(@@plain_sum, terms, changes)[1]
 '''
 #: Each import, by what shows that it is needed.
 _IMPORTS = {

@@ -105,7 +105,10 @@ def lower(derivation: Derivation) -> Kernels:
             shares or gradient_error(compiled(gradient), log_C, hyper, means) < _GRADIENT_ERROR
         ):
             gradient = None
-    closed = {"closed_marginal": marginal and marginal.quick(), "closed_gradient": gradient}
+    closed = {
+        "closed_marginal": marginal.quick() if marginal else None,
+        "closed_gradient": gradient,
+    }
     # Each term takes every argument, so many shares would be slow. No rule needs their terms.
     terms = marginal.terms if marginal and family.k <= MAX_PARAMETERS else ()
     return Kernels(

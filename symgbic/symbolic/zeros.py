@@ -5,6 +5,7 @@ Both searches may return too many points. Callers test what lies between and acr
 
 import itertools
 from collections.abc import Callable, Iterable
+from functools import partial
 
 import mpmath
 import sympy as sp
@@ -159,13 +160,17 @@ def _orders(expr: sp.Expr) -> list[int]:
 def _sign_changes(expr: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
     f = numeric(expr, x)
     found = []
+
+    def has_sign(sign: Real, point: Real) -> bool:
+        return bool(f(point) * sign > 0)
+
     with mpmath.workprec(BITS):
         ladder = [mpmath.mpf(1.5) ** j for j in range(-40, 41)]
         for side in (-1, 1):
             samples = [(side * step, f(side * step)) for step in ladder]
             for (a, at_a), (b, at_b) in itertools.pairwise(samples):
                 if at_a * at_b < 0 or (at_a and not at_b):
-                    _, b = bisected(lambda m, at_a=at_a: f(m) * at_a > 0, a, b, BITS)
+                    _, b = bisected(partial(has_sign, at_a), a, b, BITS)
                     # A formula that cancels in a tail sinks into its rounding error, not to zero.
                     if f(before := b * (1 - 1e-6)) and is_stable(f, before):
                         found.append(sp.Float(b, precision=BITS))
