@@ -32,6 +32,11 @@ def needs_complete(what: str, cure: str) -> InputError:
     return InputError(f"{what} is beyond this small module. {cure}, or generate it with no --only.")
 
 
+def allowed_error(log_evidence: float) -> float:
+    """What "exact" means, in nats."""
+    return max(1e-6, 1e-13 * abs(log_evidence))
+
+
 def require_digits(rounding: Any) -> None:
     if not rounding < 5e-7:  # Half the error that "exact" allows.
         raise needs_complete("The size of y, beside its spread,", "Centre y if the family allows")

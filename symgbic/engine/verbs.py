@@ -11,9 +11,9 @@ from symgbic.engine.evidence.approximations import Approximations
 from symgbic.engine.evidence.checking import Check, check_evidence
 from symgbic.engine.evidence.conjugate import ConjugateEvidence
 from symgbic.engine.family.model import Model
-from symgbic.engine.parts import EXACT, TERMS
+from symgbic.engine.parts import COMPLETE, EXACT, TERMS
 from symgbic.engine.posterior.result import Posterior
-from symgbic.engine.priors.choice import choose_hyperprior
+from symgbic.engine.priors.choice import choose_hyperprior, varied_hyperprior
 from symgbic.engine.shared.groups import how_to_set, unknown_names
 from symgbic.engine.shared.result import SharedEvidence
 from symgbic.engine.terms.effects import Effects
@@ -38,10 +38,17 @@ def approximate(model: Model, groups: Groups, hyperprior: Any, null: Any = None)
 
 
 def evidence_under(
-    model: Model, groups: Any, hyperprior: Any, null: Any, **options: Any
+    model: Model,
+    groups: Any,
+    hyperprior: Any,
+    null: Any,
+    spread: float = 1.0,
+    estimating: bool = False,
 ) -> ConjugateEvidence:
-    """Nothing is computed yet. The options are those of `choose_hyperprior`."""
-    set_up = partial(choose_hyperprior, hyperprior, **options)
+    """Nothing is computed until a field is read."""
+    if not COMPLETE:
+        return ConjugateEvidence(model, groups, partial(choose_hyperprior, hyperprior), null)
+    set_up = partial(varied_hyperprior, hyperprior, spread=spread, estimating=estimating)
     if model.shared and getattr(groups, "unknowns", False):
         return SharedEvidence(model, groups, set_up, null)
     return ConjugateEvidence(model, groups, set_up, null)
@@ -73,7 +80,7 @@ def _with_terms(model: Model, groups: Any, hyperprior: Any, null: Any, terms: An
         raise InputError("This module has no terms. Generate it with --only evidence,terms.")
     if null is not None:
         raise InputError("A null is for a model with no terms. Leave out one or the other.")
-    return TermsEvidence(model, groups, partial(choose_hyperprior, hyperprior), terms)
+    return TermsEvidence(model, groups, partial(varied_hyperprior, hyperprior), terms)
 
 
 def check_under(model: Model, groups: Any, hyperprior: Any, null: Any) -> Check:

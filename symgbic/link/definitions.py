@@ -58,7 +58,7 @@ def split(text: str, body: list[ast.stmt], start: int = 0, section: str = "") ->
 def references(text: str) -> tuple[frozenset[str], frozenset[str]]:
     """The globals that this code reads, and the names of the members that it may read.
 
-    One that is read from `self` has that prefix.
+    One that is read from `self` has that prefix, and one that is read from a model has "Model."
     """
     # A member parses only inside a class, and a class's opening lines only with a body.
     if text.lstrip("\n").startswith(" "):
@@ -76,6 +76,8 @@ def references(text: str) -> tuple[frozenset[str], frozenset[str]]:
         match node:
             case ast.Attribute(value=ast.Name(id="self"), attr=name):
                 members.add(f"self.{name}")
+            case ast.Attribute(value=ast.Name(id="model") | ast.Attribute(attr="model"), attr=name):
+                members.add(f"Model.{name}")
             case ast.Attribute(attr=name) | ast.keyword(arg=str(name)):
                 members.add(name)
             case ast.Tuple(elts=items):

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from symgbic.link.definitions import Definition
-from symgbic.link.folding import IDENTITY, PRESENT, Facts
+from symgbic.link.folding import IDENTITY, PRESENT, Facts, Named
 
 #: A lean module has no use for these fields, and refuses the data that would need them.
 _ONLY_IF_COMPLETE = ("saturated", "scaling", "shared")
@@ -28,6 +28,9 @@ def facts_of(wiring: Definition, engine: list[Definition], parts: dict[str, bool
     plain = fields["k"] == fields["columns"] == 1 and fields["terms"] and not fields["cycle"]
     parts = parts | {"COMPLETE": parts["COMPLETE"] or not plain, "VECTOR": fields["k"] != 1}
     if not parts["COMPLETE"]:
+        # There is then one `Model`, with no copies.
+        named = (x for x in calls[0].keywords if isinstance(x.value, ast.Name))
+        fields |= {str(x.arg): Named(ast.unparse(x.value)) for x in named}
         fields |= dict.fromkeys([*_ONLY_IF_COMPLETE, *["shift"] * (not parts["EXACT"])])
     absent: dict[str, object] = {key: None for key, field in _FOLLOWS.items() if not fields[field]}
     if not (fields["shift"] or fields["scaling"]):

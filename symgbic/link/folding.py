@@ -6,8 +6,10 @@ import operator
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 
 from symgbic.link.definitions import walk
+from symgbic.link.editing import Code, Edit
 
 #: The value of a field that holds a formula or a record.
 PRESENT = object()
@@ -17,8 +19,6 @@ _UNKNOWN = object()
 
 #: Values by the end of a dotted name: "FAST", "model.k" or ".origin".
 Facts = Mapping[str, object]
-#: Bytes from, bytes to, and what replaces them. The parser counts columns in bytes.
-_Edit = tuple[int, int, bytes]
 
 _COMPARISONS: dict[type, Callable[..., bool]] = {
     ast.Is: operator.is_, ast.IsNot: operator.is_not, ast.Eq: operator.eq, ast.NotEq: operator.ne,
@@ -29,36 +29,41 @@ _ATOMS = ast.Name, ast.Attribute, ast.Call, ast.Subscript, ast.Constant
 _INDENT = 4
 
 
+@dataclass(frozen=True)
+class Named:
+    """The value of a field that always holds this function, which can then be called directly."""
+
+    name: str
+
+
 def fold(text: str, facts: Facts) -> str:
     """The same code with every test that the facts settle made in advance."""
     source = original = text.encode() + b"\n"
-    while edits := _Folder(source, facts).edits(tidy=source is not original):
-        for start, end, new in edits:
-            source = source[:start] + new + source[end:]
-    if source is original:
-        return text
-    # Brackets that held a longer expression may no longer be needed.
-    source = re.sub(
-        rb"(= |return )\(\n +(?!.*(?: for |:=))([^\n#]{1,70}[^,\n])\n +\)\n", rb"\1\2\n", source
-    )
+    while (simpler := _Folder(source, facts).settled()) != source:
+        source = simpler
+    return text if source is original else tidied(source.decode())
+
+
+def tidied(text: str) -> str:
+    """Without what edits have left unused."""
+    source = text.rstrip().encode() + b"\n"
+    while (simpler := _Folder(source, {}).without_a_leftover()) != source:
+        source = simpler
     return re.sub(r"(?<=:\n)\n+|(?<=\S\n\n)\n+", "", source.decode()).rstrip()
 
 
-class _Folder:
+class _Folder(Code):
     def __init__(self, source: bytes, facts: Facts) -> None:
-        self.facts, self.source, self.lines = facts, source, source.splitlines(keepends=True)
+        super().__init__(source)
+        self.facts, self.nodes = facts, walk(ast.parse(source))
 
-    def edits(self, tidy: bool) -> list[_Edit]:
-        """Some that do not overlap, last first. With `tidy`, what earlier ones left unused goes."""
-        nodes, apart = walk(ast.parse(self.source)), list[_Edit]()
-        for edit in self._tests(nodes):
-            if all(edit[1] <= start or end <= edit[0] for start, end, _ in apart):
-                apart.append(edit)
-        if tidy and not apart:
-            return [*itertools.islice(self._leftovers(nodes), 1)]
-        return sorted(apart, reverse=True)
+    def settled(self) -> bytes:
+        return self.edited(self._tests(self.nodes))
 
-    def _tests(self, nodes: list[ast.AST]) -> Iterator[_Edit]:
+    def without_a_leftover(self) -> bytes:
+        return self.edited(itertools.islice(self._leftovers(self.nodes), 1))
+
+    def _tests(self, nodes: list[ast.AST]) -> Iterator[Edit]:
         for node in nodes:
             if isinstance(node, ast.If | ast.IfExp | ast.Assert):
                 yield from self._settled(node)
@@ -66,8 +71,10 @@ class _Folder:
                 yield from self._shortened(node, is_test=False)
             elif isinstance(node, ast.Call) and self.value(node.func) is IDENTITY:
                 yield self._passed_through(node)
+            elif isinstance(node, ast.Call) and isinstance(known := self.value(node.func), Named):
+                yield self._replacing(node.func, known.name.encode())
 
-    def _leftovers(self, nodes: list[ast.AST]) -> Iterator[_Edit]:
+    def _leftovers(self, nodes: list[ast.AST]) -> Iterator[Edit]:
         """Only the first is valid."""
         for node in (each for each in nodes if not isinstance(each, ast.expr)):
             yield from self._unreachable(node)
@@ -98,7 +105,7 @@ class _Folder:
                 return None if _UNKNOWN in sides else _COMPARISONS[type(op)](*sides)
         return None if (value := self.value(node)) is _UNKNOWN else bool(value)
 
-    def _settled(self, node: ast.If | ast.IfExp | ast.Assert) -> Iterator[_Edit]:
+    def _settled(self, node: ast.If | ast.IfExp | ast.Assert) -> Iterator[Edit]:
         truth = self.truth(node.test)
         if truth is None:
             if isinstance(node.test, ast.BoolOp):
@@ -108,9 +115,9 @@ class _Folder:
         elif isinstance(node, ast.If):
             yield self._branch(node, truth)
         elif truth:
-            yield self._removing(node)
+            yield self.removing(node)
 
-    def _shortened(self, node: ast.BoolOp, is_test: bool) -> Iterator[_Edit]:
+    def _shortened(self, node: ast.BoolOp, is_test: bool) -> Iterator[Edit]:
         """Outside a test, the last operand is the value, whatever its truth."""
         decisive, kept = isinstance(node.op, ast.Or), []
         for operand in node.values:
@@ -125,70 +132,73 @@ class _Folder:
                 parts[-1] = str(self.truth(kept[-1])).encode()
             yield self._replacing(node, (b" or " if decisive else b" and ").join(parts))
 
-    def _passed_through(self, call: ast.Call) -> _Edit:
+    def _passed_through(self, call: ast.Call) -> Edit:
         start, end, text = self._replacing(call, self._text(call.args[0]))
         alone = self.source[end] in b"\n,)" and self.source[:start].rstrip()[-1] in b"=(,"
         return start, end, text if alone or isinstance(call.args[0], _ATOMS) else b"(%s)" % text
 
-    def _branch(self, node: ast.If, taken: bool) -> _Edit:
+    def _branch(self, node: ast.If, taken: bool) -> Edit:
         first, last, margin = node.lineno - 1, _last_line(node), b" " * node.col_offset
         is_elif = self.lines[first].lstrip().startswith(b"elif")
         end_of_body = _last_line(node.body[-1])
         if taken:
-            body = self.lines[self._first_line(node.body[0]) : end_of_body]
+            body = self.lines[self.first_line(node.body[0]) : end_of_body]
             kept = [margin + b"else:\n", *body] if is_elif else _dedented(body)
             # A comment above a test gives the reason for it, and goes with it.
-            start = first if is_elif else self._first_line(node)
-            return self._offset(start), self._offset(last), b"".join(kept)
+            start = first if is_elif else self.first_line(node)
+            return self.offset(start), self.offset(last), b"".join(kept)
         if not (kept := self.lines[end_of_body:last]):
-            return self._removing(node, b"" if is_elif else b"pass")
+            return self.removing(node, b"" if is_elif else b"pass")
         if not is_elif:
             chained = kept[0].lstrip().startswith(b"elif")
             kept = [margin + kept[0].lstrip()[2:], *kept[1:]] if chained else _dedented(kept[1:])
-        return self._offset(self._first_line(node)), self._offset(last), b"".join(kept)
+        return self.offset(self.first_line(node)), self.offset(last), b"".join(kept)
 
-    def _unreachable(self, node: ast.AST) -> Iterator[_Edit]:
+    def _unreachable(self, node: ast.AST) -> Iterator[Edit]:
         for block in (getattr(node, "body", None), getattr(node, "orelse", None)):
             for before, statement in itertools.pairwise(block if isinstance(block, list) else ()):
                 if isinstance(before, ast.Pass):
-                    yield self._removing(before, b"")
+                    yield self.removing(before, b"")
                 if isinstance(before, _JUMPS) or isinstance(statement, ast.Pass):
-                    yield self._removing(statement, b"")
+                    yield self.removing(statement, b"")
         match node:
             case ast.If(body=[ast.Pass()], orelse=[]):
                 yield self._branch(node, taken=False)
 
-    def _unused(self, function: ast.FunctionDef) -> Iterator[_Edit]:
+    def _unused(self, function: ast.FunctionDef) -> Iterator[Edit]:
         nodes = walk(function)[1:]
         read = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
         read.add("_")
         for node in nodes:
             match node:
+                case ast.NamedExpr(target=ast.Name(id=name), value=value) if name not in read:
+                    yield self._replacing(node, self._text(value))
                 case ast.Assign(targets=[ast.Name(id=name)]) | ast.FunctionDef(name=name):
                     if name not in read or ast.unparse(node) == f"{name} = {name}":
-                        yield self._removing(node)
+                        yield self.removing(node)
                 case ast.Assign(targets=[ast.Tuple(elts=names) as left], value=right):
                     unread = [x for x in names if isinstance(x, ast.Name) and x.id not in read]
                     if unread and isinstance(right, ast.Tuple) and len(right.elts) == len(names):
                         pairs = zip(names, right.elts, strict=True)
                         sides = zip(*(pair for pair in pairs if pair[0] not in unread), strict=True)
                         text = b" = ".join(b", ".join(map(self._text, side)) for side in sides)
-                        start, end = self._replacing(left, b"")[0], self._replacing(right, b"")[1]
-                        yield (start, end, text) if text else self._removing(node)
+                        start, end = self.span(left)[0], self.span(right)[1]
+                        yield (start, end, text) if text else self.removing(node)
                     elif unread:
                         yield self._replacing(unread[0], b"_")
 
-    def _returned_at_once(self, function: ast.FunctionDef) -> Iterator[_Edit]:
+    def _returned_at_once(self, function: ast.FunctionDef) -> Iterator[Edit]:
         match function.body[-2:]:
             case [
                 ast.Assign(targets=[ast.Name() as name]) as last,
                 ast.Return(ast.Name() as value),
             ]:
                 if name.id == value.id:
-                    start, end = self._replacing(name, b"")[0], self._replacing(value, b"")[1]
-                    yield start, end, b"return " + self._text(last.value, enclosed=True)
+                    start, end = self.span(name)[0], self.span(value)[1]
+                    enclosed = last.value.lineno < _last_line(last.value)
+                    yield start, end, b"return " + self._text(last.value, enclosed)
 
-    def _aliases(self, function: ast.FunctionDef) -> Iterator[_Edit]:
+    def _aliases(self, function: ast.FunctionDef) -> Iterator[Edit]:
         """A variable that is now only another's name, or a number, is replaced by that."""
         nodes = walk(function)
         names = [node for node in nodes if isinstance(node, ast.Name)]
@@ -202,27 +212,11 @@ class _Folder:
                     reads = (x for x in names if x.id == alias and isinstance(x.ctx, ast.Load))
                     yield from (self._replacing(read, self._text(node.value)) for read in reads)
 
-    def _first_line(self, node: ast.stmt) -> int:
-        """The index of the first of the comments above it."""
-        index = node.lineno - 1
-        while self.lines[index - 1].lstrip().startswith(b"#"):
-            index -= 1
-        return index
-
-    def _offset(self, line: int) -> int:
-        return sum(map(len, self.lines[:line]))
-
-    def _removing(self, node: ast.stmt, leaving: bytes = b"pass") -> _Edit:
-        """By default it leaves a statement, in case this was its block's only one."""
-        rest = leaving and b" " * node.col_offset + leaving + b"\n"
-        return self._offset(self._first_line(node)), self._offset(_last_line(node)), rest
-
-    def _replacing(self, node: ast.expr, text: bytes) -> _Edit:
-        end = self._offset(_last_line(node) - 1) + (node.end_col_offset or 0)
-        return self._offset(node.lineno - 1) + node.col_offset, end, text
+    def _replacing(self, node: ast.expr, text: bytes) -> Edit:
+        return *self.span(node), text
 
     def _text(self, node: ast.expr, enclosed: bool = False) -> bytes:
-        text = self.source[slice(*self._replacing(node, b"")[:2])]
+        text = self.source[slice(*self.span(node))]
         loose = isinstance(node, ast.BoolOp | ast.IfExp | ast.NamedExpr | ast.Lambda)
         return b"(" + text + b")" if loose and enclosed else text
 

@@ -11,12 +11,12 @@ import textwrap
 from collections.abc import Collection
 
 from symgbic.link.definitions import Definition, import_lines, read_engine, split
+from symgbic.link.editing import WIDTH, closed_up
 from symgbic.link.facts import facts_of
+from symgbic.link.parameters import without_unread_parameters
 from symgbic.link.pruning import Pruner
 from symgbic.link.stamp import stamped
 from symgbic.link.verbs import EXPORTED, choose
-
-_WIDTH = 100
 
 
 def link(head: str, only: tuple[str, ...] = ()) -> str:
@@ -31,12 +31,18 @@ def link(head: str, only: tuple[str, ...] = ()) -> str:
     # A general model has a `merge_groups` of its own.
     engine = [x for x in engine if x.names != ["merge_groups"] or "merge_groups" not in offered]
     facts = facts_of(wiring, engine, choice.parts)
+    roots = [*choice.functions, *choice.roots]
     pruner = Pruner([spec, *own, wiring, *engine], facts, choice.whole)
-    texts, names = pruner.reach([*choice.functions, *choice.roots], choice.members)
+    texts, names = pruner.reach(roots, choice.members)
+    private = {each.names[0] for each in engine}.difference(EXPORTED)
+    # The package calls into a complete module, so only a lean one knows all its callers.
+    while not facts["COMPLETE"] and (changed := without_unread_parameters(texts, private)):
+        left = [Definition(ast.parse(text).body[0], text) for text in (texts | changed).values()]
+        texts, names = Pruner(left, {"COMPLETE": False}, choice.whole).reach(roots, choice.members)
     exports = sorted({*choice.functions, *names.intersection(EXPORTED)}, key=_isort_key)
 
     def block(title: str, definitions: list[Definition]) -> str:
-        body = _joined([each for each in definitions if each in texts], texts)
+        body = _joined([each for each in definitions if each.names[0] in texts], texts)
         return f"\n\n# ---- {title} ----\n{body}\n" if body else ""
 
     public = [each for each in own if each.names[0] in offered]
@@ -69,17 +75,18 @@ def _isort_key(name: str) -> tuple[bool, bool, str]:
 
 def _listed(exports: list[str]) -> str:
     names = ", ".join(map(json.dumps, exports))
-    if len(line := f"__all__ = [{names}]") <= _WIDTH:
+    if len(line := f"__all__ = [{names}]") <= WIDTH:
         return line
-    lines = textwrap.fill(names + ",", _WIDTH, initial_indent="    ", subsequent_indent="    ")
+    lines = textwrap.fill(names + ",", WIDTH, initial_indent="    ", subsequent_indent="    ")
     return f"__all__ = [\n{lines}\n]  # fmt: skip"
 
 
-def _joined(definitions: list[Definition], texts: dict[Definition, str]) -> str:
+def _joined(definitions: list[Definition], texts: dict[str, str]) -> str:
     """Each file's definitions under its title, with constants close together."""
     parts, section, spacious = list[str](), "", True
     for each in definitions:
-        text, is_block = texts[each], isinstance(each.node, ast.FunctionDef | ast.ClassDef)
+        text = closed_up(texts[each.names[0]])
+        is_block = isinstance(each.node, ast.FunctionDef | ast.ClassDef)
         gap = "\n\n" if is_block or (spacious and parts) else "\n" * text.startswith("\n")
         if each.section != section:
             section, gap = each.section, f"\n\n# {each.section}\n"

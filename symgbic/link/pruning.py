@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from functools import lru_cache
 
 from symgbic.link.definitions import Definition, references, split
-from symgbic.link.folding import PRESENT, Facts, fold
+from symgbic.link.folding import PRESENT, Facts, Named, fold
 
 #: Enough for the engine as several families fold it.
 _REMEMBERED = 8192
@@ -14,7 +14,8 @@ _REMEMBERED = 8192
 
 class Pruner:
     """A member is known only by its name, so a read of `.sum` keeps every `sum`, unless it is
-    read from `self`. The classes in `whole` keep their public members; with None, all are kept.
+    read from `self` or a model. The classes in `whole` keep their public members; with None, all
+    are kept.
     """
 
     def __init__(
@@ -39,11 +40,11 @@ class Pruner:
 
     def reach(
         self, roots: Collection[str], members: Collection[str]
-    ) -> tuple[dict[Definition, str], set[str]]:
-        """The text of each definition that is needed, and every global that they read."""
+    ) -> tuple[dict[str, str], set[str]]:
+        """The text of each definition that is needed, by name, and every global that they read."""
         names, self.members, size = set(roots), set(members), 0
         while size < (size := len(names) + len(self.members)):
-            reached = {self.owner[name] for name in names & self.owner.keys()}
+            reached = {each: None for name, each in self.owner.items() if name in names}
             parts = {each: self._parts(each) for each in reached}
             for each, text in ((x, part) for x in reached for part in parts[x]):
                 read, attributes = references(text)
@@ -51,14 +52,15 @@ class Pruner:
                 # Handing a formula to the engine is no use of it.
                 if each.names != ["MODEL"]:
                     self.members |= {x.replace("self.", f"{each.names[0]}.") for x in attributes}
-        return {each: "\n".join(own) for each, own in parts.items()}, names
+        return {each.names[0]: "\n".join(own) for each, own in parts.items()}, names
 
     def _parts(self, definition: Definition) -> list[str]:
         if not isinstance(node := definition.node, ast.ClassDef):
             text = _folded(definition.text, self.facts)
             return [self._wiring(text) if definition.names == ["MODEL"] else text]
         head, members = _members(definition)
-        return [head, *self._kept(node.name, head, members)]
+        first, *others = self._kept(node.name, head, members)
+        return [head, first.lstrip("\n"), *others]
 
     def _kept(self, owner: str, head: str, members: list[Definition]) -> Iterator[str]:
         facts = self.own_facts if owner == "Model" else self.facts
@@ -78,7 +80,9 @@ class Pruner:
     def _is_read(self, owner: str, name: str) -> bool:
         if self.whole is None or (owner in self.whole and not name.startswith("_")):
             return True
-        return name in self.members or any(f"{x}.{name}" in self.members for x in self.kin[owner])
+        # A complete engine has copies of the model under other names.
+        by_name = name in self.members and (owner != "Model" or self.facts["COMPLETE"])
+        return bool(by_name) or any(f"{x}.{name}" in self.members for x in self.kin[owner])
 
     def _wiring(self, text: str) -> str:
         """Without the keywords for fields that nothing reads."""
@@ -130,4 +134,6 @@ def _narrowed(field: str, value: object) -> str:
     """Its type as it is in this module, since the tests that narrowed it are gone."""
     if value is None:
         return re.sub(r"(?m)^(    \w+: ).*$", r"\1None = None", field)
-    return field.replace(" | None = None", "").replace(" | None", "") if value is PRESENT else field
+    if value is PRESENT or isinstance(value, Named):
+        return field.replace(" | None = None", "").replace(" | None", "")
+    return field

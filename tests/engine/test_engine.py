@@ -125,7 +125,7 @@ def test_a_prior_that_is_nearly_a_point(c):
         ratio = mpmath.beta(mpmath.mpf(c) + 500, mpmath.mpf(c) + 500) / mpmath.beta(c, c)
         expected = float(mpmath.log(mpmath.binomial(1000, 500) * ratio))
     groups = binomial.summarize([500], trials=1000)
-    assert binomial.log_evidence_given(groups, np.array([c, 2 * c])) == pytest.approx(
+    assert groups.constant + binomial.log_marginal_at(groups, np.array([c, 2 * c])) == pytest.approx(
         expected, abs=1e-10
     )
 

@@ -75,7 +75,7 @@ def test_one_polynomial_for_many_groups_agrees_with_the_slices(monkeypatch):
     y = rng.normal(rng.normal(size=1500)[group], rng.lognormal(0, 0.4, 1500)[group])
     groups = model.summarize(y, group)
     fast, spread = model.evidence(groups), model.posterior(groups).spread
-    assert fast.integral.pieces[0][1].log_density.__qualname__.startswith("by_surrogate")
+    assert fast.integral.pieces[0][1].integrand.__qualname__.startswith("by_surrogate")
     monkeypatch.setattr(model.OverSpread, "fits_whole", False)
     assert fast.exact == pytest.approx(model.evidence(groups).exact, abs=3e-7)
     assert spread == pytest.approx(model.posterior(groups).spread, rel=1e-3)

@@ -9,6 +9,7 @@ import numpy as np
 from symgbic.engine.base import Array, stack
 from symgbic.engine.batch.marginal import FEWEST_SETS, SetMarginals, most_sets
 from symgbic.engine.batch.sums import SetSums
+from symgbic.engine.evidence.starts import first_width
 from symgbic.engine.family.conjugate import log_normaliser
 from symgbic.engine.family.likelihood import anchor
 from symgbic.engine.family.model import Model
@@ -20,6 +21,10 @@ from symgbic.engine.priors.centred import Centred
 
 #: In posterior s.d. of the centre.
 _BUCKET_WIDTH = 5.0
+#: A first step and reach that serve peaks anywhere in a bucket, and the most nodes.
+SHARED_GRID, _MOST_GRID_NODES = (0.3, 9.0), 30_000
+#: The rule's tolerance, and an allowance for tails that are not geometric.
+_SET_TOLERANCE, _UNSEEN_TAILS = 2e-7, 1e-8
 
 
 class _GridIntegral(Integral):
@@ -40,9 +45,9 @@ class _GridIntegral(Integral):
             start: Any = [math.log(beta / self.size)], [0.0]
         else:
             start = chart.to_line(beta * np.array([model.mean(theta)[0], [1.0]]))
-        frame = Frame.around(np.nan_to_num(stack(start)), min(1.0, 2 / math.sqrt(self.p)))
+        frame = Frame.around(np.nan_to_num(stack(start)), first_width(self.p))
         super().__init__(self._average, find_mode(self._average, frame, steps=20), 0.0)
-        self.tolerance = np.full(len(sums.rows), 2e-7)
+        self.tolerance = np.full(len(sums.rows), _SET_TOLERANCE)
         self.value, self.error, self.noise = np.full((3, len(sums.rows)), np.nan)
 
     def _nodes(self, u: list[Array]) -> tuple[Array, Callable[[Array], Array] | None]:
@@ -137,7 +142,6 @@ def grid_evidences(model: Model, sums: SetSums, chart: Chart) -> Array:
     for members, beta in _buckets(model, sums, chart):
         integral = _GridIntegral(model, sums.select(members), chart, beta)
         if np.isfinite(integral.frame.log_volume[0]):
-            Trapezoid(0.3, 9.0, 30_000)(integral, np.arange(len(members)))
-            # Tails that are not geometric leave a little more than the rule sees.
-            found[:, members] = integral.value, 2 * integral.error + integral.noise + 1e-8
+            Trapezoid(*SHARED_GRID, _MOST_GRID_NODES)(integral, np.arange(len(members)))
+            found[:, members] = integral.value, 2 * integral.error + integral.noise + _UNSEEN_TAILS
     return found

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from symgbic.engine.base import BLOCK, EPS, Array, ConvergenceError, InputError
-from symgbic.engine.batch.grid import grid_evidences
+from symgbic.engine.batch.grid import SHARED_GRID, grid_evidences
 from symgbic.engine.batch.sums import DataSets, SetSums
 from symgbic.engine.batch.windows import window_evidences
 from symgbic.engine.data.estimates import checked_theta
@@ -145,7 +145,7 @@ class EvidenceEach:
 
         ratio = gaussian.between(gaussian.centre) / sums.within * sums.rows / sums.totals.shape[-1]
         frame = find_mode(f, Frame.around(-np.log1p(ratio)[None]))
-        integral = Integral(f, frame, 1e-7).settle(line_rules(0.3, 9.0, 1000))
+        integral = Integral(f, frame, 1e-7).settle(line_rules(*SHARED_GRID))
         return np.array([integral.value, integral.error + integral.noise])
 
     def _integrals(self, sums: SetSums) -> Array:

@@ -7,7 +7,14 @@ import numpy as np
 from symgbic.engine.base import Array
 from symgbic.engine.batch.marginal import FEWEST_SETS, SetMarginals, most_sets
 from symgbic.engine.family.model import Model
-from symgbic.engine.integrate.legendre import PEAK_DEPTH, LegendreSigns, Span, unit_legendre
+from symgbic.engine.integrate.legendre import (
+    INNER_POWER,
+    OUTER_POWER,
+    PEAK_DEPTH,
+    LegendreSigns,
+    Span,
+    unit_legendre,
+)
 from symgbic.engine.priors.base import Chart
 
 #: The estimate of the error is rough, so a grid must pass it well within what is then claimed.
@@ -43,8 +50,8 @@ def _in_rounds(marginals: SetMarginals, chart: Chart) -> Array:
             basis = marginals.basis(hyper, log_weight + np.log(np.outer(dx * du, dy * dv)))
             for block, shares, values, noise in marginals.summed(basis, sets := np.array(members)):
                 lines = columns.T @ shares
-                outer = _errors(lines[:, 0].T @ rows, window[0], 1.5)
-                errors = outer + _errors(np.abs(lines).sum(0).T, window[1], 2)
+                outer = _errors(lines[:, 0].T @ rows, window[0], OUTER_POWER)
+                errors = outer + _errors(np.abs(lines).sum(0).T, window[1], INNER_POWER)
                 settled = errors < _PASSING
                 found[:, sets[block][settled]] = values[settled], noise[settled] + _CLAIMED
                 if not settled.all():

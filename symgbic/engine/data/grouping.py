@@ -9,6 +9,11 @@ from symgbic.engine.base import BLOCK, Array, RowError
 from symgbic.engine.data.labels import factorise, label_column, own_codes, require_labels
 from symgbic.engine.parts import FAST
 
+#: So many rows show whether labels come in runs.
+_HEAD_ROWS = 256
+#: Mean lengths of runs: worth summing as runs, short for a mask, and short for a call on each.
+_LEAST_RUN, _DENSE_RUN, _SHORT_RUN = 3, 20, 30
+
 
 @dataclass
 class Grouping:
@@ -51,7 +56,7 @@ class Grouping:
 
 
 def _sum_runs(values: Array, starts: Array) -> Array:
-    if values.dtype == np.uint8 and len(values) < 30 * len(starts):
+    if values.dtype == np.uint8 and len(values) < _SHORT_RUN * len(starts):
         return _sum_short_runs(values, starts)
     if values.dtype == np.uint8 and len(values) < 2**24:
         # Narrow integers are added faster than floats, and these cannot overflow.
@@ -98,11 +103,11 @@ def group_rows(group: Any, length: int) -> Grouping:
         and column.dtype.kind != "O"
         and not hasattr(column.dtype, "na_object")
     ):
-        head = column[:256]
+        head = column[:_HEAD_ROWS]
         # Rows usually arrive group by group, and summing runs is several times faster.
         changes = int(np.count_nonzero(head[1:] != head[:-1]))
-        if 3 * changes <= len(head):
-            return _by_runs(column, short=20 * changes > len(head))
+        if _LEAST_RUN * changes <= len(head):
+            return _by_runs(column, short=_DENSE_RUN * changes > len(head))
         if column.dtype == np.intp and 0 <= head.min() <= length // 100:
             # A negative label would look huge, so one pass checks both ends.
             high = int(column.view(np.uintp).max())

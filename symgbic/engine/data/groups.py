@@ -17,6 +17,8 @@ from symgbic.engine.parts import COMPLETE, FAST
 
 #: A number keeps all its digits while its log is within this of 0.
 _LOG_LARGEST = 708.0
+#: Fewer groups than this take less time as they are than their ties take to find.
+_WORTH_MERGING = 3000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -159,7 +161,11 @@ class Groups:
     @cached_property
     def tied(self) -> Groups:
         """Many groups with small whole totals, as copies of a few. Ties share their mean `n`."""
-        if len(self) < 3000 or (self.totals[:, :20] % 1).any() or not self.totals.min() >= 0:
+        if (
+            len(self) < _WORTH_MERGING
+            or (self.totals[:, :20] % 1).any()
+            or not self.totals.min() >= 0
+        ):
             return self
         shape = [int(most) + 1 for most in self.totals.max(1)]
         if math.prod(shape) > len(self):
@@ -241,7 +247,7 @@ def accepted(model: Model, groups: Any) -> Any:
         raise InputError(
             f"Expected a summary of {model.name} data. Call this module's summarize()."
         )
-    if len(groups.model.domain.order) != model.k:
+    if getattr(groups.model, "k", 1) != model.k:
         raise InputError("The summary has another dimension. Make it with this module.")
     if getattr(groups.model, "spec", "") not in ("", model.spec):
         raise InputError(

@@ -11,8 +11,10 @@ from typing import Any
 import numpy as np
 
 from symgbic.engine.base import BLOCK, Array, InputError, RowError
+from symgbic.engine.data.missing import is_missing, refuse_missing, refuse_nulls
 from symgbic.engine.parts import COMPLETE, FAST
 
+_LABEL = "The group label"
 #: Fewer labels than this are sorted sooner than hashed.
 _WORTH_HASHING = 2000
 
@@ -47,7 +49,7 @@ def own_codes(group: Any) -> tuple[Array, Array] | None:
         except TypeError:  # These labels have no order.
             return None
     if codes.min(initial=0) < 0:
-        refuse_missing(np.flatnonzero(codes < 0))
+        refuse_missing(_LABEL, codes < 0)
     return _in_order(np.asarray(levels), codes)
 
 
@@ -79,7 +81,7 @@ def _arrow_codes(column: Any) -> tuple[Array, Array] | None:
         coded = coded.combine_chunks()
     levels = coded.dictionary
     if coded.null_count or levels.null_count:
-        refuse_missing([row for row, label in enumerate(coded.to_pylist()) if label is None])
+        refuse_missing(_LABEL, [label is None for label in coded.to_pylist()])
     codes = np.asarray(coded.indices)
     if "view" in str(levels.type):
         levels = levels.cast("large_" + str(levels.type).removesuffix("_view"))
@@ -120,7 +122,7 @@ def factorise(column: Array) -> tuple[Array, Array]:
     if FAST and kind in "iuUS" and len(column) >= _WORTH_HASHING:
         return _by_hashing(np.ascontiguousarray(column))
     try:
-        refuse_missing(np.flatnonzero(np.not_equal(column, column)))
+        refuse_missing(_LABEL, np.not_equal(column, column))
         return np.unique(column, return_inverse=True)
     except TypeError:
         raise InputError("Some group labels are missing or of mixed types. Give text.") from None
@@ -131,7 +133,7 @@ def _by_dictionary(column: Array) -> tuple[Array, Array]:
     codes = _looked_up(column, seen) if FAST else np.array([seen[x] for x in column.tolist()])
     if not set(map(type, seen)) <= {str, int}:
         missing = np.fromiter(map(is_missing, seen), bool)
-        refuse_missing(np.flatnonzero(missing[codes]))
+        refuse_missing(_LABEL, missing[codes])
     labels, codes = _in_order(np.fromiter(seen, object, len(seen)), codes)
     return labels.astype(column.dtype, copy=False), codes
 
@@ -192,15 +194,16 @@ def _ranks(order: Array) -> Array:
     return ranks
 
 
+def label_array(group: Any) -> Array:
+    refuse_nulls(_LABEL, group)
+    # NumPy would turn 1 and "1", or NaN and "nan", into one label.
+    mixed = isinstance(group, list | tuple) and len(set(map(type, group))) > 1
+    return np.fromiter(group, object, len(group)) if mixed else np.asarray(group)
+
+
 def label_column(group: Any) -> Array:
-    if isinstance(group, list | tuple) and len(set(map(type, group))) > 1:
-        # NumPy would turn 1 and "1", or NaN and "nan", into one label.
-        return np.fromiter(group, object, len(group))
-    if np.ma.is_masked(group):
-        refuse_missing(np.nonzero(np.atleast_1d(np.ma.getmaskarray(group)))[0])
-    if hasattr(group, "dictionary_encode") and group.null_count:
-        refuse_missing(np.flatnonzero(group.is_null()))
-    column = np.asarray(group)
+    """A row of several labels becomes one tuple."""
+    column = label_array(group)
     if column.ndim == 0:
         raise InputError("`group` is a single value. Give one label a row, or leave it out.")
     if column.ndim == 2:
@@ -208,19 +211,6 @@ def label_column(group: Any) -> Array:
     return column
 
 
-def is_missing(label: Any) -> bool:
-    if isinstance(label, tuple):
-        return any(map(is_missing, label))
-    # pandas' NA compares to neither True nor False.
-    same = operator.eq(label, label)
-    return label is None or not (isinstance(same, bool | np.bool_) and same)
-
-
-def refuse_missing(rows: Any) -> None:
-    if len(rows):
-        raise RowError(int(rows[0]), "The group label is missing at {where}. Fill it in.")
-
-
-def require_labels(column: Array, length: int) -> None:
-    if column.shape != (length,):
-        raise InputError(f"There are {length} rows but {len(column)} group labels. Give one a row.")
+def require_labels(column: Array, rows: int) -> None:
+    if column.shape != (rows,):
+        raise InputError(f"There are {rows} rows but {column.size} group labels. Give one a row.")

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import Array, InputError, require_digits, stack
+from symgbic.engine.base import EPS, Array, InputError, require_digits, stack
 from symgbic.engine.data.groups import Groups
-from symgbic.engine.data.labels import factorise, label_column, require_labels
+from symgbic.engine.data.labels import factorise, label_array, label_column, require_labels
 from symgbic.engine.data.rows import (
     check_support,
     checked_known,
@@ -17,7 +17,6 @@ from symgbic.engine.data.rows import (
     numeric_column,
     outcome_column,
     require,
-    require_row,
 )
 from symgbic.engine.family.model import Model
 from symgbic.engine.family.newton import invert_mean
@@ -34,7 +33,7 @@ def summarize_plainly(
     y = outcome_column(model, y).astype(float)
     known = [checked_known(q, x, len(y)) for q, x in zip(model.known, given, strict=True)]
     copies = checked_weights(1 if weights is None else weights, len(y))
-    require_labels(column := np.arange(len(y)) if group is None else label_column(group), len(y))
+    require_labels(column := np.arange(len(y)) if group is None else label_array(group), len(y))
     check_support(model, y[None], known)
     if model.shift is not None:
         y = y - (origin := origin_of(model, y[None], known))
@@ -48,7 +47,7 @@ def summarize_plainly(
     groups = Groups(
         model, labels, np.array(totals), n, log_h, size, by_row=group is None, copies=kept
     )
-    require_digits(groups.rounding)
+    require_digits(EPS * size)
     if model.shift is not None:
         groups = replace(groups, origin=origin)
     return groups.select((copies if group is None else rows) > 0)
@@ -72,12 +71,9 @@ def sum_log_h(model: Model, y: Array, known: list[Array], weights: Any) -> list[
     if not math.isfinite(sums[0]):
         if COMPLETE:
             least_size(model, model.statistics(*y, *known)[-2])
-        require_row(
-            np.broadcast_to(np.isfinite(parts[0]), y.shape[1]),
-            y,
-            f"where {model.name} has no positive, finite density: h(y) is 0 or "
-            "undefined. Check the value and the row's known quantities.",
-        )
+        cause = f"where {model.name} has no positive, finite density: h(y) is 0 or undefined."
+        finite = np.broadcast_to(np.isfinite(parts[0]), y.shape[1])
+        require(finite, "y", y, f"{cause} Check the value and the row's known quantities.")
     return sums
 
 

@@ -17,7 +17,7 @@ from symgbic.engine.data.rows import (
     check_support,
     checked_known,
     checked_weights,
-    require_row,
+    require,
 )
 from symgbic.engine.data.tally import as_bytes, tally_counts
 from symgbic.engine.data.typical import typical_row
@@ -158,7 +158,7 @@ def _checked_known_values(model: Model, given: Sequence[Any], y: Array) -> list[
             )
         if model.total_text and values is None and name == model.total_text:
             counts = (y >= 0).all(0) & (y == np.floor(y)).all(0)
-            require_row(counts | (not model.discrete), y, "but counts are 0, 1, 2, ...")
+            require(counts | (not model.discrete), "y", y, "but counts are 0, 1, 2, ...")
             values = y.sum(0, dtype=float)
         known.append(checked_known(quantity, values, y.shape[1]))
     return known

@@ -12,11 +12,15 @@ from symgbic.engine.base import EPS, Array, Undefined, require_digits
 from symgbic.engine.data.groups import Groups
 from symgbic.engine.family.conjugate import is_proper, log_normaliser, log_prior, prior_moments
 from symgbic.engine.family.likelihood import divergence, group_mle, supremum_gap
-from symgbic.engine.marginals.choice import log_evidence_given
+from symgbic.engine.marginals.choice import log_marginal_at
 from symgbic.engine.parts import COMPLETE, EXACT, FAST
 from symgbic.engine.priors.base import Hyperprior
 
 _LOG_2PI = math.log(2 * math.pi)
+#: Newton's decrement: none, so small that rounding may stop its fall, and safe for a whole step.
+_SOLVED, _NEARLY_SOLVED, _UNDAMPED = 1e-22, 1e-8, 0.01
+#: The most steps, the shares of each that are tried, and how far on it must still be proper.
+_MOST_MOVES, _MOVE_SHARES, _CLEARANCE = 300, 0.5 ** np.arange(20), 1.2
 
 
 class Approximations:
@@ -50,12 +54,13 @@ class Approximations:
             "prior": self._log_prior(),
             "curvature": -float(groups.sum(log_information)) / 2,
             "gaussian": groups.p * model.k / 2 * _LOG_2PI,
-            "boundary": log_evidence_given(self.groups.boundary, self.hyper) - groups.constant,
+            "boundary": log_marginal_at(self.groups.boundary, self.hyper),
         }
 
     def first_stage_error(self) -> float:
         """Σ log(Î_i / I_i) at (α̂, β̂)."""
-        return sum(self.first_stage.values()) - log_evidence_given(self.groups, self.hyper)
+        exact = self.groups.constant + log_marginal_at(self.groups, self.hyper)
+        return sum(self.first_stage.values()) - exact
 
     def _log_prior(self) -> float:
         """Σ log π(θ̂_i | α̂, β̂)."""
@@ -91,7 +96,7 @@ class Approximations:
         hyper, previous = axes[:, -1] * model.k / (2 * abs(target[-1])), math.inf
         if not COMPLETE:
             require_digits(self.interior.p * log_normaliser(model, hyper)[1])
-        for _ in range(300):
+        for _ in range(_MOST_MOVES):
             mean, covariance = prior_moments(model, hyper, centre)
             gradient, information = (target - mean)[free], covariance[free, free]
             if not np.linalg.slogdet(information)[0] > 0:
@@ -99,12 +104,11 @@ class Approximations:
             step = np.linalg.solve(information, gradient)
             if not (decrement := float(step @ gradient)) >= 0:
                 break
-            # Rounding ends the quadratic convergence before zero is reached.
-            if decrement < 1e-22 or previous / 2 < decrement < 1e-8:
+            if decrement < _SOLVED or previous / 2 < decrement < _NEARLY_SOLVED:
                 return hyper, information, axes[:, free]
-            move = axes[:, free] @ step / (1 + math.sqrt(decrement) * (decrement > 0.01))
+            move = axes[:, free] @ step / (1 + math.sqrt(decrement) * (decrement > _UNDAMPED))
             # Steps keep clear of the edge of propriety. One that cannot is heading out of it.
-            shares = (x for x in 0.5 ** np.arange(20) if is_proper(model, hyper + 1.2 * x * move))
+            shares = (x for x in _MOVE_SHARES if is_proper(model, hyper + _CLEARANCE * x * move))
             if not (share := next(shares, 0)):
                 break
             hyper, previous = hyper + share * move, decrement

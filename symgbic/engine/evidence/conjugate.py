@@ -13,7 +13,7 @@ from symgbic.engine.evidence.exact import Exact, exact_evidence
 from symgbic.engine.evidence.grouped_ebic import grouped_ebic
 from symgbic.engine.evidence.result import Evidence
 from symgbic.engine.family.model import Model
-from symgbic.engine.marginals.choice import log_evidence_given
+from symgbic.engine.marginals.choice import log_marginal_at
 from symgbic.engine.parts import COMPLETE
 from symgbic.engine.priors.base import Hyperprior
 from symgbic.engine.priors.choice import SetUp
@@ -63,7 +63,7 @@ class ConjugateEvidence(Evidence):
     @computed
     def together(self) -> float:
         if (hyper := self.prior.pooled_prior) is not None:
-            return log_evidence_given(self.data.pooled, hyper)
+            return self.data.pooled.constant + log_marginal_at(self.data.pooled, hyper)
         return exact_evidence(self.data.pooled, self.prior).value
 
     @computed

@@ -6,27 +6,55 @@ from typing import Any, cast
 
 import numpy as np
 
-from symgbic.engine.base import EPS, Array, ConvergenceError, require_digits, stack, unconverged
+from symgbic.engine.base import (
+    Array,
+    ConvergenceError,
+    allowed_error,
+    require_digits,
+    stack,
+    unconverged,
+)
 from symgbic.engine.data.groups import Groups
 from symgbic.engine.evidence.over_shares import OverShares
 from symgbic.engine.evidence.over_spread import ROUGH_TOLERANCE, OverSpread, Unsettled
 from symgbic.engine.evidence.spread_grid import on_spread_grid
-from symgbic.engine.evidence.starts import moment_estimate, ridge_on, ridge_path, two_peaks_possible
+from symgbic.engine.evidence.starts import (
+    first_width,
+    moment_estimate,
+    ridge_on,
+    ridge_path,
+    two_peaks_possible,
+)
 from symgbic.engine.evidence.windows import first_window
 from symgbic.engine.family.model import Model
 from symgbic.engine.integrate.legendre import legendre, scout
-from symgbic.engine.integrate.nodes import Cubature, Integrand, combined
+from symgbic.engine.integrate.nodes import (
+    LEAST_NOISE,
+    Cubature,
+    Integrand,
+    believed_below,
+    combined,
+)
 from symgbic.engine.integrate.peaks import integrate, starts_along
 from symgbic.engine.integrate.rules import outer_rules
 from symgbic.engine.marginals.choice import marginals_near
-from symgbic.engine.marginals.closed import ClosedMarginal, Marginal
+from symgbic.engine.marginals.closed import ClosedMarginal, HasConstant, Marginal
 from symgbic.engine.marginals.numeric import NumericMarginal
 from symgbic.engine.parts import COMPLETE, FAST
 from symgbic.engine.priors.base import Chart, Hyperprior
 from symgbic.engine.priors.half_cauchy import AtNull, HalfCauchy
 
-#: The largest error that is reported with a value, when many dimensions limit the accuracy.
-_WORST = 0.5
+#: The largest error that is reported with a value: with up to two parameters, and with more,
+#: where the number of nodes limits the accuracy.
+_WORST, _WORST_BEYOND_TWO = 0.05, 0.5
+#: Rounding may take this share of the allowed error, which leaves the rest to the rule.
+_NOISE_SHARE = 0.7
+#: What a rule aims at: where nodes are cheap, where each is an integral, and beyond two parameters.
+_CHEAP_TOLERANCE, _COSTLY_TOLERANCE, _SAMPLED_TOLERANCE = 1e-7, 2e-7, 1e-3
+#: A region's corners can hold shoulders that a rule's own estimate underrates, so it aims lower.
+_CORNER_TOLERANCE = 3e-9
+#: Beyond two parameters a first, rough value of a node may be this many nats out.
+_ROUGH_NODE_NATS = 1e3
 #: The most parameters that go slice by slice: by quadrature, and with a closed form.
 _MOST_SLICED = 3, 4
 #: By quadrature, more groups than this are better condensed: with one parameter, and with more.
@@ -40,11 +68,19 @@ Piece = tuple[Chart, Cubature]
 @dataclass(frozen=True)
 class Exact:
     value: float
+    #: The whole error, and its parts: the rule's, and what the integrand carries in.
     error: float
+    rule_error: float
+    noise: float
     pieces: list[Piece]
     shares: Array
     #: Whether a value of the integrand needs quadrature of its own.
     costly: bool
+
+    @property
+    def is_spoilt(self) -> bool:
+        """Whether rounding or a shortcut leaves too little of the allowed error."""
+        return not self.noise < _NOISE_SHARE * allowed_error(self.value)
 
     def hyper_mean(self) -> Array:
         """The posterior mean of (α, β)."""
@@ -53,7 +89,6 @@ class Exact:
 
 
 def exact_evidence(groups: Groups, prior: Hyperprior) -> Exact:
-    """The integral by each marginal in turn, until neither rounding nor a shortcut spoils it."""
     model = groups.model
     if FAST and model.k == 1 and model.terms and (found := _on_one_grid(groups, prior)):
         return found
@@ -65,49 +100,53 @@ def exact_evidence(groups: Groups, prior: Hyperprior) -> Exact:
             "hyperprior and fewer than about 1e10 counts. Use that, or merge some labels."
         )
     estimate = moment_estimate(groups)
-    for marginal in marginals_near(groups, estimate, rough=True):
-        # A region's corners can hold shoulders that the rule's own estimate underrates.
-        tolerance = 1e-7 if prior.pooled_prior is not None or model.k > 1 else 3e-9
-        if (COMPLETE or not model.terms) and marginal.budget:
-            tolerance = 2e-7 if model.k < 3 else 1e-3
-        pieces = [
-            (chart, part)
-            for chart in prior.charts
-            for part in _over_chart(chart, marginal, groups, estimate, tolerance)
-        ]
-        total, rule_error, noise, shares = combined([part for _, part in pieces])
-        value = marginal.constant + total
-        allowed = max(1e-6, 1e-13 * abs(value))
-        if noise + marginal.error < 0.7 * allowed:
-            break
-        # Beyond two parameters, what limits the accuracy is the number of nodes.
-        if model.k > 2 and noise < _WORST:
-            break
-    error = rule_error + noise + marginal.error + prior.error + 4 * EPS * abs(value)
-    converged = math.isfinite(value) and rule_error <= max(allowed, noise, tolerance)
-    worst = _WORST if model.k > 2 else 0.05
-    if not (converged and error < worst):
-        raise unconverged("the hyperparameters", error)
-    if not COMPLETE:
-        require_digits(noise - 1e-13 * abs(value))
-    return Exact(float(value), float(error), pieces, shares, marginal.budget > 0)
+    if COMPLETE:
+        for marginal in marginals_near(groups, estimate, rough=True):
+            found = _over_charts(marginal, groups, prior, estimate)
+            if not found.is_spoilt or (model.k > 2 and found.noise < _WORST_BEYOND_TWO):
+                break
+    elif (found := _over_charts(ClosedMarginal(groups), groups, prior, estimate)).is_spoilt:
+        require_digits(found.noise)
+    allowed = max(allowed_error(found.value), found.noise)
+    if model.k > 2:
+        allowed = max(allowed, _SAMPLED_TOLERANCE)
+    worst = _WORST_BEYOND_TWO if model.k > 2 else _WORST
+    if not (math.isfinite(found.value) and found.rule_error <= allowed and found.error < worst):
+        raise unconverged("the hyperparameters", found.error)
+    return found
 
 
-def _over_chart(
-    chart: Chart, marginal: Marginal, groups: Groups, estimate: Array, tolerance: float
-) -> list[Cubature]:
-    model = groups.model
-    f = _log_posterior(chart, marginal, model)
-    # A marginal by quadrature is too costly and too noisy far out for a rule with no search.
-    if model.k == 1 and model.closed_width is not None:
-        return ridge_on(chart, groups, estimate).integrate(f, tolerance, groups.p)
-    path = stack(chart.to_line(ridge_path(groups, estimate)))
-    starts = starts_along(f, path, min(1.0, 2 / math.sqrt(groups.p)))
-    rules = outer_rules(len(path), groups.p, marginal.budget)
-    parts = integrate(f, starts, rules, tolerance, marginal.budget > 0)
-    if isinstance(marginal, NumericMarginal) and marginal.rough:
-        return [_corrected(chart, part, marginal) for part in parts]
-    return parts
+def _sum_of(
+    pieces: list[Piece], marginal: HasConstant, prior: Hyperprior, costly: bool = False
+) -> Exact:
+    total, rule_error, noise, shares = combined([part for _, part in pieces])
+    value, noise = float(marginal.constant + total), float(noise + marginal.error)
+    error = rule_error + noise + prior.error + LEAST_NOISE * abs(value)
+    return Exact(value, float(error), rule_error, noise, pieces, shares, costly)
+
+
+def _over_charts(marginal: Marginal, groups: Groups, prior: Hyperprior, estimate: Array) -> Exact:
+    """The general way, which looks for every peak on each chart."""
+    model, pieces = groups.model, list[Piece]()
+    tolerance = (
+        _CHEAP_TOLERANCE if prior.pooled_prior is not None or model.k > 1 else _CORNER_TOLERANCE
+    )
+    if COMPLETE and marginal.budget:
+        tolerance = _COSTLY_TOLERANCE if model.k < 3 else _SAMPLED_TOLERANCE
+    for chart in prior.charts:
+        f = _log_posterior(chart, marginal, model)
+        # A marginal by quadrature is too costly and too noisy far out for a rule with no search.
+        if model.k == 1 and model.closed_width is not None:
+            parts = ridge_on(chart, groups, estimate).integrate(f, tolerance, groups.p)
+        else:
+            path = stack(chart.to_line(ridge_path(groups, estimate)))
+            starts = starts_along(f, path, first_width(groups.p))
+            rules = outer_rules(len(path), groups.p, marginal.budget)
+            parts = integrate(f, starts, rules, tolerance, marginal.budget > 0)
+            if isinstance(marginal, NumericMarginal) and marginal.rough:
+                parts = [_corrected(chart, part, marginal) for part in parts]
+        pieces += [(chart, part) for part in parts]
+    return _sum_of(pieces, marginal, prior, marginal.budget > 0)
 
 
 def _slice_by_slice(groups: Groups, prior: Hyperprior) -> Exact | None:
@@ -119,9 +158,7 @@ def _slice_by_slice(groups: Groups, prior: Hyperprior) -> Exact | None:
         or groups.log_anchored is not None
     ):
         return None
-    # An improper prior serves only for estimates. Beyond the means, a wall bends every posterior.
-    rough = model.rough or bool(prior.improper) or (model.k > 1 and prior.beyond_means)
-    tolerance = ROUGH_TOLERANCE if rough else 2e-7
+    tolerance = ROUGH_TOLERANCE if prior.rough else _COSTLY_TOLERANCE
     if model.dirichlet and model.k > 2:
         # Digits cost little here.
         rule: OverSpread = OverShares(groups, prior, tolerance / 10)
@@ -132,36 +169,30 @@ def _slice_by_slice(groups: Groups, prior: Hyperprior) -> Exact | None:
     else:
         rule = OverSpread(groups, prior, tolerance)
     try:
-        part, marginal = rule.integral(), rule.marginal
+        found = _sum_of([(prior, rule.integral())], rule.marginal, prior)
     except Unsettled, np.linalg.LinAlgError:
         return None
-    value = marginal.constant + part.value
-    error = part.error + part.noise + marginal.error + 4 * EPS * abs(value)
     # Where few digits are asked for, the general rule would do no better.
-    rough |= rule.tolerance > tolerance
-    good = error < (0.05 if rough else max(1e-6, 1e-13 * abs(value)))
-    return Exact(value, error, [(prior, part)], np.ones(1), False) if good else None
+    allowed = _WORST if prior.rough or rule.is_slow else allowed_error(found.value)
+    return found if found.error < allowed else None
 
 
 def _on_one_grid(groups: Groups, prior: Hyperprior) -> Exact | None:
     """The short way for the default, and for a hyperprior that is uniform in some variable."""
     if groups.log_anchored is not None or two_peaks_possible(*groups.size_range, groups.p):
         return None
-    found = first_window(groups, prior)
-    if not (found or type(prior) is HalfCauchy):
+    first = first_window(groups, prior)
+    if not (first or type(prior) is HalfCauchy):
         return None
     (chart,), marginal = prior.charts, ClosedMarginal(groups)
     f = _log_posterior(chart, marginal, groups.model)
-    if found:
-        window, orders, narrow = found
-        part = legendre(f, scout(f, window) if narrow else window, orders, 2e-7)
+    if first:
+        window, orders, narrow = first
+        part = legendre(f, scout(f, window) if narrow else window, orders, _COSTLY_TOLERANCE)
     else:
-        part = on_spread_grid(f, groups, cast(HalfCauchy, prior), 1e-7)
-    if part is None or not part.noise + marginal.error < 5e-7:
-        return None
-    value = marginal.constant + part.value
-    error = part.error + part.noise + marginal.error + prior.error + 4 * EPS * abs(value)
-    return Exact(value, error, [(chart, part)], np.ones(1), False)
+        part = on_spread_grid(f, groups, cast(HalfCauchy, prior), _CHEAP_TOLERANCE)
+    found = part and _sum_of([(chart, part)], marginal, prior)
+    return None if found is None or found.is_spoilt else found
 
 
 def _corrected(chart: Chart, part: Cubature, marginal: NumericMarginal) -> Cubature:
@@ -180,10 +211,9 @@ def _corrected(chart: Chart, part: Cubature, marginal: NumericMarginal) -> Cubat
 
 
 def _log_posterior(chart: Chart, marginal: Marginal, model: Model) -> Integrand:
-    # Overflow, rounding or a failed inner integral far out in a tail must not pass for a peak.
-    trusted = 0.5 + 1e-12 * abs(marginal.constant)
+    trusted = believed_below(marginal.constant)
     if model.k > 2:
-        trusted += 1e3
+        trusted += _ROUGH_NODE_NATS
 
     def log_posterior(
         u: list[Array], _: Array, tolerance: Array | float = np.inf

@@ -57,7 +57,7 @@ class OverShares(OverSpread):
 
     def integral(self) -> Drawn:
         found = super().integral()
-        return Drawn(found.value, found.error, found.noise, cache(found.nodes), found.log_density)
+        return Drawn(found.value, found.error, found.noise, cache(found.nodes), found.integrand)
 
     def _beta(self, u: float, centre: Array) -> float:
         return float(self.scale * math.exp(u))

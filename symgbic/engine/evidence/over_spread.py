@@ -81,7 +81,7 @@ class OverSpread:
     fits_whole = True
 
     def __init__(self, groups: Groups, prior: HalfCauchy, tolerance: float) -> None:
-        self.groups, self.prior, self.tolerance = groups, prior, tolerance
+        self.groups, self.prior, self.asked = groups, prior, tolerance
         # How the last slice's grid differed from the usual one.
         self.finer: tuple[Array | float, Array | float] = 1.0, 1.0
         self.marginal, self.k = NearbyMarginal(groups), groups.model.k
@@ -93,6 +93,14 @@ class OverSpread:
         self.slices: dict[int, SpreadSlice] = {}
         #: Whether every τ must be visited.
         self.everywhere = two_peaks_possible(*groups.size_range, groups.p)
+
+    @property
+    def is_slow(self) -> bool:
+        return self.marginal.work > _SLICES_WORK + _WORK_A_GROUP * len(self.groups)
+
+    @property
+    def tolerance(self) -> float:
+        return max(self.asked, ROUGH_TOLERANCE) if self.is_slow else self.asked
 
     def integral(self) -> Cubature:
         """It raises `Unsettled` if it cannot meet its tolerance."""
@@ -212,8 +220,6 @@ class OverSpread:
 
     def _allowed(self, value: float) -> float:
         """The tolerance of a slice with this value."""
-        if self.marginal.work > _SLICES_WORK + _WORK_A_GROUP * len(self.groups):
-            self.tolerance = max(self.tolerance, ROUGH_TOLERANCE)
         share = _SLICES_THAT_COUNT / (1 + math.exp(min(np.nan_to_num(self.total - value), 100)))
         return min(self.tolerance / min(max(share, 1e-30), 1), _ROUGHEST)
 

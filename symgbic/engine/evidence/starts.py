@@ -20,6 +20,8 @@ _AROUND = np.array([-12.0, -5, -2, 0, 2, 5, 12])
 _SCAN_STEP, _SCAN_POINTS = 1.2, 40
 #: The share of a standard deviation over which a chart's slope is measured.
 _SLOPE_STEP = 1e-3
+#: Sizes that differ by more than this factor can give the posterior two peaks.
+_UNLIKE_SIZES = 30
 
 
 def moment_estimate(groups: Groups) -> Array:
@@ -45,9 +47,14 @@ def pearson_excess(groups: Groups, centre: Array) -> float:
     return min(float(excess), 1e300)
 
 
+def first_width(p: int) -> float:
+    """About a posterior's standard deviation in log β, with so many groups."""
+    return min(1.0, 2 / math.sqrt(p))
+
+
 def two_peaks_possible(least: Any, most: Any, p: int) -> Any:
     """As when large groups agree and small ones do not. With sizes alike there is one peak."""
-    return (most > 30 * least) & (p >= 3)
+    return (most > _UNLIKE_SIZES * least) & (p >= 3)
 
 
 def ridge_path(groups: Groups, estimate: Array) -> Array:

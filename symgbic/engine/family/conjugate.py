@@ -29,7 +29,21 @@ from symgbic.engine.numerics.region import Region
 from symgbic.engine.parts import COMPLETE
 
 #: The tolerance of a lone integral over θ.
-_FINEST = 1e-13
+FINEST = 1e-13
+#: The share of a standard deviation over which the map onto the line has its slope measured.
+_FRAME_STEP = 1e-3
+#: Across a peak that is narrower than this on the line, those maps are nearly straight.
+_STRAIGHT_WITHIN = 0.6
+#: From Laplace's frame, a search for the mode needs no more steps than this.
+FROM_LAPLACE = 30
+#: The nodes that a few precise integrals may share: up to three variables, and with more.
+_PRECISE_NODES = 1 << 21, 1 << 18
+#: By the number of variables, how many nodes an inner integral has as a rule, and at most.
+_INNER_NODES = (1, 1), (30, 4000), (500, 8000), (1000, 40_000), (4000, 8200)
+#: Where log C has more rounding error than this, so would its closed moments.
+_CLOSED_MOMENTS_ERROR = 1e-9
+#: Rough moments aim at the first error and accept the second. Others accept the third.
+_ROUGH_AIM, _ROUGH_ERROR, _MOMENTS_ERROR = 1e-4, 1e-2, 1e-8
 
 
 @dataclass(frozen=True)
@@ -123,8 +137,9 @@ def _laplace_frame(
         return stack(region.to_line(theta if variables is None else variables(*theta)))
 
     line, precision = on_line(centre), beta * model.variance(centre)
-    steps = 1e-3 * inverse_root(precision)
-    root = np.stack([on_line(centre + step) - line for step in steps.swapaxes(0, 1)], 1) * 1e3
+    steps = _FRAME_STEP * inverse_root(precision)
+    root = np.stack([on_line(centre + step) - line for step in steps.swapaxes(0, 1)], 1)
+    root /= _FRAME_STEP
     if model.reduction is not None and len(line) < model.k:
         root = cholesky(np.einsum("ikn,jkn->ijn", root, root))
     return Frame(line, root)
@@ -134,29 +149,24 @@ def _integrate(
     f: Integrand, frame: Frame, has_mode: Array, tolerance: Array | float, keep_nodes: bool = False
 ) -> Integral:
     d, count = frame.centre.shape
-    # Laplace's frame will do where the maps onto the line are nearly straight across the peak.
     spread = np.sqrt(np.square(frame.root).sum(1))
     usable = has_mode & ((spread > 0) & (spread < np.inf)).all(0) & np.isfinite(frame.centre[0])
     frame.root[:, :, ~usable] = np.eye(d)[:, :, None]
     frame.centre[~np.isfinite(frame.centre)] = 0
-    if len(far := np.flatnonzero(~usable | (spread > 0.6).any(0))):
+    if len(far := np.flatnonzero(~usable | (spread > _STRAIGHT_WITHIN).any(0))):
         start = Frame(frame.centre[:, far], frame.root[:, :, far])
-        found = find_mode(lambda u, members: f(u, far[members]), start, steps=30)
+        found = find_mode(lambda u, members: f(u, far[members]), start, FROM_LAPLACE)
         frame.centre[:, far], frame.root[:, :, far] = found.centre, found.root
-    # A few integrals can afford many more nodes than a batch can.
-    most = (1 << 21 if d < 4 else 1 << 18) // count if np.max(tolerance) < 1e-12 else 0
+    most = _PRECISE_NODES[d > 3] // count if np.max(tolerance) < 10 * FINEST else 0
     rules = batch_rules(d, max(most, inner_nodes(d)[1]))
     return Integral(f, frame, tolerance, keep_nodes=keep_nodes).settle(rules)
 
 
 def inner_nodes(d: int) -> tuple[int, int]:
-    """How many nodes an integral over d variables has as a rule, and at most."""
-    return {0: (1, 1), 1: (30, 4000), 2: (500, 8000), 3: (1000, 40_000)}.get(d, (4000, 8200))
+    return _INNER_NODES[min(d, len(_INNER_NODES) - 1)]
 
 
-def log_normaliser(
-    model: Model, hyper: Components, tolerance: float = _FINEST
-) -> tuple[Array, Any]:
+def log_normaliser(model: Model, hyper: Components, tolerance: float = FINEST) -> tuple[Array, Any]:
     """log C(α, β) and its absolute error, for proper hyperparameters."""
     if model.closed_log_C is not None:
         value, size = model.closed_log_C(*hyper)
@@ -176,7 +186,7 @@ def log_prior(
         log_C, error = log_normaliser(model, hyper)
         return log_C + model.exponent(hyper, theta), error
     points = stack(hyper)
-    prior = normalise(model, points.reshape(len(points), -1), _FINEST, careful)
+    prior = normalise(model, points.reshape(len(points), -1), FINEST, careful)
     shape = points.shape[1:]
     drop = change(model, points, prior.centre.reshape(-1, *shape), theta, careful)
     return drop - prior.log_width.reshape(shape), prior.error.reshape(shape)
@@ -188,10 +198,10 @@ def prior_moments(
     """The mean and the covariance of (θ − c, −KL(c, θ)), for a column c.
 
     That is (θ, A(θ)) less its tangent at c, whose moments survive a very sharp prior. They are the
-    gradient and the Hessian of −log C in (α + β A′(c), β). If `rough`, a few digits will do.
+    gradient and the Hessian of −log C in (α + β A′(c), β).
     """
     if model.closed_moments and (
-        not COMPLETE or model.k > 2 or log_normaliser(model, hyper)[1] < 1e-9
+        not COMPLETE or model.k > 2 or log_normaliser(model, hyper)[1] < _CLOSED_MOMENTS_ERROR
     ):
         entries, shear = np.array(model.closed_moments(*hyper), float), np.eye(len(hyper))
         shear[-1, :-1] = model.mean(centre)[:, 0]
@@ -199,16 +209,17 @@ def prior_moments(
         return shear @ (mean - np.append(centre, model.A(centre))), shear @ covariance @ shear.T
     # Quadrature also serves where the closed moments would lose the digits that log C does.
     mode, has_mode = prior_mode(model, column := hyper[:, None])
+    # If the caller or the model says `rough`, a few digits will do.
     rough |= model.k == 2 and model.rough
     f, frame = prior_integrand(model, column, mode, careful=not rough)
     if model.k == 1:
         frame = prior_frame(model, column)
-        (line,) = Ridge(frame.centre, frame.root[0], 0).integrate(f, _FINEST)
+        (line,) = Ridge(frame.centre, frame.root[0], 0).integrate(f, FINEST)
         error, (nodes, weights) = line.error, line.nodes()
     else:
-        integral = _integrate(f, frame, has_mode, 1e-4 if rough else _FINEST, keep_nodes=True)
+        integral = _integrate(f, frame, has_mode, _ROUGH_AIM if rough else FINEST, keep_nodes=True)
         error, (nodes, weights) = integral.error[0], integral.nodes()
-    if not error < (1e-2 if rough or model.k > 2 else 1e-8):
+    if not error < (_ROUGH_ERROR if rough or model.k > 2 else _MOMENTS_ERROR):
         raise Undefined("the conjugate prior's moments, which it needs, did not converge")
     theta = stack(model.domain.scales_first.from_line(nodes)[0])
     if model.k > 1:

@@ -7,6 +7,7 @@ import numpy as np
 
 from symgbic.engine.base import Array, ConvergenceError, Formula, InputError, log_det, stack
 from symgbic.engine.family.conjugate import (
+    FINEST,
     is_proper,
     log_normaliser,
     normalise,
@@ -21,6 +22,10 @@ from symgbic.engine.family.newton import invert_mean
 _NEARLY_GAUSSIAN = 1e-6
 #: Totals that move the prior by less than this share of its spread make its moments cancel.
 _SLIGHT = 0.01
+#: A log C with a larger error is computed again with care.
+_NEEDS_CARE = 1e-10
+#: The largest error in a kernel: with up to three parameters, and where sampling sets it.
+_KERNEL_ERRORS = 1e-6, 1e-3
 
 
 @np.errstate(all="ignore")
@@ -78,9 +83,9 @@ def log_C_at(model: Model, alpha: Any, beta: Any) -> Any:
             f"{tuple(flat[:, ~proper][:, 0].tolist())}. It needs {model.propriety}."
         )
     value = (estimate := log_normaliser(model, flat))[0]
-    if model.closed_log_C is None and (rough := estimate[1] > 1e-10).any():
-        prior = normalise(model, flat[:, rough], 1e-13, careful=True)
-        if not (prior.error < (1e-6 if model.k < 4 else 1e-3)).all():
+    if model.closed_log_C is None and (rough := estimate[1] > _NEEDS_CARE).any():
+        prior = normalise(model, flat[:, rough], FINEST, careful=True)
+        if not (prior.error < _KERNEL_ERRORS[model.k > 3]).all():
             raise ConvergenceError("log C did not converge so near the edge of propriety.")
         value[rough] = -model.exponent(flat[:, rough], prior.centre) - prior.log_width
     return value.reshape(hyper.shape[1:])[()]
@@ -104,13 +109,13 @@ def marginal_by_quadrature(model: Model, *point: Any) -> Any:
     if proper.any():
         both = np.hstack([hyper, hyper + totals])
         distinct, place = np.unique(both, axis=1, return_inverse=True)
-        found = normalise(model, distinct, 1e-13, careful=True)
+        found = normalise(model, distinct, FINEST, careful=True)
         laplace = -log_det(distinct[-1] * model.variance(found.centre) / (2 * np.pi)) / 2
         before, after = pairs = place.reshape(2, -1)
         excess, error = (found.log_width - laplace)[pairs], found.error[pairs].sum(0)
         # Rounding blurs a sharp peak, while the errors of two Laplace approximations cancel.
         sharp = (abs(excess) < _NEARLY_GAUSSIAN).all(0) & (abs(excess[1] - excess[0]) < error)
-        if not (sharp | (error < (1e-6 if model.k < 4 else 1e-3))).all():
+        if not (sharp | (error < _KERNEL_ERRORS[model.k > 3])).all():
             raise ConvergenceError("log C did not converge so near the edge of propriety.")
         widths = np.where(sharp, laplace[pairs], found.log_width[pairs])
         start, end = found.centre[:, before], found.centre[:, after]

@@ -8,6 +8,14 @@ from symgbic.engine.family.newton import invert_mean
 from symgbic.engine.parts import COMPLETE
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)
+#: A boundary group's anchor is its MLE with this share of its size added as ordinary data.
+_PULL = 1e-7
+#: A pull this much weaker shows whether the likelihood is bounded.
+_WEAKER_PULL = 1e-3
+#: A divergence that is this many times smaller than its terms has lost digits worth saving.
+_CANCELLING = 30
+#: Taylor's remainder replaces it if the two agree to this many roundings of those terms.
+_AGREEING = 200
 
 
 def group_mle(model: Model, totals: Array) -> Array:
@@ -15,7 +23,7 @@ def group_mle(model: Model, totals: Array) -> Array:
     return invert_mean(model, totals[:-1] / totals[-1])
 
 
-def anchor(model: Model, totals: Array, pull: float = 1e-7) -> Array:
+def anchor(model: Model, totals: Array, pull: float = _PULL) -> Array:
     """A finite θ where the likelihood is about as high as it gets: θ̂, if that exists."""
     theta = group_mle(model, totals)
     boundary = np.isnan(theta[0])
@@ -31,22 +39,20 @@ def anchor(model: Model, totals: Array, pull: float = 1e-7) -> Array:
 
 def supremum_gap(model: Model, totals: Array) -> Array:
     """How far boundary groups' likelihoods rise beyond their anchors; inf if without limit."""
-    near, nearer = anchor(model, totals), anchor(model, totals, 1e-10)
+    near, nearer = anchor(model, totals), anchor(model, totals, _PULL * _WEAKER_PULL)
     gain = change(model, totals, near, nearer, careful=True)
     # A bounded likelihood falls short in proportion to the pull.
-    return np.where(gain < 1e-3 * np.maximum(totals[-1], 1e-3), gain / (1 - 1e-3), np.inf)
+    return np.where(gain < 1e-3 * np.maximum(totals[-1], 1e-3), gain / (1 - _WEAKER_PULL), np.inf)
 
 
 def change(
     model: Model, totals: Components, start: Components, end: Components, careful: bool
 ) -> Array:
-    """The change in t·θ + r A(θ) from `start` to `end`.
-
-    With `careful`, the error is relative to the result, not to the terms that cancel in it.
-    """
+    """The change in t·θ + r A(θ) from `start` to `end`."""
     delta = [b - a for a, b in zip(start, end, strict=True)]
     if not (COMPLETE and careful):
         return dot(totals, delta) + totals[-1] * (model.A(end) - model.A(start))
+    # With care, the error is relative to the result, not to the terms that cancel in it.
     score = [t - totals[-1] * mean for t, mean in zip(totals, model.mean(start), strict=False)]
     return dot(score, delta) - totals[-1] * divergence(model, start, end)
 
@@ -61,7 +67,7 @@ def divergence(model: Model, start: Components, end: Components) -> Array:
     value = np.array(first - last - slope)
     size = np.abs(first) + np.abs(slope) + np.abs(last)
     # Near a zero of A, its error may be relative to 1.
-    close = value < (size + 1) / 30
+    close = value < (size + 1) / _CANCELLING
     if close.any():
         origin, step = stack([*start, value])[:-1, close], delta[:, close]
         bends = [
@@ -72,7 +78,7 @@ def divergence(model: Model, start: Components, end: Components) -> Array:
         ]
         remainder = dot(_WEIGHTS * (1 - _NODES) / 4, bends)
         short = np.abs(bends[0] - bends[3]) + np.abs(bends[-1] - bends[3]) < bends[3] / 2
-        agrees = np.abs(remainder - value[close]) <= 200 * EPS * (size[close] + short)
+        agrees = np.abs(remainder - value[close]) <= _AGREEING * EPS * (size[close] + short)
         value[close] = np.where(agrees, remainder, value[close])
     return value
 

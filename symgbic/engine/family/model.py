@@ -156,8 +156,6 @@ class Model:
     log_h: Formula
     #: The same → a row's log density at its own MLE, free of cancellation
     saturated: Formula | None = None
-    #: (y, known quantities, θ) → log f(y | θ)
-    log_density: Formula | None = None
     #: ψ is y itself, so integers need no conversion to guard against overflow.
     psi_is_y: bool = False
     #: (ψ, 1, known quantities) → each column's y, log y, cosine and sine; 0 if not linear in ψ

@@ -2,13 +2,25 @@
 
 import numpy as np
 
-from symgbic.engine.base import EPS, Array, ConvergenceError, dot, solve, stack
+from symgbic.engine.base import EPS, Array, ConvergenceError, dot, solve
 from symgbic.engine.family.model import Model
 
 #: A mean is known to about this relative error, after the sums that gave it.
 _MEAN_ROUNDING = 1e-14
 #: The share of the way to a wall that a step may go, and of Newton's gain that is worth a step.
 _TO_WALL, _STALLED = 0.9, 1e-9
+#: θ̂ is determined if that error moves it by less than this share of its size and its spread.
+_DETERMINED = 0.01
+#: Of more means than this, one in so many is solved first, to start the others from.
+_MANY_MEANS, _THINNING = 500, 16
+#: Newton's decrement: none, so small that rounding may stop its fall, and safe for a whole step.
+_NO_RISE, _ROUNDED_RISE, _SAFE_RISE = 1e-17, 1e-6, 1e-3
+#: A step must gain this share of what it promises.
+_SUFFICIENT_GAIN = 0.2
+#: The most steps. Halving a bracket of floats takes about 60, and a climb off to infinity more.
+_MOST_BRACKETINGS, _MOST_CLIMBS = 200, 300
+#: After so many steps a bracket is only halved, and after the second a rough mean is accepted.
+_UNHALVED_STEPS, _PRECISE_STEPS = 20, 10
 #: The line search's trials, in rounds.
 _STEP_SHARES = (
     np.ones(1),
@@ -24,7 +36,7 @@ def invert_mean(model: Model, mean: Array, guess: Array | None = None) -> Array:
     if model.interior is not None:
         interior &= model.interior(*mean)
     if model.closed_mle is not None:
-        theta = np.where(interior, stack(model.closed_mle(*mean)), np.nan)
+        theta = np.where(interior, model.closed_mle(*mean), np.nan)
     else:
         theta = np.full(mean.shape, np.nan)
         if model.k == 1:
@@ -45,16 +57,18 @@ def _is_determined(model: Model, mean: Array, theta: Array) -> Array:
     moves = sum(
         np.abs(solve(variance, axis[:, None] * mean * _MEAN_ROUNDING)) for axis in np.eye(model.k)
     )
-    return model.domain.contains(theta) & (moves < 0.01 * scale).all(0)
+    return model.domain.contains(theta) & (moves < _DETERMINED * scale).all(0)
 
 
 def _from_neighbours(model: Model, mean: Array) -> Array:
     """Solve every sixteenth first, and start the others from the nearest of those."""
     count = mean.shape[1]
     start = np.repeat(model.reference[:, None], count, 1)
-    if count > 500:
-        coarse = _from_neighbours(model, mean[:, ::16])
-        near = coarse[:, np.minimum((np.arange(count) + 8) // 16, coarse.shape[1] - 1)]
+    if count > _MANY_MEANS:
+        coarse = _from_neighbours(model, mean[:, ::_THINNING])
+        near = coarse[
+            :, np.minimum((np.arange(count) + _THINNING // 2) // _THINNING, coarse.shape[1] - 1)
+        ]
         better = dot(mean, near) + model.A(near) > dot(mean, start) + model.A(start[:, :1])
         start = np.where(better, near, start)
     return _damped_newton(model, mean, start)
@@ -64,12 +78,14 @@ def _damped_newton(model: Model, mean: Array, at: Array) -> Array:
     """Climb the concave mean·θ + A(θ). It has no top if the mean is not interior."""
     theta, pending = np.full(mean.shape, np.nan), np.arange(mean.shape[1])
     previous = np.full(len(pending), np.inf)
-    for _ in range(300):
+    for _ in range(_MOST_CLIMBS):
         score = mean - model.mean(at)
         step = solve(variance := model.variance(at), score)
         decrement = dot(step, score)
         floor = np.square(8 * EPS * (np.abs(step * mean)).sum(0)) / decrement
-        done = (decrement <= np.fmax(1e-17, floor)) | ((decrement < 1e-6) & (decrement >= previous))
+        done = decrement <= np.fmax(_NO_RISE, floor)
+        done |= (decrement < _ROUNDED_RISE) & (decrement >= previous)
+        # On the way to infinity the decrement vanishes too, but slowly and with long steps.
         done &= (np.abs(step) <= 1e-3 * np.abs(at)).all(0) | (decrement < 1e-3 * previous)
         theta[:, pending[done]] = (at + step)[:, done]
         going = ~done & (decrement > 0) & (np.abs(at).max(0) < 1e100)
@@ -97,14 +113,16 @@ def _short_of_walls(model: Model, at: Array, step: Array, variance: Array) -> Ar
 def _step_length(model: Model, mean: Array, at: Array, step: Array, decrement: Array) -> Array:
     """The longest share of each step that stays in the domain and gains enough; else NaN."""
     length = np.ones(len(decrement))
-    pending = np.flatnonzero((decrement > 1e-3) | ~model.domain.contains(at + step))
+    pending = np.flatnonzero((decrement > _SAFE_RISE) | ~model.domain.contains(at + step))
     for shares in _STEP_SHARES:
         if not len(pending):
             break
         start, move = at[:, None, pending], step[:, None, pending] * shares[:, None]
         base = model.A(start)
         gain = dot(mean[:, pending], move) + (model.A(start + move) - base)
-        enough = gain > 0.2 * shares[:, None] * decrement[pending] - 8 * EPS * np.abs(base)
+        enough = gain > _SUFFICIENT_GAIN * shares[:, None] * decrement[pending] - 8 * EPS * np.abs(
+            base
+        )
         enough &= model.domain.contains(start + move)
         length[pending] = shares[enough.argmax(0)]
         pending = pending[~enough.any(0)]
@@ -124,18 +142,18 @@ def _bracketed_newton(model: Model, mean: Array) -> Array:
     theta = lower + share * (rise + (1 - share) * np.where(np.abs(bend) < rise, bend, 0))
     pending = np.arange(len(mean))
     at, target = theta, mean
-    for attempt in range(200):
+    for attempt in range(_MOST_BRACKETINGS):
         excess = model.mean([at])[0] - target
         step = excess / model.variance([at])[0, 0]
         lower, upper = np.where(excess < 0, at, lower), np.where(excess > 0, at, upper)
         # Where θ has few digits left, Newton's steps can hop between the ends of the bracket.
-        inside = (lower <= at - step) & (at - step <= upper) & (attempt < 20)
+        inside = (lower <= at - step) & (at - step <= upper) & (attempt < _UNHALVED_STEPS)
         theta[pending] = moved = np.where(inside, at - step, (lower + upper) / 2)
         # Convergence is quadratic, so a step this small against the bracket was the last.
         cell = grid[right[pending]] - grid[right[pending] - 1]
         going = ~(inside & (np.abs(step) <= 1e-7 * cell)) & (upper - lower > 4 * EPS * np.abs(at))
         # A tuned kernel may be rough in its last digits.
-        going &= np.abs(excess) > (2 * EPS if attempt < 10 else 1e-12) * np.abs(target)
+        going &= np.abs(excess) > (2 * EPS if attempt < _PRECISE_STEPS else 1e-12) * np.abs(target)
         if model.computed is not None:
             # Its mean has an absolute error, which near 0 can put the root outside the bracket.
             going &= np.abs(step) > 1e-11 * cell

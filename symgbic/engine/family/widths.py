@@ -19,14 +19,17 @@ from symgbic.engine.numerics.chebyshev import (
     spectra,
 )
 
+#: How often a tile may be halved.
 _LEVELS = 4
+#: By the number of parameters: a tile's order along each axis, and its side.
+_TILE_SHAPES = {1: (20, 4.0), 2: (12, 2.0), 3: (6, 2.0)}
 
 
 class WidthTable:
     def __init__(self, model: Model, tolerance: float) -> None:
         self.model, self.tolerance = model, tolerance
-        self.orders = np.full(model.k + 1, {1: 20, 2: 12}.get(model.k, 6))
-        self.sides = np.full((model.k + 1, 1), 4.0 if model.k == 1 else 2.0)
+        order, side = _TILE_SHAPES[model.k]
+        self.orders, self.sides = np.full(model.k + 1, order), np.full((model.k + 1, 1), side)
         self.asked = defaultdict[tuple[bool, int, int], float](float)
         #: Coefficients and their error; None for a tile that has to be split.
         self.tiles: dict[tuple[bool, int, int], tuple[Array, float] | None] = {}

@@ -4,11 +4,10 @@ import numpy as np
 
 from symgbic.engine.base import Array
 from symgbic.engine.integrate.integral import Integral
-from symgbic.engine.integrate.lines import BEND_DEPTH, ZOOM
+from symgbic.engine.integrate.lines import fitted_frame
 
 #: In units of the frame. They reach 1,500 of those, at a spacing of about half their distance.
 _TICKS = np.sinh(np.arange(-16, 17) / 2)[:, None]
-_GAPS = np.diff(_TICKS, axis=0)
 _SCANS = 12
 #: The error allowed for in Laplace's value where a peak looks Gaussian.
 GAUSSIAN_ERROR = 0.5
@@ -19,18 +18,13 @@ def refit(integral: Integral, members: Array) -> None:
 
     The trapezoid rule's nodes spread out from the centre, so they then suit both the bend and a
     long slope beside it. A frame that would shrink for ever, as at a jump, stays as it was.
-    Unlike `fitted_frame` it never leaps, since each member here answers for one peak of several.
+    It does not climb, since a member may answer for one peak of several.
     """
     frame = integral.frame
     centre, scale = frame.centre[0, members], frame.root[0, 0, members]
     for _ in range(_SCANS):
         heights = np.fmax(integral.f([centre + scale * _TICKS], members)[0], -np.inf)
-        slopes, spacing = np.diff(heights, axis=0) / _GAPS, (_GAPS[1:] + _GAPS[:-1]) / 2
-        near_top = heights[1:-1] >= heights[1:-1].max(0) - BEND_DEPTH
-        bends = np.where(near_top, np.fmin(np.abs(np.diff(slopes, axis=0)) / spacing, 1e300), -1)
-        best = bends.argmax(0)
-        tick, spacing = _TICKS[best + 1, 0], spacing[best, 0]
-        zoom = np.clip(bends.max(0) ** -0.5, spacing / ZOOM, spacing * ZOOM)
+        tick, zoom, _ = fitted_frame(_TICKS, heights, climbs=False)
         centre, scale = centre + scale * tick, scale * zoom
         done = (np.abs(tick) < 2) & (zoom > 0.5) & (zoom < 2)
         frame.centre[0, members[done]], frame.root[0, 0, members[done]] = centre[done], scale[done]

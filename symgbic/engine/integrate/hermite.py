@@ -10,7 +10,12 @@ from symgbic.engine.base import Array
 from symgbic.engine.integrate.integral import Integral, tensor_grid
 from symgbic.engine.integrate.nodes import Axis
 
+#: Each has about twice the nodes of the last, in two or three dimensions.
 _ORDERS = (5, 6, 8, 11, 15, 20)
+#: The first order for a tolerance that is looser than this, and for a tighter one.
+_LOOSE, _FIRST_ORDERS = 1e-4, (5.0, 8)
+#: A shoulder is looked for this far beyond the last node, and at this multiple of that distance.
+_BEYOND_NODES, _BEYOND_MULTIPLE = 2.5, 1.7
 
 
 @dataclass(frozen=True)
@@ -26,7 +31,9 @@ class Hermite:
     def __call__(self, integral: Integral, members: Array) -> None:
         orders = [n for n in _ORDERS if n < self.highest] + [min(self.highest, _ORDERS[-1])]
         d, tolerance = len(integral.frame.centre), integral.tolerance
-        wanted = np.where(tolerance[members] > 1e-4, 5.0, min(8, self.highest))
+        wanted = np.where(
+            tolerance[members] > _LOOSE, _FIRST_ORDERS[0], min(_FIRST_ORDERS[1], self.highest)
+        )
         for order in orders:
             due = wanted <= (np.inf if self.last_resort and order == orders[-1] else order)
             if not due.any():
@@ -52,7 +59,8 @@ class Hermite:
 def _mass_beyond(integral: Integral, members: Array, last_node: float) -> Array:
     """The nodes are too close in to see a shoulder, so look further along each axis."""
     d = len(integral.frame.centre)
-    z = np.kron(np.eye(d), np.array([-1.7, -1, 1, 1.7]) * (last_node + 2.5))
+    multiples = np.array([-_BEYOND_MULTIPLE, -1, 1, _BEYOND_MULTIPLE])
+    z = np.kron(np.eye(d), multiples * (last_node + _BEYOND_NODES))
     root, centre = integral.frame.root[:, :, members], integral.frame.centre[:, None, members]
     values = integral.f(list(centre + np.einsum("ijn,jm->imn", root, z)), members)[0]
     log_shares = values + (integral.frame.log_volume - integral.value)[members]

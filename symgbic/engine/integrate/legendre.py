@@ -15,7 +15,18 @@ from symgbic.engine.base import Array, stack
 from symgbic.engine.integrate.nodes import ONE_MEMBER, Cubature, Integrand
 from symgbic.engine.numerics.chebyshev import chebyshev_points, interpolate
 
-_MOST_NODES = 20_000
+#: Past this many nodes, or grids, a search for the mode costs less.
+_MOST_NODES, _MOST_GRIDS = 20_000, 4
+#: Orders are multiples of this, so that few rules are ever computed and kept.
+_ORDER_UNIT = 8
+#: An order that was too low grows by at least this factor.
+_LEAST_GROWTH = 1.3
+#: An end moves out by this share of the window, or by the second if it cut off the third's mass.
+_OUTWARD, _FAR_OUTWARD, _LARGE_TAIL = 0.15, 0.5, 1e-3
+#: Scouting takes f at so many points a side, and reads the peak off so many, down to this tail.
+_SCOUTED, _SCOUT_GRID, _SCOUT_TAIL = 14, 100, 1e-8
+#: The power of the last coefficient that bounds the error: of the outer sum, and of the lines.
+OUTER_POWER, INNER_POWER = 1.5, 2.0
 #: A node this many nats below the highest is outside the peak.
 PEAK_DEPTH = 20.0
 
@@ -53,8 +64,8 @@ def legendre(
     f: Integrand, window: list[Span], orders: list[int], tolerance: float
 ) -> Cubature | None:
     """The integral of exp(f) over the plane, or None if a few grids do not settle it."""
-    least = list(orders)
-    for _ in range(4):
+    least, orders = orders, list(orders)
+    for _ in range(_MOST_GRIDS):
         (x, dx, rows), (y, dy, columns) = map(unit_legendre, orders)
         (u, du), (v, dv) = window[0].at(x), window[1].at(y)
         values, noise = f([u[:, None], v], ONE_MEMBER)
@@ -67,8 +78,8 @@ def legendre(
         lines = weights @ columns
         total = float(lines[:, 0].sum())
         # Each line is an integral of its own, so their signs must not cancel.
-        outer = LegendreSigns((lines[:, 0] @ rows / total).tolist(), window[0], 1.5)
-        inner = LegendreSigns((np.abs(lines).sum(0) / total).tolist(), window[1], 2)
+        outer = LegendreSigns((lines[:, 0] @ rows / total).tolist(), window[0], OUTER_POWER)
+        inner = LegendreSigns((np.abs(lines).sum(0) / total).tolist(), window[1], INNER_POWER)
         if outer.spacing + inner.spacing + sum(outer.tails + inner.tails) < tolerance:
             carried = float(np.vdot(weights, noise)) / total
             nodes = partial(_grid_nodes, u, v, weights / total)
@@ -79,10 +90,9 @@ def legendre(
             last, window[axis] = window[axis], window[axis].part(start, end)
             change = (window[axis].upper - window[axis].lower) / (last.upper - last.lower)
             growth = math.sqrt(10 / -math.log(min(signs.high + 1e-300, 0.3)))
-            growth = max(growth, 1.3 if signs.spacing > tolerance / 3 else 1)
-            orders[axis] = max(
-                8 * math.ceil(orders[axis] * min(change * growth, 2) / 8), least[axis]
-            )
+            growth = max(growth, _LEAST_GROWTH if signs.spacing > tolerance / 3 else 1)
+            units = math.ceil(orders[axis] * min(change * growth, 2) / _ORDER_UNIT)
+            orders[axis] = max(_ORDER_UNIT * units, least[axis])
         if orders[0] * orders[1] > _MOST_NODES:
             break
     return None
@@ -98,7 +108,7 @@ def scout(f: Integrand, window: list[Span]) -> list[Span]:
     for span, heights in zip(window, (values.max(1), values.max(0)), strict=True):
         heights = heights - heights.max()
         ends = (math.exp(heights[0]) * span.cuts[0], math.exp(heights[-1]) * span.cuts[1])
-        found.append(span.part(*_peak_ends(even, heights, ends, 1e-8)))
+        found.append(span.part(*_peak_ends(even, heights, ends, _SCOUT_TAIL)))
     return found
 
 
@@ -123,14 +133,14 @@ def _peak_ends(
     held = np.flatnonzero(heights > -PEAK_DEPTH).tolist() or [0, len(x) - 1]
     start = float(x[held[0] - 1]) if held[0] > 0 else 0.0
     end = float(x[held[-1] + 1]) if held[-1] < len(x) - 1 else 1.0
-    out = [0.5 if tail > 1e-3 else 0.15 for tail in tails]
+    out = [_FAR_OUTWARD if tail > _LARGE_TAIL else _OUTWARD for tail in tails]
     return -out[0] if tails[0] > tolerance else start, 1 + out[1] if tails[1] > tolerance else end
 
 
 @lru_cache
 def _scouting_grid() -> tuple[Array, Array, Array]:
     """Chebyshev points on (0, 1), an even grid, and the matrix that carries values across."""
-    points, even = chebyshev_points(14)[0], np.linspace(-1, 1, 100)
+    points, even = chebyshev_points(_SCOUTED)[0], np.linspace(-1, 1, _SCOUT_GRID)
     return (1 + points) / 2, (1 + even) / 2, interpolate(np.eye(len(points)), even).T
 
 

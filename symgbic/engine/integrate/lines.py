@@ -23,9 +23,9 @@ OnLines = Callable[[Array, Array, Array], tuple[Array, Any]]
 _FITTING_ROUNDS = 12
 _MOST_LINE_NODES = 3000
 #: A bend further below the top than this many nats carries too little mass to set the scale.
-BEND_DEPTH = 3.0
+_BEND_DEPTH = 3.0
 #: One round narrows or widens a frame to within this factor of its nodes' spacing.
-ZOOM = 8.0
+_ZOOM = 8.0
 #: A line with a larger error may have missed its peak, which may be this many times higher above
 #: its nodes than a parabola says.
 _UNRESOLVED_ERROR, _MOST_RISE = 0.05, 10.0
@@ -84,7 +84,7 @@ class Lines:
             lines = np.flatnonzero(failing)
         return self
 
-    def nodes(self) -> dict[int, tuple[Array, Array]]:
+    def last_nodes(self) -> dict[int, tuple[Array, Array]]:
         """Each line's last nodes and their shares."""
         return {
             line: (x[:, j], shares[:, j])
@@ -94,26 +94,26 @@ class Lines:
 
     def beside(self, u: Array, shares: Array) -> Nodes:
         """The nodes on the plane, where each line lies at a u and has a share of the whole."""
-        table = np.hstack(
-            [(np.full(len(x), u[j]), x, shares[j] * own) for j, (x, own) in self.nodes().items()]
-        )
+        own = self.last_nodes().items()
+        table = np.hstack([(np.full(len(x), u[j]), x, shares[j] * part) for j, (x, part) in own])
         return table[:2, table[2] > 0], table[2, table[2] > 0]
 
 
-def fitted_frame(z: Array, heights: Array) -> tuple[Array, Array, Array]:
+def fitted_frame(z: Array, heights: Array, climbs: bool = True) -> tuple[Array, Array, Array]:
     """In units of z: the place and the width of each column's sharpest bend near its top, and how
     far the peak may rise above it. Nodes that spread from there suit a cliff beside a plateau.
+
+    If it `climbs`, it prefers a higher bend and takes Newton's step, perhaps beyond the nodes.
     """
     gaps, columns = np.diff(z, axis=0), np.arange(heights.shape[1])
     slopes, spacings = np.diff(heights, axis=0) / gaps, (gaps[1:] + gaps[:-1]) / 2
     bends = np.fmin(np.abs(np.diff(slopes, axis=0)) / spacings, 1e300) + 1e-300
     depth = heights[1:-1].max(0) - heights[1:-1]
-    # Of equal bends, the highest is taken.
-    best = np.where(depth < BEND_DEPTH, bends / (1 + depth), -1).argmax(0)
+    best = np.where(depth < _BEND_DEPTH, bends / (1 + climbs * depth), -1).argmax(0)
     bend, spacing = bends[best, columns], spacings[best, 0]
     slope = (slopes[best, columns] + slopes[best + 1, columns]) / 2
     beyond = heights.argmax(0) % (len(z) - 1) == 0
-    limit = np.where(beyond, ZOOM * z[-1], spacing * (depth[best, columns] == 0))
-    step = np.clip(np.nan_to_num(slope / bend), -limit, limit)
-    zoom = np.clip(bend**-0.5, np.maximum(spacing, np.abs(step)) / ZOOM, spacing * ZOOM)
+    limit = np.where(beyond, _ZOOM * z[-1], spacing * (depth[best, columns] == 0))
+    step = np.clip(np.nan_to_num(slope / bend), -limit, limit) * climbs
+    zoom = np.clip(bend**-0.5, np.maximum(spacing, np.abs(step)) / _ZOOM, spacing * _ZOOM)
     return z[best + 1, 0] + step, zoom, np.fmin(slope * slope / bend / 2, np.inf)

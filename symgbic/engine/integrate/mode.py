@@ -9,7 +9,7 @@ import numpy as np
 
 from symgbic.engine.base import Array
 from symgbic.engine.integrate.integral import Frame
-from symgbic.engine.integrate.nodes import Integrand
+from symgbic.engine.integrate.nodes import ONE_MEMBER, Integrand
 
 #: The line search tries these multiples of Newton's step.
 _MULTIPLES = np.array([0, 1 / 256, 1 / 32, 1 / 8, 1 / 3, 2 / 3, 1, 1.6, 3, 8, 32])[:, None]
@@ -25,6 +25,11 @@ _SETTLED_CURVATURE = 1e3
 _SETTLED_RISE = 2.0
 #: f is taken to rise by at most this many times what Newton's step promises.
 _MOST_GAIN = 10.0
+#: A frame shrinks by the first factor beside the edge of f's support, and grows off it.
+_CLOSER, _FURTHER = 0.1, 5.0
+#: In standard deviations: the spacing for polishing, the step that ends it, and one that is safe.
+_FINE_SPACING, _POLISHED, _SAFE_STEP = 0.02, 1e-7, 0.01
+_POLISHING_STEPS = 60
 
 
 def find_mode(
@@ -73,7 +78,9 @@ def find_mode(
             # Off the function's support look further afield; beside its edge look closer.
             values = np.fmax(values, -np.inf)
             best = points[:, values.argmax(0), np.arange(len(members))]
-            moved = np.where(usable, moved, root * np.where(values.max(0) > -np.inf, 0.1, 5.0))
+            moved = np.where(
+                usable, moved, root * np.where(values.max(0) > -np.inf, _CLOSER, _FURTHER)
+            )
             step = np.where(usable, step, best - centre)
         found.root[:, :, members], found.centre[:, members] = moved, centre + step
         if done.all():
@@ -82,7 +89,9 @@ def find_mode(
         trials = centre[:, None, ~done] + multiples * (trust[members] * step[:, ~done])[:, None]
         highest = np.fmax(f(list(trials), members)[0], -np.inf).argmax(0)
         # From a plateau, even the shortest trial can leap right over the peak.
-        trust[members] = np.where((highest == 0) & (trust[members] > 1e-6), trust[members] / 256, 1)
+        trust[members] = np.where(
+            (highest == 0) & (trust[members] > 1e-6), trust[members] * _MULTIPLES[1], 1
+        )
         found.centre[:, members] = centre = trials[:, highest, np.arange(len(members))]
     return found
 
@@ -91,21 +100,22 @@ def polish_mode(f: Integrand, frame: Frame) -> tuple[Array, float]:
     """One peak that `find_mode` has found, to all its digits, and its height."""
     centre, root = frame.centre[:, 0], frame.root[:, :, 0]
     stencil, differences = _stencil(d := len(centre))
-    for _ in range(60):
-        points = centre[:, None] + root @ np.hstack([0.02 * stencil, 0.04 * stencil])
-        values = f(list(points[:, :, None]), np.zeros(1, int))[0].reshape(2, -1)
+    for _ in range(_POLISHING_STEPS):
+        points = centre[:, None] + root @ np.hstack([stencil, 2 * stencil]) * _FINE_SPACING
+        values = f(list(points[:, :, None]), ONE_MEMBER)[0].reshape(2, -1)
         near, far = (values - values[0, 0]) @ differences.T
         # Richardson's extrapolation.
-        score, bend = (8 * near - far)[:d] / 0.12, near[d:].reshape(d, d) / -(0.02**2)
+        score = (8 * near - far)[:d] / (6 * _FINE_SPACING)
+        bend = near[d:].reshape(d, d) / -(_FINE_SPACING**2)
         if not np.isfinite(values).all():
             break
         curvature, axes = np.linalg.eigh(bend)
         step = axes @ (axes.T @ score / np.maximum(np.abs(curvature), 1e-9))
-        if np.abs(step).max() < 1e-7:
+        if np.abs(step).max() < _POLISHED:
             break
         trials = centre[:, None] + (root @ step)[:, None] * _MULTIPLES[1:-2].T
-        heights = np.fmax(f(list(trials[:, :, None]), np.zeros(1, int))[0], -np.inf)
-        small = np.abs(step).max() < 0.01
+        heights = np.fmax(f(list(trials[:, :, None]), ONE_MEMBER)[0], -np.inf)
+        small = np.abs(step).max() < _SAFE_STEP
         centre = centre + root @ step if small else trials[:, heights.argmax()]
     return centre, float(values[0, 0])
 

@@ -27,14 +27,22 @@ ONE_MEMBER = np.zeros(1, int)
 LEAST_NOISE = 4 * EPS
 #: A first step and reach, in t, that give 1e-7 on a peak with an exponential tail.
 SKEWED_GRID = 0.4, 8.4
-#: The same on a Gaussian peak.
-GAUSSIAN_GRID = 0.5, 5.0
+#: The same on a Gaussian peak, and on one between the two.
+GAUSSIAN_GRID, MILD_GRID = (0.5, 5.0), (0.45, 6.3)
+#: The numbers of groups from which a posterior is like those two.
+_GAUSSIAN_GROUPS, _MILD_GROUPS = 2000, 200
 #: The step for a peak that is known to be log-concave, from Gaussian to skewed.
 _CONCAVE_STEPS = 0.62, 0.46
 #: Its reach, likewise.
 _CONCAVE_REACHES = 4.4, 8.0
 #: c: the nodes are nearly even within this many standard deviations.
 STRETCH = 3.0
+#: A finer rule aims to serve this share of the members that failed.
+_SERVED_SHARE = 0.7
+#: One round multiplies a step by a factor in this range, and adds at most this share to a reach.
+_STEP_FACTORS, _MOST_EXTENSION = (0.45, 0.85), 0.6
+#: Where no one error stands out, the steps and the reaches are multiplied by these.
+_BLIND_FACTORS = 0.7, 1.2
 
 
 @dataclass(frozen=True)
@@ -46,7 +54,7 @@ class Cubature:
     noise: float
     nodes: Callable[[], Nodes]
     #: The part of f that this peak answers for.
-    log_density: Integrand
+    integrand: Integrand
 
 
 class Drawn(Cubature):
@@ -55,10 +63,17 @@ class Drawn(Cubature):
 
 def combined(parts: Sequence[Cubature]) -> tuple[float, float, float, Array]:
     """The log of their sum, its error and its noise, and their shares."""
+    if len(parts) == 1:
+        return float(parts[0].value), float(parts[0].error), float(parts[0].noise), np.ones(1)
     values, errors, noises = np.array([(part.value, part.error, part.noise) for part in parts]).T
     total = np.logaddexp.reduce(values)
     shares = np.exp(values - total)
     return float(total), float(shares @ errors), float(shares @ noises), shares
+
+
+def believed_below(log_size: Any) -> Any:
+    """A node with a larger error, in nats, may be overflow or rounding that looks like a peak."""
+    return 0.5 + 1e-12 * abs(log_size)
 
 
 def log_total(terms: Array) -> tuple[Array, Array]:
@@ -73,7 +88,9 @@ def log_total(terms: Array) -> tuple[Array, Array]:
 
 def first_grid(groups: float) -> tuple[float, float]:
     """The more groups, the closer a posterior is to a Gaussian, with its short tails."""
-    return GAUSSIAN_GRID if groups >= 2000 else (0.45, 6.3) if groups >= 200 else SKEWED_GRID
+    if groups < _MILD_GROUPS:
+        return SKEWED_GRID
+    return MILD_GRID if groups < _GAUSSIAN_GROUPS else GAUSSIAN_GRID
 
 
 def trapezoid_axes(steps: Array, reaches: Array) -> list[Axis]:
@@ -138,15 +155,17 @@ def finer_rule(
     steps: Array, reaches: Array, errors: Array, decay: Array, tolerance: float
 ) -> tuple[Array, Array]:
     """A rule that should serve most of the failing members. Harder ones come round again."""
-    rank = int(0.7 * errors.shape[-1])
+    rank = int(_SERVED_SHARE * errors.shape[-1])
     typical, decay = (np.partition(part, rank)[:, :, rank] for part in (errors, decay))
     goal = min(tolerance / (3 * len(steps)), typical.max() / 2 + 1e-300)
     spacing, tails = typical[0], typical[1:]
     # A tail that is cut off rings in the transform as well, and finer steps do not cure that.
     coarse = (spacing > goal) & (spacing > tails.sum(0) / 3)
     # The digits grow in proportion to 1 / step.
-    finer = np.clip(0.9 * np.log(np.minimum(spacing, 0.5)) / math.log(goal), 0.45, 0.85)
-    extra = np.clip(steps * (np.log(goal / tails) / np.log(decay) + 0.5), steps, 0.6 * reaches)
+    finer = np.clip(0.9 * np.log(np.minimum(spacing, 0.5)) / math.log(goal), *_STEP_FACTORS)
+    extra = np.clip(
+        steps * (np.log(goal / tails) / np.log(decay) + 0.5), steps, _MOST_EXTENSION * reaches
+    )
     if not (coarse.any() or (tails > goal).any()):
-        return steps * 0.7, reaches * 1.2
+        return steps * _BLIND_FACTORS[0], reaches * _BLIND_FACTORS[1]
     return np.where(coarse, steps * finer, steps), np.where(tails > goal, reaches + extra, reaches)

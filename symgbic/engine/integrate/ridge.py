@@ -63,7 +63,7 @@ class Ridge:
             return lines.value[:, None], (lines.error + lines.noise)[:, None]
 
         def nodes() -> Nodes:
-            u, shares = outer.nodes()[0]
+            u, shares = outer.last_nodes()[0]
             return inner[-1].beside(u, shares) if inner else (u[None], shares)
 
         outer = Lines(self.points[0, [start]], self.widths[0, [start]])

@@ -9,11 +9,16 @@ from symgbic.engine.data.groups import Groups
 from symgbic.engine.numerics.histogram import Histogram
 
 
-class Marginal(Protocol):
-    """log m(y | α, β). A call gives it less `constant`, and what it adds to that one's `error`."""
+class HasConstant(Protocol):
+    """The part of log m(y | α, β) that no (α, β) changes, and its error."""
 
     constant: float
     error: float
+
+
+class Marginal(HasConstant, Protocol):
+    """A call gives log m(y | α, β) less the constant, and its own error."""
+
     #: How many nodes one slice of the outer integral can afford; 0 if they cost next to nothing.
     budget: int
 

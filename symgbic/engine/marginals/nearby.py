@@ -7,7 +7,7 @@ import numpy as np
 
 from symgbic.engine.base import BLOCK, EPS, Array, stack
 from symgbic.engine.data.groups import Groups
-from symgbic.engine.family.conjugate import prior_integrand, prior_mode
+from symgbic.engine.family.conjugate import FROM_LAPLACE, prior_integrand, prior_mode
 from symgbic.engine.family.likelihood import term_size
 from symgbic.engine.family.shared_nodes import SharedNodes
 from symgbic.engine.integrate.integral import LOOSEST, Frame
@@ -24,6 +24,7 @@ _MOST_WIDENING = 2.0
 CLIFF_NATS = 120.0
 #: Values that are not believed count as error, up to this many times the tolerance.
 _LOST_SLACK = 300
+#: How often values on nodes of their own may show that their neighbours need them too.
 _OWN_ROUNDS = 3
 
 
@@ -169,7 +170,7 @@ class NearbyMarginal:
             usable = np.isfinite(laplace.root).all((0, 1)) & np.isfinite(laplace.centre).all(0)
             laplace.root[:, :, ~usable] = np.eye(len(laplace.root))[:, :, None]
             start = Frame(np.nan_to_num(laplace.centre), laplace.root)
-        return find_mode(f, start, steps=30).triangular()
+        return find_mode(f, start, FROM_LAPLACE).triangular()
 
 
 def _spread_out(grid: Array) -> Array:

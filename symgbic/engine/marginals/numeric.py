@@ -11,6 +11,7 @@ import numpy as np
 from symgbic.engine.base import BLOCK, EPS, Array, Components, Formula, stack
 from symgbic.engine.data.groups import Groups
 from symgbic.engine.family.conjugate import (
+    FINEST,
     Normalised,
     inner_nodes,
     is_proper,
@@ -21,11 +22,25 @@ from symgbic.engine.family.likelihood import anchor, change, group_mle, term_siz
 from symgbic.engine.family.model import Model
 from symgbic.engine.family.widths import WidthTable
 from symgbic.engine.numerics.condense import condense, distinct_columns
-from symgbic.engine.parts import FAST
 
 #: Roughly how many evaluations of A one slice of the outer integral may cost.
 _WORK = 20_000_000
-_ROUGH_TOLERANCE = 1e-4
+#: A slice's nodes: with up to two parameters, and their range with more.
+_SLICE_BUDGET, _BUDGET_RANGE = 1500, (128, 40_000)
+#: The error that all the groups' inner integrals share, by their number of variables from 0 to 3
+#: or more, and the least that one is asked for.
+_INNER_ERRORS = (5e-8, 3e-14), (5e-8, 3e-14), (2e-7, 3e-14), (5e-3, 1e-5)
+#: The same for a node that hardly counts.
+_LOOSEST_SHARED = 0.02
+#: Rounding calls for care: everywhere if it passes the first at typical (α, β), and at any (α, β)
+#: where it passes the second.
+_TYPICAL_ROUNDING, _ANY_ROUNDING = 2e-7, 1e-4
+#: β is capped at this many times the data's size, without care and with it.
+_LARGEST_BETA = 1e5, 1e10
+#: More distinct groups than this are condensed. Rough stand-ins may miss each by the second.
+_WORTH_CONDENSING, _STAND_IN_ERROR = 64, 1e-4
+#: Up to so many sizes get stand-ins of their own, and so many groups show their principal axes.
+_FEW_SIZES, _SHOWS_AXES = 6, 100
 
 
 class NumericMarginal:
@@ -42,14 +57,13 @@ class NumericMarginal:
         model = self.model
         region = model.domain if model.reduction is None else model.reduction.region
         d = 0 if model.closed_width else len(region.order)
-        self.tolerance = max((5e-8 if d < 2 else 2e-7) / groups.p, 3e-14)
-        if d > 2:
-            # Over so many variables, only a lone integral can afford the usual tolerance.
-            self.tolerance = (
-                1e-13 if typical.shape[1] * len(groups) == 1 else max(5e-3 / groups.p, 1e-5)
-            )
+        shared, least = _INNER_ERRORS[min(d, len(_INNER_ERRORS) - 1)]
+        self.tolerance = max(shared / groups.p, least)
+        # Over many variables, only a lone integral can afford every digit.
+        if model.k > 2 and d > 2 and typical.shape[1] * len(groups) == 1:
+            self.tolerance = FINEST
         # With one parameter, a rough value would cost as much as a good one.
-        self.loosest = max(self.tolerance, 0.02 / groups.p * (model.k > 1))
+        self.loosest = max(self.tolerance, _LOOSEST_SHARED / groups.p * (model.k > 1))
         self.normalise: Callable[..., Normalised] = partial(normalise, model)
         if model.closed_width is None and model.k <= 3:
             self.normalise = WidthTable(model, self.tolerance).normalise
@@ -57,8 +71,10 @@ class NumericMarginal:
         # 1 / β, the error and the mass beyond are both small, and only their product counts.
         self.total = float(groups.sum(groups.r))
         size = term_size(self.model, typical, anchor(self.model, typical)).max()
-        self.careful = careful or EPS * self.p * size > 2e-7
-        self.largest = 1e10 * math.sqrt(groups.sum(groups.r**2)) if careful else 1e5 * self.total
+        self.careful = careful or EPS * self.p * size > _TYPICAL_ROUNDING
+        self.largest = _LARGEST_BETA[careful] * (
+            math.sqrt(groups.sum(groups.r**2)) if careful else self.total
+        )
         self.totals, self.weights = distinct_columns(groups.totals, groups.copies)
         self.error = groups.rounding
         if groups.log_anchored is None:
@@ -66,12 +82,12 @@ class NumericMarginal:
                 groups.sum(term_size(self.model, groups.totals, groups.anchors))
             )
         self.distinct = self.totals, self.weights
-        if (FAST or model.closed_width is None) and len(self.weights) > 64:
+        if len(self.weights) > _WORTH_CONDENSING:
             self._condense(typical, rough)
         self.anchors = anchor(self.model, self.totals)
         cost = (len(self.weights) + 2) * (inner_nodes(d)[0] + 2 * model.k**2) * model.k
         # With up to two parameters the tolerance is met whatever it costs.
-        self.budget = 1500 if model.k <= 2 else min(max(_WORK // cost, 128), 40_000)
+        self.budget = _SLICE_BUDGET if model.k <= 2 else int(np.clip(_WORK // cost, *_BUDGET_RANGE))
 
     def __call__(self, hyper: Components, tolerance: Array | float = 0.0) -> tuple[Array, Any]:
         points = stack(hyper)
@@ -110,7 +126,7 @@ class NumericMarginal:
         widest = hyper + totals[:, [largest := totals[-1].argmax()]]
         near = _between(self.model, widest, mode, anchors[:, [largest]], totals[-1, largest])
         size = term_size(self.model, widest, anchor(self.model, widest) if near is None else near)
-        delicate = self.careful | ~(EPS * self.p * size < 1e-4)
+        delicate = self.careful | ~(EPS * self.p * size < _ANY_ROUNDING)
         for careful in (False, True):
             if (nodes := delicate == careful).any():
                 own, centre = hyper[:, nodes, None], mode[:, nodes, None]
@@ -133,7 +149,7 @@ class NumericMarginal:
         theta = group_mle(model, totals)
         means, interior = totals[:-1] / totals[-1], ~np.isnan(theta[0])
         classes: list[tuple[Array, Array | None]] = [(interior, None)]
-        if model.k > 1 and len(sizes := np.unique(totals[-1, interior])) <= 6:
+        if model.k > 1 and len(sizes := np.unique(totals[-1, interior])) <= _FEW_SIZES:
             # A few sizes need fewer stand-ins apart than as an axis of the grid.
             classes = [(interior & (totals[-1] == size), None) for size in sizes]
         if model.k == 1:
@@ -148,7 +164,7 @@ class NumericMarginal:
             line = stack(model.domain.to_line(theta[:, members]) if edge is None else [])
             # Estimates lie along ridges, so a box on their principal axes has fewer empty corners.
             axes = np.eye(len(line))
-            if len(line) > 1 and members.sum() > 100:
+            if len(line) > 1 and members.sum() > _SHOWS_AXES:
                 axes = np.linalg.eigh(np.cov(line))[1]
 
             def to_totals(points: Array, edge: Array | None = edge, axes: Array = axes) -> Array:
@@ -163,7 +179,7 @@ class NumericMarginal:
                 return self.each(typical, mode, finest, grid, anchor(model, grid))
 
             points = stack([*(axes.T @ line), np.log(totals[-1, members])])
-            tolerance = _ROUGH_TOLERANCE if rough else self.tolerance
+            tolerance = _STAND_IN_ERROR if rough else self.tolerance
             raw, grid, mass, error = condense(points, weights[members], probe, tolerance)
             kept[members] = False
             kept[np.flatnonzero(members)[raw]] = True

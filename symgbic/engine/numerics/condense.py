@@ -22,6 +22,13 @@ from symgbic.engine.numerics.chebyshev import (
 #: points of shape (d, n) → (values, errors), each of shape (probes, n)
 Probe = Callable[[Array], tuple[Array, Array]]
 
+#: A box's order along each axis, by how many axes vary, from one to four or more.
+_BOX_DEGREES = 32, 32, 14, 14
+#: The same where the tolerance is looser than this.
+_ROUGH_DEGREES, _ROUGH_ABOVE = (14, 14, 9, 6), 1e-6
+#: On the plane, a grid that has at least the second order must save the first factor in points.
+_LEAST_SAVING, _LEAST_DEGREE = 1.5, 12
+
 
 def distinct_index(matrix: Array) -> tuple[Array, Array]:
     """Where each distinct column occurs, and each column's index among those."""
@@ -53,12 +60,11 @@ def condense(
         inside = points[:, members]
         low, high = inside.min(1), inside.max(1)
         varying = high - low > 1e-14 * np.abs(high)
-        orders = np.where(varying, 32 if varying.sum() < 3 else 14, 1)
-        if tolerance > 1e-6:
-            orders = np.minimum(orders, 14 if varying.sum() < 3 else 9 if varying.sum() < 4 else 6)
+        degrees = _ROUGH_DEGREES if tolerance > _ROUGH_ABOVE else _BOX_DEGREES
+        orders = np.where(varying, degrees[min(varying.sum(), len(degrees)) - 1], 1)
         if varying.sum() == 2:
-            # A small box may still be served by a grid of low order.
-            orders = np.minimum(orders, max(int(math.sqrt(len(members) / 1.5)), 12))
+            affordable = int(math.sqrt(len(members) / _LEAST_SAVING))
+            orders = np.minimum(orders, max(affordable, _LEAST_DEGREE))
         if len(members) <= math.prod(orders.tolist()):
             kept.append(members)
             continue

@@ -27,6 +27,13 @@ _MANY_VALUES = 1000
 _SPAN_MARGIN = 0.3
 #: and may have this many more knots than one call has points.
 _SPARE_KNOTS = 30
+#: So many values are worth searching for ties, and the second many are worth binning.
+_WORTH_TYING, _WORTH_BINNING = 100, 3000
+#: Whole values are counted while the greatest is within this many times their number. More than
+#: the second many distinct ones are still binned.
+_DENSE, _MOST_COUNTED = 8, 20_000
+#: Past this many values sorting costs more than it saves, and finer bins less.
+_MOST_SORTED = 100_000
 
 
 class Histogram:
@@ -112,21 +119,24 @@ class Histogram:
 
 
 def _reduce(x: Array, weights: list[Any]) -> tuple[Array, Array]:
-    if len(x) > 100:
+    if len(x) > _WORTH_TYING:
         low, high = x.min(), x.max()
-        if low >= 0 and high <= 8 * len(x) and x[0] % 1 == 0:
+        if low >= 0 and high <= _DENSE * len(x) and x[0] % 1 == 0:
             whole = x.astype(np.intp)
             if (whole == x).all():
                 counts = np.bincount(whole)
                 values = np.flatnonzero(counts)
                 sums = [np.bincount(whole, w) if w.ndim else w * counts for w in weights]
-                if len(values) <= 20_000:
+                if len(values) <= _MOST_COUNTED:
                     return values.astype(float), np.array(sums, float)[:, values]
-        if len(x) <= 100_000 and len(set(x[:: len(x) // 100].tolist())) < 80:
+        if (
+            len(x) <= _MOST_SORTED
+            and len(set(x[:: len(x) // _WORTH_TYING].tolist())) < 0.8 * _WORTH_TYING
+        ):
             # Counts times a shape, say, repeat without being whole.
             values, index = np.unique(x, return_inverse=True)
             x, weights = values, [np.bincount(index, np.broadcast_to(w, len(x))) for w in weights]
-        if len(x) > 3000 and low >= 0:
+        if len(x) > _WORTH_BINNING and low >= 0:
             return _bin_moments(x, weights)
     matrix = np.empty((len(weights), len(x)))
     for row, w in zip(matrix, weights, strict=True):
@@ -137,7 +147,7 @@ def _reduce(x: Array, weights: list[Any]) -> tuple[Array, Array]:
 def _bin_moments(x: Array, weights: list[Any]) -> tuple[Array, Array]:
     """Replace each narrow bin's values by a few points with the same weighted moments."""
     # Either way they carry log(a + x) to 1e-13: 128 bins an octave with 5 moments, or 32 with 6.
-    shift, count = (52 - 7, 5) if len(x) > 100_000 else (52 - 5, 6)
+    shift, count = (52 - 7, 5) if len(x) > _MOST_SORTED else (52 - 5, 6)
     # A float's leading bits are its bin on a log scale, and the rest its place in the bin.
     bits = np.maximum(x, 1e-300).view(np.int64)
     bins = bits >> shift

@@ -15,14 +15,10 @@ Bound = float | Callable[[list[Any]], Any]
 
 #: A point keeps this relative distance from a bound, or it would round onto it.
 _RESOLUTION = 1e-12
+#: A start that lies outside a region is moved this share of the way across it.
+INWARD_SHARE = 0.03
 #: Distances from a bound stay within exp(±this), so that their squares are finite.
 _FAR = 300.0
-
-
-def just_inside(ends: tuple[float, float]) -> tuple[float, float]:
-    """Points beside each end of an interval, and far out towards an infinite one."""
-    lower, upper = (min(max(end, -1e26), 1e26) for end in ends)
-    return lower + _RESOLUTION * abs(lower) + 1e-26, upper - _RESOLUTION * abs(upper) - 1e-26
 
 
 @dataclass(frozen=True)

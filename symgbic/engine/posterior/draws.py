@@ -96,7 +96,7 @@ def _sampled(part: Cubature, cube: Array) -> tuple[Array, Array]:
     """Points and weights. Where the proposal misses the posterior, the nodes themselves serve."""
     nodes, shares = part.nodes()
     u, log_proposal = _proposals(nodes, shares, cube)
-    values = part.log_density(list(u), np.arange(u.shape[1]))[0] - log_proposal
+    values = part.integrand(list(u), np.arange(u.shape[1]))[0] - log_proposal
     weights = special.softmax(np.fmax(values, -np.inf))
     if weights @ weights <= max(1 / (_LEAST_EFFICIENCY * len(weights)), shares @ shares):
         return u, weights

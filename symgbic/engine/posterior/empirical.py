@@ -6,7 +6,7 @@ import numpy as np
 
 from symgbic.engine.base import Array, Undefined, stack
 from symgbic.engine.data.groups import Groups
-from symgbic.engine.evidence.starts import moment_estimate, ridge_path
+from symgbic.engine.evidence.starts import first_width, moment_estimate, ridge_path
 from symgbic.engine.family.newton import invert_mean
 from symgbic.engine.integrate.integral import Frame
 from symgbic.engine.integrate.mode import find_mode, polish_mode
@@ -77,7 +77,7 @@ def _profile(groups: Groups) -> tuple[Array | None, float]:
     line = model.domain.to_line(invert_mean(model, path[:-1] / path[-1]))
     if model.dirichlet and model.k > 2:
         line = []  # The best shares follow from β, so the search is over that alone.
-    start = Frame.around(stack([np.log(path[-1]), *line]), min(1.0, 2 / groups.p**0.5))
+    start = Frame.around(stack([np.log(path[-1]), *line]), first_width(groups.p))
     peaks = find_mode(log_likelihood, start, steps=40)
     best = [peaks.height.argmax()]
     u, height = polish_mode(log_likelihood, Frame(peaks.centre[:, best], peaks.root[:, :, best]))

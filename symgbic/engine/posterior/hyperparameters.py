@@ -18,10 +18,17 @@ from symgbic.engine.posterior.joint import interval_of
 from symgbic.engine.posterior.options import interval_levels
 from symgbic.engine.posterior.piling import piled_edges
 from symgbic.engine.posterior.terms import gbic_less_bic, laplace_terms, stochastic_complexity
+from symgbic.engine.priors.box import OnRegion
 from symgbic.engine.priors.explicit import Explicit
 from symgbic.engine.priors.half_cauchy import FlatCentre, HalfCauchy
 from symgbic.engine.result import Result, computed, optional
 
+#: A value of the shared unknowns with less than this share of the likeliest's weight is dropped.
+_LEAST_STRATUM = 1e-4
+#: There are 2^this draws: a quarter as many if each is costly, and again for each stratum.
+_DRAWS_POWER = 14
+#: A posterior with more than the second's mass beyond this, on the line, is improper.
+_END_OF_FLOATS, _RUNAWAY_MASS = 200, 1e-6
 _SPREADS = (0.25, 0.5, 1.0, 2.0, 4.0)
 _FACTORS = "log_bf_pooled", "log_bf_null", "log_bf_mean"
 
@@ -30,7 +37,7 @@ GivenShared = tuple[float, dict[str, float], ConjugateEvidence]
 
 
 class HyperPosterior(Result):
-    """`under` gives the evidence, and takes the options of `choose_hyperprior`."""
+    """`under` gives the evidence, and takes the options of `evidence_under`."""
 
     @np.errstate(all="ignore")
     def __init__(self, under: Callable[..., ConjugateEvidence], level: float) -> None:
@@ -57,13 +64,13 @@ class HyperPosterior(Result):
                 "The hyperprior is improper, and with these data so is the posterior. Bound the "
                 "region, or give a density that decays faster."
             )
-        kept = [each for each in found if each[0] > 1e-4 * found[0][0]]
+        kept = [each for each in found if each[0] > _LEAST_STRATUM * found[0][0]]
         total = sum(each[0] for each in kept)
         return [(share / total, values, given) for share, values, given in kept]
 
     @computed
     def _draws(self) -> list[Draws]:
-        power = 14 - 2 * self._likeliest.integral.costly - 2 * self._is_shared
+        power = _DRAWS_POWER - 2 * self._likeliest.integral.costly - 2 * self._is_shared
         # With seeds of their own, the errors of the strata average out.
         each = enumerate(self._conditionals)
         return [draw_hyperparameters(given.integral, power, j) for j, (_, _, given) in each]
@@ -135,7 +142,7 @@ class HyperPosterior(Result):
     def piled_on(self) -> list[str]:
         """The edges of the hyperprior's region that the posterior presses against."""
         given = self._likeliest
-        if not isinstance(given.prior, Explicit):
+        if not isinstance(given.prior, OnRegion):
             return []
         return piled_edges(given.data, given.prior, self._draws[0].first(1024))
 
@@ -177,4 +184,4 @@ class HyperPosterior(Result):
 def _runs_away(piece: Piece) -> bool:
     """Mass that reaches the ends of floating point is mass that never ends."""
     nodes, shares = piece[1].nodes()
-    return bool(shares @ (np.abs(nodes) > 200).any(0) > 1e-6)
+    return bool(shares @ (np.abs(nodes) > _END_OF_FLOATS).any(0) > _RUNAWAY_MASS)

@@ -1,7 +1,8 @@
 """Hyperpriors π₁(α, β), set up for one data set."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from copy import copy
+from typing import Any, Protocol, Self
 
 from symgbic.engine.base import Array, Components
 
@@ -18,6 +19,8 @@ class Chart(Protocol):
 
 class Hyperprior:
     description: str
+    #: The groups' prior spread is in proportion to this.
+    spread = 1.0
     #: Its columns span the hyperparameters that are free; None when all k + 1 are.
     basis: Array | None = None
     #: The error of the normalising constant.
@@ -36,6 +39,11 @@ class Hyperprior:
     def pooled_prior(self) -> Array | None:
         """The pooled θ's conjugate prior, unless it has the prior that a single group has."""
         return None
+
+    def widened(self, factor: float) -> Self:
+        """The same hyperprior, but for groups that spread so many times as far."""
+        (other := copy(self)).spread = self.spread * factor
+        return other
 
     def holds(self, hyper: Array) -> Array:
         """Whether each column is in the region."""

@@ -17,12 +17,14 @@ from symgbic.engine.parts import COMPLETE
 from symgbic.engine.priors.base import Chart, Hyperprior
 from symgbic.engine.priors.boundary import reachable_ray
 
+#: Of the normaliser of the centre's prior: as a rule, for a rough model, and beyond two parameters.
+_CENTRE_TOLERANCES = 1e-10, 1e-5, 1e-3
+#: With more rounding error than this, the centre's log density is taken with care.
+_CENTRE_ROUNDING = 1e-9
+
 
 class Centred(Hyperprior):
-    """β is a scale times exp(u₀), and the centre's θ is conjugate about the overall mean.
-
-    `spread` multiplies the groups' prior spread. Many data sets at once serve as `groups` too.
-    """
+    """β is a scale times exp(u₀), and the centre's θ is conjugate about the overall mean."""
 
     #: Whether the data's overall mean is beyond those of a family that is not steep.
     beyond_means = False
@@ -33,6 +35,13 @@ class Centred(Hyperprior):
         self.ray = groups.overall / groups.overall[-1]
         if self.model.closed_log_C is None and (moved := reachable_ray(groups)) is not None:
             self.ray, self.beyond_means = moved, True
+
+    @property
+    def rough(self) -> bool:
+        """Whether a few digits must do. An improper prior serves only for estimates, and beyond the
+        means a wall bends every posterior.
+        """
+        return self.model.rough or bool(self.improper) or (self.model.k > 1 and self.beyond_means)
 
     def scale(self, centre: Components) -> Any:
         """β at u₀ = 0, where the centre has this θ."""
@@ -73,7 +82,7 @@ class Centred(Hyperprior):
         size = term_size(self.model, hyper, self.mode)
         if self.model.closed_log_C is not None:
             size += self.model.closed_log_C(*hyper)[1]
-        return bool(EPS * size[0] > 1e-9)
+        return bool(EPS * size[0] > _CENTRE_ROUNDING)
 
     @cached_property
     def _widths(self) -> dict[float, tuple[float, float]]:
@@ -83,7 +92,7 @@ class Centred(Hyperprior):
         """A rule meets each of a few strengths many times, and each may cost an integral."""
         strengths, index = np.unique(np.nan_to_num(strength), return_inverse=True)
         if new := [each for each in strengths.tolist() if each not in self._widths]:
-            tolerance = 1e-3 if self.model.k > 2 else 1e-5 if self.model.rough else 1e-10
+            tolerance = _CENTRE_TOLERANCES[self.model.rough + (self.model.k > 2)]
             hyper, guess = np.outer(self.ray, new), np.repeat(self.mode, len(new), 1)
             found = normalise(self.model, hyper, tolerance, self._careful, guess)
             self._widths.update(
@@ -165,8 +174,8 @@ class JZS(Flat):
 
     improper = ("the flat centre of jzs",)
 
-    def __init__(self, groups: Groups, spread: float, scale: float = 0.5) -> None:
-        super().__init__(groups, spread * scale)
+    def __init__(self, groups: Groups, scale: float) -> None:
+        super().__init__(groups, scale)
         self.description = f"jzs({scale:g}) (Cauchy effects in units of sigma, about a flat centre)"
 
     def scale(self, centre: Components) -> Any:
@@ -181,13 +190,13 @@ class ZellnerSiow(Hyperprior):
 
     description = "zellner-siow (centred on the null, with beta = u * chi-squared(1))"
 
-    def __init__(self, groups: Groups, spread: float, null: Array | None) -> None:
+    def __init__(self, groups: Groups, null: Array | None) -> None:
         if null is None:
             raise InputError(
                 "The zellner-siow hyperprior is centred on the null. Give it: null=THETA0 in "
                 "Python, or --null=THETA0 on the command line."
             )
-        self.ray, self.unit = np.append(groups.model.mean(null), 1.0), groups.mean_unit / spread**2
+        self.ray, self.unit = np.append(groups.model.mean(null), 1.0), groups.mean_unit
         self.basis = self.ray[:, None]
         if not self.unit > 0:
             raise InputError("There are no events, so zellner-siow has no scale. Choose a region.")
@@ -200,10 +209,11 @@ class ZellnerSiow(Hyperprior):
         return [self]
 
     def from_line(self, u: Components) -> tuple[list[Any], Any, Any]:
-        return [part * self.unit * np.exp(u[0]) for part in self.ray], _log_chi_squared(u[0]), 0.0
+        beta = self.unit / self.spread**2 * np.exp(u[0])
+        return [part * beta for part in self.ray], _log_chi_squared(u[0]), 0.0
 
     def to_line(self, hyper: Array) -> list[Any]:
-        return [np.log(hyper[-1] / self.unit)]
+        return [np.log(hyper[-1] * self.spread**2 / self.unit)]
 
 
 def _log_chi_squared(u: Array) -> Array:

@@ -15,40 +15,64 @@ from symgbic.engine.formulas.parsing import nearest, parse_formula
 from symgbic.engine.parts import COMPLETE, EXACT
 from symgbic.engine.priors.base import Hyperprior
 from symgbic.engine.priors.boundary import why_no_centre
+from symgbic.engine.priors.box import Box, box_of
 from symgbic.engine.priors.centred import JZS, Centred, Shrinkage, ZellnerSiow
-from symgbic.engine.priors.densities import RegionDensity, on_bounds
+from symgbic.engine.priors.densities import ImproperError, RegionDensity, on_bounds
 from symgbic.engine.priors.explicit import Explicit
 from symgbic.engine.priors.half_cauchy import DEFAULT_SCALE, FlatCentre, HalfCauchy
 
-#: (a summary, θ₀ or None, any options of `choose_hyperprior`) → the hyperprior for those data
+#: (a summary, θ₀ or None) → the hyperprior for those data
 SetUp = Callable[..., Hyperprior]
-_NO_CENTRE = "The overall mean has no MLE on which to centre the hyperprior. Give a Uniform."
 
 
-def choose_hyperprior(
-    choice: Any, groups: Groups, null: Array | None, spread: float = 1.0, estimating: bool = False
-) -> Hyperprior:
-    """`spread` multiplies the groups' prior spread. Estimates can do without a finite mass."""
+def choose_hyperprior(choice: Any, groups: Groups, null: Array | None) -> Hyperprior:
     model, name = groups.model, re.sub(r"[\s_–]", "-", str(choice).strip().lower())
-    if name.startswith("half-cauchy") or name in ("shrinkage", "default", "none"):
-        prior: Centred = HalfCauchy(groups, spread * _scale_in(choice, "half-cauchy"))
-        if name == "shrinkage":
-            prior = Shrinkage(groups, spread)
-        elif COMPLETE and model.k == 1 and model.mean_range is None and estimating:
-            prior = FlatCentre(groups, prior.spread)
-        if math.isnan(prior.mode[0, 0]):
-            raise InputError(why_no_centre(groups) if COMPLETE else _NO_CENTRE)
-        return prior
+    if name.startswith("half-cauchy") or name in ("default", "none"):
+        return _with_centre(HalfCauchy(groups, _scale_in(choice, "half-cauchy")))
+    if (ends := box_of(choice, model.hyperparameters)) is not None:
+        return Box(groups, ends)
+    if EXACT and name == "shrinkage":
+        return _with_centre(Shrinkage(groups))
     if EXACT and name == "zellner-siow":
-        return ZellnerSiow(groups, spread, null)
-    if COMPLETE and re.fullmatch(r"jzs-*(\(.*\))?", name):
+        return ZellnerSiow(groups, null)
+    if not COMPLETE:
+        cure = "Give a Uniform with a finite (lower, upper) for each of alpha and beta"
+        raise needs_complete("This hyperprior", cure)
+    if re.fullmatch(r"jzs-*(\(.*\))?", name):
         if model.gaussian:
-            return JZS(groups, spread, _scale_in(choice, "jzs"))
+            return JZS(groups, _scale_in(choice, "jzs"))
         raise InputError(
             f"jzs is a prior for the means of Gaussian groups, which {model.name} does not "
             "have. Use the default, half-cauchy."
         )
-    return Explicit(groups, density_of(choice, model.hyperparameters), spread, not estimating)
+    if (ends := (density := density_of(choice, model.hyperparameters)).box) is None:
+        return Explicit(groups, density, needs_mass=True)
+    (box := Box(groups, ends)).description = density.description
+    return box
+
+
+def varied_hyperprior(
+    choice: Any, groups: Groups, null: Array | None, spread: float = 1.0, estimating: bool = False
+) -> Hyperprior:
+    """`spread` multiplies the groups' prior spread. Estimates can do without a finite mass."""
+    try:
+        prior = choose_hyperprior(choice, groups, null)
+    except ImproperError:
+        if not estimating:
+            raise
+        prior = Explicit(groups, density_of(choice, groups.model.hyperparameters), needs_mass=False)
+    model = groups.model
+    if model.k == 1 and model.mean_range is None and estimating and isinstance(prior, HalfCauchy):
+        prior = FlatCentre(groups, prior.spread)
+    return prior if spread == 1 else prior.widened(spread)
+
+
+def _with_centre(prior: Centred) -> Centred:
+    if not math.isnan(prior.mode[0, 0]):
+        return prior
+    if COMPLETE:
+        raise InputError(why_no_centre(prior.groups))
+    raise InputError("The overall mean has no MLE to centre the hyperprior on. Give a Uniform.")
 
 
 def _scale_in(choice: Any, name: str) -> float:
@@ -65,9 +89,7 @@ def _scale_in(choice: Any, name: str) -> float:
         )
         scale = float(evaluate(tree, {}))
     if not 1e-6 <= scale <= 1e6:
-        raise InputError(
-            f"The scale of {name} is {scale:g}. Give one between 1e-6 and 1e6, as in {name}(0.5)."
-        )
+        raise InputError(f"The scale of {name} is {scale:g}. Give one between 1e-6 and 1e6.")
     return scale
 
 
@@ -75,8 +97,6 @@ def density_of(choice: Any, names: tuple[str, ...]) -> RegionDensity:
     # Each module has its own copy of the classes, so they are known by their fields.
     if hasattr(choice, "bounds"):
         return on_bounds(choice.log_density, choice.bounds, names)
-    if not COMPLETE:
-        raise needs_complete(f"The hyperprior {choice!r}", "Give a Uniform")
     match choice:
         case RegionDensity():
             return choice

@@ -9,26 +9,29 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import Array, Components, Formula, InputError, needs_complete, stack
+from symgbic.engine.base import Array, Components, Formula, InputError, stack
 from symgbic.engine.integrate.integral import Frame
 from symgbic.engine.integrate.peaks import integrate
 from symgbic.engine.integrate.ridge import Ridge
 from symgbic.engine.integrate.rules import outer_rules
-from symgbic.engine.numerics.region import Bound, Region, just_inside
-from symgbic.engine.parts import COMPLETE, VECTOR
+from symgbic.engine.numerics.region import Bound, Region
+from symgbic.engine.parts import VECTOR
+from symgbic.engine.priors.box import Limits, beta_first
 
-Limits = tuple[float | Formula, float | Formula]
+#: The integral of a density aims at the first error. It accepts the second, or the third where
+#: there are so many hyperparameters that sampling sets it.
+_MASS_AIM, _MASS_ERROR, _SAMPLED_MASS_ERROR = 1e-9, 3e-7, 1e-3
+#: With more hyperparameters than this, a grid of probes would be too large.
+_MOST_GRIDDED = 4
+#: Where a cell is probed on the line. The outermost are as near its edges as floats can be.
+_PROBE_TICKS = -60.0, -9, -4, -2, -1, 0, 1, 2, 4, 9, 60
+#: A density is improper if, between these distances on the line, its log falls by less than the
+#: next number and has not reached the last.
+_FAR_OUT, _LEAST_FALL, _VANISHED = (150, 280), 0.01, -1e4
 
 
 class ImproperError(InputError):
     """A hyperprior's integral is infinite."""
-
-
-class Uniform:
-    """The uniform hyperprior between these bounds: `Uniform(alpha=(1, 10), beta=(1, 8))`."""
-
-    def __init__(self, **bounds: Limits) -> None:
-        self.log_density, self.bounds = None, bounds
 
 
 class Density:
@@ -51,9 +54,7 @@ def on_bounds(
         raise InputError(f"The hyperprior needs bounds for {' and '.join(names)}, and no others.")
     order = tuple(map(names.index, given))
     bounds = [_limits(name, given[name], order[: order.index(j)]) for j, name in enumerate(names)]
-    # Most of the likelihood's terms depend on β alone, so it is cheapest outermost.
-    region = Region(tuple(bounds), (len(names) - 1, *range(len(names) - 1)))
-    if COMPLETE and not region.is_box:
+    if not (region := beta_first(tuple(bounds))).is_box:
         region = Region(region.bounds, order)
     sides = (f" < {name} < ".join(map(_show, ends)) for name, ends in given.items())
     shape = "uniform" if log_density is None else "a given density"
@@ -64,13 +65,11 @@ def _limits(name: str, ends: Any, earlier: tuple[int, ...]) -> tuple[Bound, Boun
     def bound(end: Any) -> Bound:
         return (lambda x: end(*(x[j] for j in earlier))) if callable(end) else float(end)
 
-    lower: Any
-    upper: Any
     try:
-        lower, upper = map(bound if COMPLETE else float, ends)
+        lower, upper = map(bound, ends)
     except TypeError, ValueError:
         raise InputError(f"Give the bounds of {name} as a pair (lower, upper).") from None
-    if COMPLETE and (callable(lower) or callable(upper)):
+    if callable(lower) or callable(upper):
         if not earlier:
             raise InputError(f"{name} comes first, so its bounds must be numbers. Name it later.")
     elif not lower < upper:
@@ -90,9 +89,16 @@ class RegionDensity:
     shape: Formula | None
     cells: tuple[Region, ...]
 
+    @property
+    def box(self) -> Array | None:
+        """A row of ends for each hyperparameter, if it is uniform on a box."""
+        if self.shape is not None or len(self.cells) > 1 or not self.cells[0].is_box:
+            return None
+        return ends if np.isfinite(ends := np.array(self.cells[0].box)).all() else None
+
     def from_line(self, cell: Region, u: Components) -> tuple[list[Any], Any]:
         """The point for u, and the log density of u before normalising."""
-        if not COMPLETE or self.shape is None:
+        if self.shape is None:
             return cell.from_line(u)
         near = cell.resolved(u)
         x, value = self._on_line(cell, near)
@@ -114,12 +120,6 @@ class RegionDensity:
     @cached_property
     def log_mass(self) -> tuple[float, float]:
         """The log of the density's integral, and its error."""
-        if self.shape is None and len(self.cells) == 1 and (not COMPLETE or self.cells[0].is_box):
-            volume = math.prod(upper - lower for lower, upper in self.cells[0].box)
-            if volume < math.inf:
-                return math.log(volume), 0.0
-        if not COMPLETE:
-            raise needs_complete("A density or an unbounded region", "Give a Uniform on a box")
         masses, errors = zip(*map(self._cell_mass, self.cells), strict=True)
         return float(np.logaddexp.reduce(masses)), max(errors)
 
@@ -131,11 +131,14 @@ class RegionDensity:
         self._require_decay(cell, lambda u: log_weight(u, u[0])[0])
         origin = np.zeros((len(cell.order), 1))
         if not VECTOR or len(origin) == 2:
-            (mass,) = Ridge(origin, origin + 1, 0).integrate(log_weight, 1e-9)
+            (mass,) = Ridge(origin, origin + 1, 0).integrate(log_weight, _MASS_AIM)
         else:
-            (mass,) = integrate(log_weight, Frame.around(origin), outer_rules(len(origin), 1), 1e-9)
+            (mass,) = integrate(
+                log_weight, Frame.around(origin), outer_rules(len(origin), 1), _MASS_AIM
+            )
         error = float(mass.error + mass.noise)
-        if not (error < (3e-7 if len(cell.order) < 5 else 1e-3) and np.isfinite(mass.value)):
+        allowed = _SAMPLED_MASS_ERROR if len(cell.order) > _MOST_GRIDDED else _MASS_ERROR
+        if not (error < allowed and np.isfinite(mass.value)):
             raise InputError(
                 f"The hyperprior ({self.description}) has no integral that can be found: it is "
                 "improper, zero or not smooth. Give a smooth density, or a bounded region."
@@ -150,9 +153,9 @@ class RegionDensity:
         near, far = (
             log_weight(list(directions * np.where(free, math.exp(s), s)))
             + s * (free * np.abs(directions)).sum(0)
-            for s in (150, 280)
+            for s in _FAR_OUT
         )
-        if ((far > near - 0.01) & (far > -1e4)).any():
+        if ((far > near - _LEAST_FALL) & (far > _VANISHED)).any():
             raise ImproperError(
                 f"The hyperprior ({self.description}) is improper: its integral is infinite, so "
                 "the evidence is undefined, though a posterior may exist. Bound the region, or "
@@ -166,9 +169,7 @@ class RegionDensity:
     def probes_of(self, cell: Region) -> Array:
         """Points, as columns, that reach every edge and corner of a cell."""
         d = len(cell.order)
-        if not COMPLETE or (self.shape is None and cell.is_box):
-            return np.array(list(itertools.product(*map(just_inside, cell.box)))).T
-        ticks = [-60.0, 60.0] if d > 4 else [-60.0, -9, -4, -2, -1, 0, 1, 2, 4, 9, 60]
+        ticks = (_PROBE_TICKS[0], _PROBE_TICKS[-1]) if d > _MOST_GRIDDED else _PROBE_TICKS
         u = np.array(list(itertools.product(ticks, repeat=d))).T
         u[cell.unbounded_axes] = np.sinh(u[cell.unbounded_axes])
         x = stack(cell.from_line(cell.resolved(u))[0])

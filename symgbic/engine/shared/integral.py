@@ -12,16 +12,24 @@ from symgbic.engine.base import Array, ConvergenceError, InputError, stack, unco
 from symgbic.engine.family.model import KnownQuantity
 from symgbic.engine.integrate.integral import Frame, Integral
 from symgbic.engine.integrate.mode import find_mode
-from symgbic.engine.integrate.nodes import ONE_MEMBER, Integrand
+from symgbic.engine.integrate.nodes import MILD_GRID, ONE_MEMBER, Integrand, believed_below
 from symgbic.engine.integrate.rules import line_rules
 from symgbic.engine.integrate.trapezoid import Trapezoid
-from symgbic.engine.numerics.region import Region
+from symgbic.engine.numerics.region import INWARD_SHARE, Region
 from symgbic.engine.posterior.joint import interval_of
 from symgbic.engine.shared.groups import how_to_set, unknown_names
 
 QUANTILE_LEVELS = (0.025, 0.05, 0.25, 0.5, 0.75, 0.95, 0.975)
 #: A point whose bound is this many nats below the peak adds nothing.
 _NEGLIGIBLE_DEPTH = 60.0
+#: Half of an evidence's allowed error is left to the integrals that it is made of.
+_UNKNOWNS_TOLERANCE = 3e-7
+#: The search starts with this width on the line, and takes at most so many steps.
+_FIRST_SPREAD, _UNKNOWNS_STEPS = 0.3, 25
+#: The most nodes: for one unknown at which the evidence is cheap or costly, and for more.
+_CHEAP_NODES, _COSTLY_NODES, _TENSOR_NODES = 2500, 600, 12_000
+#: Bisections that place a quantile to rounding, and the nodes that carry it back to the line.
+_BISECTIONS, _NEAREST_NODES = 40, 6
 #: The unknowns' values → (a log likelihood, its error)
 Conditional = Callable[[tuple[float, ...]], tuple[float, float]]
 
@@ -54,13 +62,13 @@ class SharedIntegral:
         line, codes = np.unique(self.nodes[axis], return_inverse=True)
         shares, index = np.bincount(codes, self.shares), np.arange(len(line))
         low, high = np.zeros(len(levels)), np.full(len(levels), len(line) - 1.0)
-        for _ in range(40):
+        for _ in range(_BISECTIONS):
             middle = (low + high) / 2
             below = 0.5 + special.sici(np.pi * (middle[:, None] - index))[0] @ shares / np.pi
             low, high = np.where(below < levels, (middle, high), (low, middle))
         u = []
         for place in low:
-            near = np.argsort(np.abs(index - place))[:6]
+            near = np.argsort(np.abs(index - place))[:_NEAREST_NODES]
             u.append(np.polyfit(near - place, line[near], len(near) - 1)[-1])
         return Region((self.region.bounds[axis],), (0,)).from_line([np.array(u)])[0][0]
 
@@ -71,7 +79,7 @@ def integrate_unknowns(
     rough: Conditional,
     start: Array | None,
     cheap: bool,
-    tolerance: float = 3e-7,
+    tolerance: float = _UNKNOWNS_TOLERANCE,
     bounded: bool = True,
 ) -> SharedIntegral:
     """∫ exp(exact) against the priors. `rough` says where to look for the peak.
@@ -113,7 +121,7 @@ def integrate_unknowns(
             columns = map(tuple, points.reshape(d, -1).T.tolist())
             pairs = np.array(list(map(at, columns, hopeless.flat, strict=True)))
             value, error = pairs.T.reshape(2, *points.shape[1:])
-            trusted = (value + weight < np.inf) & (error < 0.5 + 1e-12 * np.abs(value))
+            trusted = (value + weight < np.inf) & (error < believed_below(value))
             if likelihood is exact:
                 gaps.extend(stack(u)[:, ~trusted & ~hopeless].T)
             return np.where(trusted, value + weight, -np.inf), error
@@ -121,19 +129,23 @@ def integrate_unknowns(
         return log_posterior
 
     guide, f = posterior(rough), posterior(exact)
-    line = _best_of_scan(guide, region) if start is None else stack(region.to_line(start, 0.03))
-    frame = find_mode(guide, Frame.around(line[:, None], 0.3), steps=25)
+    line = (
+        _best_of_scan(guide, region)
+        if start is None
+        else stack(region.to_line(start, INWARD_SHARE))
+    )
+    frame = find_mode(guide, Frame.around(line[:, None], _FIRST_SPREAD), _UNKNOWNS_STEPS)
     floor = min(each(list(frame.centre), ONE_MEMBER)[0][0] for each in (f, guide))
     floor -= _NEGLIGIBLE_DEPTH
     # A value far from the peak is the costliest of all.
-    frame = find_mode(f, frame, steps=25, longest=3)
+    frame = find_mode(f, frame, _UNKNOWNS_STEPS, longest=3)
     # A grid along the axes gives each unknown's own posterior by summing.
     spread = np.sqrt(np.square(frame.root).sum(1))
     integral = Integral(
         f, Frame.around(frame.centre, spread), tolerance, costly=True, keep_nodes=True
     )
-    on_line = line_rules(0.45, 6.3, 2500 if cheap else 600)
-    integral.settle(on_line if d == 1 else [Trapezoid(0.45, 6.3, 12_000)])
+    on_line = line_rules(*MILD_GRID, _CHEAP_NODES if cheap else _COSTLY_NODES)
+    integral.settle(on_line if d == 1 else [Trapezoid(*MILD_GRID, _TENSOR_NODES)])
     value, (nodes, shares) = float(integral.value[0]), integral.nodes()
     error = integral.error[0] + _beside_gaps(nodes, shares, gaps)
     if (
@@ -158,7 +170,7 @@ def _best_of_scan(f: Integrand, region: Region) -> Array:
     ticks = np.sinh(np.linspace(-4, 4, 33 if len(region.order) == 1 else 17))
     axes = [np.sinh(ticks) if free else ticks for free in region.unbounded_axes]
     grid = np.reshape(np.meshgrid(*axes), (len(axes), -1))
-    return grid[:, np.argmax(f(list(grid), np.zeros(1, int))[0])]
+    return grid[:, np.argmax(f(list(grid), ONE_MEMBER)[0])]
 
 
 def _beside_gaps(nodes: Array, shares: Array, gaps: list[Array]) -> float:

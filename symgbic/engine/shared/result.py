@@ -9,6 +9,7 @@ import numpy as np
 from symgbic.engine.base import Array, InputError, Undefined, stack, unconverged
 from symgbic.engine.data.groups import Groups
 from symgbic.engine.evidence.conjugate import ConjugateEvidence
+from symgbic.engine.evidence.starts import first_width
 from symgbic.engine.family.model import Model
 from symgbic.engine.integrate.nodes import ONE_MEMBER, combined
 from symgbic.engine.integrate.ridge import Ridge
@@ -99,7 +100,7 @@ class SharedEvidence(ConjugateEvidence):
         path = np.arange(
             math.log(min(share, 1) / self.moments.rows) - 6, 16 + math.log(self.moments.rows)
         )
-        ridge = Ridge(path[None], np.full((1, len(path)), min(1.0, 2 / math.sqrt(p))), None)
+        ridge = Ridge(path[None], np.full((1, len(path)), first_width(p)), None)
         value, error, noise, _ = combined(ridge.integrate(log_posterior, 1e-7, p))
         if not error <= max(1e-6, noise):
             raise unconverged("beta", error)

@@ -37,7 +37,7 @@ class Pilot:
         grid = _MANY_GRID if likelihood.groups.p >= _MANY else _FEW_GRID
         line.integrate(self._log_posterior, grid, PILOT_TOLERANCE)
         self.value, self.error = float(line.value[0] + likelihood.constant), float(line.error[0])
-        self.shares = line.nodes()[0][1]
+        self.shares = line.last_nodes()[0][1]
 
     def _is_split(self) -> bool:
         """Whether every group is at one of two ends, and the terms can tell exactly which."""
