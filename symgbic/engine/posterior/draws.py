@@ -64,7 +64,7 @@ def draw_hyperparameters(exact: Exact, power: int, seed: int = 0) -> Draws:
         return quadrature_nodes(exact).first(2**power)
     shares = exact.shares
     d = len(exact.pieces[0][1].nodes()[0])
-    cube = (sobol_cube(d, power, seed) if d > 2 else _sobol_square(power, seed)[:, :d]).T
+    cube = (sobol_cube(d, power, seed) if VECTOR and d > 2 else _sobol_square(power, seed)[:, :d]).T
     edges = np.append(0, np.cumsum(shares))
     chosen = np.minimum(np.searchsorted(edges, cube[0]) - 1, len(shares) - 1)
     hyper, weights = None, np.empty(2**power)

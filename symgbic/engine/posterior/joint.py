@@ -65,7 +65,7 @@ def draw_y(response: Response, hyper: Array, levels: Array) -> Array:
     The result has axes over the columns of y, over those of `hyper` and over the probabilities.
     """
     theta = np.empty((response.model.k, *levels.shape))
-    if len(theta) == 1:
+    if response.model.k == 1:
         for some in conjugates(response, hyper).on_panels(levels, False):
             theta[:, some.members] = some.quantiles
         return y_at(response, theta)
