@@ -1,15 +1,21 @@
 """Types and errors that the whole engine shares."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[Any]
 #: A vector as a list of components. Each is an array, and they broadcast together.
 Components = Sequence[Any] | Array
 Formula = Callable[..., Any]
+#: An array, or one number that stands for all its entries.
+Numbers = Array | float
+#: Log values, and their absolute errors.
+Estimate = tuple[Array, Numbers]
+#: θ₀, or values by name.
+Null = ArrayLike | Mapping[str, float] | None
 
 EPS = float(np.finfo(float).eps)
 #: Arrays of this many floats stay in the processor's cache.

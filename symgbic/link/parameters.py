@@ -77,7 +77,7 @@ def _edits(
     for node in nodes:
         if isinstance(node, ast.FunctionDef) and node in unread_in:
             given, defaults = node.args.args, node.args.defaults
-            lasts = [*given[: len(given) - len(defaults)], *defaults]
+            lasts: list[ast.arg | ast.expr] = [*given[: len(given) - len(defaults)], *defaults]
             spans = [(code.span(x)[0], code.span(y)[1]) for x, y in zip(given, lasts, strict=True)]
             yield from _removals(spans, [each.arg in unread_in[node] for each in given])
         elif isinstance(node, ast.ClassDef) and node in unread_in:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from symgbic.document.parts import Document
-from symgbic.engine.base import InputError
+from symgbic.engine.base import InputError, allowed_error
 from symgbic.engine.ebic.criterion import EBIC
 from symgbic.engine.formulas.parsing import nearest
 from symgbic.selection.comparable import (
@@ -27,8 +27,6 @@ from symgbic.selection.words import comparison_document, ranking_document
 lazy from symgbic.engine.evidence.result import Evidence
 
 _TITLES = {"ebic": "EBIC", "ebic_star": "EBIC*"}
-#: What "exact" allows: an error in nats, or this share of the value if that is larger.
-_EXACT_NATS, _EXACT_SHARE = 1e-6, 1e-13
 
 
 @dataclass(frozen=True)
@@ -176,7 +174,7 @@ def _simpler_models(named: Mapping[str, Evidence]) -> dict[str, tuple[float, flo
             if (log_bf := getattr(result, f"log_bf_{kind}", None)) is not None:
                 value = separate - log_bf
                 # These have no error estimate of their own, but meet the engine's tolerance.
-                error = max(own_error, _EXACT_NATS, _EXACT_SHARE * abs(value))
+                error = max(own_error, allowed_error(value))
                 found[f"{result.groups.model.name}, {kind}"].append((value, error))
     rows = {}
     for name, pairs in found.items():

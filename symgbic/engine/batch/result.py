@@ -36,6 +36,7 @@ from symgbic.engine.verbs import evidence_under
 
 #: A set whose error is estimated above this goes to the ordinary engine.
 _SETTLED = 7e-7
+Masked = np.ma.MaskedArray[Any, Any]
 
 
 class EvidenceEach:

@@ -90,10 +90,10 @@ class Exact:
 
 def exact_evidence(groups: Groups, prior: Hyperprior) -> Exact:
     model = groups.model
-    if FAST and model.k == 1 and model.terms and (found := _on_one_grid(groups, prior)):
-        return found
-    if (model.k > 1 or not model.terms) and (found := _slice_by_slice(groups, prior)):
-        return found
+    if FAST and model.k == 1 and model.terms and (quick := _on_one_grid(groups, prior)):
+        return quick
+    if (model.k > 1 or not model.terms) and (quick := _slice_by_slice(groups, prior)):
+        return quick
     if model.dirichlet and model.k > _MOST_SEARCHED:
         raise ConvergenceError(
             f"With more than {_MOST_SEARCHED + 1} labels, the exact evidence needs the half-cauchy "
@@ -191,8 +191,9 @@ def _on_one_grid(groups: Groups, prior: Hyperprior) -> Exact | None:
         part = legendre(f, scout(f, window) if narrow else window, orders, _COSTLY_TOLERANCE)
     else:
         part = on_spread_grid(f, groups, cast(HalfCauchy, prior), _CHEAP_TOLERANCE)
-    found = part and _sum_of([(chart, part)], marginal, prior)
-    return None if found is None or found.is_spoilt else found
+    if part is None or (found := _sum_of([(chart, part)], marginal, prior)).is_spoilt:
+        return None
+    return found
 
 
 def _corrected(chart: Chart, part: Cubature, marginal: NumericMarginal) -> Cubature:

@@ -69,6 +69,8 @@ def parse_region(
     for left, op, right in comparisons(parse_formula(text, where), where):
         if isinstance(op, ast.Eq):
             raise InputError(f"{where} has an equation, and so no area. Use < and >.")
+        if isinstance(op, ast.NotEq):
+            raise InputError(f"{where} has !=, which takes no area from it. Remove that part.")
         for side in left, right:
             check_formula(side, list(names), where)
         sides = (left, right) if isinstance(op, ast.Lt | ast.LtE) else (right, left)

@@ -15,7 +15,7 @@ MAX_FORMULA_DEPTH = 60
 _SPELLINGS = {
     "^": "**", "θ": "theta", "α": "alpha", "β": "beta", "π": "pi", "σ": "sigma", "μ": "mu",
     "λ": "lambda", "κ": "kappa", "∞": "oo", "−": "-", "·": "*", "×": "*", "≤": "<=", "≥": ">=",
-    "\N{MICRO SIGN}": "mu", "\N{EN DASH}": "-",
+    "≠": "!=", "\N{MICRO SIGN}": "mu", "\N{EN DASH}": "-",
 }  # fmt: skip
 _SYNONYMS = {
     "ln": "log", "lgamma": "loggamma", "gammaln": "loggamma", "Abs": "abs", "Gamma": "gamma",
@@ -24,7 +24,7 @@ _SYNONYMS = {
 _GRAMMAR = (
     ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.Call, ast.Name, ast.Constant, ast.Tuple,
     ast.Subscript, ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.USub, ast.UAdd, ast.And,
-    ast.BitAnd, ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.Load,
+    ast.BitAnd, ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq, ast.Load,
 )  # fmt: skip
 _ESCAPE = "_keyword_"
 

@@ -69,7 +69,9 @@ def shrink(model: Model, strata: Sequence[Stratum], levels: Array) -> Shrunken:
     count, k, response = strata[0].totals.shape[1], model.k, strata[0].response
     each = count * len(strata)
     levels = np.concatenate([[WIDEST_TAIL], levels, [1 - WIDEST_TAIL]])
-    direct = len(strata) == 1 and (response.ordered or (model.k == 1 and response.constant is not None))
+    direct = len(strata) == 1 and (
+        response.ordered or (model.k == 1 and response.constant is not None)
+    )
     if model.k == 1:
         nodes = _REFINED * GROUP_NODES
         points = len(levels) if direct else np.clip(_POINTS // each, 64, 512)

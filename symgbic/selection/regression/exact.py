@@ -11,7 +11,7 @@ import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 
 from symgbic.engine.base import BLOCK, EPS, Array, cholesky, unconverged
-from symgbic.engine.integrate.nodes import combined
+from symgbic.engine.integrate.nodes import believed_below, combined
 from symgbic.engine.integrate.peaks import integrate, starts_along
 from symgbic.engine.integrate.rules import outer_rules
 from symgbic.engine.numerics.chebyshev import chebyshev_points, to_coefficients
@@ -23,11 +23,8 @@ _ORDER = 14
 _SCAN = np.arange(-16.0, 64, 1.0), np.arange(-2.0, 64, 3.0)
 #: In nats: the rule's aim, and the error that is still accepted where rounding prevents it.
 _TOLERANCE, _WORST = 1e-7, 0.05
-#: In nats. A node with more rounding error than this is left out.
-_NOISIEST = 0.5
-#: A huge log evidence has few decimals, so these shares of it are allowed too: as a node's
-#: rounding, and as the integral's error.
-_NODE_SHARE, _WORST_SHARE = 1e-12, 1e-10
+#: A huge log evidence has few decimals, so this share of it is allowed too.
+_WORST_SHARE = 1e-10
 
 
 @dataclass(frozen=True)
@@ -100,8 +97,7 @@ def regression_evidence(
         # A pivot loses digits by the ratio of its diagonal entry to its square.
         lost = diagonal[-1] * (1 if grouped.known_noise else grouped.n / squares)
         noise = 4 * EPS * (lost + (diagonal[:-1] / pivots[:-1] ** 2).sum(0) + np.abs(value))
-        # Far out in a tail, rounding error could make a false mode.
-        accurate = noise < _NOISIEST + _NODE_SHARE * np.abs(value)
+        accurate = noise < believed_below(value)
         return np.where(accurate, value, -np.inf).reshape(shape), noise.reshape(shape)
 
     best_h = log_posterior([_SCAN[0][:, None], _SCAN[1]])[0].argmax(1)
