@@ -22,6 +22,7 @@ _Node = Callable[[Sequence[Real]], Real]
 
 #: The precision of checks, in bits: enough to outlast the cancellation in most formulas.
 BITS = 192
+_GUARD_BITS = 10
 _MAX_EXPONENT = mpf(2) ** 200
 _MAX_ARGUMENT = mpf(2) ** 1100
 
@@ -42,6 +43,14 @@ def numeric(expr: sp.Expr, *symbols: sp.Symbol) -> Function:
 def value_of(expr: sp.Expr, point: Mapping[sp.Symbol, Real] | None = None) -> Real:
     """A constant, or a formula at a point, at the precision in force."""
     return numeric(expr, *point)(*point.values()) if point else numeric(expr)()
+
+
+def evalf_by_mpmath(expr: sp.Expr, prec: int) -> sp.Expr | None:
+    """The `_eval_evalf` of a class that SymPy cannot evaluate itself."""
+    if expr.free_symbols:
+        return None
+    with mpmath.workprec(prec + _GUARD_BITS):
+        return sp.Expr._from_mpmath(value_of(expr), prec)
 
 
 def is_stable(f: Function, x: Real) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import mpmath
 import sympy as sp
 
-from symgbic.symbolic.evaluate import value_of
+from symgbic.symbolic.evaluate import evalf_by_mpmath
 
 #: Past this, SymPy's exact log((n − 1)!) is longer than loggamma(n).
 _SMALL_FACTORIAL = 10
@@ -15,24 +15,20 @@ class StirlingRest(sp.Function):  # type: ignore[misc]
     """loggamma(z) − (z − ½) log z + z, which tends to ½ log 2π."""
 
     nargs = 1
+    _eval_evalf = evalf_by_mpmath
 
     @staticmethod
     def _imp_(z: mpmath.mpf) -> mpmath.mpf:
-        """The value. This is the name that `evalf` and `lambdify` look for."""
+        """The value. This is the name that `numeric` and `lambdify` look for."""
         with mpmath.extraprec(20 + 2 * max(0, mpmath.mag(z))):
             return mpmath.loggamma(z) - (mpmath.mpf(z) - 0.5) * mpmath.log(z) + z
-
-    def _eval_evalf(self, prec: int) -> sp.Expr | None:
-        if not self.args[0].is_number:
-            return None
-        with mpmath.workprec(prec):
-            return sp.Expr._from_mpmath(self._imp_(self.args[0]._to_mpmath(prec)), prec)
 
 
 class ZetaDerivative(sp.Function):  # type: ignore[misc]
     """The n-th derivative of Riemann's ζ at s, for which SymPy has no function."""
 
     nargs = 2
+    _eval_evalf = evalf_by_mpmath
 
     @staticmethod
     def _imp_(n: mpmath.mpf, s: mpmath.mpf) -> mpmath.mpf:
@@ -45,17 +41,13 @@ class ZetaDerivative(sp.Function):  # type: ignore[misc]
 class Summation(sp.Sum):  # type: ignore[misc]
     """A sum that SymPy leaves alone: its own evaluation of one may not end, or end wrongly."""
 
+    _eval_evalf = evalf_by_mpmath
+
     def doit(self, **hints: bool) -> sp.Expr:
         return self
 
     def _eval_is_extended_real(self) -> bool:
         return True
-
-    def _eval_evalf(self, prec: int) -> sp.Expr | None:
-        if self.free_symbols:
-            return None
-        with mpmath.workprec(prec):
-            return sp.Expr._from_mpmath(value_of(self), prec)
 
 
 def derivative(expr: sp.Expr, x: sp.Symbol) -> sp.Expr:

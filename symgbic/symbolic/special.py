@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import mpmath
 import sympy as sp
 
-from symgbic.symbolic.evaluate import value_of
+from symgbic.symbolic.evaluate import evalf_by_mpmath
 from symgbic.symbolic.precise import Real, polylog
 
 
@@ -23,18 +23,13 @@ class Special(sp.Function):  # type: ignore[misc]
     singularities: ClassVar[tuple[int, ...]] = ()
 
     is_extended_real = True
+    _eval_evalf = evalf_by_mpmath
 
     def slope(self, *args: sp.Expr) -> sp.Expr:
         raise NotImplementedError
 
     def fdiff(self, argindex: int = 1) -> sp.Expr:
         return self.slope(*self.args) if argindex == len(self.args) else super().fdiff(argindex)
-
-    def _eval_evalf(self, prec: int) -> sp.Expr | None:
-        if not self.is_number:
-            return None
-        with mpmath.workprec(prec + 10):
-            return sp.Expr._from_mpmath(value_of(self), prec)
 
     def _sympystr(self, printer: Any) -> str:
         return f"{self.spelling}({printer.stringify(self.args, ', ')})"
