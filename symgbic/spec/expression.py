@@ -14,7 +14,7 @@ from symgbic.engine.formulas.parsing import check_names, comparisons, parse_form
 from symgbic.spec.indexed import written_out
 from symgbic.symbolic import special
 from symgbic.symbolic.functions import Summation
-from symgbic.symbolic.piecewise import indicator
+from symgbic.symbolic.piecewise import indicator, special_case_first
 
 #: Text, a number or a SymPy expression.
 Formula = Any
@@ -80,7 +80,7 @@ _COSTLY = {
     "hyp2f1", "polylog", "lowergamma", "uppergamma", "gammainc", "gammaincc", "betainc",
 }  # fmt: skip
 _RELATIONS = {ast.Lt: sp.Lt, ast.LtE: sp.Le, ast.Gt: sp.Gt, ast.GtE: sp.Ge}
-_TESTS = _RELATIONS | {ast.Eq: sp.Eq}
+_TESTS = _RELATIONS | {ast.Eq: sp.Eq, ast.NotEq: sp.Ne}
 #: The condition of a last branch.
 _ALWAYS = ("True", "otherwise")
 
@@ -160,9 +160,18 @@ def inequalities(
     found = []
     for tree in conditions(formula, subjects[0], where, dimension):
         for left, operator, right in comparisons(tree, where):
-            if type(operator) not in _RELATIONS:
+            if isinstance(operator, ast.Eq):
                 raise InputError(f"{where} has an equation. Use only <, <=, > and >=.")
-            relation = _RELATIONS[type(operator)](reader.read(left), reader.read(right))
+            a, b = reader.read(left), reader.read(right)
+            if not isinstance(operator, ast.NotEq):
+                relation = _RELATIONS[type(operator)](a, b)
+            elif len(subjects) == 1 and where != "domain":
+                relation = abs(a - b) > 0
+            else:
+                raise InputError(
+                    f"{where} has {ast.unparse(tree)}, but must be one connected region. Use < "
+                    "or > for the side that you mean, or remove it."
+                )
             if relation is sp.false:
                 raise InputError(
                     f"{where} can never hold: {ast.unparse(tree)}. Check its inequalities."
@@ -234,9 +243,9 @@ class _Reader:
             case ast.Call(func=ast.Name(id=name)) if name in _FOLDS:
                 return self._fold(node, name)
             case ast.Call() if _is_branching(node):
-                return self._branches(node)
+                return special_case_first(self._branches(node))
             case ast.Compare():
-                return indicator(self._condition(node))
+                return special_case_first(indicator(self._condition(node)))
             case ast.Call(func=ast.Name(id=name)):
                 return self._call(node, name, [self._value(each) for each in node.args])
         raise self._refusal(node, "is not arithmetic")
@@ -347,8 +356,10 @@ class _Printer(StrPrinter):  # type: ignore[misc]
     def _print_Abs(self, expr: sp.Expr) -> str:
         return f"abs({self._print(expr.args[0])})"
 
-    def _print_Equality(self, expr: sp.Eq) -> str:
-        return f"{self._print(expr.lhs)} == {self._print(expr.rhs)}"
+    def _print_Equality(self, expr: sp.Eq | sp.Ne) -> str:
+        return f"{self._print(expr.lhs)} {expr.rel_op} {self._print(expr.rhs)}"
+
+    _print_Unequality = _print_Equality
 
     def _print_And(self, expr: sp.And) -> str:
         return " and ".join(map(self._print, expr.args))

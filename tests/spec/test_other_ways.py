@@ -230,3 +230,20 @@ def test_a_variance_function_is_checked_against_h():
 def test_a_quantity_may_have_the_name_of_a_function_that_format_1_lacked(name):
     family = symgbic.Family(name="x", A="-theta^2/2", h="1", size=name, known={name: 1})
     assert family.size == family.known[0].symbol
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [{"h": "1/y!", "support": "y >= 0, y != 1"}, {"h": "(y ≠ 1)/y!", "support": "y >= 0"}],
+)
+def test_a_count_can_be_left_out(keys):
+    module = symgbic.build(family(A="-log(exp(exp(theta)) - exp(theta))", discrete=True, **keys))
+    expected = stats.poisson.pmf([0, 1, 2], 2) * [1, 0, 1] / (1 - stats.poisson.pmf(1, 2))
+    assert np.exp(module.logpdf([0, 1, 2], np.log(2))) == pytest.approx(expected, rel=1e-12)
+
+
+def test_not_equal_is_the_other_branch_and_no_domain():
+    usual, keys = "-log((exp(theta) - 1)/theta)", {"h": "1"} | UNIT
+    assert family(A=f"ifelse(theta != 0, {usual}, 0)", **keys).A == family(A=usual, **keys).A
+    with pytest.raises(InputError, match=r"theta != 0, but must be one connected region\. Use <"):
+        family(A=usual, domain="theta != 0", **keys)
