@@ -43,7 +43,7 @@ def allowed_error(log_evidence: float) -> float:
     return max(1e-6, 1e-13 * abs(log_evidence))
 
 
-def require_digits(rounding: Any) -> None:
+def require_digits(rounding: Numbers) -> None:
     if not rounding < 5e-7:  # Half the error that "exact" allows.
         raise needs_complete("The size of y, beside its spread,", "Centre y if the family allows")
 

@@ -10,7 +10,7 @@ NOTEBOOK_ROWS = 30
 def html_table(caption: str, rows: Sequence[Mapping[str, Any]], total: int | None = None) -> str:
     """The first rows, of `total` if they are not all given. Every cell is escaped."""
 
-    def shown(value: Any) -> str:
+    def shown(value: object) -> str:
         if isinstance(value, list | tuple):
             return ", ".join(map(shown, value))
         if isinstance(value, float):

@@ -54,7 +54,7 @@ def records_of(table: Mapping[str, Array]) -> list[dict[str, Any]]:
     return [dict(zip(table, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def without_overflow(value: Any) -> Any:
+def without_overflow(value: object) -> Any:
     """None for each number that is beyond floating point, as α may be in y's own unit."""
     if isinstance(value, list):
         return [*map(without_overflow, value)]

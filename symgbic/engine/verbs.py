@@ -1,11 +1,13 @@
 """What a module's public functions do."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from symgbic.engine.base import InputError, Undefined
+from symgbic.engine.base import InputError, Null, Undefined
 from symgbic.engine.data.groups import Groups, accepted
 from symgbic.engine.evidence.approximations import Approximations
 from symgbic.engine.evidence.checking import Check, check_evidence
@@ -21,7 +23,9 @@ from symgbic.engine.terms.result import TermsEvidence
 
 
 @np.errstate(all="ignore")
-def approximate(model: Model, groups: Groups, hyperprior: Any, null: Any = None) -> float | None:
+def approximate(
+    model: Model, groups: Groups, hyperprior: object, null: Null = None
+) -> float | None:
     """Laplace's value under the hyperprior or, with None, GBIC."""
     data = accepted(model, groups)
     if data.unknowns:
@@ -40,8 +44,8 @@ def approximate(model: Model, groups: Groups, hyperprior: Any, null: Any = None)
 def evidence_under(
     model: Model,
     groups: Any,
-    hyperprior: Any,
-    null: Any,
+    hyperprior: object,
+    null: Null,
     spread: float = 1.0,
     estimating: bool = False,
 ) -> ConjugateEvidence:
@@ -55,7 +59,7 @@ def evidence_under(
 
 
 def evidence_of(
-    model: Model, groups: Any, hyperprior: Any, null: Any, terms: Any
+    model: Model, groups: Any, hyperprior: object, null: Null, terms: Mapping[str, ArrayLike] | None
 ) -> ConjugateEvidence:
     """A fault in the arguments is reported here, and not when a field is read."""
     if terms is not None:
@@ -66,7 +70,13 @@ def evidence_of(
 
 
 def posterior_of(
-    model: Model, groups: Any, hyperprior: Any, null: Any, terms: Any, level: float, *contrasts: Any
+    model: Model,
+    groups: Any,
+    hyperprior: object,
+    null: Null,
+    terms: Mapping[str, ArrayLike] | None,
+    level: float,
+    *contrasts: Any,
 ) -> Any:
     if terms is not None and not TERMS:
         _with_terms(model, groups, hyperprior, null, terms)
@@ -75,7 +85,7 @@ def posterior_of(
     return Posterior(partial(evidence_under, model, groups, hyperprior, null), level, *contrasts)
 
 
-def _with_terms(model: Model, groups: Any, hyperprior: Any, null: Any, terms: Any) -> Any:
+def _with_terms(model: Model, groups: Any, hyperprior: Any, null: Null, terms: Any) -> Any:
     if not TERMS:
         raise InputError("This module has no terms. Generate it with --only evidence,terms.")
     if null is not None:
@@ -83,7 +93,7 @@ def _with_terms(model: Model, groups: Any, hyperprior: Any, null: Any, terms: An
     return TermsEvidence(model, groups, partial(varied_hyperprior, hyperprior), terms)
 
 
-def check_under(model: Model, groups: Any, hyperprior: Any, null: Any) -> Check:
+def check_under(model: Model, groups: Any, hyperprior: object, null: Null) -> Check:
     result = evidence_under(model, groups, hyperprior, null)
     if groups.unknowns:
         raise InputError(

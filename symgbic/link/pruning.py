@@ -67,7 +67,8 @@ class Pruner:
         for member in members:
             is_field, (name, *_) = isinstance(member.node, ast.AnnAssign), member.names or [""]
             # The engine gives a field that has a default by its keyword, which counts as a read.
-            positional = is_field and "kw_only" not in head and not getattr(member.node, "value", 0)
+            by_place = "@dataclass" in head and "kw_only" not in head
+            positional = is_field and by_place and not getattr(member.node, "value", 0)
             if not (positional or not name or name.startswith("__") or self._is_read(owner, name)):
                 continue
             if is_field and owner == "Model":

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import Array, stack
+from symgbic.engine.base import Array, Estimate, stack
 from symgbic.engine.batch.marginal import FEWEST_SETS, SetMarginals, most_sets
 from symgbic.engine.batch.sums import SetSums
 from symgbic.engine.evidence.starts import first_width
@@ -78,7 +78,7 @@ class _GridIntegral(Integral):
         basis = self.marginals.basis([beta * mean[0], beta], log_jacobian + np.log(width))
         return basis, log_hyperprior
 
-    def _average(self, u: list[Array], _: Array) -> tuple[Array, Any]:
+    def _average(self, u: list[Array], _: Array) -> Estimate:
         """The mean of the sets' log posteriors, whose peak places the grid."""
         basis, log_hyperprior = self._nodes(u)
         value = np.einsum("f,f...->...", self.typical, basis)

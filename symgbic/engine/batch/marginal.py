@@ -5,7 +5,6 @@ Each `Term` is linear in a histogram of the groups' statistics.
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 
@@ -46,7 +45,7 @@ class SetMarginals:
         self.features = np.vstack([*features, np.ones(shape[0])])
         self.largest = np.fmax.reduce(np.abs(self.features), 1)
 
-    def basis(self, hyper: Components, log_weight: Any) -> Array:
+    def basis(self, hyper: Components, log_weight: Array) -> Array:
         """A row for each feature. The last carries the nodes' log weights."""
         shape = np.broadcast_shapes(*map(np.shape, hyper))
         basis, first = np.empty((len(self.features), *shape)), 0

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from symgbic.engine.base import BLOCK, EPS, Array, ConvergenceError, InputError
+from symgbic.engine.base import BLOCK, EPS, Array, ConvergenceError, InputError, Null
 from symgbic.engine.batch.grid import SHARED_GRID, grid_evidences
 from symgbic.engine.batch.sums import DataSets, SetSums
 from symgbic.engine.batch.windows import window_evidences
@@ -49,7 +49,7 @@ class EvidenceEach:
     FIELDS: ClassVar = ("exact", "exact_error", "pooled", "null", "log_bf_pooled", "log_bf_null")
 
     @np.errstate(all="ignore")
-    def __init__(self, model: Model, hyperprior: Any, null: Any, *data: Any) -> None:
+    def __init__(self, model: Model, hyperprior: object, null: Null, *data: Any) -> None:
         self.model, self._sets = model, DataSets(model, *data)
         self._choice, self._theta_0 = hyperprior, null
         #: Why a set is masked, by its index.
@@ -94,7 +94,7 @@ class EvidenceEach:
         # Only an explicit hyperprior depends on where y is measured from.
         return self._sets.sums(centred) if served and model.k == 1 else None
 
-    def _column(self, field: str) -> Any:
+    def _column(self, field: str) -> Masked:
         """Values and errors by a rule for many sets, and one by one where that does not settle."""
         found = np.full((2, len(self)), np.nan)
         one_by_one = field == "log_bf_mean" or (field == "at_null" and self._by_mean)
@@ -184,51 +184,51 @@ class EvidenceEach:
         return value, EPS * (np.abs(value) + np.abs(self._null[0] * sums.overall[0]))
 
     @computed
-    def _separate(self) -> Any:
+    def _separate(self) -> Masked:
         return self._column("separate")
 
     @computed
-    def _pooled(self) -> Any:
+    def _pooled(self) -> Masked:
         return self._column("together")[0]
 
     @computed
-    def _at_null(self) -> Any:
+    def _at_null(self) -> Masked:
         return self._column("at_null")[0]
 
     @property
-    def exact(self) -> Any:
+    def exact(self) -> Masked | None:
         """log m₂: each group has its own θ. None under an improper prior."""
         return self._separate[0] if self._normalised else None
 
     @property
-    def exact_error(self) -> Any:
+    def exact_error(self) -> Masked:
         """An estimate of each set's numerical error."""
         return self._separate[1]
 
     @property
-    def pooled(self) -> Any:
+    def pooled(self) -> Masked | None:
         """The log evidence when all groups share one unknown θ."""
         return self._pooled if self._normalised else None
 
     @property
-    def null(self) -> Any:
+    def null(self) -> Masked | None:
         """log m₁: every group has θ = θ₀."""
         return self._at_null if self._normalised and self._null is not None else None
 
     @property
-    def log_bf_pooled(self) -> Any:
+    def log_bf_pooled(self) -> Masked:
         """The log Bayes factor for differing groups against one shared θ."""
         return self._separate[0] - self._pooled
 
     @property
-    def log_bf_null(self) -> Any:
+    def log_bf_null(self) -> Masked | None:
         """The log Bayes factor for differing groups against the null."""
         if self._null is None or self._prior.improper:
             return None
         return self._separate[0] - self._at_null
 
     @computed
-    def log_bf_mean(self) -> Any:
+    def log_bf_mean(self) -> Masked | None:
         """The overall mean against the null. It is found one set at a time."""
         served = (
             self._null is not None and self.model.k == 1 and isinstance(self._prior, HalfCauchy)

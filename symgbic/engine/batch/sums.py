@@ -7,8 +7,9 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from symgbic.engine.base import BLOCK, Array, InputError, RowError, stack
+from symgbic.engine.base import BLOCK, Array, InputError, Numbers, RowError, stack
 from symgbic.engine.data.grouping import group_rows
 from symgbic.engine.data.summary import Rows, checked_rows, totals_of
 from symgbic.engine.family.model import Model
@@ -69,7 +70,13 @@ class DataSets:
     """The user's arrays, checked, each with an axis over the sets and one over the rows."""
 
     def __init__(
-        self, model: Model, y: Any, group: Any, known: Sequence[Any], weights: Any, categories: Any
+        self,
+        model: Model,
+        y: ArrayLike,
+        group: ArrayLike | None,
+        known: Sequence[Any],
+        weights: Any,
+        categories: ArrayLike | None,
     ) -> None:
         self.model, self.group, self.categories = model, group, categories
         self.y = _rectangle("y", y)
@@ -92,7 +99,7 @@ class DataSets:
             self.categories = rows.categories
             self._naming_sets(first, lambda rows=rows: totals_of(model, rows))
 
-    def _spread(self, name: str, values: Any) -> Any:
+    def _spread(self, name: str, values: ArrayLike) -> Any:
         if values is None or (array := _rectangle(name, values)).ndim == 0:
             return values
         if np.ma.is_masked(array):
@@ -148,7 +155,7 @@ class DataSets:
         totals, *rest = (np.concatenate(part, -2) for part in zip(*parts, strict=True))
         return SetSums(totals[:-1], totals[-1], *(part[:, 0] for part in rest))
 
-    def _by_set(self, rows: Rows, statistics: Sequence[Any], *sums: Any) -> list[Array]:
+    def _by_set(self, rows: Rows, statistics: Sequence[Numbers], *sums: Any) -> list[Array]:
         totals = stack([*map(rows.sum, statistics)]).reshape(len(statistics), -1, self.p)
         return [totals, *(rows.sum(x).reshape(-1, self.p).sum(1, keepdims=True) for x in sums)]
 
@@ -165,7 +172,7 @@ class DataSets:
         return self._by_set(rows, (w * x, w, 1), rest, np.abs(rest), w * residual**2, 1)
 
 
-def _rectangle(name: str, values: Any) -> Array:
+def _rectangle(name: str, values: ArrayLike) -> Array:
     try:
         return values if np.ma.isMaskedArray(values) else np.asarray(values)
     except ValueError:

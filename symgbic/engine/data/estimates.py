@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import Array, InputError, stack
+from symgbic.engine.base import Array, InputError, Null, stack
 from symgbic.engine.data.groups import Groups
 from symgbic.engine.family.model import Model, Parameters
 from symgbic.engine.formulas.parsing import nearest, plain_name
 from symgbic.engine.parts import COMPLETE
 
 
-def null_theta(groups: Groups, null: Any) -> Array:
+def null_theta(groups: Groups, null: Null) -> Array:
     """θ₀, on the summary's own scale."""
     if groups.log_unit and isinstance(null, Mapping) and _has_inverse(groups.model):
         return checked_theta(groups.model.in_unit(groups.log_unit), null)
@@ -23,7 +23,7 @@ def _has_inverse(model: Model) -> bool:
     return model.parameters is not None and model.parameters.from_theta is not None
 
 
-def checked_theta(model: Model, null: Any) -> Array:
+def checked_theta(model: Model, null: Null) -> Array:
     """θ₀, from itself or from a value for each named parameter."""
     theta = _named_theta(model, null) if COMPLETE and isinstance(null, Mapping) else null
     try:
@@ -44,7 +44,7 @@ def checked_theta(model: Model, null: Any) -> Array:
     return point
 
 
-def _named_theta(model: Model, null: Mapping[Any, Any]) -> Any:
+def _named_theta(model: Model, null: Mapping[Any, Any]) -> Array:
     names, values = model.parameter_names, {plain_name(str(key)): null[key] for key in null}
     for name in values:
         if name not in names:

@@ -26,7 +26,7 @@ def refuse_nulls(name: str, values: Any) -> None:
         refuse_missing(name, values.is_null())
 
 
-def is_missing(label: Any) -> bool:
+def is_missing(label: object) -> bool:
     if isinstance(label, tuple):
         return any(map(is_missing, label))
     # pandas' NA compares to neither True nor False.

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from symgbic.engine.base import Array, InputError, RowError
 from symgbic.engine.data.labels import code_labels, label_column
@@ -15,7 +16,7 @@ _ROUNDING = 0.005
 _MAX_ROUNDING = 0.05
 
 
-def coordinates_of(model: Model, y: Any) -> Array:
+def coordinates_of(model: Model, y: ArrayLike) -> Array:
     """Shape (columns, rows)."""
     if model.columns == 1:
         return outcome_column(model, y)[None]
@@ -36,7 +37,7 @@ def coordinates_of(model: Model, y: Any) -> Array:
 
 
 def indicators(
-    model: Model, y: Any, categories: Any, weights: Any
+    model: Model, y: Any, categories: ArrayLike | None, weights: Any
 ) -> tuple[Array, tuple[Any, ...]]:
     """Labels as a line of indicators for each category, and the categories in that order."""
     if np.ndim(y) != 1 or not len(y):

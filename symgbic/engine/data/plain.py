@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from symgbic.engine.base import EPS, Array, InputError, require_digits, stack
 from symgbic.engine.data.groups import Groups
@@ -28,7 +29,7 @@ _INWARD = 1e-6
 
 @np.errstate(all="ignore")
 def summarize_plainly(
-    model: Model, y: Any, group: Any, given: Sequence[Any], weights: Any
+    model: Model, y: Any, group: ArrayLike | None, given: Sequence[Any], weights: ArrayLike | None
 ) -> Groups:
     y = outcome_column(model, y).astype(float)
     known = [checked_known(q, x, len(y)) for q, x in zip(model.known, given, strict=True)]
@@ -62,7 +63,7 @@ def origin_of(model: Model, y: Array, known: list[Array]) -> Array:
     return np.log(middle) if model.shifts_log else middle
 
 
-def sum_log_h(model: Model, y: Array, known: list[Array], weights: Any) -> list[float]:
+def sum_log_h(model: Model, y: Array, known: list[Array], weights: Array | None) -> list[float]:
     parts, count = model.log_h(*y, *known), y.shape[1] if weights is None else weights.sum()
     sums = [
         (part if weights is None else part * weights).sum() if part.ndim else float(part) * count
@@ -86,7 +87,9 @@ def least_size(model: Model, size: Any) -> float:
 
 
 @np.errstate(all="ignore")
-def from_totals(model: Model, t: Any, r: Any, n: Any, labels: Any, log_h: float) -> Groups:
+def from_totals(
+    model: Model, t: Any, r: ArrayLike, n: ArrayLike | None, labels: ArrayLike | None, log_h: float
+) -> Groups:
     statistics = numeric_column("t", t).astype(float)
     if statistics.shape[1:] != (model.k,) * (model.k > 1) or statistics.ndim < 1 or not len(t):
         columns = "a number" if model.k == 1 else f"a row of {model.k} numbers"

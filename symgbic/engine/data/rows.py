@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from symgbic.engine.base import Array, InputError, RowError
 from symgbic.engine.data.labels import factorise
@@ -51,7 +52,7 @@ def _number(name: str, index: int, cell: Any) -> float:
     )
 
 
-def outcome_column(model: Model, y: Any) -> Array:
+def outcome_column(model: Model, y: ArrayLike) -> Array:
     if COMPLETE and model.binary and np.ndim(y) == 1 and np.asarray(y).dtype.kind in "OUT":
         y = _from_words(model, y)
     column = numeric_column("y", y)
@@ -62,7 +63,7 @@ def outcome_column(model: Model, y: Any) -> Array:
     return column
 
 
-def _from_words(model: Model, y: Any) -> Array:
+def _from_words(model: Model, y: ArrayLike) -> Array:
     """Words such as Y/N or true/false, as 1 and 0."""
     refuse_nulls("y", y)
     levels, codes = factorise(np.asarray(y).astype(str))
@@ -120,7 +121,7 @@ def checked_known(quantity: KnownQuantity, values: Any, length: int) -> Array:
     return column
 
 
-def checked_weights(weights: Any, length: int) -> Array:
+def checked_weights(weights: ArrayLike, length: int) -> Array:
     column = numeric_column("The weight", weights, length).astype(float, copy=False)
     whole = (column >= 0) & (column == np.floor(column)) & (column < np.inf)
     require(whole, "The weight", column, "but it counts how often a row occurs. Give 0, 1, 2, ...")

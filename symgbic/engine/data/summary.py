@@ -7,8 +7,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from symgbic.engine.base import BLOCK, EPS, Array, InputError, RowError, stack
+from symgbic.engine.base import BLOCK, EPS, Array, InputError, Numbers, RowError, stack
 from symgbic.engine.data.grouping import Grouping, group_rows
 from symgbic.engine.data.groups import Groups
 from symgbic.engine.data.observations import coordinates_of, indicators, with_total, within_period
@@ -39,7 +40,7 @@ class Rows:
     by_row: bool
     categories: Any
 
-    def sum(self, values: Any) -> Array:
+    def sum(self, values: Numbers) -> Array:
         """By group, with each row counted as often as it occurs."""
         return self.grouping.sum(values if self.weights is None else values * self.weights)
 
@@ -59,11 +60,11 @@ class Rows:
 @np.errstate(all="ignore")
 def summarize_rows(
     model: Model,
-    y: Any,
-    group: Any,
-    known_values: Sequence[Any],
-    weights: Any,
-    categories: Any = None,
+    y: ArrayLike,
+    group: ArrayLike | None,
+    known_values: Sequence[ArrayLike | None],
+    weights: ArrayLike | None,
+    categories: ArrayLike | None = None,
 ) -> Groups:
     rows = checked_rows(model, y, group, known_values, weights, categories)
     groups, counts = totals_of(model, rows), rows.grouping.rows if weights is None else rows.sum(1)
@@ -146,7 +147,7 @@ def totals_of(model: Model, rows: Rows) -> Groups:
     return groups
 
 
-def _checked_known_values(model: Model, given: Sequence[Any], y: Array) -> list[Array]:
+def _checked_known_values(model: Model, given: Sequence[ArrayLike | None], y: Array) -> list[Array]:
     known = []
     for quantity, values in zip(model.known, given, strict=True):
         name = quantity.name
@@ -164,7 +165,7 @@ def _checked_known_values(model: Model, given: Sequence[Any], y: Array) -> list[
     return known
 
 
-def fingerprint_rows(y: Array, weights: Any) -> Array:
+def fingerprint_rows(y: Array, weights: Array | None) -> Array:
     """The weighted number of rows, Σy and Σy², for y of shape (coordinates, rows)."""
     sums = np.zeros((3, len(y)))
     for first in range(0, y.shape[1], 2 * BLOCK):
@@ -178,7 +179,11 @@ def fingerprint_rows(y: Array, weights: Any) -> Array:
 
 
 def _scan(
-    model: Model, y: Array, known: list[Array], weights: Any, tally: tuple[Array, Array] | None
+    model: Model,
+    y: Array,
+    known: list[Array],
+    weights: Array | None,
+    tally: tuple[Array, Array] | None,
 ) -> tuple[float, float, Array]:
     """Check the support, and return Σ log h, the size of its terms and y's fingerprint."""
     if FAST and model.discrete and tally is not None:

@@ -1,7 +1,5 @@
 """Small counts as distinct values and frequencies, which spares a log Γ for each row."""
 
-from typing import Any
-
 import numpy as np
 
 from symgbic.engine.base import BLOCK, Array
@@ -24,7 +22,7 @@ def as_bytes(y: Array) -> Array | None:
     return narrow
 
 
-def tally_counts(y: Array, weights: Any) -> tuple[Array, Array] | None:
+def tally_counts(y: Array, weights: Array | None) -> tuple[Array, Array] | None:
     """The distinct values, as one line, and their weights. None if y is not small counts."""
     if y.dtype == np.uint8 and weights is None:
         frequency = _count_bytes(y)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from symgbic.engine.base import Array
 from symgbic.engine.data.grouping import group_rows
@@ -49,7 +50,7 @@ class LikelihoodEBIC(EBIC):
 
 @np.errstate(all="ignore")
 def likelihood_ebic(
-    model: CaseModel, y: Any, covariates: Sequence[Any], clusters: Any, whitening: str
+    model: CaseModel, y: Any, covariates: Sequence[Any], clusters: ArrayLike | None, whitening: str
 ) -> LikelihoodEBIC:
     checks: Any = model  # The checks on rows read only fields that every kind of model has.
     y = outcome_column(checks, y).astype(float)

@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from symgbic.engine.base import Array, InputError
 from symgbic.engine.formulas.parsing import nearest
@@ -102,8 +103,8 @@ def effective_sizes(information: Array, counts: Array | None = None) -> Array:
 def ebic_of(
     loglik: float,
     estimate: Any,
-    information: Any,
-    sample_sizes: Any = None,
+    information: ArrayLike,
+    sample_sizes: ArrayLike | None = None,
     common: Any = (),
     case_information: Array | Callable[[Array], Array] | None = None,
     names: Sequence[str] | None = None,
@@ -159,7 +160,7 @@ def ebic_of(
 
 
 def _checked_fit(
-    loglik: Any, estimate: Any, information: Any, names: Sequence[str] | None
+    loglik: float, estimate: ArrayLike, information: ArrayLike, names: Sequence[str] | None
 ) -> tuple[float, Array, Array, list[str]]:
     try:
         value, theta = float(loglik), np.array(estimate, float, ndmin=1)
@@ -227,7 +228,7 @@ def common_mask(common: Any, labels: list[str]) -> Array:
     return mask
 
 
-def _checked_sizes(sample_sizes: Any, shared: Array) -> Array:
+def _checked_sizes(sample_sizes: ArrayLike | None, shared: Array) -> Array:
     count = int((~shared).sum())
     try:
         sizes = np.array(1 if sample_sizes is None else sample_sizes, float)

@@ -2,13 +2,15 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
 from symgbic.engine.base import (
     Array,
     ConvergenceError,
+    Estimate,
+    Numbers,
     allowed_error,
     require_digits,
     stack,
@@ -216,9 +218,7 @@ def _log_posterior(chart: Chart, marginal: Marginal, model: Model) -> Integrand:
     if model.k > 2:
         trusted += _ROUGH_NODE_NATS
 
-    def log_posterior(
-        u: list[Array], _: Array, tolerance: Array | float = np.inf
-    ) -> tuple[Array, Any]:
+    def log_posterior(u: list[Array], _: Array, tolerance: Numbers = np.inf) -> Estimate:
         hyper, log_weight, prior_error = chart.from_line(u)
         value, error = marginal(hyper, tolerance)
         value, error = value + log_weight, error + prior_error

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import EPS, Array, stack
+from symgbic.engine.base import EPS, Array, Estimate, Numbers, stack
 from symgbic.engine.data.groups import Groups
 from symgbic.engine.evidence.spread_axis import SpreadAxis, even_waves
 from symgbic.engine.evidence.spread_slices import SpreadSlice, between_slices, nodes_of
@@ -83,7 +83,7 @@ class OverSpread:
     def __init__(self, groups: Groups, prior: HalfCauchy, tolerance: float) -> None:
         self.groups, self.prior, self.asked = groups, prior, tolerance
         # How the last slice's grid differed from the usual one.
-        self.finer: tuple[Array | float, Array | float] = 1.0, 1.0
+        self.finer: tuple[Numbers, Numbers] = 1.0, 1.0
         self.marginal, self.k = NearbyMarginal(groups), groups.model.k
         #: What each degree of a slice's polynomial last gained.
         self.digits = _FIRST_DIGITS + math.log10(groups.p) / 2
@@ -324,5 +324,5 @@ class OverSpread:
     def _nodes(self) -> Nodes:
         return nodes_of(self.slices.values(), self.total, self._u(0.25))
 
-    def _log_density(self, u: list[Array], _: Array) -> tuple[Array, Any]:
+    def _log_density(self, u: list[Array], _: Array) -> Estimate:
         return between_slices(self.slices, self.step, self.axis.t_of(u[0]), stack(u[1:])), 0.0

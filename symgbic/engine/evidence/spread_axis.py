@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import Array
+from symgbic.engine.base import Array, Numbers
 from symgbic.engine.priors.half_cauchy import HalfCauchy
 
 
@@ -21,10 +21,10 @@ class SpreadAxis:
         # The integrand is singular where τ is i times the scale, or times a group's standard error.
         self.s = min(self.scale, math.sqrt(self.unit / prior.groups.size_range[1]))
 
-    def t_of(self, u: Any) -> Any:
+    def t_of(self, u: Numbers) -> Any:
         return np.arcsinh(self.scale / self.s * np.exp(-u / 2))
 
-    def nodes(self, t: Any, step: Any) -> tuple[Any, Any]:
+    def nodes(self, t: Numbers, step: Numbers) -> tuple[Any, Any]:
         """The u at each t, and the log weight of a step there."""
         return -2 * np.log(self.s / self.scale * np.sinh(t)), np.log(2 * step / np.tanh(t))
 

@@ -1,11 +1,10 @@
 """Where to look for the peaks of the posterior of (α, β)."""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import Array, solve, stack
+from symgbic.engine.base import Array, Numbers, solve, stack
 from symgbic.engine.data.groups import Groups
 from symgbic.engine.family.conjugate import is_proper
 from symgbic.engine.family.newton import invert_mean
@@ -52,7 +51,7 @@ def first_width(p: int) -> float:
     return min(1.0, 2 / math.sqrt(p))
 
 
-def two_peaks_possible(least: Any, most: Any, p: int) -> Any:
+def two_peaks_possible(least: Numbers, most: Numbers, p: int) -> Array | bool:
     """As when large groups agree and small ones do not. With sizes alike there is one peak."""
     return (most > _UNLIKE_SIZES * least) & (p >= 3)
 

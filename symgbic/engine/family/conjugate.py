@@ -1,7 +1,6 @@
 """The conjugate prior π(θ | α, β): its normaliser, its density and its moments."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -9,7 +8,9 @@ from symgbic.engine.base import (
     EPS,
     Array,
     Components,
+    Estimate,
     Formula,
+    Numbers,
     Undefined,
     cholesky,
     dot,
@@ -56,7 +57,7 @@ class Normalised:
 
 
 def normalise(
-    model: Model, hyper: Array, tolerance: Array | float, careful: bool, guess: Array | None = None
+    model: Model, hyper: Array, tolerance: Numbers, careful: bool, guess: Array | None = None
 ) -> Normalised:
     """The integral of exp(α·θ + β A(θ)), for hyperparameters of shape (k + 1, n)."""
     centre, has_mode = prior_mode(model, hyper, guess)
@@ -95,7 +96,7 @@ def prior_integrand(
         if model.computed is not None:
             middle_jacobian = region.from_line(region.to_line(variables(*centre)))[1] + 0 * peak
 
-    def log_density(u: list[Array], members: Array) -> tuple[Array, Any]:
+    def log_density(u: list[Array], members: Array) -> Estimate:
         x, log_jacobian = region.from_line(u)
         if model.reduction is not None and not careful:
             drop = model.reduction.log_integrand(*x, *hyper[:, members])[0] - peak[members]
@@ -146,7 +147,7 @@ def _laplace_frame(
 
 
 def _integrate(
-    f: Integrand, frame: Frame, has_mode: Array, tolerance: Array | float, keep_nodes: bool = False
+    f: Integrand, frame: Frame, has_mode: Array, tolerance: Numbers, keep_nodes: bool = False
 ) -> Integral:
     d, count = frame.centre.shape
     spread = np.sqrt(np.square(frame.root).sum(1))
@@ -166,7 +167,9 @@ def inner_nodes(d: int) -> tuple[int, int]:
     return _INNER_NODES[min(d, len(_INNER_NODES) - 1)]
 
 
-def log_normaliser(model: Model, hyper: Components, tolerance: float = FINEST) -> tuple[Array, Any]:
+def log_normaliser(
+    model: Model, hyper: Components, tolerance: float = FINEST
+) -> tuple[Array, Array]:
     """log C(α, β) and its absolute error, for proper hyperparameters."""
     if model.closed_log_C is not None:
         value, size = model.closed_log_C(*hyper)
@@ -180,7 +183,7 @@ def log_normaliser(model: Model, hyper: Components, tolerance: float = FINEST) -
 
 def log_prior(
     model: Model, hyper: Components, theta: Components, careful: bool = False
-) -> tuple[Array, Any]:
+) -> Estimate:
     """log π(θ | α, β) and its absolute error."""
     if not (COMPLETE and careful):
         log_C, error = log_normaliser(model, hyper)

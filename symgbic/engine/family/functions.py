@@ -4,6 +4,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from symgbic.engine.base import Array, ConvergenceError, Formula, InputError, log_det, stack
 from symgbic.engine.family.conjugate import (
@@ -43,7 +44,7 @@ def refuse_unless(test: Formula, refusal: str, *arguments: Any) -> None:
         raise InputError(refusal.replace("{}", str((first, *others) if others else first), 1))
 
 
-def components_of(name: str, values: Any, count: int) -> Array:
+def components_of(name: str, values: ArrayLike, count: int) -> Array:
     array = np.asarray(values, float)
     if count == 1:
         return array[None]
@@ -53,7 +54,7 @@ def components_of(name: str, values: Any, count: int) -> Array:
 
 
 @np.errstate(all="ignore")
-def derivative_of_A(model: Model, theta: Any, order: int) -> Any:
+def derivative_of_A(model: Model, theta: ArrayLike, order: int) -> Any:
     point = components_of("theta", theta, model.k)
     flat = point.reshape(model.k, -1)
     values = model.derivative(flat, order) if order else model.derivatives[0](*flat)
@@ -61,7 +62,7 @@ def derivative_of_A(model: Model, theta: Any, order: int) -> Any:
 
 
 @np.errstate(all="ignore")
-def mle_of_mean(model: Model, mean: Any) -> Any:
+def mle_of_mean(model: Model, mean: ArrayLike) -> Any:
     point = components_of("mean", mean, model.k)
     flat = point.reshape(model.k, -1)
     theta = invert_mean(model, flat)
@@ -74,7 +75,7 @@ def mle_of_mean(model: Model, mean: Any) -> Any:
 
 
 @np.errstate(all="ignore")
-def log_C_at(model: Model, alpha: Any, beta: Any) -> Any:
+def log_C_at(model: Model, alpha: ArrayLike, beta: ArrayLike) -> Any:
     hyper = stack([*components_of("alpha", alpha, model.k), np.asarray(beta, float)])
     flat = hyper.reshape(len(hyper), -1)
     if not (proper := is_proper(model, flat)).all():

@@ -26,11 +26,11 @@ class Shear:
                 slopes[~np.isfinite(slopes)] = 0
                 self.slopes |= {(i, j): slope for i, slope in zip(free, slopes, strict=True)}
 
-    def to_theta(self, x: Components, members: Any = slice(None), sign: int = 1) -> list[Any]:
+    def to_theta(self, x: Components, members: Any = slice(None), sign: int = 1) -> list[Array]:
         theta = list(x)
         for (i, j), slope in self.slopes.items():
             theta[i] = theta[i] + sign * slope[members] * theta[j]
         return theta
 
-    def of_theta(self, *theta: Array) -> list[Any]:
+    def of_theta(self, *theta: Array) -> list[Array]:
         return self.to_theta(theta, sign=-1)

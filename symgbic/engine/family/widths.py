@@ -5,11 +5,10 @@ quadratures inside it. A tile is built once those would have cost as much as it 
 """
 
 from collections import defaultdict
-from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import Array, log_det, stack
+from symgbic.engine.base import Array, Numbers, log_det, stack
 from symgbic.engine.family.conjugate import Normalised, normalise, prior_mode
 from symgbic.engine.family.model import Model
 from symgbic.engine.numerics.chebyshev import (
@@ -74,7 +73,7 @@ class WidthTable:
             width[left], error[left] = direct.log_width, direct.error
         return Normalised(centre, width, error)
 
-    def _laplace(self, centre: Array, beta: Array) -> Any:
+    def _laplace(self, centre: Array, beta: Array) -> Numbers:
         """Most of the width, up to a constant. With one parameter it saves less than it costs."""
         return -log_det(beta * self.model.variance(centre)) / 2 if self.model.k > 1 else 0.0
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from symgbic.engine.base import Formula, InputError
+from symgbic.engine.base import Array, Formula, InputError, Numbers
 from symgbic.engine.formulas.parsing import check_names
 
 _NUMBERS = {"pi": np.pi, "e": np.e, "oo": np.inf, "inf": np.inf}
@@ -50,7 +50,7 @@ def check_formula(tree: ast.expr, names: list[str], where: str) -> None:
                 )
 
 
-def evaluate(tree: ast.expr, values: Mapping[str, Any]) -> Any:
+def evaluate(tree: ast.expr, values: Mapping[str, Any]) -> Numbers:
     match tree:
         case ast.Constant(value=int() | float() as number):
             return np.float64(number)
@@ -66,13 +66,13 @@ def evaluate(tree: ast.expr, values: Mapping[str, Any]) -> Any:
     raise TypeError
 
 
-def log_value(tree: ast.expr, values: Mapping[str, Any]) -> Any:
+def log_value(tree: ast.expr, values: Mapping[str, Any]) -> Array:
     """The log of a formula, which survives where its factors would overflow; NaN if negative."""
     size, sign = _signed_log(tree, values)
     return np.where((sign < 0) & (size > -np.inf), np.nan, size)
 
 
-def _signed_log(tree: ast.expr, values: Mapping[str, Any]) -> tuple[Any, Any]:
+def _signed_log(tree: ast.expr, values: Mapping[str, Any]) -> tuple[Numbers, Numbers]:
     match tree:
         case ast.BinOp(op=ast.Mult() | ast.Div() | ast.Add() as op, left=left, right=right):
             (a, sign_a), (b, sign_b) = _signed_log(left, values), _signed_log(right, values)

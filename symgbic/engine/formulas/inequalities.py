@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import Array, InputError, stack
+from symgbic.engine.base import Array, InputError, Numbers, stack
 from symgbic.engine.formulas.evaluation import check_formula, evaluate, free_names
 from symgbic.engine.formulas.parsing import comparisons, parse_formula
 from symgbic.engine.numerics.region import Bound, Region
@@ -35,7 +35,7 @@ class _Inequality:
     def is_linear_in(self, j: int) -> bool:
         return max(_degree(side, self.names[j]) for side in (self.smaller, self.larger)) <= 1
 
-    def limit(self, j: int, x: Sequence[Any]) -> tuple[Any, Any]:
+    def limit(self, j: int, x: Sequence[Numbers | None]) -> tuple[Numbers, float]:
         """The bound on variable j, and a slope that is positive if it is a lower bound."""
         for bare, other, slope in (self.larger, self.smaller, 1), (self.smaller, self.larger, -1):
             if getattr(bare, "id", "") == self.names[j] and self.names[j] not in free_names(other):
@@ -130,7 +130,7 @@ def _cells(inequalities: list[_Inequality], order: tuple[int, ...]) -> tuple[Reg
         return ()
     by_variable = {j: _bounding(inequalities, order, j) for j in order[1:]}
 
-    def state(value: Array) -> tuple[Array, list[Any]]:
+    def state(value: Array) -> tuple[Array, list[Array]]:
         """Which bounds are in force at these outer values (zero if empty), and a point there."""
         x: list[Any] = [value if j == outer else 1.0 for j in range(len(order))]
         holds = reduce(np.logical_and, (q.margin(x) > 0 for q in own), ~np.isnan(value))
@@ -183,7 +183,7 @@ def _changes(state: Any, values: Array) -> list[float]:
     return sorted(set(cuts))
 
 
-def _bounds(bounding: list[_Inequality], j: int, point: Sequence[Any]) -> tuple[Bound, Bound]:
+def _bounds(bounding: list[_Inequality], j: int, point: Sequence[Numbers]) -> tuple[Bound, Bound]:
     def tightest(side: int) -> Bound:
         limits = [(q, *q.limit(j, point)) for q in bounding]
         active = [q for q, bound, slope in limits if side * slope > 0 and np.isfinite(bound)]

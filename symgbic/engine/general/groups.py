@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from symgbic.engine.base import Array, InputError, stack
 from symgbic.engine.data.grouping import group_rows
@@ -73,7 +74,11 @@ class GeneralGroups:
 
 @np.errstate(all="ignore")
 def summarize_general(
-    model: Any, y: Any, group: Any, known_values: Sequence[Any], weights: Any
+    model: Any,
+    y: Any,
+    group: ArrayLike | None,
+    known_values: Sequence[ArrayLike | None],
+    weights: ArrayLike | None,
 ) -> GeneralGroups:
     y = outcome_column(model, y).astype(float)
     weights = np.ones(len(y)) if weights is None else checked_weights(weights, len(y))

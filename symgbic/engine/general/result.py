@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import Array, InputError, Undefined, stack
+from symgbic.engine.base import Array, InputError, Null, Undefined, stack
 from symgbic.engine.data.rows import numeric_column
 from symgbic.engine.evidence.result import Evidence
 from symgbic.engine.general.groups import GeneralGroups, ModelRows, require_shared_hyperprior
@@ -53,7 +53,7 @@ class GeneralEvidence(Evidence):
         "log_bf_null", "log_bf_pooled",
     )  # fmt: skip
 
-    def __init__(self, model: GeneralModel, groups: GeneralGroups, null: Any) -> None:
+    def __init__(self, model: GeneralModel, groups: GeneralGroups, null: Null) -> None:
         require_shared_hyperprior(model, groups)
         if all(part.model.spec != model.spec for part in groups.parts):
             raise InputError(f"Expected a summary of {model.name} data. Call summarize() first.")

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import BLOCK, Array, stack
+from symgbic.engine.base import BLOCK, Array, Numbers, stack
 from symgbic.engine.integrate.nodes import LEAST_NOISE, Integrand, Nodes, log_total
 
 #: It works on the given members, and records what it finds in the integral.
@@ -32,7 +32,7 @@ class Frame:
     height: Any = None
 
     @staticmethod
-    def around(centre: Array, scale: Any = 1.0) -> Frame:
+    def around(centre: Array, scale: Numbers = 1.0) -> Frame:
         return Frame(centre, np.eye(len(centre))[:, :, None] * np.broadcast_to(scale, centre.shape))
 
     @staticmethod
@@ -78,7 +78,7 @@ class Integral:
         self,
         f: Integrand,
         frame: Frame,
-        tolerance: Array | float,
+        tolerance: Numbers,
         costly: bool = False,
         keep_nodes: bool = False,
     ) -> None:

@@ -11,7 +11,7 @@ from functools import lru_cache, partial
 import numpy as np
 from scipy import special
 
-from symgbic.engine.base import Array, stack
+from symgbic.engine.base import Array, Numbers, stack
 from symgbic.engine.integrate.nodes import ONE_MEMBER, Cubature, Integrand
 from symgbic.engine.numerics.chebyshev import chebyshev_points, interpolate
 
@@ -39,7 +39,7 @@ class Span:
     upper: float = 1.0
     bounded: bool = True
 
-    def at(self, x: Array) -> tuple[Array, Array | float]:
+    def at(self, x: Array) -> tuple[Array, Numbers]:
         """The variable at symmetric points of (0, 1), and the Jacobian."""
         width = self.upper - self.lower
         if not self.bounded:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import Array
+from symgbic.engine.base import Array, Numbers
 from symgbic.engine.integrate.nodes import (
     LEAST_NOISE,
     Nodes,
@@ -41,7 +41,7 @@ class Lines:
     concave: bool = False
 
     def integrate(
-        self, f: OnLines, grid: tuple[float, float], tolerance: float, log_weight: Any = 0.0
+        self, f: OnLines, grid: tuple[float, float], tolerance: float, log_weight: Numbers = 0.0
     ) -> Lines:
         """Lines are refined from the step and reach in `grid` until the sum meets its tolerance."""
         steps, reaches, count = np.array(grid[:1]), np.full((2, 1), grid[1]), len(self.centre)

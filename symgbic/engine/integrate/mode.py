@@ -3,7 +3,6 @@
 import itertools
 import math
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -38,7 +37,7 @@ def find_mode(
     steps: int = 80,
     floor: Array | None = None,
     longest: float = 32,
-    noise: Any = 0.0,
+    noise: float = 0.0,
 ) -> Frame:
     """Newton's method on differences taken at the scale of the peak, with a line search.
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import EPS, Array
+from symgbic.engine.base import EPS, Array, Numbers
 
 #: (u, members) → (log f, its absolute error). The last axis of each u_j runs over `members`, the
 #: indices of the integrals that are being worked on. A costly integrand, whose values are
@@ -71,7 +71,7 @@ def combined(parts: Sequence[Cubature]) -> tuple[float, float, float, Array]:
     return float(total), float(shares @ errors), float(shares @ noises), shares
 
 
-def believed_below(log_size: Any) -> Any:
+def believed_below(log_size: Any) -> Numbers:
     """A node with a larger error, in nats, may be overflow or rounding that looks like a peak."""
     return 0.5 + 1e-12 * abs(log_size)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import Array, Components, ragged_range
+from symgbic.engine.base import Array, Components, Estimate, Numbers, ragged_range
 from symgbic.engine.integrate.integral import LAPLACE_ERROR, LOOSEST, Frame, Integral, Rule
 from symgbic.engine.integrate.mode import find_mode
 from symgbic.engine.integrate.nodes import Cubature, Integrand
@@ -68,7 +68,7 @@ class PeakSet:
         place, rank = ragged_range(self.counts[owners])
         return self.first[owners][place] + rank, place
 
-    def log_share(self, u: Components, peaks: Array) -> Any:
+    def log_share(self, u: Components, peaks: Array) -> Numbers:
         """The part of its function that each of these peaks answers for. The parts add to 1."""
         counts, first = self.counts[self.owner[peaks]], self.first[self.owner[peaks]]
         if counts.max() == 1:
@@ -122,7 +122,7 @@ def integrate(
     whole = peaks.integral(f, np.full(1, tolerance), costly, keep_nodes=True)
 
     def part(peak: int) -> Cubature:
-        def log_density(u: list[Array], members: Array) -> tuple[Array, Any]:
+        def log_density(u: list[Array], members: Array) -> Estimate:
             return whole.f(u, np.full(len(members), peak))
 
         whole.settle(rules, np.array([peak]))

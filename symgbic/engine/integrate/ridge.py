@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import Array
+from symgbic.engine.base import Array, Estimate
 from symgbic.engine.integrate.lines import Lines
 from symgbic.engine.integrate.nodes import ONE_MEMBER, Cubature, Integrand, Nodes, first_grid
 
@@ -49,7 +49,7 @@ class Ridge:
     ) -> Cubature:
         knots, inner = (self.points[0], self.points[-1], np.log(self.widths[-1])), list[Lines]()
 
-        def marginal(u: Array, _: Array, log_weight: Array) -> tuple[Array, Any]:
+        def marginal(u: Array, _: Array, log_weight: Array) -> Estimate:
             nonlocal knots
             if len(self.points) == 1:
                 return f([u], ONE_MEMBER)

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from symgbic.engine.base import Array
+from symgbic.engine.base import Array, Numbers
 from symgbic.engine.integrate.integral import LOOSEST, Frame, Integral, Rule
 from symgbic.engine.integrate.mode import find_mode
 from symgbic.engine.integrate.nodes import Nodes
@@ -48,7 +48,7 @@ class _Slices:
         self.batches: list[tuple[Array, Integral]] = []
 
     def __call__(
-        self, u: list[Array], members: Array, tolerance: Array | float = np.inf
+        self, u: list[Array], members: Array, tolerance: Numbers = np.inf
     ) -> tuple[Array, Array]:
         keys = members + 1j * u[0]
         listed = keys.ravel().tolist()

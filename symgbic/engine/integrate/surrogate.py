@@ -7,12 +7,11 @@ import itertools
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 from scipy import special
 
-from symgbic.engine.base import Array, Formula, stack
+from symgbic.engine.base import Array, Estimate, Formula, stack
 from symgbic.engine.integrate.hermite import hermite_axis, hermite_basis
 from symgbic.engine.integrate.integral import Frame
 from symgbic.engine.integrate.nodes import (
@@ -128,7 +127,7 @@ def by_surrogate(f: Formula, frame: Frame, tolerance: float) -> Cubature | None:
     else:
         return None
 
-    def log_density(u: list[Array], _: Array) -> tuple[Array, Any]:
+    def log_density(u: list[Array], _: Array) -> Estimate:
         return fitted.at(np.linalg.solve(root, stack(u) - centre)), 0.0
 
     nodes = centre + root @ z, shares.ravel()

@@ -4,7 +4,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from symgbic.engine.base import EPS, Array, Components
+from symgbic.engine.base import EPS, Components, Estimate, Numbers
 from symgbic.engine.data.groups import Groups
 from symgbic.engine.numerics.histogram import Histogram
 
@@ -22,7 +22,7 @@ class Marginal(HasConstant, Protocol):
     #: How many nodes one slice of the outer integral can afford; 0 if they cost next to nothing.
     budget: int
 
-    def __call__(self, hyper: Components, tolerance: Array | float = 0.0) -> tuple[Array, Any]: ...
+    def __call__(self, hyper: Components, tolerance: Numbers = 0.0) -> Estimate: ...
 
 
 class ClosedMarginal:
@@ -45,7 +45,7 @@ class ClosedMarginal:
             else:
                 self.parts.append((term.of_prior, Histogram(term.phi, x, weights, len(groups))))
 
-    def __call__(self, hyper: Components, tolerance: Array | float = 0.0) -> tuple[Array, Any]:
+    def __call__(self, hyper: Components, tolerance: Numbers = 0.0) -> Estimate:
         value: Any = 0.0
         size: Any = 0.0
         for of_prior, histogram in self.parts:

@@ -5,12 +5,11 @@ centre, where v = w γ / (w + γ). Only the integral over γ is left.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 from scipy import special
 
-from symgbic.engine.base import BLOCK, EPS, Array
+from symgbic.engine.base import BLOCK, EPS, Array, Numbers
 from symgbic.engine.family.model import Model
 from symgbic.engine.priors.centred import Centred
 
@@ -22,7 +21,9 @@ class GaussianMarginal:
     at τ = 1, with axes over the sets and the groups, and `prior` was set up for those.
     """
 
-    def __init__(self, model: Model, totals: Array, within: Any, rows: Any, prior: Centred) -> None:
+    def __init__(
+        self, model: Model, totals: Array, within: Numbers, rows: Numbers, prior: Centred
+    ) -> None:
         self.model, self.prior, weight = model, prior, totals[-1]
         self.within, self.rows = np.atleast_1d(within, rows)
         self.centre = totals[:-1].sum(-1) / weight.sum(-1)
@@ -36,7 +37,7 @@ class GaussianMarginal:
         scatter = np.square(means - np.repeat(self.means, sizes, -1)).sum(0)
         self.scatter = np.add.reduceat(scatter, starts, -1)
 
-    def log_posterior(self, u: Array, sets: Array, precision: float | None) -> tuple[Array, Any]:
+    def log_posterior(self, u: Array, sets: Array, precision: float | None) -> tuple[Array, Array]:
         """Of the prior's u₀, with a column for each of these sets."""
         ratio = np.broadcast_to(self.prior.scale(()), self.rows.shape)[sets] * np.exp(u)
         block = max(8 * BLOCK // (len(sets) * len(self.count)), 1)

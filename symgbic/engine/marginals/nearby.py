@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from symgbic.engine.base import BLOCK, EPS, Array, stack
+from symgbic.engine.base import BLOCK, EPS, Array, Numbers, stack
 from symgbic.engine.data.groups import Groups
 from symgbic.engine.family.conjugate import FROM_LAPLACE, prior_integrand, prior_mode
 from symgbic.engine.family.likelihood import term_size
@@ -28,7 +28,7 @@ _LOST_SLACK = 300
 _OWN_ROUNDS = 3
 
 
-def skew_of(unit: float, information: Array | float, d: int) -> Array:
+def skew_of(unit: float, information: Numbers, d: int) -> Array:
     """From 0 for a Gaussian peak to 1. With one variable, the size alone does not tell."""
     return np.minimum(1.5 * np.sqrt(unit / information), 1) ** (d > 1)
 

@@ -4,11 +4,10 @@ import math
 from collections.abc import Callable
 from copy import copy
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import BLOCK, EPS, Array, Components, Formula, stack
+from symgbic.engine.base import BLOCK, EPS, Array, Components, Estimate, Formula, Numbers, stack
 from symgbic.engine.data.groups import Groups
 from symgbic.engine.family.conjugate import (
     FINEST,
@@ -89,7 +88,7 @@ class NumericMarginal:
         # With up to two parameters the tolerance is met whatever it costs.
         self.budget = _SLICE_BUDGET if model.k <= 2 else int(np.clip(_WORK // cost, *_BUDGET_RANGE))
 
-    def __call__(self, hyper: Components, tolerance: Array | float = 0.0) -> tuple[Array, Any]:
+    def __call__(self, hyper: Components, tolerance: Numbers = 0.0) -> Estimate:
         points = stack(hyper)
         flat = points.reshape(len(points), -1)
         shrink = np.minimum(1, self.largest / np.abs(flat[-1]))

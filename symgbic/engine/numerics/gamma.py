@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from symgbic.engine.base import Array
+from symgbic.engine.base import Array, Numbers
 
 #: From here on, five terms of Stirling's series are exact to rounding.
 _STIRLING_FROM = 16.0
@@ -25,7 +25,7 @@ def stirling_rest(x: Array) -> Array:
     return np.where(x < _STIRLING_FROM, direct, 0.5 * np.log(2 * np.pi) + _stirling_series(x))
 
 
-def log_rising(a: Array, x: Array | float) -> Array:
+def log_rising(a: Array, x: Numbers) -> Array:
     """log Γ(a + x) − log Γ(a), for a > 0 and a + x > 0."""
     end = a + x
     if a.max(initial=0) < 1e3:  # The plain difference is then right to about 1e-12.
@@ -54,7 +54,7 @@ def digamma_rest_rise(a: Array, x: Array) -> Array:
     return np.where(np.minimum(a, a + x) < _STIRLING_FROM, direct, series)
 
 
-def hurwitz_zeta(s: Array | float, x: Array) -> Array:
+def hurwitz_zeta(s: Numbers, x: Array) -> Array:
     """SciPy's takes a step for each unit that x is below 0, which can outlast any patience."""
     return special.zeta(s, np.where(x > _ZETA_LEAST, x, np.nan))
 

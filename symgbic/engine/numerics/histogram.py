@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -39,7 +38,7 @@ _MOST_SORTED = 100_000
 class Histogram:
     """Values x with one or more sets of weights, reduced to as few points as will serve."""
 
-    def __init__(self, phi: str, x: Any, weights: list[Any], groups: int) -> None:
+    def __init__(self, phi: str, x: Array, weights: list[Array], groups: int) -> None:
         self.phi, self.vanishing = _PHI[phi], phi != "log_rising"
         if x.ndim == 0:
             self.x = np.array([x], float)
@@ -118,7 +117,7 @@ class Histogram:
         return True
 
 
-def _reduce(x: Array, weights: list[Any]) -> tuple[Array, Array]:
+def _reduce(x: Array, weights: list[Array]) -> tuple[Array, Array]:
     if len(x) > _WORTH_TYING:
         low, high = x.min(), x.max()
         if low >= 0 and high <= _DENSE * len(x) and x[0] % 1 == 0:
@@ -144,7 +143,7 @@ def _reduce(x: Array, weights: list[Any]) -> tuple[Array, Array]:
     return x, matrix
 
 
-def _bin_moments(x: Array, weights: list[Any]) -> tuple[Array, Array]:
+def _bin_moments(x: Array, weights: list[Array]) -> tuple[Array, Array]:
     """Replace each narrow bin's values by a few points with the same weighted moments."""
     # Either way they carry log(a + x) to 1e-13: 128 bins an octave with 5 moments, or 32 with 6.
     shift, count = (52 - 7, 5) if len(x) > _MOST_SORTED else (52 - 5, 6)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from symgbic.engine.base import Array
+from symgbic.engine.base import Array, Numbers
 
 
 def softplus(x: Array) -> Array:
@@ -27,7 +27,7 @@ def horner_sum(x: Array, coefficients: tuple[float, ...]) -> Array:
     return total
 
 
-def scaled_bessel_i(order: Array | float, x: Array) -> Array:
+def scaled_bessel_i(order: Numbers, x: Array) -> Array:
     """I(order, x) exp(−|x|). SciPy's is NaN for huge x, where Hankel's series takes over."""
     far, m = 8 * np.abs(x), 4 * order * order
     series = 1 - (m - 1) / far * (1 - (m - 9) / (2 * far) * (1 - (m - 25) / (3 * far)))
@@ -35,29 +35,29 @@ def scaled_bessel_i(order: Array | float, x: Array) -> Array:
     return np.where(far > 8e8, hankel, special.ive(order, x))
 
 
-def scaled_bessel_k(order: Array | float, x: Array) -> Array:
+def scaled_bessel_k(order: Numbers, x: Array) -> Array:
     """K(order, x) exp(x). SciPy's is NaN for huge x, where Hankel's series takes over."""
     far, m = 8 * x, 4 * order * order
     series = 1 + (m - 1) / far * (1 + (m - 9) / (2 * far) * (1 + (m - 25) / (3 * far)))
     return np.where(far > 8e8, series * np.sqrt(4 * np.pi / far), special.kve(order, x))
 
 
-def log_scaled_bessel_i(order: Array | float, x: Array) -> Array:
+def log_scaled_bessel_i(order: Numbers, x: Array) -> Array:
     """The log of its size, also where a high order or a tiny x takes that out of range."""
     return _mended(np.log(np.abs(scaled_bessel_i(order, np.abs(x)))), order, np.abs(x), 1)
 
 
-def bessel_i_sign(order: Array | float, x: Array) -> Array:
+def bessel_i_sign(order: Numbers, x: Array) -> Array:
     """I is negative only for x < 0 at an odd order, or at some negative orders."""
     sign = np.where(x < 0, np.sign(x) ** order, 1.0)
     return np.where(special.ive(order, np.abs(x)) < 0, -sign, sign) if np.any(order < 0) else sign
 
 
-def log_scaled_bessel_k(order: Array | float, x: Array) -> Array:
+def log_scaled_bessel_k(order: Numbers, x: Array) -> Array:
     return _mended(np.log(scaled_bessel_k(order, x)), order, x, -1)
 
 
-def _mended(value: Array, order: Array | float, x: Array, sign: int) -> Array:
+def _mended(value: Array, order: Numbers, x: Array, sign: int) -> Array:
     """Where SciPy's I (sign 1) or K (−1) is out of range, Debye's series (DLMF 10.41) serves.
 
     Below an order of 50 that happens only for x under 1e-3, where two terms in x are enough.

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from symgbic.engine.base import Array
+from symgbic.engine.base import Array, Numbers
 
 #: From an index and a row's values to the log of the term's size, and its sign.
 type SeriesTerm = Callable[..., tuple[Array, Array]]
@@ -29,7 +29,7 @@ _GREGORY = (
 )
 
 
-def signed_series(term: SeriesTerm, low: Array | float, high: Array | float, *row: Array) -> Array:
+def signed_series(term: SeriesTerm, low: Numbers, high: Numbers, *row: Array) -> Array:
     """The log of the sum's size and its sign, along a first axis. Equal rows are summed once."""
     table = np.stack(np.broadcast_arrays(np.ceil(low), np.floor(high), *row), axis=-1)
     distinct, places = np.unique(table.reshape(-1, table.shape[-1]), axis=0, return_inverse=True)

@@ -72,7 +72,7 @@ def _compared(
     ]
 
 
-def place_of(labels: Array, versus: Any, margin: float | None) -> int | None:
+def place_of(labels: Array, versus: object, margin: float | None) -> int | None:
     """Of two groups, the first serves where a margin asks for a contrast."""
     if versus is None and margin is not None and len(labels) != 2:
         raise InputError(

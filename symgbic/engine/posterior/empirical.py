@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import Array, Undefined, stack
+from symgbic.engine.base import Array, Estimate, Undefined, stack
 from symgbic.engine.data.groups import Groups
 from symgbic.engine.evidence.starts import first_width, moment_estimate, ridge_path
 from symgbic.engine.family.newton import invert_mean
@@ -32,7 +32,7 @@ def maximise_marginal(groups: Any, start: dict[str, float]) -> dict[str, float]:
             "initial_simplex": first + 0.1 * np.eye(len(first) + 1, len(first)),
         }
 
-        def loss(u: Any) -> float:
+        def loss(u: Array) -> float:
             return -_profile(groups.at(*region.from_line(u)[0]).informative)[1]
 
         best = optimize.minimize(
@@ -63,13 +63,13 @@ def _profile(groups: Groups) -> tuple[Array | None, float]:
     if model.dirichlet and model.k > 2:
         factors = LabelFactors(*distinct_columns(groups.totals, groups.copies))
 
-    def hyper_at(u: Any) -> list[Any]:
+    def hyper_at(u: Any) -> list[Array]:
         if model.dirichlet and model.k > 2:
             return factors.likeliest(np.clip(u[0], least - 3, most + 3))
         beta, centre = np.exp(u[0]), model.domain.from_line(u[1:])[0]
         return [*(beta * mean for mean in model.mean(centre)), beta]
 
-    def log_likelihood(u: list[Array], _: Array) -> tuple[Array, Any]:
+    def log_likelihood(u: list[Array], _: Array) -> Estimate:
         value, error = marginal(hyper_at(u))
         return np.where((value < np.inf) & (error < 0.5) & (u[0] < most + 3), value, -np.inf), error
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from symgbic.engine.base import Array, Undefined
+from symgbic.engine.base import Array, Numbers, Undefined
 from symgbic.engine.family.conjugate import prior_mode
 from symgbic.engine.posterior.draws import weighted_quantiles
 from symgbic.engine.posterior.joint import (
@@ -122,5 +122,5 @@ def _one_deviation(response: Response, hyper: Array) -> Array:
     return found
 
 
-def _unit(stratum: Stratum, centre: Array) -> Any:
+def _unit(stratum: Stratum, centre: Array) -> Numbers:
     return HalfCauchy(stratum.response.groups.informative).unit(centre)

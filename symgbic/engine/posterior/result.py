@@ -26,7 +26,7 @@ class Posterior(GroupEstimates):
         self,
         under: Callable[..., ConjugateEvidence],
         level: float,
-        versus: Any,
+        versus: object,
         margin: float | None,
     ) -> None:
         super().__init__(under, level)

@@ -13,7 +13,7 @@ class Chart(Protocol):
     def from_line(self, u: Components) -> tuple[list[Any], Any, Any]:
         """(α, β), the log density of u, and its error."""
 
-    def to_line(self, hyper: Array) -> list[Any]:
+    def to_line(self, hyper: Array) -> list[Array]:
         """The nearest u."""
 
 

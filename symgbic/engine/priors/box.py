@@ -122,7 +122,7 @@ class Cell:
             hyper = [each / self.prior.spread**2 for each in hyper]
         return hyper, log_weight - self.prior.log_mass, 0.0
 
-    def to_line(self, hyper: Array) -> list[Any]:
+    def to_line(self, hyper: Array) -> list[Array]:
         if COMPLETE:
             hyper = hyper * self.prior.spread**2
         return self.region.to_line(self.prior.groups.from_origin(hyper), INWARD_SHARE)

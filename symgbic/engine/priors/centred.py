@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import EPS, Array, Components, InputError
+from symgbic.engine.base import EPS, Array, Components, InputError, Numbers
 from symgbic.engine.data.groups import Groups
 from symgbic.engine.family.conjugate import log_prior, normalise, prior_mode
 from symgbic.engine.family.likelihood import change, term_size
@@ -51,7 +51,7 @@ class Centred(Hyperprior):
         """The log density of u₀."""
         raise NotImplementedError
 
-    def strength(self, beta: Any) -> Any:
+    def strength(self, beta: Numbers) -> Numbers:
         """The β of the centre's own prior."""
         raise NotImplementedError
 
@@ -64,7 +64,7 @@ class Centred(Hyperprior):
         value -= (self.model.k + 1) * np.log(beta) + self.model.log_variance(centre)
         return float(np.fmax(value[0], -np.inf))
 
-    def log_centre(self, beta: Any, centre: Components) -> tuple[Any, Any]:
+    def log_centre(self, beta: Numbers, centre: Components) -> tuple[Numbers, Numbers]:
         strength = self.strength(beta)
         if self.model.closed_log_C is None or (COMPLETE and self._careful):
             return self._log_centre_by_width(strength, centre)
@@ -88,7 +88,9 @@ class Centred(Hyperprior):
     def _widths(self) -> dict[float, tuple[float, float]]:
         return {}
 
-    def _log_centre_by_width(self, strength: Any, centre: Components) -> tuple[Any, Any]:
+    def _log_centre_by_width(
+        self, strength: Numbers, centre: Components
+    ) -> tuple[Numbers, Numbers]:
         """A rule meets each of a few strengths many times, and each may cost an integral."""
         strengths, index = np.unique(np.nan_to_num(strength), return_inverse=True)
         if new := [each for each in strengths.tolist() if each not in self._widths]:
@@ -110,7 +112,7 @@ class Centred(Hyperprior):
     def _shear(self) -> Shear:
         return Shear(self.model, self.mode)
 
-    def centre_at(self, line: Components) -> tuple[list[Any], Any]:
+    def centre_at(self, line: Components) -> tuple[list[Array], Numbers]:
         """The centre's θ for all of u but u₀, and the log Jacobian."""
         x, log_jacobian = self.model.domain.scales_first.from_line(line)
         return self._shear.to_theta(x) if self.model.k > 1 else x, log_jacobian
@@ -123,7 +125,7 @@ class Centred(Hyperprior):
         log_weight = self.log_spread(u[0]) + log_jacobian + log_centre
         return [*(beta * part for part in mean), beta], log_weight, error
 
-    def to_line(self, hyper: Array) -> list[Any]:
+    def to_line(self, hyper: Array) -> list[Array]:
         centre = invert_mean(self.model, hyper[:-1] / hyper[-1])
         x = self._shear.of_theta(*centre) if self.model.k > 1 else centre
         u = np.log(hyper[-1] / self.scale(centre))
@@ -148,17 +150,17 @@ class Shrinkage(Centred):
     def log_spread(self, u: Array) -> Array:
         return u - 2 * np.logaddexp(0, u)
 
-    def strength(self, beta: Any) -> Any:
+    def strength(self, beta: Numbers) -> Numbers:
         return 1 / (1 / self.groups.median_size + 1 / (beta * self.spread**2))
 
 
 class Flat(Centred):
     """The centre's prior is flat in θ. Flat in the mean, it can leave the posterior improper."""
 
-    def strength(self, beta: Any) -> Any:
+    def strength(self, beta: Numbers) -> Numbers:
         return 0.0
 
-    def log_centre(self, beta: Any, centre: Components) -> tuple[Any, Any]:
+    def log_centre(self, beta: Numbers, centre: Components) -> tuple[Numbers, Numbers]:
         return 0.0, 0.0
 
     @property
@@ -212,7 +214,7 @@ class ZellnerSiow(Hyperprior):
         beta = self.unit / self.spread**2 * np.exp(u[0])
         return [part * beta for part in self.ray], _log_chi_squared(u[0]), 0.0
 
-    def to_line(self, hyper: Array) -> list[Any]:
+    def to_line(self, hyper: Array) -> list[Array]:
         return [np.log(hyper[-1] * self.spread**2 / self.unit)]
 
 

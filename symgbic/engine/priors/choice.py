@@ -25,7 +25,7 @@ from symgbic.engine.priors.half_cauchy import DEFAULT_SCALE, FlatCentre, HalfCau
 SetUp = Callable[..., Hyperprior]
 
 
-def choose_hyperprior(choice: Any, groups: Groups, null: Array | None) -> Hyperprior:
+def choose_hyperprior(choice: object, groups: Groups, null: Array | None) -> Hyperprior:
     model, name = groups.model, re.sub(r"[\s_–]", "-", str(choice).strip().lower())
     if name.startswith("half-cauchy") or name in ("default", "none"):
         return _with_centre(HalfCauchy(groups, _scale_in(choice, "half-cauchy")))
@@ -52,7 +52,11 @@ def choose_hyperprior(choice: Any, groups: Groups, null: Array | None) -> Hyperp
 
 
 def varied_hyperprior(
-    choice: Any, groups: Groups, null: Array | None, spread: float = 1.0, estimating: bool = False
+    choice: object,
+    groups: Groups,
+    null: Array | None,
+    spread: float = 1.0,
+    estimating: bool = False,
 ) -> Hyperprior:
     """`spread` multiplies the groups' prior spread. Estimates can do without a finite mass."""
     try:
@@ -75,7 +79,7 @@ def _with_centre(prior: Centred) -> Centred:
     raise InputError("The overall mean has no MLE to centre the hyperprior on. Give a Uniform.")
 
 
-def _scale_in(choice: Any, name: str) -> float:
+def _scale_in(choice: object, name: str) -> float:
     """The 0.3 of "name(0.3)"."""
     if not (text := str(choice).strip()[len(name) :].strip()).strip("() "):
         return DEFAULT_SCALE
@@ -129,7 +133,7 @@ def parse_hyperprior(text: str, names: tuple[str, ...]) -> RegionDensity:
     tree = parse_formula(shape, "The hyperprior's density")
     check_formula(tree, list(names), "The hyperprior's density")
 
-    def log_density(*x: Any) -> Any:
+    def log_density(*x: Any) -> Array:
         return log_value(tree, dict(zip(names, x, strict=True)))
 
     cells = parse_region(region, names, "The hyperprior's region", tree)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import Array, Components, Formula, InputError, stack
+from symgbic.engine.base import Array, Components, Formula, InputError, Numbers, stack
 from symgbic.engine.integrate.integral import Frame
 from symgbic.engine.integrate.peaks import integrate
 from symgbic.engine.integrate.ridge import Ridge
@@ -62,7 +62,7 @@ def on_bounds(
 
 
 def _limits(name: str, ends: Any, earlier: tuple[int, ...]) -> tuple[Bound, Bound]:
-    def bound(end: Any) -> Bound:
+    def bound(end: float | Formula) -> Bound:
         return (lambda x: end(*(x[j] for j in earlier))) if callable(end) else float(end)
 
     try:
@@ -110,7 +110,7 @@ class RegionDensity:
         _, inner = self._on_line(cell, [c - e / reach for c, e in zip(near, excess, strict=True)])
         return x, value + np.fmin(value - inner, 0) * reach
 
-    def _on_line(self, cell: Region, u: Components) -> tuple[list[Any], Any]:
+    def _on_line(self, cell: Region, u: Components) -> tuple[list[Array], Numbers]:
         x, log_jacobian = cell.from_line(u)
         return x, self.at(x) + log_jacobian
 

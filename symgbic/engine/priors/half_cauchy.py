@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import Array, Components
+from symgbic.engine.base import Array, Components, Numbers
 from symgbic.engine.data.groups import Groups
 from symgbic.engine.priors.centred import Centred, Flat
 
@@ -44,11 +44,11 @@ class HalfCauchy(Centred):
     def log_spread(self, u: Array) -> Array:
         return -np.logaddexp(u / 2, -u / 2) - math.log(math.pi)
 
-    def strength(self, beta: Any) -> Any:
+    def strength(self, beta: Numbers) -> Numbers:
         return self._strength
 
     @cached_property
-    def _strength(self) -> Any:
+    def _strength(self) -> Numbers:
         return self.unit(self.mode) if self.model.k == 1 else self.groups.median_unit
 
     def link(self, centre: Components) -> tuple[Array, Array]:
@@ -77,7 +77,7 @@ class NearNull(HalfCauchy):
         super().__init__(groups, spread)
         self.null = null[:, None]
 
-    def log_centre(self, beta: Any, centre: Components) -> tuple[Any, Any]:
+    def log_centre(self, beta: Numbers, centre: Components) -> tuple[Numbers, Numbers]:
         eta, log_slope = self.link(centre)
         square, distance = self.unit(centre) / beta + self.spread**2, eta - self.link(self.null)[0]
         return np.log(np.sqrt(square) / (square + distance**2) / np.pi) + log_slope, 0.0
@@ -90,5 +90,5 @@ class AtNull(NearNull):
         beta = self.scale(self.null) * np.exp(u[0])
         return [beta * self.model.mean(self.null)[0], beta], self.log_spread(u[0]), 0.0
 
-    def to_line(self, hyper: Array) -> list[Any]:
+    def to_line(self, hyper: Array) -> list[Array]:
         return super().to_line(hyper)[:1]

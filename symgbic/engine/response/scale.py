@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import Array, InputError, dot, stack
+from symgbic.engine.base import Array, InputError, Null, dot, stack
 from symgbic.engine.data.groups import Groups
 from symgbic.engine.data.rows import numeric_column
 from symgbic.engine.family.likelihood import divergence
@@ -213,7 +213,7 @@ def _joined(knots: Array, values: Array, line: Array) -> Array:
     return np.where(np.isfinite(straight), smooth, straight)
 
 
-def is_mean(model: Model, null: Any) -> bool:
+def is_mean(model: Model, null: Null) -> bool:
     """Whether a null gives the mean of y, and no parameter of that name."""
     return isinstance(null, Mapping) and [*null] == ["mean"] and "mean" not in model.parameter_names
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from symgbic.engine.base import Array, InputError
 from symgbic.engine.data.grouping import group_rows
@@ -143,11 +144,11 @@ def how_to_set(unknowns: Sequence[KnownQuantity]) -> str:
 @np.errstate(all="ignore")
 def summarize_shared(
     model: Model,
-    y: Any,
-    group: Any,
-    known_values: Sequence[Any],
-    weights: Any,
-    categories: Any = None,
+    y: ArrayLike,
+    group: ArrayLike | None,
+    known_values: Sequence[ArrayLike | None],
+    weights: ArrayLike | None,
+    categories: ArrayLike | None = None,
 ) -> Any:
     """`Groups` if every quantity is set, and otherwise `SharedGroups`."""
     pairs = list(zip(model.known, known_values, strict=True))

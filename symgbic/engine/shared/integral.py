@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from symgbic.engine.base import Array, ConvergenceError, InputError, stack, unconverged
+from symgbic.engine.base import Array, ConvergenceError, Estimate, InputError, stack, unconverged
 from symgbic.engine.family.model import KnownQuantity
 from symgbic.engine.integrate.integral import Frame, Integral
 from symgbic.engine.integrate.mode import find_mode
@@ -109,7 +109,7 @@ def integrate_unknowns(
                     known[point], failures[point] = (-math.inf, 0.0), error
             return known[point]
 
-        def log_posterior(u: list[Array], *_: Array) -> tuple[Array, Any]:
+        def log_posterior(u: list[Array], *_: Array) -> Estimate:
             x, weight = region.from_line(u)
             weight = weight + sum(prior.log_density(v) for prior, v in zip(priors, x, strict=True))
             points = stack(x)

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from symgbic.engine.base import Array, InputError, Undefined, stack, unconverged
+from symgbic.engine.base import Array, InputError, Null, Undefined, stack, unconverged
 from symgbic.engine.data.groups import Groups
 from symgbic.engine.evidence.conjugate import ConjugateEvidence
 from symgbic.engine.evidence.starts import first_width
@@ -33,7 +33,7 @@ class SharedEvidence(ConjugateEvidence):
     `data` and `integral` exist only given their values: see `conditionals`.
     """
 
-    def __init__(self, model: Model, groups: Any, set_up: SetUp, null: Any) -> None:
+    def __init__(self, model: Model, groups: Any, set_up: SetUp, null: Null) -> None:
         super().__init__(model, groups, set_up, null)
         self.model, self.moments = model, groups.statistics
         if not (groups.varied and getattr(self.moments, "within", 1) > 0):
@@ -48,7 +48,7 @@ class SharedEvidence(ConjugateEvidence):
         return ConjugateEvidence(self.model, self.groups.at(*values), self.set_up, self.given_null)
 
     @computed
-    def theta_0(self) -> Any:
+    def theta_0(self) -> Array | None:
         """Where the null is a mean, its θ may depend on the unknowns."""
         return self._typical.theta_0
 

@@ -17,7 +17,7 @@ from symgbic.engine.family.model import Model
 from symgbic.engine.numerics.condense import distinct_columns
 
 
-def sum_by_code(codes: Array, lines: Any) -> Array:
+def sum_by_code(codes: Array, lines: Array) -> Array:
     return np.array([np.bincount(codes, line) for line in lines])
 
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from symgbic.engine.base import EPS, Array
+from symgbic.engine.base import EPS, Array, Numbers
 
 #: Gives the score and the information (minus the Hessian), with shapes (n, k) and (n, k, k).
 Derivatives = Callable[[], tuple[Array, Array]]
 #: (points, members) → the values in nats, their rounding error, and the derivatives there.
-Objective = Callable[[Array, Array], tuple[Array, Array | float, Derivatives]]
+Objective = Callable[[Array, Array], tuple[Array, Numbers, Derivatives]]
 
 #: A correlation matrix with a smaller eigenvalue has lost the digits that its inverse needs.
 SINGULAR_BELOW = 1e-12
@@ -60,7 +60,7 @@ class Ascent:
 def ascend(
     f: Objective,
     start: Array,
-    longest: Array | float = np.inf,
+    longest: Numbers = np.inf,
     concave: bool = False,
     retreat: tuple[Array, float] | None = None,
     trials: int = 400,

@@ -46,7 +46,7 @@ class Effects(Result):
 
     @np.errstate(all="ignore")
     def __init__(
-        self, evidence: TermsEvidence, level: float, versus: Any, margin: float | None
+        self, evidence: TermsEvidence, level: float, versus: object, margin: float | None
     ) -> None:
         self.evidence, self.design, self.level = evidence, evidence.design, level
         self.versus, self.margin, self.hyperprior = versus, margin, evidence.hyperprior

@@ -2,11 +2,10 @@
 
 import math
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import Array
+from symgbic.engine.base import Array, Estimate
 from symgbic.engine.integrate.lines import Lines
 from symgbic.engine.terms.gaussian_fit import Regression
 
@@ -65,7 +64,7 @@ class Pilot:
             self.laplace = np.zeros(len(u))
         return self.laplace
 
-    def _log_posterior(self, u: Array, *_: Array) -> tuple[Array, Any]:
+    def _log_posterior(self, u: Array, *_: Array) -> Estimate:
         return self._fit(u)[:, None] + self.regression.likelihood.prior.log_spread(u), 0.0
 
     def _guess(self) -> tuple[Array, Array]:

@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any, NoReturn
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from symgbic.engine.base import Array, InputError, Undefined, stack
 from symgbic.engine.data.groups import Groups
@@ -56,7 +57,9 @@ class TermsEvidence(ConjugateEvidence):
     FIELDS = (*ConjugateEvidence.FIELDS, "terms")
 
     @np.errstate(all="ignore")
-    def __init__(self, model: Model, groups: Any, set_up: SetUp, terms: Mapping[str, Any]) -> None:
+    def __init__(
+        self, model: Model, groups: Any, set_up: SetUp, terms: Mapping[str, ArrayLike]
+    ) -> None:
         super().__init__(model, groups, set_up, None)
         if model.k > 1:
             raise InputError(
