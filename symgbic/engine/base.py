@@ -1,7 +1,7 @@
 """Types and errors that the whole engine shares."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -86,7 +86,7 @@ def dot(left: Components, right: Components) -> Array:
     total = left[0] * right[0]
     for j in range(1, min(len(left), len(right))):
         total = total + left[j] * right[j]
-    return total
+    return np.asarray(total)
 
 
 def cholesky(matrix: Array) -> Array:
@@ -113,7 +113,7 @@ def inverse_root(matrix: Array) -> Array:
 def solve(matrix: Array, vector: Array) -> Array:
     """matrix⁻¹ · vector for shapes (k, k, n) and (k, n); NaN unless it is positive definite."""
     if len(vector) == 1:
-        return vector / matrix[0]
+        return np.asarray(vector / matrix[0])
     root = inverse_root(matrix)
     return (root * (root * vector[:, None]).sum(0)).sum(1)
 
@@ -121,8 +121,8 @@ def solve(matrix: Array, vector: Array) -> Array:
 def log_det(matrix: Array) -> Array:
     """The log determinant of positive definite matrices of shape (k, k, ...)."""
     if len(matrix) == 1:
-        return np.log(matrix[0, 0])
-    return 2 * np.log(np.einsum("jj...->j...", cholesky(matrix))).sum(0)
+        return cast(Array, np.log(matrix[0, 0]))
+    return cast(Array, 2 * np.log(np.einsum("jj...->j...", cholesky(matrix))).sum(0))
 
 
 def ragged_range(counts: Array) -> tuple[Array, Array]:

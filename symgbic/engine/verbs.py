@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -63,7 +63,7 @@ def evidence_of(
 ) -> ConjugateEvidence:
     """A fault in the arguments is reported here, and not when a field is read."""
     if terms is not None:
-        return _with_terms(model, groups, hyperprior, null, terms)
+        return cast(ConjugateEvidence, _with_terms(model, groups, hyperprior, null, terms))
     result = evidence_under(model, groups, hyperprior, null)
     _ = result.separate
     return result

@@ -125,9 +125,9 @@ def test_a_prior_that_is_nearly_a_point(c):
         ratio = mpmath.beta(mpmath.mpf(c) + 500, mpmath.mpf(c) + 500) / mpmath.beta(c, c)
         expected = float(mpmath.log(mpmath.binomial(1000, 500) * ratio))
     groups = binomial.summarize([500], trials=1000)
-    assert groups.constant + binomial.log_marginal_at(groups, np.array([c, 2 * c])) == pytest.approx(
-        expected, abs=1e-10
-    )
+    assert groups.constant + binomial.log_marginal_at(
+        groups, np.array([c, 2 * c])
+    ) == pytest.approx(expected, abs=1e-10)
 
 
 def test_groups_of_two_sizes_with_two_peaks():

@@ -73,7 +73,7 @@ class _GridIntegral(Integral):
             return stack([*hyper, log_normaliser(model, hyper)[0] + rest])
 
         def log_hyperprior(sets: Array) -> Array:
-            return linear @ np.moveaxis(coefficients(sets), 0, -2)
+            return np.asarray(linear @ np.moveaxis(coefficients(sets), 0, -2))
 
         basis = self.marginals.basis([beta * mean[0], beta], log_jacobian + np.log(width))
         return basis, log_hyperprior
@@ -100,7 +100,7 @@ class _GridIntegral(Integral):
 
     def failing(self, members: Array) -> Array:
         failing = super().failing(members)
-        return failing & (failing.sum() >= FEWEST_SETS)
+        return np.asarray(failing & (failing.sum() >= FEWEST_SETS))
 
 
 def _on_the_line(model: Model, theta: Array) -> tuple[Array, Array]:

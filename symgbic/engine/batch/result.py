@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -73,7 +73,7 @@ class EvidenceEach:
         _ = self._separate
 
     def __len__(self) -> int:
-        return self._sets.count
+        return int(self._sets.count)
 
     def __getitem__(self, index: int) -> Evidence:
         sets = self._sets
@@ -189,11 +189,11 @@ class EvidenceEach:
 
     @computed
     def _pooled(self) -> Masked:
-        return self._column("together")[0]
+        return cast(Masked, self._column("together")[0])
 
     @computed
     def _at_null(self) -> Masked:
-        return self._column("at_null")[0]
+        return cast(Masked, self._column("at_null")[0])
 
     @property
     def exact(self) -> Masked | None:
@@ -203,7 +203,7 @@ class EvidenceEach:
     @property
     def exact_error(self) -> Masked:
         """An estimate of each set's numerical error."""
-        return self._separate[1]
+        return cast(Masked, self._separate[1])
 
     @property
     def pooled(self) -> Masked | None:
@@ -218,14 +218,14 @@ class EvidenceEach:
     @property
     def log_bf_pooled(self) -> Masked:
         """The log Bayes factor for differing groups against one shared θ."""
-        return self._separate[0] - self._pooled
+        return cast(Masked, self._separate[0] - self._pooled)
 
     @property
     def log_bf_null(self) -> Masked | None:
         """The log Bayes factor for differing groups against the null."""
         if self._null is None or self._prior.improper:
             return None
-        return self._separate[0] - self._at_null
+        return cast(Masked | None, self._separate[0] - self._at_null)
 
     @computed
     def log_bf_mean(self) -> Masked | None:

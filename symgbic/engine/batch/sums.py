@@ -63,7 +63,7 @@ def _positive_medians(values: Array) -> Array:
     ordered = np.sort(values)
     ends = (ordered <= 0).sum(1) + values.shape[1] - 1
     middle = np.minimum([ends // 2, (ends + 1) // 2], values.shape[1] - 1)
-    return ordered[np.arange(len(values)), middle].mean(0)
+    return np.asarray(ordered[np.arange(len(values)), middle].mean(0))
 
 
 class DataSets:

@@ -100,7 +100,7 @@ def _solve_parameters(parameters: Parameters, theta: Array) -> Array:
         return np.where(parameters.admits(*at), stack(parameters.to_theta(*at)) - theta, np.nan)
 
     def newton_step(inverse: Array, at: Array) -> Array:
-        return np.einsum("nij,jn->in", inverse, excess(at))
+        return np.asarray(np.einsum("nij,jn->in", inverse, excess(at)))
 
     for _ in range(2000):
         slopes = stack([*parameters.jacobian(*point), damping])[:-1].T.reshape(n, k, k)

@@ -40,7 +40,7 @@ class Grouping:
         if FAST and self.starts is not None:
             values = _sum_runs(values, self.starts)
         if self.codes is None:
-            return values
+            return np.asarray(values)
         if FAST and self.counted is None:
             sums, self.counted = _sum_and_count(values, self.codes, len(self.labels))
             return sums

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -57,12 +57,12 @@ class Groups:
     @property
     def t(self) -> Array:
         """Each group's Σ ψ(y)."""
-        return self.model.public(self.from_origin(self.totals)[:-1])
+        return np.asarray(self.model.public(self.from_origin(self.totals)[:-1]))
 
     @property
     def r(self) -> Array:
         """Each group's Σ size."""
-        return self.totals[-1]
+        return np.asarray(self.totals[-1])
 
     @property
     def p(self) -> int:
@@ -98,7 +98,7 @@ class Groups:
     @cached_property
     def overall(self) -> Array:
         """(t, r) of all the rows."""
-        return self.sum(self.totals)
+        return np.asarray(self.sum(self.totals))
 
     @cached_property
     def size_range(self) -> tuple[float, float]:
@@ -223,20 +223,20 @@ class Groups:
         if self.origin is None:
             return _times_exp(theta, self.log_unit) if self.log_unit else theta
         matrix, tilt = self.model.moved(self.origin)
-        return (matrix.T @ np.append(theta, 0.0) + tilt)[:-1]
+        return np.asarray((matrix.T @ np.append(theta, 0.0) + tilt)[:-1])
 
     def theta_from_origin(self, theta: Array) -> Array:
         """Columns of θ, for y as the user gave it."""
         if self.origin is None:
             return _times_exp(theta, -self.log_unit) if self.log_unit else theta
         matrix, tilt = self.model.moved(-self.origin)
-        return matrix[:-1, :-1].T @ theta + tilt[:-1, None]
+        return np.asarray(matrix[:-1, :-1].T @ theta + tilt[:-1, None])
 
     def __radd__(self, other: int) -> Groups:
         return self if other == 0 else NotImplemented
 
     def __add__(self, other: Groups) -> Groups:
-        return merge_groups([self, other])
+        return cast(Groups, merge_groups([self, other]))
 
 
 def accepted(model: Model, groups: Any) -> Any:

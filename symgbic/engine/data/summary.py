@@ -218,4 +218,4 @@ def _log_density(model: Model, y: Array, known: list[Array], theta: Array) -> Ar
     own = group_mle(model, statistics)
     careful = model.saturated(*y, *known) + change(model, statistics, own, theta, careful=True)
     plain = model.log_h(*y, *known)[0] + model.exponent(statistics, theta)
-    return np.where(np.isfinite(careful), careful, plain)
+    return np.asarray(np.where(np.isfinite(careful), careful, plain))

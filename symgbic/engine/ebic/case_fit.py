@@ -59,7 +59,7 @@ def finite_start(cases: Cases) -> Array:
         u = start + (np.abs(shift) if attempt % 2 else shift)
         value, _, derivatives = _case_objective(cases, u[None])
         if value > -np.inf and all(np.isfinite(each).all() for each in derivatives()):
-            return u
+            return np.asarray(u)
     raise InputError(
         f"The log-likelihood of {cases.model.name} is not finite at any start that was tried. "
         "State the support and the domain in full, or give values as in start = { a = 1 }."

@@ -155,7 +155,7 @@ def _integrated(cases: Cases, u: Array, directions: Array) -> Array:
             at_nodes = _at_line(part, u, centre[rows] + scale[rows] * np.sinh(each))
             at_nodes[0] += np.log(np.cosh(each))
             total += _moments(at_nodes, directions)
-        return total * scale[rows]
+        return np.asarray(total * scale[rows])
 
     rows, step = np.arange(len(cases.y)), 0.5
     t = np.arange(-_SINH_REACH, _SINH_REACH + step, step)

@@ -241,7 +241,7 @@ def _checked_sizes(sample_sizes: ArrayLike | None, shared: Array) -> Array:
 
 def _along(case_information: Any, directions: Array) -> Array:
     if callable(case_information):
-        return case_information(directions)
+        return np.asarray(case_information(directions))
     each, p = np.asarray(case_information, float), len(directions)
     if each.ndim == 2 and each.shape[1] == p:
         return each @ np.square(directions)
@@ -250,4 +250,4 @@ def _along(case_information: Any, directions: Array) -> Array:
             f"case_information has shape {each.shape}. Give (cases, {p}, {p}), or (cases, {p}) "
             "for diagonals."
         )
-    return ((each @ directions) * directions).sum(1)
+    return np.asarray(((each @ directions) * directions).sum(1))

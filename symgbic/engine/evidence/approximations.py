@@ -74,7 +74,7 @@ class Approximations:
     def _averages(self) -> Array:
         """Of (θ̂_i, A(θ̂_i))."""
         groups, theta = self.interior, self.interior.estimates
-        return np.append(groups.sum(theta), groups.sum(self.model.A(theta))) / groups.p
+        return np.asarray(np.append(groups.sum(theta), groups.sum(self.model.A(theta))) / groups.p)
 
     def _solve(self) -> tuple[Array, Array, Array]:
         """Solve (7) and (8): the prior's mean of (θ, A(θ)) equals its average over the θ̂_i."""

@@ -94,7 +94,7 @@ def check_evidence(result: ConjugateEvidence) -> Check:
         elif predicted is None or abs(predicted) >= _TOLERATED:
             reasons.append(f"The first stage's estimated error is over {_TOLERATED:g} nat.")
 
-    quantities = {}
+    quantities: dict[str, Array] = {}
     if groups.model.k == 1 and len(groups):
         quantities = window_quantities(groups, result.approximations.hyper if solved else None)
     return Check(

@@ -1,7 +1,7 @@
 """The evidence under an exponential family's conjugate prior."""
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -28,7 +28,7 @@ class ConjugateEvidence(Evidence):
 
     @computed
     def data(self) -> Groups:
-        return self.groups.informative
+        return cast(Groups, self.groups.informative)
 
     @computed
     def theta_0(self) -> Any:
@@ -118,7 +118,7 @@ class ConjugateEvidence(Evidence):
         """α̂, from equations (7) and (8)."""
         if not np.isfinite(alpha := self.data.from_origin(self.approximations.hyper)[:-1]).all():
             raise Undefined("it is beyond floating point, for y in this unit and origin")
-        return self.data.model.public(alpha).tolist()
+        return cast(float | list[float], self.data.model.public(alpha).tolist())
 
     @optional
     def beta_hat(self) -> float:

@@ -87,7 +87,9 @@ class Exact:
     def hyper_mean(self) -> Array:
         """The posterior mean of (α, β)."""
         nodes = [(chart, *part.nodes()) for chart, part in self.pieces]
-        return self.shares @ [stack(chart.from_line(u)[0]) @ shares for chart, u, shares in nodes]
+        return np.asarray(
+            self.shares @ [stack(chart.from_line(u)[0]) @ shares for chart, u, shares in nodes]
+        )
 
 
 def exact_evidence(groups: Groups, prior: Hyperprior) -> Exact:

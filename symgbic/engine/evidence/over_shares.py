@@ -85,7 +85,7 @@ class OverShares(OverSpread):
         """The log density of u and θ, with a row of log shares for each u."""
         beta = self.scale * np.exp(u)
         labels = self.factors(np.log(beta)[:, None] + x)[0] + self.shapes * x
-        return labels.sum(1) + self._common(u)
+        return np.asarray(labels.sum(1) + self._common(u))
 
     def _common(self, u: Array) -> Array:
         """The part of that which the shares do not enter."""

@@ -36,4 +36,4 @@ def even_waves(index: Array, shares: Array) -> Array:
     the larger of two.
     """
     waves = np.exp(1j * np.pi * np.array([[[0.87], [0.97]], [[0.4], [0.5]]]) * index) @ shares
-    return np.abs(waves.real if index.min() < 1 else waves).max(1)
+    return np.asarray(np.abs(waves.real if index.min() < 1 else waves).max(1))

@@ -76,4 +76,4 @@ def _within_slice(own: SpreadSlice, standard: Array) -> Array:
     ticks = (np.arcsinh(axis[0] / STRETCH) for axis in own.axes)
     cells = [np.interp(x, tick, np.arange(len(tick))) for x, tick in zip(z, ticks, strict=True)]
     density = np.fmax(ndimage.map_coordinates(np.exp(own.heights), cells, order=5), 1e-300)
-    return np.log(density * np.prod(np.diag(own.spread) / np.diag(own.root)))
+    return np.asarray(np.log(density * np.prod(np.diag(own.spread) / np.diag(own.root))))

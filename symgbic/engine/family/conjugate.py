@@ -1,6 +1,7 @@
 """The conjugate prior π(θ | α, β): its normaliser, its density and its moments."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -237,7 +238,7 @@ def is_proper(model: Model, hyper: Array, has_mode: Array | None = None) -> Arra
     """Whether the prior is known to be proper, for each column of (α, β)."""
     proper = model.proper(*hyper) & np.isfinite(hyper.sum(0))
     if model.interior is not None or model.closed_log_C is not None:
-        return proper
+        return cast(Array, proper)
     if has_mode is None:
         has_mode = prior_mode(model, hyper.reshape(len(hyper), -1))[1].reshape(proper.shape)
-    return proper & has_mode
+    return cast(Array, proper & has_mode)

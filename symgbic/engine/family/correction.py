@@ -30,4 +30,4 @@ def _correction_of(model: Model, theta: Array, hyper: Array) -> Array:
     skew = np.einsum("abbn->an", third)
     prior = (score * (score + skew)).sum(0) / 2 - hyper[-1] * model.k / 2
     shape = np.einsum("aabbn->n", fourth) + np.square(skew).sum(0)
-    return prior + shape / 8 + np.square(third).sum((0, 1, 2)) / 12
+    return np.asarray(prior + shape / 8 + np.square(third).sum((0, 1, 2)) / 12)

@@ -51,10 +51,10 @@ def change(
     """The change in t·θ + r A(θ) from `start` to `end`."""
     delta = [b - a for a, b in zip(start, end, strict=True)]
     if not (COMPLETE and careful):
-        return dot(totals, delta) + totals[-1] * (model.A(end) - model.A(start))
+        return np.asarray(dot(totals, delta) + totals[-1] * (model.A(end) - model.A(start)))
     # With care, the error is relative to the result, not to the terms that cancel in it.
     score = [t - totals[-1] * mean for t, mean in zip(totals, model.mean(start), strict=False)]
-    return dot(score, delta) - totals[-1] * divergence(model, start, end)
+    return np.asarray(dot(score, delta) - totals[-1] * divergence(model, start, end))
 
 
 def divergence(model: Model, start: Components, end: Components) -> Array:
@@ -94,5 +94,5 @@ def term_size(model: Model, totals: Array, theta: Array) -> Array:
     if model.computed is not None:
         # Its own error counts as that of rounding a larger A.
         size = np.abs(model.A(theta)) + model.computed.error(*theta) / EPS
-        return np.abs(totals[:-1] * theta).sum(0) + np.abs(totals[-1]) * size
-    return np.abs(totals[:-1] * theta).sum(0) + np.abs(totals[-1] * model.A(theta))
+        return np.asarray(np.abs(totals[:-1] * theta).sum(0) + np.abs(totals[-1]) * size)
+    return np.asarray(np.abs(totals[:-1] * theta).sum(0) + np.abs(totals[-1] * model.A(theta)))

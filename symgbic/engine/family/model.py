@@ -243,7 +243,7 @@ class Model:
     def A(self, theta: Components) -> Array:
         if self.computed is not None and self.k > 1:
             return self.computed.where_it_counts(theta)
-        return self.derivatives[0](*theta)
+        return np.asarray(self.derivatives[0](*theta))
 
     def derivative(self, theta: Components, order: int) -> Array:
         """A's derivative, with `order` leading axes of length k."""
@@ -261,14 +261,16 @@ class Model:
     def log_variance(self, theta: Components) -> Array:
         """Its log determinant."""
         if self.dirichlet:  # The product of all the shares, of which the last is exp A.
-            return stack(theta).sum(0) + (self.k + 1) * self.A(theta)
-        return np.log(self.variance(theta)[0, 0]) if self.k == 1 else log_det(self.variance(theta))
+            return np.asarray(stack(theta).sum(0) + (self.k + 1) * self.A(theta))
+        if self.k == 1:
+            return np.asarray(np.log(self.variance(theta)[0, 0]))
+        return log_det(self.variance(theta))
 
     def exponent(self, totals: Components, theta: Components) -> Array:
         """t·θ + r A(θ), or α·θ + β A(θ)."""
         if self.k == 1:
-            return totals[0] * theta[0] + totals[1] * self.A(theta)
-        return dot(totals, theta) + totals[-1] * self.A(theta)
+            return np.asarray(totals[0] * theta[0] + totals[1] * self.A(theta))
+        return np.asarray(dot(totals, theta) + totals[-1] * self.A(theta))
 
     def moved(self, origin: Array) -> tuple[Array, Array]:
         """(M, b) such that s(y + c) = M s(y) and log h(y + c) = log h(y) + b·s(y)."""

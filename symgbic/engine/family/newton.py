@@ -57,7 +57,7 @@ def _is_determined(model: Model, mean: Array, theta: Array) -> Array:
     moves = sum(
         np.abs(solve(variance, axis[:, None] * mean * _MEAN_ROUNDING)) for axis in np.eye(model.k)
     )
-    return model.domain.contains(theta) & (moves < _DETERMINED * scale).all(0)
+    return np.asarray(model.domain.contains(theta) & (moves < _DETERMINED * scale).all(0))
 
 
 def _from_neighbours(model: Model, mean: Array) -> Array:
@@ -158,7 +158,7 @@ def _bracketed_newton(model: Model, mean: Array) -> Array:
             # Its mean has an absolute error, which near 0 can put the root outside the bracket.
             going &= np.abs(step) > 1e-11 * cell
         if not going.any():
-            return theta
+            return np.asarray(theta)
         pending, at, target = pending[going], moved[going], target[going]
         lower, upper = lower[going], upper[going]
     raise ConvergenceError(f"The MLE for the mean {target[0]:g} did not converge.")

@@ -50,7 +50,7 @@ def check_formula(tree: ast.expr, names: list[str], where: str) -> None:
                 )
 
 
-def evaluate(tree: ast.expr, values: Mapping[str, Any]) -> Numbers:
+def evaluate(tree: ast.expr, values: Mapping[str, Any]) -> Any:
     match tree:
         case ast.Constant(value=int() | float() as number):
             return np.float64(number)

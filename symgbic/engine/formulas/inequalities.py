@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import Array, InputError, Numbers, stack
+from symgbic.engine.base import Array, Formula, InputError, Numbers, stack
 from symgbic.engine.formulas.evaluation import check_formula, evaluate, free_names
 from symgbic.engine.formulas.parsing import comparisons, parse_formula
 from symgbic.engine.numerics.region import Bound, Region
@@ -187,7 +187,7 @@ def _bounds(bounding: list[_Inequality], j: int, point: Sequence[Numbers]) -> tu
     def tightest(side: int) -> Bound:
         limits = [(q, *q.limit(j, point)) for q in bounding]
         active = [q for q, bound, slope in limits if side * slope > 0 and np.isfinite(bound)]
-        pick = np.maximum if side > 0 else np.minimum
+        pick: Formula = np.maximum if side > 0 else np.minimum
 
         def bound(x: Sequence[Any]) -> Any:
             return reduce(pick, (q.limit(j, x)[0] for q in active), -side * math.inf)

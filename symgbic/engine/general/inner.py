@@ -175,7 +175,7 @@ class InnerIntegrals:
         ours, prior = self.anchors.frame[anchors[inner]], batch.prior.frame[peaks]
         reach = np.hypot(np.einsum("jjn->jn", ours.root), (prior.centre - ours.centre) / 3)
         fine = (self.rules[level][0] * reach < np.einsum("jjn->jn", prior.root)).all(0)
-        return np.bincount(place[inner], ~fine, len(pairs)) == 0
+        return np.asarray(np.bincount(place[inner], ~fine, len(pairs)) == 0)
 
     def _on_kept_nodes(self, batch: InnerBatch, pairs: Array, level: int) -> tuple[Array, Array]:
         assert self.anchors is not None

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -128,7 +128,7 @@ class GeneralEvidence(Evidence):
     @optional
     def alpha_hat(self) -> float | list[float]:
         """α̂, in the order of the file."""
-        return self._fit.theta.squeeze().tolist()
+        return cast(float | list[float], self._fit.theta.squeeze().tolist())
 
     def _gbic(self) -> float:
         """Equation (50)."""

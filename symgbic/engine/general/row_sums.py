@@ -31,7 +31,7 @@ class RowSums:
 
     @cached_property
     def starts(self) -> Array:
-        return np.cumsum(self.counts) - self.counts
+        return np.asarray(np.cumsum(self.counts) - self.counts)
 
     def singly(self, rows: Array) -> RowSums:
         """These rows, each as a group."""

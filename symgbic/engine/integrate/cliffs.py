@@ -40,4 +40,4 @@ def looks_gaussian(integral: Integral) -> Array:
     points = frame.centre[:, None] + 3 * np.concatenate([frame.root, -frame.root], axis=1)
     drops = frame.height - integral.f(list(points), members)[0]
     # A Gaussian falls by 4.5 there.
-    return ((drops > 0.5) & (drops < 300)).all(0)
+    return np.asarray(((drops > 0.5) & (drops < 300)).all(0))

@@ -64,7 +64,7 @@ def _mass_beyond(integral: Integral, members: Array, last_node: float) -> Array:
     root, centre = integral.frame.root[:, :, members], integral.frame.centre[:, None, members]
     values = integral.f(list(centre + np.einsum("ijn,jm->imn", root, z)), members)[0]
     log_shares = values + (integral.frame.log_volume - integral.value)[members]
-    return np.exp(np.fmax(log_shares, -np.inf)).sum(0) * (2 * np.pi) ** (d / 2)
+    return np.asarray(np.exp(np.fmax(log_shares, -np.inf)).sum(0) * (2 * np.pi) ** (d / 2))
 
 
 @lru_cache

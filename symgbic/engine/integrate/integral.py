@@ -59,13 +59,13 @@ class Frame:
     @property
     def log_volume(self) -> Array:
         """The log determinant of a triangular root."""
-        return np.log(np.einsum("jjn->jn", self.root)).sum(0)
+        return np.asarray(np.log(np.einsum("jjn->jn", self.root)).sum(0))
 
     @property
     def laplace(self) -> Array:
         """Laplace's value for the log integral, given a triangular root."""
         gaussian = len(self.centre) * math.log(2 * math.pi) / 2
-        return np.fmax(self.height + self.log_volume + gaussian, -np.inf)
+        return np.asarray(np.fmax(self.height + self.log_volume + gaussian, -np.inf))
 
 
 class Integral:
@@ -113,7 +113,7 @@ class Integral:
     def failing(self, members: Array) -> Array:
         """Which of these members a better rule could help."""
         noise = np.fmax(self.noise[members], LEAST_NOISE * np.abs(self.value[members]))
-        return self.error[members] > np.fmax(self.tolerance[members], noise)
+        return np.asarray(self.error[members] > np.fmax(self.tolerance[members], noise))
 
     def apply(
         self, members: Array, z: list[Array], log_weight: Array

@@ -71,9 +71,9 @@ def combined(parts: Sequence[Cubature]) -> tuple[float, float, float, Array]:
     return float(total), float(shares @ errors), float(shares @ noises), shares
 
 
-def believed_below(log_size: Any) -> Numbers:
+def believed_below(log_size: Numbers) -> Numbers:
     """A node with a larger error, in nats, may be overflow or rounding that looks like a peak."""
-    return 0.5 + 1e-12 * abs(log_size)
+    return 0.5 + 1e-12 * np.abs(log_size)
 
 
 def log_total(terms: Array) -> tuple[Array, Array]:

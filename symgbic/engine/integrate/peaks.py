@@ -61,7 +61,7 @@ class PeakSet:
     @cached_property
     def first(self) -> Array:
         """Each function's highest peak."""
-        return np.cumsum(self.counts) - self.counts
+        return np.asarray(np.cumsum(self.counts) - self.counts)
 
     def of(self, owners: Array) -> tuple[Array, Array]:
         """The peaks of these functions, and each one's place in `owners`."""
@@ -77,7 +77,7 @@ class PeakSet:
         def kernel(chosen: Array) -> Array:
             frame = self.frame[chosen]
             spread = np.log1p(squared_distance(frame, u) / _SHARE_TAILS)
-            return -frame.log_volume - (_SHARE_TAILS + len(u)) / 2 * spread
+            return np.asarray(-frame.log_volume - (_SHARE_TAILS + len(u)) / 2 * spread)
 
         own = kernel(peaks)
         ratios = (

@@ -48,7 +48,7 @@ class GaussianMarginal:
 
     def together(self) -> Array:
         sets = np.arange(len(self.rows))
-        return self._given(np.full((1, len(sets)), np.inf), sets, None)[0]
+        return np.asarray(self._given(np.full((1, len(sets)), np.inf), sets, None)[0])
 
     def at(self, theta: Array) -> Array:
         return self._over_scale(self.within + self.between(theta[:, None]), self.rows, None)
@@ -56,7 +56,7 @@ class GaussianMarginal:
     def between(self, theta: Array) -> Array:
         """The groups' sum of squares about θ."""
         distance = np.square(self.means - (theta - self.centre)[..., None]).sum(0)
-        return np.vecdot(self.weight, self.scatter + self.count * distance)
+        return np.asarray(np.vecdot(self.weight, self.scatter + self.count * distance))
 
     def _given(self, ratio: Array, sets: Array, precision: float | None) -> Array:
         """At γ = `ratio`. The centre's prior has the precision τ · strength, or is flat."""
@@ -75,11 +75,11 @@ class GaussianMarginal:
         height = 2 * math.pi if flat else strength
         width = np.log(height / (total + strength))
         width = self.model.k / 2 * (width - np.log1p(odds) @ self.count)
-        return width + self._over_scale(squares, self.rows[sets] - flat, precision)
+        return np.asarray(width + self._over_scale(squares, self.rows[sets] - flat, precision))
 
     def _over_scale(self, squares: Array, rows: Array, precision: float | None) -> Array:
         shape = self.model.k * rows / 2
         if precision is not None:
-            return shape * math.log(precision) - precision * squares / 2
+            return np.asarray(shape * math.log(precision) - precision * squares / 2)
         constant = special.gammaln(shape) - math.log(abs(self.model.precision_power))
-        return constant - shape * np.log(squares / 2)
+        return np.asarray(constant - shape * np.log(squares / 2))

@@ -48,7 +48,7 @@ class LabelFactors:
         if cells.size < BLOCK // _PANEL_KNOTS:
             basis = np.vander(x.ravel(), _PANEL_KNOTS, increasing=True)
             sums = np.einsum("opn,np->on", self.powers[:orders, :, cells.ravel()], basis)
-            return sums.reshape(orders, *x.shape)
+            return np.asarray(sums.reshape(orders, *x.shape))
         sums = np.zeros((orders, *x.shape))
         for total, powers in zip(sums, self.powers, strict=False):
             for row in powers[::-1]:

@@ -150,7 +150,7 @@ class NearbyMarginal:
     def pooled(self, theta: Array) -> Array:
         """The limit as β grows, when every group has the centre's θ."""
         total = self.totals[:, 1:] @ self.weights[1:]
-        return total[:-1] @ theta + total[-1] * self.model.A(theta)
+        return np.asarray(total[:-1] @ theta + total[-1] * self.model.A(theta))
 
     def _closed(self, hyper: Array, log_weight: Array) -> tuple[Array, Array]:
         assert self.model.closed_marginal is not None

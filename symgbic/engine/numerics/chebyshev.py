@@ -24,7 +24,7 @@ def interpolate(values: Array, x: Array) -> Array:
     sums = np.concatenate([values * weights, weights[None]]) @ cauchy
     if not math.isfinite(sums[-1].sum()) and np.isin(x, points).any():
         return interpolate(values, np.where(np.isin(x, points), x + 1e-15, x))
-    return sums[:-1] / sums[-1]
+    return np.asarray(sums[:-1] / sums[-1])
 
 
 def power_series(values: Array) -> Array:
@@ -33,7 +33,7 @@ def power_series(values: Array) -> Array:
     It keeps its digits only if the Chebyshev coefficients fall by 2.5 or more a degree.
     """
     order = values.shape[-2]
-    return _to_powers(order).T @ (to_coefficients(order) @ values)
+    return np.asarray(_to_powers(order).T @ (to_coefficients(order) @ values))
 
 
 @lru_cache

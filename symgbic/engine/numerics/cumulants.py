@@ -40,7 +40,7 @@ class ComputedA:
     def derivative(self, order: int, *theta: Array) -> Array:
         """With several parameters, the distinct entries lie along a first axis."""
         values = self._looked_up(order, theta)[0] / -self.size
-        return values if order and len(theta) > 1 else values[0]
+        return np.asarray(values if order and len(theta) > 1 else values[0])
 
     @np.errstate(all="ignore")
     def where_it_counts(self, theta: Components, log_mass: Formula | None = None) -> Array:
@@ -72,7 +72,7 @@ class ComputedA:
 
     def error(self, *theta: Array) -> Array:
         """That of A itself."""
-        return self._looked_up(0, theta)[1, 0] / self.size
+        return np.asarray(self._looked_up(0, theta)[1, 0] / self.size)
 
     @np.errstate(all="ignore")
     def _looked_up(self, order: int, theta: Components) -> Array:

@@ -65,7 +65,7 @@ class Histogram:
     def _direct(self, a: Array) -> Array:
         block = max(2 * BLOCK // max(len(self.x), 1), 1)
         if len(a) <= block:
-            return self.weights @ self.phi(a[:, None], self.x).T
+            return np.asarray(self.weights @ self.phi(a[:, None], self.x).T)
         parts = [
             self.weights @ self.phi(a[first : first + block, None], self.x).T
             for first in range(0, len(a), block)
@@ -97,7 +97,7 @@ class Histogram:
         for coefficient in rest:
             sums *= x
             sums += coefficient
-        return sums / (a + self.scale) if self.vanishing else sums
+        return np.asarray(sums / (a + self.scale) if self.vanishing else sums)
 
     def _fit(self, low: float, high: float, most_knots: int) -> bool:
         """The sum is analytic within π of the real line in log a, which fixes the degree."""

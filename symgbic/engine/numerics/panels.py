@@ -221,7 +221,7 @@ def _may_count(panels: Panels, factors: Array) -> Array:
     peak = np.fmax.reduce(log_f)
     top = peak.max(0, where=peak < np.inf, initial=-np.inf)
     hidden = peak > np.fmax(np.fmax(log_f[0], log_f[-1]), -np.inf)
-    return hidden | (peak + np.log(panels.width)[:, None] >= top - 2 * LOST_NATS)
+    return np.asarray(hidden | (peak + np.log(panels.width)[:, None] >= top - 2 * LOST_NATS))
 
 
 def _raised(highest: Array, owner: Array, values: Array) -> Array:

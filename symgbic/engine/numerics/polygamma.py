@@ -1,6 +1,7 @@
 """Derivatives of log Γ, and their differences, for families with several parameters."""
 
 import math
+from typing import cast
 
 import numpy as np
 from scipy import special
@@ -19,7 +20,7 @@ def polygamma(n: int, x: Array) -> Array:
         return special.digamma(x)
     factor = (-1) ** (n + 1) * math.factorial(n)
     if np.size(x) < 400 or not x.min() > 0:
-        return factor * hurwitz_zeta(n + 1, x)
+        return cast(Array, factor * hurwitz_zeta(n + 1, x))
     steps = 8 + 2 * n
     series = tuple(b * math.comb(2 * j + n + 1, n) / (2 * j + 2) for j, b in enumerate(_BERNOULLI))
     z = 1 / (x + steps)
@@ -27,7 +28,7 @@ def polygamma(n: int, x: Array) -> Array:
     for step in range(steps):
         z = 1 / (x + step)
         total += math.prod([z] * n, start=z)
-    return factor * total
+    return cast(Array, factor * total)
 
 
 def polygamma_rise(n: int, a: Array, x: Array, at_end: Array) -> Array:

@@ -77,11 +77,11 @@ class Tiles:
             counts = np.bincount(tile, minlength=len(self.asked))
             waiting = (counts > 0) & (self.asked > -np.inf)
             if not waiting.any():
-                return tile
+                return np.asarray(tile)
             call = 0 if counted else _CALL_COST / waiting.sum()
             self.asked[counted:] += (waiting * (counts + call))[counted:]
             if not len(ripe := np.flatnonzero(self.asked >= self.nodes.shape[1])):
-                return tile
+                return np.asarray(tile)
             counted = len(counts)
             self._build(ripe)
 

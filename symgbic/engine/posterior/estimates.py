@@ -129,7 +129,9 @@ class GroupEstimates(HyperPosterior):
         if self.p_D is None:
             raise Undefined(self.reasons["p_D"])
         shrunken, index = self._shrunken[0], self._distinct[1]
-        return 2 * self.p_D - 2 * self._likeliest.groups.log_likelihood(shrunken.theta[:, index])
+        return float(
+            2 * self.p_D - 2 * self._likeliest.groups.log_likelihood(shrunken.theta[:, index])
+        )
 
 
 def _thinned(conditionals: list[GivenShared], most: int) -> dict[int, float]:

@@ -110,7 +110,9 @@ def stratified_levels(rows: int, replicates: int, step: float) -> Array:
     """Each row has a probability in each of `replicates` equal cells. An irrational `step` moves
     them from row to row, so that neighbouring rows fill the cells evenly.
     """
-    return (np.arange(replicates) + (0.5 + step * np.arange(rows)[:, None]) % 1) / replicates
+    return np.asarray(
+        (np.arange(replicates) + (0.5 + step * np.arange(rows)[:, None]) % 1) / replicates
+    )
 
 
 def interval_of(ends: Array) -> dict[str, Any]:

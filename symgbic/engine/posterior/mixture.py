@@ -186,7 +186,7 @@ def bend(model: Model, size: Array, start: Array, end: Array) -> Array:
     """The divergence, with care only where rounding would show once it is multiplied by `size`."""
     at_start = model.A(start)
     if EPS * np.abs(size * at_start).max() < 1e-6:
-        return at_start - model.A(end) - dot(model.mean(start), end - start)
+        return np.asarray(at_start - model.A(end) - dot(model.mean(start), end - start))
     return divergence(model, start, end)
 
 
@@ -198,4 +198,4 @@ def _refit(frame: Frame, part: Array, z: Array, masses: Array) -> Array:
     spread = np.einsum("jjn->jn", root)
     frame.centre[:, part] += (frame.root[:, :, part] * mean).sum(1)
     frame.root[:, :, part] = np.einsum("ijn,jkn->ikn", frame.root[:, :, part], root)
-    return ((np.abs(mean) < 0.7) & (spread > 0.6) & (spread < 1.5)).all(0)
+    return np.asarray(((np.abs(mean) < 0.7) & (spread > 0.6) & (spread < 1.5)).all(0))

@@ -85,7 +85,7 @@ class Population:
         def deviations(response: Response, hyper: Array) -> Array:
             low, high = scale(_one_deviation(response, hyper))
             # Both ends have left floating point, or y has no mean at them.
-            return np.nan_to_num(np.abs(high - low) / 2, nan=np.inf, posinf=np.inf)
+            return np.asarray(np.nan_to_num(np.abs(high - low) / 2, nan=np.inf, posinf=np.inf))
 
         picks = [*picked(self.strata, _TYPICAL_DRAWS[not response.ordered])]
         sizes = np.concatenate([deviations(each.response, hyper) for each, _, hyper in picks])
@@ -111,7 +111,7 @@ def _one_deviation(response: Response, hyper: Array) -> Array:
     """Two rows: the quantiles of y's mean that are so far from the middle of each prior."""
     count = hyper.shape[1]
     if response.ordered:
-        return draw_y(response, hyper, np.tile(_ONE_DEVIATION, (count, 1)))[0].T
+        return np.asarray(draw_y(response, hyper, np.tile(_ONE_DEVIATION, (count, 1)))[0].T)
     if response.model.k == 1:
         y = draw_y(response, hyper, stratified_levels(count, _TYPICAL_POINTS, 0))[0]
         return np.quantile(y, _ONE_DEVIATION, axis=1, method="hazen")

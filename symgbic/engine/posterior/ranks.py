@@ -58,4 +58,4 @@ def _expected_ranks(quantiles: Array, sizes: Array, levels: Array) -> Array:
     below = np.append(0, np.cumsum(sizes[rising // each])) / each
     ranks = np.empty((len(levels), len(sizes)))
     ranks[:, order] = below[points[rising].searchsorted(table[1:-1])]
-    return np.clip(np.floor(ranks) + 1, 1, sizes.sum())
+    return np.asarray(np.clip(np.floor(ranks) + 1, 1, sizes.sum()))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from symgbic.engine.base import Undefined
 from symgbic.engine.evidence.conjugate import ConjugateEvidence
@@ -102,7 +102,7 @@ class Posterior(GroupEstimates):
     @property
     def categories(self) -> tuple[Any, ...] | None:
         """The labels of y's columns, if they are classes."""
-        return self._likeliest.groups.categories
+        return cast(tuple[Any, ...] | None, self._likeliest.groups.categories)
 
     @property
     def notes(self) -> dict[str, str]:

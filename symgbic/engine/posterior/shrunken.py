@@ -128,7 +128,7 @@ def shrink(model: Model, strata: Sequence[Stratum], levels: Array) -> Shrunken:
 
 
 def _average(values: Array, masses: Array) -> Array:
-    return np.einsum("...ng,ng->...n", np.where(masses > 0, values, 0), masses)
+    return np.asarray(np.einsum("...ng,ng->...n", np.where(masses > 0, values, 0), masses))
 
 
 def _is_regular(model: Model) -> bool:

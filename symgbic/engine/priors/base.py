@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from copy import copy
 from typing import Any, Protocol, Self
 
+import numpy as np
+
 from symgbic.engine.base import Array, Components
 
 
@@ -47,7 +49,7 @@ class Hyperprior:
 
     def holds(self, hyper: Array) -> Array:
         """Whether each column is in the region."""
-        return hyper[-1] > 0
+        return np.asarray(hyper[-1] > 0)
 
     def log_density(self, hyper: Array) -> float:
         """log π₁ over the free hyperparameters; −inf outside the region."""

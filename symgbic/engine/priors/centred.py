@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -133,7 +133,7 @@ class Centred(Hyperprior):
 
     @property
     def pooled_prior(self) -> Array | None:
-        return self.strength(np.inf) * self.ray
+        return np.asarray(self.strength(np.inf) * self.ray)
 
     def holds(self, hyper: Array) -> Array:
         return prior_mode(self.model, hyper)[1]
@@ -148,7 +148,7 @@ class Shrinkage(Centred):
         return self.groups.median_size / self.spread**2
 
     def log_spread(self, u: Array) -> Array:
-        return u - 2 * np.logaddexp(0, u)
+        return np.asarray(u - 2 * np.logaddexp(0, u))
 
     def strength(self, beta: Numbers) -> Numbers:
         return 1 / (1 / self.groups.median_size + 1 / (beta * self.spread**2))
@@ -220,4 +220,4 @@ class ZellnerSiow(Hyperprior):
 
 def _log_chi_squared(u: Array) -> Array:
     """The log density of log χ²₁."""
-    return (u - np.exp(u) - math.log(2 * math.pi)) / 2
+    return cast(Array, (u - np.exp(u) - math.log(2 * math.pi)) / 2)

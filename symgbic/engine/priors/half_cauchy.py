@@ -24,19 +24,19 @@ class HalfCauchy(Centred):
     def description(self) -> str:  # type: ignore[override]
         return f"half-cauchy({self.spread:g}) (on the groups' spread, about the overall mean)"
 
-    def unit(self, centre: Components) -> Any:
+    def unit(self, centre: Components) -> Numbers:
         """The size that gives η a variance of 1."""
         model = self.model
         if model.k > 1:
             if model.categorical or (model.total is not None and model.discrete):
                 # The product of all the shares, so that one rare category does not set τ.
-                return np.exp(-model.log_variance(self.mode) / model.k)
+                return np.asarray(np.exp(-model.log_variance(self.mode) / model.k))
             return model.k * self.groups.median_unit
         if model.mean_range is None:
             return self.groups.median_unit
         (low, high), mean = model.mean_range, model.mean(centre)[0]
         slope = 1 / (mean - low) + 1 / (high - mean)
-        return np.square(slope * np.sqrt(model.variance(centre)[0, 0]))
+        return np.asarray(np.square(slope * np.sqrt(model.variance(centre)[0, 0])))
 
     def scale(self, centre: Components) -> Any:
         return self.unit(centre) / self.spread**2

@@ -26,7 +26,7 @@ def panel_nodes(edges: Array) -> tuple[Array, Array]:
 def panel_errors(masses: Array) -> Array:
     """The last two terms of each panel's series. A peak that falls between nodes shows here too."""
     last = np.abs(_TO_SERIES[-2:] @ masses.reshape(-1, PANEL_NODES).T)
-    return (last[0] + last[1]).reshape(len(masses), -1)
+    return np.asarray((last[0] + last[1]).reshape(len(masses), -1))
 
 
 def split_panels(edges: Array, errors: Array, count: int) -> Array:
@@ -58,4 +58,4 @@ def panel_quantiles(edges: Array, masses: Array, levels: Array) -> Array:
     x = low + width * np.fmin(np.fmax(start / (start - excess(low + width)), 0), 1)
     edges = np.broadcast_to(edges, (len(masses), edges.shape[1]))
     left, right = edges[rows, chosen], edges[rows, chosen + 1]
-    return left + (right - left) * (1 + x) / 2
+    return np.asarray(left + (right - left) * (1 + x) / 2)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import Array, InputError, Null, dot, stack
+from symgbic.engine.base import Array, Formula, InputError, Null, dot, stack
 from symgbic.engine.data.groups import Groups
 from symgbic.engine.data.rows import numeric_column
 from symgbic.engine.family.likelihood import divergence
@@ -59,7 +59,7 @@ class Response:
 
     def _is_amount(self, j: int, quantity: KnownQuantity) -> bool:
         """An exposure, trials or an event: a factor of the size, which counts or may be 0."""
-        admits = quantity.admits or (lambda _: True)
+        admits: Formula = quantity.admits or (lambda _: True)
         if quantity.prior or not (admits(1.0) and (self.model.discrete or admits(0.0))):
             return False
         return self._size(self._with(j, 2)) == 2 * self._size(self._with(j, 1)) > 0
@@ -157,7 +157,7 @@ class Response:
         linear, log, cosine, sine = self._forms[j]
 
         def average(form: Array) -> Array:
-            return form[:-1] @ mean + form[-1]
+            return np.asarray(form[:-1] @ mean + form[-1])
 
         if self.model.angles and j in self.cycles:
             closed = cosine.any() and sine.any()
@@ -174,7 +174,7 @@ class Response:
             return np.where(self.model.domain.contains(tilted), value, np.inf + theta[0])
         if self.constant is not None:
             return np.full(theta.shape[1], self.constant)
-        return self._numerically(theta)[0]
+        return np.asarray(self._numerically(theta)[0])
 
     def _numerically(self, theta: Array) -> Array:
         found, held = np.full((2, theta.shape[1]), np.nan), self.model.domain.contains(theta)

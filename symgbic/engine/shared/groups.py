@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -106,7 +106,7 @@ class SharedGroups:
         return self if other == 0 else NotImplemented
 
     def __add__(self, other: SharedGroups) -> SharedGroups:
-        return merge_groups([self, other])
+        return cast(SharedGroups, merge_groups([self, other]))
 
     @np.errstate(all="ignore")
     def merged(self, parts: list[SharedGroups]) -> SharedGroups:

@@ -70,7 +70,7 @@ class SharedIntegral:
         for place in low:
             near = np.argsort(np.abs(index - place))[:_NEAREST_NODES]
             u.append(np.polyfit(near - place, line[near], len(near) - 1)[-1])
-        return Region((self.region.bounds[axis],), (0,)).from_line([np.array(u)])[0][0]
+        return np.asarray(Region((self.region.bounds[axis],), (0,)).from_line([np.array(u)])[0][0])
 
 
 def integrate_unknowns(

@@ -96,7 +96,7 @@ class GaussianMoments:
         """For y measured from the summary's origin."""
         if blank.origin is None:
             return self.base + self.offset
-        return (self.base - blank.model.moved(blank.origin)[0][:-1, -1:]) + self.offset
+        return np.asarray((self.base - blank.model.moved(blank.origin)[0][:-1, -1:]) + self.offset)
 
     def complete(self, blank: Groups, values: Mapping[str, float]) -> Groups:
         model, (value,) = blank.model, values.values()

@@ -102,7 +102,7 @@ def _require_few(count: int, what: str) -> None:
 
 def _shape(column: Any) -> tuple[int, ...]:
     try:
-        return np.shape(column)
+        return tuple(np.shape(column))
     except ValueError:
         raise InputError("A term's column holds lists. Give one value for each group.") from None
 

@@ -31,7 +31,7 @@ _RIDGE = 1e-12
 
 
 def log_prior_g(log_g: Array) -> Array:
-    return -(log_g + np.exp(-log_g) + math.log(2 * math.pi)) / 2
+    return np.asarray(-(log_g + np.exp(-log_g) + math.log(2 * math.pi)) / 2)
 
 
 @dataclass
@@ -70,7 +70,7 @@ class Regression:
         self.members = np.repeat(np.eye(len(widths) + 1), [1, *widths], axis=1)[1:]
 
     def prior_variance(self, tau: Array) -> Array:
-        return tau**2 + self.likelihood.prior.spread**2
+        return np.asarray(tau**2 + self.likelihood.prior.spread**2)
 
     def log_likelihood(self, point: Array, tau: Array) -> Array:
         likelihood, parts = self.likelihood, []

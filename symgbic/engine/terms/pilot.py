@@ -101,4 +101,4 @@ class Pilot:
             regression.fit(start, self.tau[best], weak, adapt=False, near=_WEAKER / 100).point
             - start
         )
-        return boundary & (np.abs(regression.matrix @ moved[0]) > _RUNAWAY)
+        return np.asarray(boundary & (np.abs(regression.matrix @ moved[0]) > _RUNAWAY))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -88,7 +88,7 @@ class TermsEvidence(ConjugateEvidence):
             )
 
     def given(self, *values: float) -> Groups:
-        return self.groups.at(*values) if self.groups.unknowns else self.groups
+        return cast(Groups, self.groups.at(*values) if self.groups.unknowns else self.groups)
 
     def prior_for(self, groups: Groups) -> HalfCauchy:
         prior: Hyperprior = self.set_up(groups.informative, None, estimating=True)
