@@ -21,15 +21,18 @@ def pytest_addoption(parser):
 
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("--long"):
-        left_out, counts = set(), defaultdict(itertools.count)
-        for item in items:
-            every = item.get_closest_marker("every")
-            if item.get_closest_marker("long") or (
-                every and next(counts[item.function]) % every.args[0]
-            ):
-                left_out.add(item)
+        counts = defaultdict(itertools.count)
+        left_out = {item for item in items if not _is_quick(item, counts[item.function])}
         config.hook.pytest_deselected(items=list(left_out))
         items[:] = [item for item in items if item not in left_out]
+
+
+def _is_quick(item, count):
+    kept = {name: x for mark in item.iter_markers("sliced") for name, x in mark.kwargs.items()}
+    every, values = kept.pop("every", 1), item.callspec.params if hasattr(item, "callspec") else {}
+    if any(values[name] not in kept[name] for name in kept.keys() & values.keys()):
+        return False
+    return not item.get_closest_marker("long") and next(count) % every == 0
 
 
 @pytest.fixture(scope="session")

@@ -96,8 +96,3 @@ def as_text(derivation):
 
 def describe(derivation):
     return derivation.document().as_data()
-
-
-def sliced(names, quick):
-    """Parameters of a sweep. Those that are not `quick` run only with --long."""
-    return [pytest.param(x, marks=() if x in quick else pytest.mark.long) for x in names]

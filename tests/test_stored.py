@@ -9,7 +9,7 @@ import pytest
 import symgbic
 from symgbic.spec import catalogue
 from tests.cases import Case
-from tests.support import ROOT, sliced
+from tests.support import ROOT
 
 #: The rows that commit ed3c07b summarised.
 Y, GROUP = np.array([3, 1, 4, 1, 5, 9, 2, 6, 5, 13, 8, 9]), np.repeat(list("abc"), 4)
@@ -33,7 +33,8 @@ def test_format_1_summary_serves_every_verb(name):
         assert medians[0] == pytest.approx(medians[1])
 
 
-@pytest.mark.parametrize("name", sliced(catalogue.names(), {*catalogue.names()} - {"log_series"}))
+@pytest.mark.sliced(name={*catalogue.names()} - {"log_series"})
+@pytest.mark.parametrize("name", catalogue.names())
 def test_shrinkage_keeps_its_values(name):
     """They were recorded at commit 52d2878."""
     stored = json.loads((ROOT / "tests" / "stored" / "shrinkage.json").read_text("utf-8"))

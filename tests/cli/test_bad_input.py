@@ -34,7 +34,7 @@ def assert_says(message, *phrases):
         ({"known": {"mean": 1}}, "'mean' already has a meaning", "Rename"),
     ],
 )
-@pytest.mark.every(2)
+@pytest.mark.sliced(every=2)
 def test_bad_family(tmp_path, monkeypatch, changes, cause, cure):
     monkeypatch.chdir(tmp_path)
     family = family_file(tmp_path, **changes)

@@ -40,7 +40,7 @@ COMMANDS = {
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-@pytest.mark.every(3)
+@pytest.mark.sliced(every=3)
 def test_data_set_runs_unedited(data_sets, name):
     path, (command, *options) = data_sets / f"{name}.csv", COMMANDS[name].split()
     result = run_json(command, path, *options)

@@ -22,7 +22,7 @@ from symgbic.derivation.rates.spelling import in_few_functions
 from symgbic.symbolic.evaluate import numeric
 from symgbic.symbolic.intervals import LINE, POSITIVE, Interval
 from symgbic.symbolic.special import Hyp1f1, NormalCdf, UpperGamma
-from tests.support import ROOT, refusal, run, run_json, sliced
+from tests.support import ROOT, refusal, run, run_json
 from tools import bounds
 
 THETA = sp.Symbol("theta", real=True)
@@ -72,7 +72,7 @@ def test_division_by_a_box_round_zero_is_unknown():
         sp.besselk(2, THETA) + sp.zeta(THETA + 1),
     ],
 )
-@pytest.mark.every(2)
+@pytest.mark.sliced(every=2)
 @mpmath.workdps(40)
 def test_a_series_holds_the_coefficients_at_each_point_of_its_span(A):
     found = series(in_few_functions(A), THETA, 5, iv.mpf(0.5), iv.mpf([0.49, 0.51]))
@@ -94,7 +94,7 @@ def test_a_series_holds_the_coefficients_at_each_point_of_its_span(A):
         (EXPONENTIAL, exponential_error, (3e32, 200, 1e30, 2)),
     ],
 )
-@pytest.mark.every(2)
+@pytest.mark.sliced(every=2)
 def test_one_groups_interval_holds_its_error(cumulant, exact, group):
     t, r, alpha, beta = group
     low, high = interval(cumulant, np.array([[t], [r]], float), np.ones(1), alpha, beta)
@@ -113,13 +113,15 @@ def test_the_oracle_agrees_with_a_closed_form():
     assert found == pytest.approx(float(poisson_error(21, 30, 4, 2)), abs=1e-12)
 
 
-@pytest.mark.parametrize("name", sliced(bounds.CENTRAL, ["exponential"]))
+@pytest.mark.sliced(name=["exponential"])
+@pytest.mark.parametrize("name", bounds.CENTRAL)
 def test_the_bound_holds_and_is_within_twice_the_worst_error(name):
     K, worst = bounds.tightness(name)
     assert worst <= K < 2 * worst
 
 
-@pytest.mark.parametrize("name", sliced(["geometric", "borel", "gamma_shape"], ["geometric"]))
+@pytest.mark.sliced(name=["geometric"])
+@pytest.mark.parametrize("name", ["geometric", "borel", "gamma_shape"])
 def test_no_error_passes_its_bound(name):
     assert +bounds.trials(name, seed=0, groups=20) == {"trials": 20, "intervals": 1}
 
@@ -172,7 +174,7 @@ def test_the_page_plots_the_error_the_correction_and_the_bound():
         (ROOT / "examples" / "cauchy.toml", (), "exponential family"),
     ],
 )
-@pytest.mark.every(4)
+@pytest.mark.sliced(every=4)
 def test_a_bad_request_is_refused(family, changes, message):
     assert message in refusal("derive", family, *ASK, *changes)
 

@@ -403,7 +403,7 @@ LITERATURE = {
 
 
 @pytest.mark.parametrize("name", LITERATURE)
-@pytest.mark.every(4)
+@pytest.mark.sliced(every=4)
 def test_a_family_outside_the_catalogue_gives_a_working_module(name, monkeypatch):
     derivation, (theta, y, density) = derived(name), LITERATURE[name]
     family, module = derivation.family, types.ModuleType(f"generated_{name}")

@@ -60,7 +60,7 @@ def domain_of(**keys):
 
 
 @pytest.mark.parametrize("name", BOUNDED)
-@pytest.mark.every(2)
+@pytest.mark.sliced(every=2)
 def test_a_bounded_statistic_has_the_whole_line(name):
     assert domain_of(**BOUNDED[name]) == [LINE]
 
@@ -135,7 +135,7 @@ COUNTS = {
 
 
 @pytest.mark.parametrize("name", COUNTS)
-@pytest.mark.every(2)
+@pytest.mark.sliced(every=2)
 def test_a_lagrangian_count_has_its_own_likelihood(name):
     keys, density = COUNTS[name]
     module = symgbic.build(Family(name=name, discrete=True, **keys))
@@ -176,7 +176,7 @@ def hours(length, origin=0):
 
 
 @pytest.mark.parametrize(("length", "origin"), [(7, 0), (1e6, 3e7)])
-@pytest.mark.every(2)
+@pytest.mark.sliced(every=2)
 def test_no_closed_form_has_no_unit_or_origin(length, origin):
     (expected, error), (found, other_error) = hours(1), hours(length, origin)
     assert abs(found - expected) <= error + other_error < 1e-6

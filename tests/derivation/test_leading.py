@@ -16,7 +16,7 @@ from symgbic.source import Source
 from symgbic.spec import catalogue
 from symgbic.symbolic.special import Hyp1f1
 from tests.derivation.test_rates import derived
-from tests.support import as_text, describe, refusal, run, sliced
+from tests.support import as_text, describe, refusal, run
 from tools import bounds
 
 R = sp.Rational
@@ -41,7 +41,7 @@ def alone(A, domain=""):
     ],
     ids=str,
 )
-@pytest.mark.every(2)
+@pytest.mark.sliced(every=2)
 def test_an_expansion_errs_by_no_more_than_its_rest(f):
     found, at = expand(f), mpmath.mpf(40)
     with mpmath.workdps(1000 if f.has(sp.erfc) else 50):
@@ -66,7 +66,8 @@ def test_leading_terms_have_their_constants():
     )
 
 
-@pytest.mark.parametrize("name", sliced(catalogue.names(), ["borel"]))
+@pytest.mark.sliced(name=["borel"])
+@pytest.mark.parametrize("name", catalogue.names())
 def test_the_catalogue_is_proved_and_agrees_with_the_reading(name):
     assert Source.of(name).family().k > 1 or bounds.is_proved_and_read(name)
 
@@ -116,7 +117,8 @@ def test_a_turn_that_has_no_proof_is_marked():
     assert (float(mean), float(value)) == pytest.approx((1 / 2, -1 / 12), rel=1e-3)
 
 
-@pytest.mark.parametrize("name", sliced(["geometric", "borel", "log_series"], ["geometric"]))
+@pytest.mark.sliced(name=["geometric"])
+@pytest.mark.parametrize("name", ["geometric", "borel", "log_series"])
 def test_derivatives_through_the_mean_are_the_derivatives(name):
     derivation = derived(name)
     (theta,), (mean,) = derivation.family.theta, derivation.family.mean
@@ -138,7 +140,8 @@ def test_derive_opens_with_five_lines():
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-@pytest.mark.parametrize("name", sliced(["bernoulli", "log_series", "von_mises"], []))
+@pytest.mark.long
+@pytest.mark.parametrize("name", ["bernoulli", "log_series", "von_mises"])
 def test_the_latex_compiles(name, tmp_path):
     (tmp_path / "a.tex").write_text(run("derive", name, "--format", "latex")[1], "utf-8")
     command = "pdflatex", "-halt-on-error", "-interaction=batchmode", "a.tex"

@@ -123,7 +123,7 @@ def test_affine_change_keeps_the_rate(name):
 
 
 @pytest.mark.parametrize("name", NO_CLOSED_NORMALISER, ids=lambda name: str(name)[-24:])
-@pytest.mark.every(2)
+@pytest.mark.sliced(every=2)
 def test_no_closed_normaliser(name):
     assert derived(name).normaliser.log_C is None
     assert_same(found(derived(name).rates), NO_CLOSED_NORMALISER[name])

@@ -94,7 +94,7 @@ def test_two_parameters_in_closed_form(p, apart, prior):
 
 
 @pytest.mark.parametrize("prior", ["half-cauchy", "shrinkage"])
-@pytest.mark.every(2)
+@pytest.mark.sliced(every=2)
 def test_two_parameters_and_no_closed_form(prior):
     rng = np.random.default_rng(1)
     samples = [rng.gamma(2, 1, 9), rng.gamma(6, 2, 14)]

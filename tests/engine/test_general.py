@@ -195,7 +195,7 @@ def test_49_is_4_on_an_exponential_family():
 
 
 @pytest.mark.parametrize("totals", [(0, 0, 3, 17), (0, 0, 0, 0, 0, 0, 1), (0, 0, 0)])
-@pytest.mark.every(3)
+@pytest.mark.sliced(every=3)
 def test_groups_of_zeros_under_a_shape_that_nears_zero(totals):
     y, poisson = np.outer(totals, [1, 0, 0, 0, 0]), symgbic.build("poisson")
     expected = poisson.evidence(summary(poisson, y), poisson.Uniform(alpha=(0, 20), beta=(0, 20)))

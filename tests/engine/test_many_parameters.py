@@ -29,7 +29,7 @@ def multinomial_evidence(counts, nodes, power):
 
 
 @pytest.mark.parametrize("d", [4, 6, 8])
-@pytest.mark.every(3)
+@pytest.mark.sliced(every=3)
 def test_the_error_covers_an_independent_estimate(d):
     counts = np.random.default_rng(d).multinomial(8, np.full(d, 1 / d), 4)
     counts[0] += 1

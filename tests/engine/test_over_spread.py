@@ -10,7 +10,6 @@ from symgbic.engine.integrate.surrogate import hermite_knots
 from symgbic.spec import catalogue
 from tests.cases import Case
 from tests.oracle import any_family, two_parameters
-from tests.support import sliced
 from tests.sweep import draw
 
 SEVERAL = (
@@ -28,7 +27,8 @@ def six_groups(name):
     return case, samples, case.module.evidence(case.summarize(samples))
 
 
-@pytest.mark.parametrize("name", sliced(SEVERAL + FEWER_DIGITS, {"dirichlet"}))
+@pytest.mark.sliced(name={"dirichlet"})
+@pytest.mark.parametrize("name", SEVERAL + FEWER_DIGITS)
 def test_exact_matches_brute_force(name):
     case, samples, result = six_groups(name)
     expected = any_family.log_evidence(case.book, samples, case.module.MODEL.dirichlet)
@@ -46,7 +46,8 @@ def test_a_normal_s_funnel_matches_integrals_by_hand(name):
     assert result.exact == pytest.approx(expected, abs=1e-6)
 
 
-@pytest.mark.parametrize("name", sliced(["beta", "gamma", "von_mises"], {"gamma"}))
+@pytest.mark.sliced(name={"gamma"})
+@pytest.mark.parametrize("name", ["beta", "gamma", "von_mises"])
 def test_the_shortcuts_for_many_groups_change_nothing(name, monkeypatch):
     case = Case(catalogue.locate(name))
     with np.errstate(all="ignore"):

@@ -48,7 +48,7 @@ def assert_same(first, second):
 
 
 @pytest.mark.parametrize("name", sorted(CONTINUOUS - ONE_UNIT - {"truncated_normal"}))
-@pytest.mark.every(4)
+@pytest.mark.sliced(every=4)
 def test_rescaling_y_leaves_the_bayes_factor(name):
     family = Family.from_file(FILES[name])
     random = np.random.default_rng(zlib.crc32(name.encode()))

@@ -8,7 +8,6 @@ import pytest
 import symgbic
 from symgbic.spec import catalogue
 from tests.cases import FILES, Case
-from tests.support import sliced
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -28,9 +27,12 @@ SLOW_TO_DERIVE = {
 }
 
 
+pytestmark = pytest.mark.sliced(case=[x for x in FILES if x.stem not in SLOW_TO_DERIVE])
+
+
 @pytest.fixture(
     scope="module",
-    params=sliced(FILES, [x for x in FILES if x.stem not in SLOW_TO_DERIVE]),
+    params=FILES,
     ids=lambda path: path.stem,
 )
 def case(request):
@@ -130,7 +132,7 @@ def test_every_field_has_a_value_or_a_reason_by_default(case):
 
 @pytest.mark.parametrize("name", ["log_series", "zero_truncated_poisson", "zeta"])
 @pytest.mark.parametrize("last", [(2, 1, 1), (2, 3, 2)])
-@pytest.mark.every(4)
+@pytest.mark.sliced(every=4)
 def test_counts_that_are_nearly_all_the_least(name, last):
     """The hyperprior then reaches centres where α and β differ only by rounding."""
     case = Case(catalogue.locate(name))

@@ -7,7 +7,7 @@ import pytest
 import symgbic
 from symgbic.source import Source
 from symgbic.spec import catalogue
-from tests.support import ROOT, sliced
+from tests.support import ROOT
 
 
 def test_the_table_lists_every_family():
@@ -15,9 +15,8 @@ def test_the_table_lists_every_family():
     assert re.findall(r"^\| `(\w+)`", page, re.MULTILINE) == catalogue.names()
 
 
-@pytest.mark.parametrize(
-    "name", sliced(catalogue.names(), {"bernoulli", "borel", "gamma", "lindley"})
-)
+@pytest.mark.sliced(name={"bernoulli", "borel", "gamma", "lindley"})
+@pytest.mark.parametrize("name", catalogue.names())
 def test_accuracy_target(name):
     family = Source.of(name).family()
     unset = [q.name for q in family.known if q.name in family.constants and q.default is None]

@@ -12,7 +12,7 @@ from symgbic.derivation.pipeline import derive
 from symgbic.spec import catalogue
 from tests.cases import Case
 from tests.families import test_catalogue as suite
-from tests.support import FAMILIES, data_file, family_file, run, sliced
+from tests.support import FAMILIES, data_file, family_file, run
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -30,8 +30,9 @@ NATURAL = [
 ]
 
 
+@pytest.mark.sliced(name={"lerch"})
 @pytest.mark.parametrize(
-    "name", sliced(sorted(path.stem for path in (FAMILIES / "computed").glob("*.toml")), {"lerch"})
+    "name", sorted(path.stem for path in (FAMILIES / "computed").glob("*.toml"))
 )
 def test_families_from_the_literature_match_quadrature(name):
     with np.errstate(all="ignore"):
@@ -48,7 +49,8 @@ def test_families_from_the_literature_match_quadrature(name):
         assert case.module.log_C(hyper[:-1], hyper[-1]) == pytest.approx(expected, abs=1e-7)
 
 
-@pytest.mark.parametrize("name", sliced(NATURAL, {"zeta"}))
+@pytest.mark.sliced(name={"zeta"})
+@pytest.mark.parametrize("name", NATURAL)
 def test_dropping_A_keeps_the_evidence(name):
     with np.errstate(all="ignore"):
         case = Case(catalogue.locate(name))

@@ -99,7 +99,7 @@ def under_shrinkage(book, y, group):
 
 
 @pytest.mark.parametrize("name", TEXTBOOK)
-@pytest.mark.every(2)
+@pytest.mark.sliced(every=2)
 def test_exact_evidence(name):
     book, module = TEXTBOOK[name], symgbic.build(name)
     y, group = sample(book)

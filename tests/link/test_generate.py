@@ -96,7 +96,7 @@ def test_failure_keeps_the_earlier_module(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["my-family", "class", "numpy"])
-@pytest.mark.every(3)
+@pytest.mark.sliced(every=3)
 def test_awkward_name_suits_a_family_but_not_a_module(tmp_path, name):
     family = family_file(tmp_path, name=name)
     result = run_json("evidence", data_file(tmp_path, "y", *Y), "--family", family, "--y", "y")
@@ -106,7 +106,7 @@ def test_awkward_name_suits_a_family_but_not_a_module(tmp_path, name):
 
 
 @pytest.mark.parametrize("name", ["E", "I", "N", "np", "x0", "special", "float", "self"])
-@pytest.mark.every(3)
+@pytest.mark.sliced(every=3)
 def test_awkward_name_of_a_known_quantity(tmp_path, name, expected):
     family = family_file(tmp_path, h=f"{name}^y / y!", size=name, known={name: 1})
     data = data_file(tmp_path, f"y,{name}", *(f"{y},{t}" for y, t in zip(Y, HOURS, strict=True)))
@@ -139,7 +139,7 @@ def code_without_text(text):
     ],
     ids=["quotes", "escapes", "long"],
 )
-@pytest.mark.every(2)
+@pytest.mark.sliced(every=2)
 def test_description_stays_text(tmp_path, description):
     plain = symgbic.generate(family_file(tmp_path, description="Counts"))
     family = family_file(tmp_path, description=description)

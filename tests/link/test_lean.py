@@ -12,7 +12,7 @@ import symgbic
 from symgbic.loading import module_of
 from symgbic.spec import catalogue
 from tests.cases import Case
-from tests.support import refusal, run, sliced
+from tests.support import refusal, run
 
 #: The most lines for one parameter with closed forms. The manual has today's figures.
 LIMITS = {"kernels": 300, "gbic,laplace": 1300, "evidence": 2700, None: 9000}
@@ -34,7 +34,8 @@ def closed_form_case(name):
     }
 
 
-@pytest.mark.parametrize("name", sliced(catalogue.names(), LARGEST))
+@pytest.mark.sliced(name=LARGEST)
+@pytest.mark.parametrize("name", catalogue.names())
 def test_size_and_answers(name):
     case, fixed = closed_form_case(name)
     for only, limit in LIMITS.items():

@@ -59,7 +59,7 @@ def close(expected, rel=1e-12):
 
 
 @pytest.mark.parametrize("name", FAMILIES)
-@pytest.mark.every(2)
+@pytest.mark.sliced(every=2)
 def test_the_promised_accuracy(name):
     A, domain = FAMILIES[name]
     for order in range(5):

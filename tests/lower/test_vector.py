@@ -70,7 +70,7 @@ def compiled(name):
 
 
 @pytest.mark.parametrize("name", CASES)
-@pytest.mark.every(2)
+@pytest.mark.sliced(every=2)
 def test_accuracy(name):
     kernels, region = compiled(name)
     k = len(region.order)

@@ -52,7 +52,7 @@ def normal(rng, r):
     ("draw", "alpha", "beta", "known"),
     [(poisson, 4, 2, {}), (bernoulli, 1, 2, {}), (normal, 0, 20, {"sigma": 1})],
 )
-@pytest.mark.every(3)
+@pytest.mark.sliced(every=3)
 def test_the_planned_r_meets_the_tolerance_at_about_the_stated_rate(draw, alpha, beta, known):
     module, rng = symgbic.build(draw.__name__), np.random.default_rng(1)
     plan = symgbic.plan(draw.__name__, alpha=alpha, beta=beta, groups=P, tolerance=0.2, **known)

@@ -54,7 +54,7 @@ def test_natural_form_is_scipys_density(name):
 
 
 @pytest.mark.parametrize("name", sorted(set(TEXTBOOK) - SLOW - COVERED))
-@pytest.mark.every(3)
+@pytest.mark.sliced(every=3)
 def test_module_takes_the_null_and_gives_estimates_in_the_parameters(name):
     _, values, known, _, law = TEXTBOOK[name]
     module, y = built(keys(name), **known), law.rvs(60, random_state=1)
@@ -90,7 +90,7 @@ NAMES = ["lambda", "beta", "gamma", "alpha", "E", "I", "N", "S", "np", "x0", "t"
 
 
 @pytest.mark.parametrize(("rate", "shape"), [*itertools.pairwise([*NAMES, NAMES[0]])])
-@pytest.mark.every(2)
+@pytest.mark.sliced(every=2)
 def test_names_do_not_change_the_numbers(rate, shape):
     density = f"{rate}^{shape} * y^({shape}-1) * exp(-{rate}*y) / gamma({shape})"
     module = built(
