@@ -1,5 +1,6 @@
 """Modules with only some functions: their size, their answers and their refusals."""
 
+import ast
 import itertools
 import pickle
 import subprocess
@@ -15,7 +16,7 @@ from tests.cases import Case
 from tests.support import refusal, run
 
 #: The most lines for one parameter with closed forms. The manual has today's figures.
-LIMITS = {"kernels": 300, "gbic,laplace": 1300, "evidence": 2700, None: 9000}
+LIMITS = {"kernels": 300, "gbic,laplace": 950, "evidence": 2450, None: 9000}
 LARGEST = {"binomial", "nakagami", "negative_binomial", "normal", "poisson", "weibull"}
 Y, GROUP = np.array([3, 1, 0, 0, 5, 9, 2, 6]), np.repeat(list("abcd"), 2)
 
@@ -121,6 +122,19 @@ def test_a_formatter_makes_no_edit(tmp_path):
     assert path.read_text("utf-8") == original
     path.write_text(formatted.replace("1e-7", "1e-6"), encoding="utf-8")
     assert "has been edited" in refusal("generate", path, "-o", path)
+
+
+@pytest.mark.parametrize("only", ["gbic,laplace", "evidence"])
+def test_every_name_of_the_engine_is_read(only):
+    text = symgbic.generate("poisson", only=only)
+    nodes = list(ast.walk(ast.parse(text)))
+    names = [node for node in nodes if isinstance(node, ast.Name)]
+    read = {node.id for node in names if isinstance(node.ctx, ast.Load)}
+    assert {node.id for node in names if node.id.isupper()} - read <= {"SPEC", "FIELDS"}
+    engine = ast.parse(text.partition("# ---- The engine")[2].partition("\n")[2])
+    for function in (node for node in engine.body if isinstance(node, ast.FunctionDef)):
+        inside = {node.id for node in ast.walk(function) if isinstance(node, ast.Name)}
+        assert {each.arg for each in function.args.args} <= inside, function.name
 
 
 def test_ruff_s_default_rules_pass(tmp_path):
