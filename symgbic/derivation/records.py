@@ -7,6 +7,7 @@ import sympy as sp
 from symgbic.derivation.rates.records import Bound, Rates
 from symgbic.document.display import render
 from symgbic.document.parts import Document
+from symgbic.spec.expression import as_text
 from symgbic.spec.family import Family
 lazy from symgbic.derivation.bound.request import find_bound
 lazy from symgbic.derivation.words.family import family_document
@@ -111,6 +112,22 @@ class Derivation:
     rates: Rates | None = None
     #: Whether the file gave only A. Then the family's h, ψ and support stand in, and mean nothing.
     from_A_alone: bool = False
+
+    @property
+    def conditions(self) -> dict[str, str]:
+        """In words, for a generated file's opening comment and its refusals."""
+        family = self.family
+        ends = zip(family.theta, self.domain, strict=True)
+        support = [as_text(family.observation.as_given(each)) for each in family.support]
+        free = [each for each in family.known if not each.fixed]
+        known = [as_text(relation) for each in free for relation in each.domain]
+        parts = {
+            "support": [*(support or ["any real y"]), *["whole numbers"] * family.discrete],
+            "domain": [f"{as_text(a)} < {theta} < {as_text(b)}" for theta, (a, b) in ends],
+            "known": [*known, *(f"whole {each.name}" for each in free if each.integer)],
+            "proper": [f"{as_text(margin)} > 0" for margin in self.normaliser.proper],
+        }
+        return {name: ", ".join(each) for name, each in parts.items()}
 
     def bound(
         self, range: str | tuple[float, float], *, alpha: float, beta: float, from_size: float

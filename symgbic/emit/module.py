@@ -94,6 +94,7 @@ def _slots(derivation: Derivation, kernels: Kernels) -> dict[str, Any]:
             "MLE": "by Newton's method" if mle is None else ", ".join(map(as_text, mle)),
             "log C": "by quadrature" if normaliser.log_C is None else as_text(normaliser.log_C),
         },
+        "words": derivation.conditions,
         "mean_range": _mean_range(derivation),
         "traits": _traits(derivation, kernels),
         "parameters": own
@@ -118,16 +119,12 @@ def _mean_range(derivation: Derivation) -> tuple[float, float] | None:
 def _traits(derivation: Derivation, kernels: Kernels) -> dict[str, Any]:
     """The model's plain values. One that is false or empty is left to its default."""
     family, scale = derivation.family, kernels.shared.scale
-    shape, cycle = family.observation, family.cycle
-    support = ", ".join(as_text(shape.as_given(r)) for r in family.support) or "any real y"
-    ends = zip(family.theta, derivation.domain, strict=True)
+    shape, cycle, words = family.observation, family.cycle, derivation.conditions
     return {
         "k": family.k if family.k > 1 else None,
-        "domain_text": ", ".join(
-            f"{as_text(a)} < {theta} < {as_text(b)}" for theta, (a, b) in ends
-        ),
-        "propriety": ", ".join(f"{as_text(margin)} > 0" for margin in derivation.normaliser.proper),
-        "support": support + (", whole numbers" if family.discrete else ""),
+        "domain_text": words["domain"],
+        "propriety": words["proper"],
+        "support": words["support"],
         "discrete": family.discrete,
         "binary": is_binary(family),
         "psi_is_y": family.psi == family.y,

@@ -8,7 +8,7 @@ from symgbic.derivation.records import Derivation
 from symgbic.engine.base import InputError
 from symgbic.engine.formulas.parsing import nearest
 from symgbic.languages import LANGUAGES
-from symgbic.languages.interface import Function, Signature, conditions, functions
+from symgbic.languages.interface import Function, Signature, functions
 from symgbic.languages.jax import Jax
 from symgbic.languages.printer import Language
 from symgbic.languages.r import R
@@ -94,7 +94,7 @@ def translate(derivation: Derivation, kernels: Kernels, language: str) -> Transl
 
 
 def _opening(derivation: Derivation, printer: Language) -> Iterator[str]:
-    family, own, words = derivation.family, derivation.family.parameters, conditions(derivation)
+    family, own, words = derivation.family, derivation.family.parameters, derivation.conditions
     # Python would take its encoding from the words of a comment on the second line.
     yield printer.comment
     yield from printer.commented(f"The family {family.name}, in {printer.title}.")

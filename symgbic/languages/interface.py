@@ -11,7 +11,6 @@ from symgbic.languages.special import DEFINITIONS
 from symgbic.languages.terms import Term, argument, call, cases, substituted
 from symgbic.lower.pipeline import Kernels
 from symgbic.lower.program import Operation, Program, apply, number
-from symgbic.spec.expression import as_text
 
 #: By their order.
 DERIVATIVES = ("A", "dA", "d2A", "d3A", "d4A")
@@ -63,24 +62,9 @@ class Function:
     public: bool = True
 
 
-def conditions(derivation: Derivation) -> dict[str, str]:
-    """In words, for the file's opening comment and its refusals."""
-    family = derivation.family
-    ends = zip(family.theta, derivation.domain, strict=True)
-    support = [as_text(family.observation.as_given(each)) for each in family.support]
-    free = [each for each in family.known if not each.fixed]
-    known = [as_text(relation) for each in free for relation in each.domain]
-    return {
-        "support": ", ".join([*(support or ["any real y"]), *["whole numbers"] * family.discrete]),
-        "domain": ", ".join(f"{as_text(a)} < {theta} < {as_text(b)}" for theta, (a, b) in ends),
-        "known": ", ".join([*known, *(f"whole {each.name}" for each in free if each.integer)]),
-        "proper": ", ".join(f"{as_text(margin)} > 0" for margin in derivation.normaliser.proper),
-    }
-
-
 def functions(derivation: Derivation, kernels: Kernels) -> tuple[list[Function], dict[str, str]]:
     """Those that have formulas, and why each other is left out."""
-    k, words = derivation.family.k, conditions(derivation)
+    k, words = derivation.family.k, derivation.conditions
     found, missing = [*_derivatives(k, kernels, words["domain"])], {}
     if k > _LARGEST_HESSIAN:
         missing["d2A"] = f"it would have {k * k:,} entries"

@@ -1,7 +1,4 @@
-"""GBIC, Laplace and BIC, after Chakrabarti and Ghosh.
-
-*A generalization of BIC for the general exponential family*, J. Statist. Plann. Inference.
-"""
+"""GBIC, Laplace and BIC, after Chakrabarti and Ghosh, with their equations' numbers."""
 
 import math
 from functools import cached_property
@@ -24,13 +21,13 @@ _MOST_MOVES, _MOVE_SHARES, _CLEARANCE = 300, 0.5 ** np.arange(20), 1.2
 
 
 class Approximations:
-    """`basis` spans the free hyperparameters: all of them, or Zellner–Siow's one."""
+    """See *A generalization of BIC for the general exponential family*."""
 
     def __init__(self, groups: Groups, basis: Array | None = None) -> None:
-        self.groups, self.basis = groups.tied if FAST else groups, basis
+        self.groups = groups.tied if FAST else groups
         self.model, self.interior = groups.model, self.groups.interior
         #: (α̂, β̂), and M₁, the Hessian of −log C there along the columns of `axes`.
-        self.hyper, self.information, self.axes = self._solve()
+        self.hyper, self.information, self.axes = self._solve(basis)
 
     def gbic(self) -> float:
         """Equation (9); under Zellner–Siow, where s = 1, it is equation (46)."""
@@ -76,14 +73,15 @@ class Approximations:
         groups, theta = self.interior, self.interior.estimates
         return np.asarray(np.append(groups.sum(theta), groups.sum(self.model.A(theta))) / groups.p)
 
-    def _solve(self) -> tuple[Array, Array, Array]:
+    def _solve(self, basis: Array | None) -> tuple[Array, Array, Array]:
         """Solve (7) and (8): the prior's mean of (θ, A(θ)) equals its average over the θ̂_i."""
         model, theta = self.model, self.interior.estimates
         if not theta.size:
             raise Undefined("every group's MLE is on the boundary, so (7) and (8) have no data")
         centre, free = self._averages[:-1, None], slice(None)
-        if EXACT and self.basis is not None:
-            centre, free = group_mle(model, self.basis), slice(-1, None)
+        if EXACT and basis is not None:
+            # Zellner–Siow has one free hyperparameter, along this ray.
+            centre, free = group_mle(model, basis), slice(-1, None)
         if np.allclose([theta.min(1), theta.max(1)], centre.T, 1e3 * EPS, 0):
             raise Undefined("the groups' MLEs do not differ, so (7) and (8) have no solution")
         # Newton's steps are taken across the ray of priors that are centred there, and along it.

@@ -46,13 +46,16 @@ from symgbic.engine.parts import COMPLETE, FAST
 from symgbic.engine.priors.base import Chart, Hyperprior
 from symgbic.engine.priors.half_cauchy import AtNull, HalfCauchy
 
-#: The largest error that is reported with a value: with up to two parameters, and with more,
-#: where the number of nodes limits the accuracy.
-_WORST, _WORST_BEYOND_TWO = 0.05, 0.5
+#: The largest error that is reported with a value.
+_WORST = 0.05
+#: The same beyond two parameters, where the number of nodes limits the accuracy.
+_WORST_BEYOND_TWO = 0.5
 #: Rounding may take this share of the allowed error, which leaves the rest to the rule.
 _NOISE_SHARE = 0.7
-#: What a rule aims at: where nodes are cheap, where each is an integral, and beyond two parameters.
-_CHEAP_TOLERANCE, _COSTLY_TOLERANCE, _SAMPLED_TOLERANCE = 1e-7, 2e-7, 1e-3
+#: What a rule aims at where nodes are cheap.
+_CHEAP_TOLERANCE = 1e-7
+#: What it aims at where each node is an integral, and beyond two parameters.
+_COSTLY_TOLERANCE, _SAMPLED_TOLERANCE = 2e-7, 1e-3
 #: A region's corners can hold shoulders that a rule's own estimate underrates, so it aims lower.
 _CORNER_TOLERANCE = 3e-9
 #: Beyond two parameters a first, rough value of a node may be this many nats out.

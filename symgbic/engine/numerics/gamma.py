@@ -41,9 +41,8 @@ def log_rising(a: Array, x: Numbers) -> Array:
 def log_beta_rise(a: Array, x: Array, b: Array, y: Array) -> Array:
     """log B(a + x, b + y) − log B(a, b), with the log Γ paired so that each rise is shortest."""
     a, x, b, y = np.where(x < y, a, b), np.minimum(x, y), np.where(x < y, b, a), np.maximum(x, y)
-    short = np.minimum(a, y)
-    rise = log_rising(a, x) + log_rising(b, short) - log_rising(b + np.maximum(a, y), x + short)
-    return np.asarray(rise)
+    short, long = np.minimum(a, y), np.maximum(a, y)
+    return np.asarray(log_rising(a, x) + log_rising(b, short) - log_rising(b + long, x + short))
 
 
 def digamma_rest_rise(a: Array, x: Array) -> Array:
