@@ -8,6 +8,9 @@ from numpy.polynomial.chebyshev import cheb2poly, chebvander
 
 from symgbic.engine.base import BLOCK, Array
 
+#: On fewer points, the many calls of Horner's rule cost more than a table of powers.
+_WORTH_HORNER = 400
+
 
 @lru_cache(maxsize=256)
 def chebyshev_points(count: int) -> tuple[Array, Array]:
@@ -34,6 +37,17 @@ def power_series(values: Array) -> Array:
     """
     order = values.shape[-2]
     return np.asarray(_to_powers(order).T @ (to_coefficients(order) @ values))
+
+
+def polynomials_at(powers: Array, x: Array) -> Array:
+    """`powers` has the highest first, then an axis of polynomials, then one to broadcast with x."""
+    if len(x) < _WORTH_HORNER:
+        return np.asarray(np.vecdot(powers, np.vander(x, len(powers)).T[:, None], axis=0))
+    sums = powers[0] * x + powers[1]
+    for coefficient in powers[2:]:
+        sums *= x
+        sums += coefficient
+    return np.asarray(sums)
 
 
 @lru_cache

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from symgbic.engine.base import BLOCK, Array
-from symgbic.engine.numerics.chebyshev import chebyshev_points, power_series
+from symgbic.engine.numerics.chebyshev import chebyshev_points, polynomials_at, power_series
 from symgbic.engine.numerics.gamma import log_rising
 
 _PHI: dict[str, Callable[[Array, Array], Array]] = {
@@ -15,9 +15,11 @@ _PHI: dict[str, Callable[[Array, Array], Array]] = {
     "reciprocal": lambda a, x: 1 / (a + x),
 }
 #: Fewer values of φ than this take less time than a fit does.
-_WORTH_INTERPOLATING = 3000
+_WORTH_INTERPOLATING = 5000
 #: On a panel of log a this wide, each degree gains a factor of 4.
 _PANEL_WIDTH = 3.0
+#: A single panel needs no gathering, and its power series keeps its digits up to this width.
+_WIDEST_PANEL = 5.0
 #: The panels cover no more than this.
 _WIDEST_SPAN = 75
 #: With more distinct x than this, knots are costly.
@@ -91,17 +93,16 @@ class Histogram:
             if not self._fit(low - margin, high + margin, len(a) + _SPARE_KNOTS * costly):
                 return self._direct(a)
         (low, high), panels = self.span, self.powers.shape[-1]
-        place = (log_a - low) * (panels / (high - low))
-        panel = place.astype(np.intp)
-        x, (sums, *rest) = 2 * (place - panel) - 1, self.powers.take(panel, -1, mode="clip")
-        for coefficient in rest:
-            sums *= x
-            sums += coefficient
+        x, powers = (log_a - low) * (2 * panels / (high - low)) - 1, self.powers
+        if panels > 1:
+            panel = (x + 1).astype(np.intp) >> 1
+            x, powers = x - 2 * panel, powers.take(panel, -1, mode="clip")
+        sums = polynomials_at(powers, x)
         return np.asarray(sums / (a + self.scale) if self.vanishing else sums)
 
     def _fit(self, low: float, high: float, most_knots: int) -> bool:
         """The sum is analytic within π of the real line in log a, which fixes the degree."""
-        panels = math.ceil((high - low) / _PANEL_WIDTH)
+        panels = 1 if high - low < _WIDEST_PANEL else math.ceil((high - low) / _PANEL_WIDTH)
         half, self.scale = (high - low) / panels / 2, float(self.x.sum()) / len(self.x)
         # It is to be right to 1e-10, or as nearly as floating point allows.
         nats = min(math.log(1e10 * (1 + float(np.abs(self.weights).sum()) * (1 + self.scale))), 35)
