@@ -76,3 +76,21 @@ def test_many_groups_match_the_sum_over_each_of_them(monkeypatch):
     monkeypatch.setattr(model.NumericMarginal, "_condense", lambda *_: None)
     assert fast.exact == pytest.approx(model.evidence(groups, "shrinkage").exact, abs=1e-6)
     assert fast.exact_error < 1e-6
+
+
+@pytest.mark.sliced(every=2)
+@pytest.mark.parametrize("family", ["inverse_gaussian", "gamma"])
+def test_stand_ins_under_one_polynomial_agree_with_slices(family, monkeypatch):
+    module, rng, group = symgbic.build(family), np.random.default_rng(0), np.arange(3100).repeat(12)
+    groups = module.summarize(rng.wald(rng.lognormal(0, 0.25, 3100)[group], 5.0), group)
+    assert module._better_condensed(groups)
+    condensed = module.evidence(groups).exact
+    monkeypatch.setattr(module, "_better_condensed", lambda _: False)
+    assert condensed == pytest.approx(module.evidence(groups).exact, abs=1e-6)
+
+
+def test_many_groups_that_are_alike_are_not_condensed():
+    """The general rule would take minutes on so wide a peak."""
+    module, group = symgbic.build("gamma"), np.arange(4000).repeat(12)
+    y = np.random.default_rng(0).gamma(3, size=len(group))
+    assert not module._better_condensed(module.summarize(y, group))

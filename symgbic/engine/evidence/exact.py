@@ -25,6 +25,7 @@ from symgbic.engine.evidence.starts import (
     moment_estimate,
     ridge_on,
     ridge_path,
+    ridge_width,
     two_peaks_possible,
 )
 from symgbic.engine.evidence.windows import first_window
@@ -42,6 +43,7 @@ from symgbic.engine.integrate.rules import outer_rules
 from symgbic.engine.marginals.choice import marginals_near
 from symgbic.engine.marginals.closed import ClosedMarginal, HasConstant, Marginal
 from symgbic.engine.marginals.numeric import NumericMarginal
+from symgbic.engine.numerics.condense import distinct_index
 from symgbic.engine.parts import COMPLETE, FAST
 from symgbic.engine.priors.base import Chart, Hyperprior
 from symgbic.engine.priors.half_cauchy import AtNull, HalfCauchy
@@ -62,8 +64,12 @@ _CORNER_TOLERANCE = 3e-9
 _ROUGH_NODE_NATS = 1e3
 #: The most parameters that go slice by slice: by quadrature, and with a closed form.
 _MOST_SLICED = 3, 4
-#: By quadrature, more groups than this are better condensed: with one parameter, and with more.
-_MOST_SLICED_GROUPS = 300, 200_000
+#: By quadrature with one parameter, rounding spoils the slices of more groups than this.
+_MOST_SLICED_GROUPS = 30_000
+#: With two, more distinct groups are better condensed, by the number of variables in C's integral.
+_CONDENSED_FROM = {1: 3000, 2: 40_000}
+#: That is only for a peak as narrow as this in log β. The general rule is slow on a wide one.
+_CONDENSED_WIDTH = 0.1
 #: The most parameters for the general rule, whose search takes memory as their fourth power.
 _MOST_SEARCHED = 32
 #: Each peak's integral, and the chart that it lies on.
@@ -149,7 +155,8 @@ def _over_charts(marginal: Marginal, groups: Groups, prior: Hyperprior, estimate
             path = stack(chart.to_line(ridge_path(groups, estimate)))
             starts = starts_along(f, path, first_width(groups.p))
             rules = outer_rules(len(path), groups.p, marginal.budget)
-            parts = integrate(f, starts, rules, tolerance, marginal.budget > 0)
+            costly = marginal.budget > 0
+            parts = integrate(f, starts, rules, tolerance, costly, by_fit=costly)
             if isinstance(marginal, NumericMarginal) and marginal.rough:
                 parts = [_corrected(chart, part, marginal) for part in parts]
         pieces += [(chart, part) for part in parts]
@@ -169,9 +176,7 @@ def _slice_by_slice(groups: Groups, prior: Hyperprior) -> Exact | None:
     if model.dirichlet and model.k > 2:
         # Digits cost little here.
         rule: OverSpread = OverShares(groups, prior, tolerance / 10)
-    elif model.k > _MOST_SLICED[closed] or (
-        not closed and len(groups) > _MOST_SLICED_GROUPS[model.k > 1]
-    ):
+    elif model.k > _MOST_SLICED[closed] or (not closed and _better_condensed(groups)):
         return None
     else:
         rule = OverSpread(groups, prior, tolerance)
@@ -182,6 +187,16 @@ def _slice_by_slice(groups: Groups, prior: Hyperprior) -> Exact | None:
     # Where few digits are asked for, the general rule would do no better.
     allowed = _WORST if prior.rough or rule.is_slow else allowed_error(found.value)
     return found if found.error < allowed else None
+
+
+def _better_condensed(groups: Groups) -> bool:
+    model = groups.model
+    if model.k != 2:
+        return model.k == 1 and len(groups) > _MOST_SLICED_GROUPS
+    most = _CONDENSED_FROM[len(model.inner_region.order)]
+    if len(groups) <= most or len(distinct_index(groups.totals)[0]) <= most:
+        return False
+    return ridge_width(groups, moment_estimate(groups)) < _CONDENSED_WIDTH
 
 
 def _on_one_grid(groups: Groups, prior: Hyperprior) -> Exact | None:

@@ -59,8 +59,6 @@ _MOST_DEGREES = {1: 0, 2: 15, 3: 8, 4: 6}
 _FIRST_DIGITS = 0.8
 #: A polynomial with a larger error is not even used to move the frame.
 _BELIEVED_MISFIT = 0.1
-#: A peak whose standard deviation in u is below this is nearly Gaussian in τ too.
-_NARROW = 0.08
 #: With a closed form and fewer groups than this, a fit would cost more than it saves.
 _WORTH_FITTING = 20
 #: Where few digits are needed, or more would take minutes.
@@ -105,12 +103,8 @@ class OverSpread:
     def integral(self) -> Cubature:
         """It raises `Unsettled` if it cannot meet its tolerance."""
         peak, digits = self._peak(), -math.log10(self.tolerance)
-        narrow = peak.root[0, 0, 0] < _NARROW and self.k < 4 and not self.everywhere
-        if (
-            narrow
-            and self.fits_whole
-            and (found := by_surrogate(self._whole, peak, self.tolerance))
-        ):
+        at_once = self.fits_whole and not self.everywhere
+        if at_once and (found := by_surrogate(self._whole, peak, self.tolerance)):
             return found
         t = float(self.axis.t_of(peak.centre[0, 0]))
         width = peak.root[0, 0, 0] / 2 * math.tanh(t)

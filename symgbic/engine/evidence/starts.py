@@ -78,10 +78,16 @@ def ridge_path(groups: Groups, estimate: Array) -> Array:
     return path if is_proper(groups.model, path).all() else estimate[:, None]
 
 
+def ridge_width(groups: Groups, estimate: Array) -> float:
+    """The standard deviation of log β that Gaussian groups of the mean size would give."""
+    size = groups.overall[-1] / groups.p
+    return min(math.sqrt(2 / groups.p) * float(1 + estimate[-1] / size), 1.0)
+
+
 def ridge_on(chart: Chart, groups: Groups, estimate: Array) -> Ridge:
     """That path on a chart, with the widths that Gaussian groups of the mean size would give."""
     model, path, size = groups.model, ridge_path(groups, estimate), groups.overall[-1] / groups.p
-    along = min(math.sqrt(2 / groups.p) * (1 + estimate[-1] / size), 1.0)
+    along = ridge_width(groups, estimate)
     if single := path.shape[1] == 1:
         path = path * np.exp(along * _AROUND)
     beta, variance = path[-1], model.variance(invert_mean(model, path[:-1] / path[-1]))[0, 0]

@@ -210,6 +210,11 @@ class Model:
             return "alpha", "beta"
         return *(f"alpha{j + 1}" for j in range(self.k)), "beta"
 
+    @property
+    def inner_region(self) -> Region:
+        """The variables of the integral that gives C."""
+        return self.domain if self.reduction is None else self.reduction.region
+
     @cached_property
     def reference(self) -> Array:
         """A point well inside the domain."""

@@ -10,7 +10,8 @@ import numpy as np
 from symgbic.engine.base import Array, Components, Estimate, Numbers, ragged_range
 from symgbic.engine.integrate.integral import LAPLACE_ERROR, LOOSEST, Frame, Integral, Rule
 from symgbic.engine.integrate.mode import find_mode
-from symgbic.engine.integrate.nodes import Cubature, Integrand
+from symgbic.engine.integrate.nodes import ONE_MEMBER, Cubature, Integrand
+from symgbic.engine.integrate.surrogate import by_surrogate
 
 _MOST_PEAKS = 32
 #: A peak this many nats below the highest is dropped.
@@ -115,10 +116,25 @@ def add_parts(values: Array, errors: Array, owner: Array) -> tuple[Array, Array]
 
 
 def integrate(
-    f: Integrand, starts: Frame, rules: Sequence[Rule], tolerance: float, costly: bool = False
+    f: Integrand,
+    starts: Frame,
+    rules: Sequence[Rule],
+    tolerance: float,
+    costly: bool = False,
+    by_fit: bool = False,
 ) -> list[Cubature]:
-    """The integral of exp(f), in a part for each peak that is reached from `starts`."""
+    """The integral of exp(f), in a part for each peak that is reached from `starts`.
+
+    With `by_fit`, a polynomial may stand for a lone, narrow peak.
+    """
+
+    def at_knots(u: Array, _: Array) -> Estimate:
+        return f(list(u), ONE_MEMBER, tolerance)
+
     peaks = PeakSet.search(f, starts, np.zeros(starts.centre.shape[1], int))
+    lone = len(peaks.owner) == 1
+    if by_fit and lone and (found := by_surrogate(at_knots, peaks.frame, tolerance)):
+        return [found]
     whole = peaks.integral(f, np.full(1, tolerance), costly, keep_nodes=True)
 
     def part(peak: int) -> Cubature:

@@ -32,6 +32,8 @@ _BELIEVED_RADIUS = 0.9
 _RIM = 0.6
 #: The degrees that are tried on a whole peak.
 _WHOLE_DEGREES = 4, 6
+#: It must have no more variables than this, and a smaller standard deviation in the first: log β.
+_MOST_VARIABLES, _NARROW = 4, 0.08
 #: A search stops a little off the peak, so the grid reaches as far as it would for this skew.
 _OFF_PEAK_SKEW = 0.4
 
@@ -112,6 +114,8 @@ def by_surrogate(f: Formula, frame: Frame, tolerance: float) -> Cubature | None:
     f takes columns of points and their log weights, and gives its log values and their errors.
     """
     centre, root, d = frame.centre, frame.root[:, :, 0], len(frame.centre)
+    if d > _MOST_VARIABLES or not root[0, 0] < _NARROW:
+        return None
     for degree in _WHOLE_DEGREES:
         knots = hermite_knots(d, degree)
         heights, noise = f(centre + root @ knots.points, knots.log_weight + frame.log_volume)

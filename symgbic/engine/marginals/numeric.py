@@ -54,8 +54,7 @@ class NumericMarginal:
         self.model, self.p, self.rough = groups.model, groups.p, rough
         self.constant = groups.log_likelihood(groups.anchors)
         model = self.model
-        region = model.domain if model.reduction is None else model.reduction.region
-        d = 0 if model.closed_width else len(region.order)
+        d = 0 if model.closed_width else len(model.inner_region.order)
         shared, least = _INNER_ERRORS[min(d, len(_INNER_ERRORS) - 1)]
         self.tolerance = max(shared / groups.p, least)
         # Over many variables, only a lone integral can afford every digit.
