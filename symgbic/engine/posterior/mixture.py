@@ -169,8 +169,11 @@ class Mixture:
         for first in range(0, len(part), block):
             rows = slice(first, first + block)
             for some in (slice(j, j + count) for j in range(0, len(hyper), count)):
-                # With the draws last, a maximum over the nodes runs along whole rows.
-                terms = statistics[:, rows].transpose(1, 2, 0) @ hyper[some].T
+                # The longer of the draws and the nodes lies last in memory, for long inner loops.
+                if len(hyper) < len(ones):
+                    terms = (hyper[some] @ statistics[:, rows].swapaxes(0, 1)).mT
+                else:
+                    terms = statistics[:, rows].transpose(1, 2, 0) @ hyper[some].T
                 terms -= terms.max(1, keepdims=True)
                 # The floor keeps exp clear of its slow path for underflow.
                 terms = np.maximum(terms, floor, dtype=kind)
