@@ -16,7 +16,6 @@ from symgbic.engine.formulas.parsing import argument_name
 from symgbic.report.evidence import band
 from symgbic.report.wording import Dispersion
 from symgbic.selection.overdispersion import variance_fits
-from symgbic.tables.arrow import Cells, united
 from symgbic.tables.records import Labels
 
 #: Unless V is quadratic, the statistic's mean is known only for a group whose mean is near normal:
@@ -34,7 +33,6 @@ class Scatter:
         model = self._model
         self._applies = model.k == 1 == model.columns and not (model.binary or model.categorical)
         self.has_seen_rows = False
-        self._texts: list[Cells] = []
         #: For each group: Σ size, the mean, Σ size (ψ / size − mean)², rows, Σ 1/size, Σ 1/size².
         self._parts: list[Array] = []
 
@@ -67,31 +65,27 @@ class Scatter:
         self._parts.append(
             np.array([r, mean, squares, *(total(copies / size**j) for j in range(3))])
         )
-        self._texts.append(group.text)
-        if sum(map(len, self._texts)) >= 2 * len(self._texts[0]):
-            self._settle()
 
     @property
     def groups(self) -> int:
         """How many have been seen with any rows."""
-        self._settle()
         return int(np.count_nonzero(self._parts[0][3]))
 
-    def _settle(self) -> None:
-        text, places = united(self._texts)
+    @np.errstate(all="ignore")
+    def merge(self, places: list[Array]) -> None:
+        if not self._applies:
+            return
         codes, (r, mean, squares, *sums) = np.concatenate(places), np.hstack(self._parts)
         size = np.bincount(codes, r)
         centre = np.where(size > 0, np.bincount(codes, r * mean) / size, 0)
         squares = squares + r * np.square(mean - centre[codes])
         self._parts = [np.array([size, centre, *(np.bincount(codes, x) for x in (squares, *sums))])]
-        self._texts = [text]
 
     @np.errstate(all="ignore")
     def dispersion(self) -> Dispersion | None:
         """None where the rows cannot show it."""
         if not (self._applies and self._parts):
             return None
-        self._settle()
         table = self._parts[0][:, self._parts[0][3] > 1]
         if not table.size:
             return None

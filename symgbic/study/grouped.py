@@ -192,8 +192,8 @@ class Study:
         known = row_settings(self.source, self.module, self.known)
         columns = self.columns, self.factors, self.weights, known, self.success, self.levels
         roles = SummaryRoles(*columns, together, counted, self.parsed_terms[1])
-        watch = self.scatter.add if scatter else None
-        groups = summarize_files(self.module, self.data, roles, self._complete, watch, collector)
+        watcher = self.scatter if scatter else None
+        groups = summarize_files(self.module, self.data, roles, self._complete, watcher, collector)
         counts_parts = "total" in self.source.table() and self.module.MODEL.discrete
         return replace(groups, categories=self.columns) if counts_parts else groups
 

@@ -1,6 +1,6 @@
 """From data files to a module's summary, a chunk at a time."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from symgbic.engine.base import Array, InputError
+from symgbic.engine.base import InputError
 from symgbic.engine.formulas.parsing import argument_name, nearest
 from symgbic.spec.indexed import MAX_DIMENSION
 from symgbic.tables.arrow import to_cells
 from symgbic.tables.reading import Column, Labels, ReadOptions, find_table, read_chunks
 from symgbic.tables.records import crossed, spelt_out
-from symgbic.tables.total import RunningTotal
+from symgbic.tables.total import RunningTotal, Watcher
 lazy from symgbic.tables.terms import Collector
 
 
@@ -81,10 +81,10 @@ def summarize_files(
     paths: Sequence[Path],
     roles: SummaryRoles,
     options: ReadOptions,
-    watch: Callable[[Array, Labels | None, Mapping[str, Any]], None] | None = None,
+    watcher: Watcher | None = None,
     collector: Collector | None = None,
 ) -> Any:
-    """Memory follows the number of groups, not of rows. `watch` sees each chunk once summed,
+    """Memory follows the number of groups, not of rows. The `watcher` sees each chunk once summed,
     and so does the `collector` of the terms' columns.
     """
     named = {**roles.known, "weights": roles.weights}
@@ -92,7 +92,7 @@ def summarize_files(
     _check_header(paths[0], roles, [column.name for column in numbers.values()], options)
     outcome = _outcome_columns(module.MODEL, roles)
     labels = [Column(name, "label") for name in roles.group]
-    total = RunningTotal(module, roles.counted)
+    total = RunningTotal(module, roles.counted, watcher)
     outcomes: set[str] = set()
     for chunk in read_chunks(paths, [*outcome, *labels, *roles.terms, *numbers.values()], options):
         values: Iterator[Any] = iter(chunk.values)
@@ -118,11 +118,12 @@ def summarize_files(
             continue
         try:
             y = _outcome_numbers(module, y, roles.success) if isinstance(y, Labels) else y
-            total.add(module.summarize(y, group and group.codes, **arguments), group)
+            summary = module.summarize(y, group and group.codes, **arguments)
         except module.RowError as error:
             raise InputError(error.at(chunk.where(error.index))) from None
-        if watch is not None:
-            watch(y, group, arguments)
+        if watcher is not None:
+            watcher.add(y, group, arguments)
+        total.add(summary, group)
         if collector is not None:
             collector.add(y, group, arguments, terms, chunk)
     if total.is_empty:

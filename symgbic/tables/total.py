@@ -1,11 +1,13 @@
 """Add up the summaries of chunks, in linear time and in memory that follows the groups."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from types import ModuleType
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
+from symgbic.engine.base import Array
 from symgbic.tables.arrow import Cells, distinct_rows, to_indices, united
 from symgbic.tables.records import Labels
 
@@ -13,11 +15,21 @@ from symgbic.tables.records import Labels
 MANY_GROUPS = 100_000
 
 
+class Watcher(Protocol):
+    """Keeps sums of its own for each group, and is spared the cost of matching labels."""
+
+    def add(self, y: Array, group: Labels | None, arguments: Mapping[str, Any]) -> None:
+        """Make a part from a chunk's rows."""
+
+    def merge(self, places: list[Array]) -> None:
+        """Make the parts one. `places` says where each part's labels stand among them all."""
+
+
 class RunningTotal:
     """Labels stay in Arrow until the end, so that the module merges only integers."""
 
-    def __init__(self, module: ModuleType, counted: bool) -> None:
-        self._merge, self._counted = module.merge_groups, counted
+    def __init__(self, module: ModuleType, counted: bool, watcher: Watcher | None = None) -> None:
+        self._merge, self._counted, self._watcher = module.merge_groups, counted, watcher
         self._parts: list[Any] = []
         #: For each part, the texts that its labels index.
         self._texts: list[Cells] = []
@@ -52,6 +64,8 @@ class RunningTotal:
             text, codes = united(self._texts)
             parts = [replace(g, labels=c[g.labels]) for g, c in zip(parts, codes, strict=True)]
             self._texts = [text]
+            if self._watcher is not None:
+                self._watcher.merge(codes)
         self._parts, self._backlog = [self._count(self._merge(parts))], 0
 
     def _count(self, groups: Any) -> Any:

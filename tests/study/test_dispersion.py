@@ -11,11 +11,13 @@ from symgbic.tables.records import Labels
 
 
 def dispersion(family, y, group, pieces=1, **columns):
-    scatter = Scatter(symgbic.build(family))
+    scatter, places = Scatter(symgbic.build(family)), []
     for rows in np.array_split(np.arange(len(y)), pieces):
         levels, codes = np.unique(group[rows], return_inverse=True)
         labels = Labels(codes, to_cells([*map(str, levels)]))
         scatter.add(y[rows], labels, {"weights": None} | {k: x[rows] for k, x in columns.items()})
+        places.append(np.unique(group).searchsorted(levels))
+    scatter.merge(places)
     return scatter.dispersion()
 
 

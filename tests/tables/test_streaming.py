@@ -144,6 +144,18 @@ def test_chunks_keep_each_group_with_its_label(tmp_path_factory, rows):
     assert dict(zip(found.labels, found.t, strict=True)) == sums
 
 
+def test_dispersion_is_the_same_in_any_chunks(tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    g = rng.integers(40, size=600)
+    y = rng.poisson((1 + g) * rng.gamma(9, 1 / 9, len(g)))
+    path = save(tmp_path / "rows.parquet", g=g, y=y)
+    whole = symgbic.evidence(path, "poisson", y="y", group="g").as_dict()["dispersion"]
+    monkeypatch.setattr(parquet, "CHUNK_ROWS", 17)
+    chunked = symgbic.evidence(path, "poisson", y="y", group="g").as_dict()["dispersion"]
+    assert whole["ratio"] > 2
+    assert chunked == pytest.approx(whole)
+
+
 def test_equal_rows_are_counted_when_each_is_a_group(tmp_path, small_chunks, monkeypatch):
     y = counts()["y"]
     path, poisson = save(tmp_path / "a.parquet", y=y), symgbic.build("poisson")
