@@ -9,8 +9,6 @@ import symgbic
 from symgbic.spec import catalogue
 from tests.cases import FILES, Case
 
-pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
-
 SLOW_TO_DERIVE = {
     "generalized_inverse_gaussian",
     "left_truncated_gamma",
@@ -27,7 +25,10 @@ SLOW_TO_DERIVE = {
 }
 
 
-pytestmark = pytest.mark.sliced(case=[x for x in FILES if x.stem not in SLOW_TO_DERIVE])
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::RuntimeWarning"),
+    pytest.mark.sliced(case=[x for x in FILES if x.stem not in SLOW_TO_DERIVE]),
+]
 
 
 @pytest.fixture(
@@ -146,12 +147,12 @@ def test_a_beta_function_that_underflows():
 @pytest.mark.parametrize(
     ("name", "y", "phrase"),
     [
-        ("poisson", 1.6, "y >= 0"),
-        ("poisson", -1, "y >= 0"),
-        ("poisson", np.nan, "Fill it in"),
-        ("bernoulli", 2, "y <= 1"),
+        ("poisson", 1.6, "1.6 at row 2.*y >= 0"),
+        ("poisson", -1, "-1 at row 2.*y >= 0"),
+        ("poisson", np.nan, "missing at row 2.*Fill it in"),
+        ("bernoulli", 2, "2 at row 2.*y <= 1"),
     ],
 )
 def test_a_value_outside_the_support_is_named(name, y, phrase):
-    with pytest.raises(ValueError, match=f"(?i){y}.*{phrase}"):
+    with pytest.raises(ValueError, match=f"y is {phrase}"):
         symgbic.build(name).summarize([1, y])

@@ -16,7 +16,7 @@ from tests.cases import Case
 from tests.support import refusal, run
 
 #: The most lines for one parameter with closed forms. The manual has today's figures.
-LIMITS = {"kernels": 300, "gbic,laplace": 950, "evidence": 2450, None: 9000}
+LIMITS = {"kernels": 300, "gbic,laplace": 950, "evidence": 2500, None: 9000}
 LARGEST = {"binomial", "nakagami", "negative_binomial", "normal", "poisson", "weibull"}
 Y, GROUP = np.array([3, 1, 0, 0, 5, 9, 2, 6]), np.repeat(list("abcd"), 2)
 

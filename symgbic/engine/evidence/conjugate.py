@@ -31,7 +31,7 @@ class ConjugateEvidence(Evidence):
         return cast(Groups, self.groups.informative)
 
     @computed
-    def theta_0(self) -> Any:
+    def theta_0(self) -> Array | None:
         if COMPLETE and is_mean(self.data.model, self.given_null):
             return theta_of_mean(self.data, self.given_null["mean"])
         return None if self.given_null is None else null_theta(self.data, self.given_null)

@@ -121,23 +121,20 @@ class NumericMarginal:
     ) -> tuple[Array, Array]:
         """Values and errors, with a row for each column of `hyper` and a column for each group."""
         values, errors = np.empty((2, hyper.shape[1], totals.shape[1]))
-        widest = hyper + totals[:, [largest := totals[-1].argmax()]]
-        near = _between(self.model, widest, mode, anchors[:, [largest]], totals[-1, largest])
-        size = term_size(self.model, widest, anchor(self.model, widest) if near is None else near)
-        delicate = self.careful | ~(EPS * self.p * size < _ANY_ROUNDING)
+        model, largest = self.model, [totals[-1].argmax()]
+        widest = hyper + totals[:, largest]
+        if model.k == 1 or model.closed_mle is not None:
+            near = anchor(model, widest)
+        else:
+            near = _between(model, widest, mode, anchors[:, largest], totals[-1, largest])
+        delicate = self.careful | ~(EPS * self.p * term_size(model, widest, near) < _ANY_ROUNDING)
+        totals, anchors = totals[:, None], anchors[:, None]
         for careful in (False, True):
             if (nodes := delicate == careful).any():
                 own, centre = hyper[:, nodes, None], mode[:, nodes, None]
                 each = np.broadcast_to(tolerance[nodes, None], values[nodes].shape)
                 values[nodes], errors[nodes] = by_widths(
-                    self.model,
-                    self.normalise,
-                    own,
-                    totals[:, None],
-                    anchors[:, None],
-                    each,
-                    careful,
-                    centre,
+                    model, self.normalise, own, totals, anchors, each, careful, centre
                 )
         return values, errors
 
@@ -160,9 +157,9 @@ class NumericMarginal:
                 continue
 
             line = stack(model.domain.to_line(theta[:, members]) if edge is None else [])
-            # Estimates lie along ridges, so a box on their principal axes has fewer empty corners.
             axes = np.eye(len(line))
-            if len(line) > 1 and members.sum() > _SHOWS_AXES:
+            if model.k > 1 and members.sum() > _SHOWS_AXES:
+                # Estimates lie along ridges. A box on their principal axes has fewer empty corners.
                 axes = np.linalg.eigh(np.cov(line))[1]
 
             def to_totals(points: Array, edge: Array | None = edge, axes: Array = axes) -> Array:
@@ -214,8 +211,10 @@ def by_widths(
         )
 
     start, before, first_error = widths(hyper, None if mode is None else mode.reshape(model.k, -1))
-    updated = hyper + totals
-    centre, after, error = widths(updated, _between(model, updated, start, anchors, totals[-1]))
+    updated, guess = hyper + totals, None
+    if model.k > 1 and model.closed_mle is None:
+        guess = _between(model, updated, start, anchors, totals[-1])
+    centre, after, error = widths(updated, guess)
     # Bayes' theorem at the posterior's centre: m = likelihood × prior / posterior.
     value = change(model, totals, anchors, centre, careful) + change(
         model, hyper, start, centre, careful
@@ -224,10 +223,8 @@ def by_widths(
     return value, error + first_error + EPS * np.abs(value)
 
 
-def _between(model: Model, updated: Array, mode: Array, anchors: Array, r: Array) -> Array | None:
-    """Where Newton's method should start for each posterior's mode, if it needs a start."""
-    if model.k == 1 or model.closed_mle is not None:
-        return None
+def _between(model: Model, updated: Array, mode: Array, anchors: Array, r: Array) -> Array:
+    """Where Newton's method should start for each posterior's mode."""
     blend = mode + np.minimum(r / np.abs(updated[-1]), 1) * (anchors - mode)
     # A boundary group's anchor is far out, and says little about where the posterior is.
     better = model.exponent(updated, blend) > model.exponent(updated, mode)

@@ -42,7 +42,7 @@ def power_series(values: Array) -> Array:
 def polynomials_at(powers: Array, x: Array) -> Array:
     """`powers` has the highest first, then an axis of polynomials, then one to broadcast with x."""
     if len(x) < _WORTH_HORNER:
-        return np.asarray(np.vecdot(powers, np.vander(x, len(powers)).T[:, None], axis=0))
+        return np.asarray(np.vecdot(powers.transpose(1, 2, 0), np.vander(x, len(powers))))
     sums = powers[0] * x + powers[1]
     for coefficient in powers[2:]:
         sums *= x

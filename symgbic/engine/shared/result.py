@@ -50,7 +50,7 @@ class SharedEvidence(ConjugateEvidence):
     @computed
     def theta_0(self) -> Array | None:
         """Where the null is a mean, its θ may depend on the unknowns."""
-        return np.asarray(self._typical.theta_0)
+        return self._typical.theta_0
 
     @computed
     def _typical(self) -> ConjugateEvidence:
