@@ -142,3 +142,15 @@ def test_huge_and_scattered_counts_stay_within_the_stated_error():
     random = np.random.default_rng(0)
     y = random.poisson(np.exp(random.normal(6, 2, (12, 100))))
     agrees_with_loop(build("poisson"), y, None, "uniform on 0 < alpha < 1, 1 < beta < 1000", step=3)
+
+
+@pytest.mark.parametrize("groups", [2, 8])
+def test_the_shared_grids_serve_nearly_every_set(groups, monkeypatch):
+    """A set that they miss costs 20 times as much."""
+    module, rng, alone = build("normal"), np.random.default_rng(0), []
+    group = np.arange(groups).repeat(12)
+    y = rng.normal(rng.normal(0, 0.5, (300, groups))[:, group])
+    exact_evidence = module.exact_evidence
+    monkeypatch.setattr(module, "exact_evidence", lambda *x: alone.append(x) or exact_evidence(*x))
+    module.evidence_each(y, group, sigma=1.0)
+    assert len(alone) < 10

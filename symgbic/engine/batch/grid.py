@@ -15,14 +15,18 @@ from symgbic.engine.family.likelihood import anchor
 from symgbic.engine.family.model import Model
 from symgbic.engine.integrate.integral import Frame, Integral
 from symgbic.engine.integrate.mode import find_mode
+from symgbic.engine.integrate.nodes import STRETCH
 from symgbic.engine.integrate.trapezoid import Trapezoid
 from symgbic.engine.priors.base import Chart
 from symgbic.engine.priors.centred import Centred
+from symgbic.engine.priors.half_cauchy import HalfCauchy
 
 #: In posterior s.d. of the centre.
 _BUCKET_WIDTH = 5.0
 #: A first step and reach that serve peaks anywhere in a bucket, and the most nodes.
-SHARED_GRID, _MOST_GRID_NODES = (0.3, 9.0), 30_000
+_SHARED_GRID, _MOST_GRID_NODES = (0.3, 9.0), 30_000
+#: The half-Cauchy falls only as 1 / √β, so its grid runs this far on in log β, within this reach.
+_SLOW_TAIL, _MOST_REACH = 50.0, 13.0
 #: The rule's tolerance, and an allowance for tails that are not geometric.
 _SET_TOLERANCE, _UNSEEN_TAILS = 2e-7, 1e-8
 
@@ -50,40 +54,36 @@ class _GridIntegral(Integral):
         self.tolerance = np.full(len(sums.rows), _SET_TOLERANCE)
         self.value, self.error, self.noise = np.full((3, len(sums.rows)), np.nan)
 
-    def _nodes(self, u: list[Array]) -> tuple[Array, Callable[[Array], Array] | None]:
-        """The basis, and what gives the log hyperprior of some sets if they differ in it."""
+    def _nodes(self, u: list[Array], sets: Array) -> tuple[Array, Callable[[slice], Array] | None]:
+        """The basis, and what gives the log hyperprior of a block of sets if they differ in it."""
         if not isinstance(prior := self.chart, Centred):
             hyper, log_weight, _ = prior.from_line(u)
             return self.marginals.basis(hyper, log_weight), None
         model, at_mean = self.model, self.size * np.exp(u[0])
         # About the centre's posterior s.d. given β, in units of which there is no funnel.
         precision = at_mean * self.information + (not model.gaussian)
-        width = np.sqrt((1 / precision + 1 / (self.size * self.information)) / self.p)
+        from_groups = self.p / (1 / precision + 1 / (self.size * self.information))
+        width = (from_groups + prior.strength(at_mean) * self.information) ** -0.5
         centre, log_jacobian = model.domain.from_line([self.line + width * u[1]])
         mean = model.mean(centre)
         beta = at_mean * (prior.scale(centre) / prior.scale(self.theta))
         linear = np.stack(np.broadcast_arrays(centre[0], model.A(centre), 1.0), -1)
         linear = np.nan_to_num(linear, posinf=0, neginf=0)
 
-        def coefficients(sets: Array) -> Array:
-            """Of those three functions of the centre, in which each set's log π₁ is linear."""
-            own = self.sums.with_prior(prior, sets)
-            hyper = [own.strength(at_mean) * part for part in own.ray]
-            rest = own.log_spread(np.log(at_mean / own.scale(self.theta)))
-            return stack([*hyper, log_normaliser(model, hyper)[0] + rest])
-
-        def log_hyperprior(sets: Array) -> Array:
-            return np.asarray(linear @ np.moveaxis(coefficients(sets), 0, -2))
-
+        # Each set's log π₁ is linear in those three functions of the centre.
+        own = self.sums.with_prior(prior, sets)
+        hyper = [own.strength(at_mean) * part for part in own.ray]
+        rest = own.log_spread(np.log(at_mean / own.scale(self.theta)))
+        coefficients = np.moveaxis(stack([*hyper, log_normaliser(model, hyper)[0] + rest]), 0, -2)
         basis = self.marginals.basis([beta * mean[0], beta], log_jacobian + np.log(width))
-        return basis, log_hyperprior
+        return basis, lambda block: linear @ coefficients[..., block]
 
     def _average(self, u: list[Array], _: Array) -> Estimate:
         """The mean of the sets' log posteriors, whose peak places the grid."""
-        basis, log_hyperprior = self._nodes(u)
+        basis, log_hyperprior = self._nodes(u, self.middle)
         value = np.einsum("f,f...->...", self.typical, basis)
         if log_hyperprior is not None:
-            value += log_hyperprior(self.middle).reshape(value.shape)
+            value += log_hyperprior(slice(None)).reshape(value.shape)
         return np.where(value < np.inf, value, -np.inf), 1e-9
 
     def apply(
@@ -92,7 +92,7 @@ class _GridIntegral(Integral):
         centre, root = self.frame.centre[:, 0], self.frame.root[:, :, 0]
         outer, inner = (axis[..., 0] for axis in z)
         u = [centre[0] + root[0, 0] * outer, centre[1] + root[1, 0] * outer + root[1, 1] * inner]
-        basis, log_hyperprior = self._nodes(u)
+        basis, log_hyperprior = self._nodes(u, members)
         basis[-1] += log_weight[..., 0] + self.frame.log_volume[0]
         for block, shares, value, noise in self.marginals.summed(basis, members, log_hyperprior):
             self.value[members[block]], self.noise[members[block]] = value, noise
@@ -142,6 +142,10 @@ def grid_evidences(model: Model, sums: SetSums, chart: Chart) -> Array:
     for members, beta in _buckets(model, sums, chart):
         integral = _GridIntegral(model, sums.select(members), chart, beta)
         if np.isfinite(integral.frame.log_volume[0]):
-            Trapezoid(*SHARED_GRID, _MOST_GRID_NODES)(integral, np.arange(len(members)))
+            step, reaches = _SHARED_GRID[0], np.full((2, 2), _SHARED_GRID[1])
+            if isinstance(chart, HalfCauchy):
+                far = STRETCH * np.arcsinh(_SLOW_TAIL / STRETCH / integral.frame.root[0, 0, 0])
+                reaches[1, 0] = np.clip(far, reaches[1, 0], _MOST_REACH)
+            Trapezoid(step, reaches, _MOST_GRID_NODES)(integral, np.arange(len(members)))
             found[:, members] = integral.value, 2 * integral.error + integral.noise + _UNSEEN_TAILS
     return found

@@ -60,7 +60,7 @@ class SetMarginals:
         return basis
 
     def summed(
-        self, basis: Array, members: Array, extra: Callable[[Array], Array] | None = None
+        self, basis: Array, members: Array, extra: Callable[[slice], Array] | None = None
     ) -> Iterator[tuple[slice, Array, Array, Array]]:
         """For each block of members: the nodes' shares, the log of their sum, and its rounding.
 
@@ -77,7 +77,7 @@ class SetMarginals:
             block = slice(first, first + step)
             flat = basis.T @ self.features[:, members[block]]
             if extra is not None:
-                flat += extra(members[block]).reshape(flat.shape)
+                flat += extra(block).reshape(flat.shape)
             # In two steps, since NumPy is slow to reduce short rows.
             flat -= (peak := flat.reshape(shape[0], -1).max(0).reshape(shape[1], -1).max(0))
             # Underflow is slow.

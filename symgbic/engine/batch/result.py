@@ -8,7 +8,7 @@ from typing import Any, ClassVar, cast
 import numpy as np
 
 from symgbic.engine.base import BLOCK, EPS, Array, ConvergenceError, InputError, Null
-from symgbic.engine.batch.grid import SHARED_GRID, grid_evidences
+from symgbic.engine.batch.grid import grid_evidences
 from symgbic.engine.batch.sums import DataSets, SetSums
 from symgbic.engine.batch.windows import window_evidences
 from symgbic.engine.data.estimates import checked_theta
@@ -36,6 +36,8 @@ from symgbic.engine.verbs import evidence_under
 
 #: A set whose error is estimated above this goes to the ordinary engine.
 _SETTLED = 7e-7
+#: A first step and reach for Gaussian groups' spread. The default hyperprior has a slow tail.
+_SPREAD_GRID = 0.3, 11.0
 Masked = np.ma.MaskedArray[Any, Any]
 
 
@@ -146,7 +148,7 @@ class EvidenceEach:
 
         ratio = gaussian.between(gaussian.centre) / sums.within * sums.rows / sums.totals.shape[-1]
         frame = find_mode(f, Frame.around(-np.log1p(ratio)[None]))
-        integral = Integral(f, frame, 1e-7).settle(line_rules(*SHARED_GRID))
+        integral = Integral(f, frame, 1e-7).settle(line_rules(*_SPREAD_GRID))
         return np.array([integral.value, integral.error + integral.noise])
 
     def _integrals(self, sums: SetSums) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from symgbic.engine.base import Array
+from symgbic.engine.base import Array, Numbers
 from symgbic.engine.integrate.integral import Integral, tensor_grid
 from symgbic.engine.integrate.nodes import finer_rule, trapezoid_axes, trapezoid_errors
 
@@ -19,9 +19,9 @@ _FURTHEST = 600
 class Trapezoid:
     """It widens and refines until each member meets its tolerance, or the nodes run out."""
 
-    #: The first rule's spacing and half-width, in t.
+    #: The first rule's spacing and half-width, in t. That may have a row for each side.
     step: float
-    reach: float
+    reach: Numbers
     max_nodes: int
 
     def __call__(self, integral: Integral, members: Array) -> None:

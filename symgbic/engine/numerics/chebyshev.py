@@ -7,9 +7,12 @@ import numpy as np
 from numpy.polynomial.chebyshev import cheb2poly, chebvander
 
 from symgbic.engine.base import BLOCK, Array
+from symgbic.engine.parts import FAST
 
 #: On fewer points, the many calls of Horner's rule cost more than a table of powers.
 _WORTH_HORNER = 400
+#: For more functions than this, that table's products with each panel cost less than a gather.
+_FEW_FUNCTIONS = 3
 
 
 @lru_cache(maxsize=256)
@@ -39,10 +42,23 @@ def power_series(values: Array) -> Array:
     return np.asarray(_to_powers(order).T @ (to_coefficients(order) @ values))
 
 
-def polynomials_at(powers: Array, x: Array) -> Array:
-    """`powers` has the highest first, then an axis of polynomials, then one to broadcast with x."""
-    if len(x) < _WORTH_HORNER:
-        return np.asarray(np.vecdot(powers.transpose(1, 2, 0), np.vander(x, len(powers))))
+def piecewise_at(powers: Array, place: Array) -> Array:
+    """Piecewise polynomials, by power (the highest first), function and panel.
+
+    Panel j is the span from j to j + 1 of `place`, and its variable runs from −1 to 1.
+    """
+    order, functions, panels = powers.shape
+    panel = np.minimum(place.astype(np.intp), panels - 1) if panels > 1 else np.zeros(1, np.intp)
+    x = 2 * (place - panel) - 1
+    if FAST and functions > _FEW_FUNCTIONS:
+        sums, table = np.empty((len(x), functions)), np.vander(x, order)
+        for j in range(panels):
+            inside = panel == j if panels > 1 else slice(None)
+            sums[inside] = table[inside] @ powers[..., j]
+        return sums.T
+    powers = powers.take(panel, -1, mode="clip")
+    if FAST and len(x) < _WORTH_HORNER:
+        return np.asarray(np.vecdot(powers.transpose(1, 2, 0), np.vander(x, order)))
     sums = powers[0] * x + powers[1]
     for coefficient in powers[2:]:
         sums *= x

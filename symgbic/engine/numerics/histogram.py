@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from symgbic.engine.base import BLOCK, Array
-from symgbic.engine.numerics.chebyshev import chebyshev_points, polynomials_at, power_series
+from symgbic.engine.numerics.chebyshev import chebyshev_points, piecewise_at, power_series
 from symgbic.engine.numerics.gamma import log_rising
 
 _PHI: dict[str, Callable[[Array, Array], Array]] = {
@@ -93,11 +93,7 @@ class Histogram:
             if not self._fit(low - margin, high + margin, len(a) + _SPARE_KNOTS * costly):
                 return self._direct(a)
         (low, high), panels = self.span, self.powers.shape[-1]
-        x, powers = (log_a - low) * (2 * panels / (high - low)) - 1, self.powers
-        if panels > 1:
-            panel = (x + 1).astype(np.intp) >> 1
-            x, powers = x - 2 * panel, powers.take(panel, -1, mode="clip")
-        sums = polynomials_at(powers, x)
+        sums = piecewise_at(self.powers, (log_a - low) * (panels / (high - low)))
         return np.asarray(sums / (a + self.scale) if self.vanishing else sums)
 
     def _fit(self, low: float, high: float, most_knots: int) -> bool:
