@@ -91,10 +91,10 @@ class Scatter:
             return None
         r, mean, squares, n, inverse, inverse_square = table
         theta = self._module.invert_mean(self._model, mean[None])
-        variance, skew, kurtosis = self._shape(theta)
+        variance, skew, kurtosis = self._model.shape(theta)
         # Half of V″. Where it is constant, the statistic's mean is exact.
         bend = (kurtosis - skew) / 2
-        _, usual_skew, usual_kurtosis = self._shape(self._model.reference[:, None])
+        _, usual_skew, usual_kurtosis = self._model.shape(self._model.reference[:, None])
         quadratic = abs(bend - (usual_kurtosis - usual_skew) / 2) < 1e-6 * (1 + skew)
         used = quadratic | (np.maximum(skew, abs(kurtosis)) < _NEARLY_NORMAL * r)
         expected = (n - 1) * r / (r + bend)
@@ -110,11 +110,6 @@ class Scatter:
         ratio = float(seen / expected)
         fits = variance_fits(ratio, seen - expected, spread, third)
         return Dispersion(ratio, float((n - 1)[used].sum()), fits)
-
-    def _shape(self, theta: Array) -> tuple[Array, Array, Array]:
-        """The variance of ψ at a size of 1, its squared skewness, and its excess kurtosis."""
-        second, third, fourth = (-self._model.derivative(theta, j).ravel() for j in (2, 3, 4))
-        return second, np.square(third / second) / second, fourth / second / second
 
 
 def with_effect(

@@ -80,3 +80,18 @@ def test_one_polynomial_for_many_groups_agrees_with_the_slices(monkeypatch):
     monkeypatch.setattr(model.OverSpread, "fits_whole", False)
     assert fast.exact == pytest.approx(model.evidence(groups).exact, abs=3e-7)
     assert spread == pytest.approx(model.posterior(groups).spread, rel=1e-3)
+
+
+@pytest.mark.parametrize("family", ["exponential", "geometric"])
+@pytest.mark.parametrize("p", [8, 30])
+def test_one_grid_serves_a_scale_whose_groups_differ(family, p):
+    """It follows the centre as that runs off, and agrees with the general rule."""
+    module, rng, group = symgbic.build(family), np.random.default_rng(p), np.arange(p).repeat(30)
+    y = np.ceil(rng.exponential(rng.lognormal(2, 0.5, p)[group]))
+    result = module.evidence(module.summarize(y, group))
+    data, prior = result.data, result.prior
+    with np.errstate(all="ignore"):
+        assert module._on_one_grid(data, prior) is not None
+        marginal, estimate = module.ClosedMarginal(data), module.moment_estimate(data)
+        general = module._over_charts(marginal, data, prior, estimate)
+    assert result.exact == pytest.approx(general.value, abs=3e-7)

@@ -80,7 +80,7 @@ class DataSets:
     ) -> None:
         self.model, self.group, self.categories = model, group, categories
         self.y = _rectangle("y", y)
-        columns = (model.columns,) * (model.columns > 1 and not model.categorical)
+        columns = (model.columns,) if model.columns > 1 and not model.categorical else ()
         if self.y.ndim < 2 or self.y.shape[2:] != columns or not self.y.size:
             raise InputError(
                 f"y has shape {self.y.shape}, but {model.name} needs "

@@ -263,6 +263,11 @@ class Model:
     def variance(self, theta: Components) -> Array:
         return -self.derivative(theta, 2)
 
+    def shape(self, theta: Components) -> tuple[Array, Array, Array]:
+        """For k = 1 and a size of 1: the variance, squared skewness and excess kurtosis of ψ."""
+        second, third, fourth = (-self.derivative(theta, j).ravel() for j in (2, 3, 4))
+        return second, np.square(third / second) / second, fourth / second / second
+
     def log_variance(self, theta: Components) -> Array:
         """Its log determinant."""
         if self.dirichlet:  # The product of all the shares, of which the last is exp A.

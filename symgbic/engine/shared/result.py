@@ -118,7 +118,7 @@ class SharedEvidence(ConjugateEvidence):
         if self.model.precision_power:
             precision = self.moments.rows / self.moments.within
             start = np.array([precision ** (1 / self.model.precision_power)])
-        cheap = self._gaussian is not None
+        cheap = bool(self.model.precision_power and self._gaussian)
         return integrate_unknowns(self.groups.unknowns, exact, rough, start, cheap)
 
     @computed
