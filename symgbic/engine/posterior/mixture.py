@@ -69,8 +69,9 @@ class Mixture:
 
     def on_panels(self, levels: Array, with_mean: bool) -> Iterator[GroupNodes]:
         """For one parameter. `with_mean` makes the panels follow the tail of the mean too."""
-        for part in self._blocks(GROUP_NODES):
-            work = [(part, _GROUP_EDGES, self.pilot, _GROUP_ROUNDS)]
+        first = _GROUP_EDGES
+        for block in self._blocks(GROUP_NODES):
+            work = [(block, first, self.pilot, _GROUP_ROUNDS)]
             while work:
                 part, edges, draws, rounds = work.pop()
                 t, log_weight = panel_nodes(edges)
@@ -99,6 +100,9 @@ class Mixture:
                 if len(part) and draws is not self.draws:
                     work.append((part, edges, self.draws, rounds))
                 elif len(part):
+                    if block[0] == 0 and 2 * len(part) > len(block):
+                        # Groups share their draws, so the panels that most need suit later blocks.
+                        first = edges[:1]
                     own = levels if levels.ndim == 1 else levels[part]
                     ends = self._at(part, panel_quantiles(edges, masses, own))[0]
                     yield GroupNodes(part, theta, masses, ends)
