@@ -37,7 +37,7 @@ def _rows() -> Iterator[list[str]]:
         group = random.permutation(np.append(np.arange(groups), random.integers(groups, size=rows)))
         y = random.normal(0, 0.4, groups)[group] + random.normal(10, 1, len(group))
         (ours, value), (default, _) = race(
-            *(partial(_ours, module, y, group, name) for name in ("jzs", "shrinkage"))
+            *(partial(_ours, module, y, group, name) for name in ("jzs", "half-cauchy"))
         )
         answer = rscript(_RIVAL, "".join(f"{a:.17g} {b}\n" for a, b in zip(y, group, strict=True)))
         answer.check_returncode()

@@ -55,7 +55,7 @@ def _timed(work: Callable[[], Any], sets: int) -> tuple[float, Any]:
 
 def _row(case: str, box: bool, groups: int, rows: int) -> list[str]:
     module = symgbic.build(case.split(",")[0])
-    prior = module.Uniform(**BOXES[case]) if box else "shrinkage"
+    prior = module.Uniform(**BOXES[case]) if box else "half-cauchy"
     y, group, known = screen(case, _SETS, groups, rows, seed=7)
     batch, each = _timed(lambda: module.evidence_each(y, group, prior, **known), _SETS)
     more, ours = _timed(lambda: each.log_bf_pooled, _SETS)
