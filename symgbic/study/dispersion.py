@@ -33,7 +33,7 @@ class Scatter:
         model = self._model
         self._applies = model.k == 1 == model.columns and not (model.binary or model.categorical)
         self.has_seen_rows = False
-        #: For each group: Σ size, the mean, Σ size (ψ / size − mean)², rows, Σ 1/size, Σ 1/size².
+        #: Each group's row: Σ size, the mean, Σ size (ψ / size − mean)², rows, Σ 1/size, Σ 1/size².
         self._parts: list[Array] = []
 
     @np.errstate(all="ignore")
@@ -55,38 +55,49 @@ class Scatter:
             copies, size = copies * ~empty, np.where(empty, 1.0, size)
         rows = np.bincount(codes, minlength=count)
 
-        def total(values: Array) -> Array:
-            return np.bincount(codes, values, count) if np.ndim(values) else values * rows
+        def total(weight: Array, values: Array | None = None) -> Array:
+            """A weight that all rows share is applied to the sums, which saves a pass."""
+            if np.ndim(weight):
+                return np.bincount(codes, weight if values is None else weight * values, count)
+            return weight * (rows if values is None else np.bincount(codes, values, count))
 
-        weight, own = copies * size, psi / size
-        r = total(weight)
-        mean = np.where(r > 0, total(weight * own) / r, 0)
-        squares = total(weight * np.square(own - mean[codes]))
+        r = total(copies * size)
+        mean = np.where(r > 0, total(copies, psi) / r, 0)
+        residual = mean.take(codes)
+        residual *= size
+        residual -= psi
+        squares = total(copies / size, np.square(residual, out=residual))
         self._parts.append(
-            np.array([r, mean, squares, *(total(copies / size**j) for j in range(3))])
+            np.column_stack([r, mean, squares, *(total(copies / size**j) for j in range(3))])
         )
 
     @property
     def groups(self) -> int:
         """How many have been seen with any rows."""
-        return int(np.count_nonzero(self._parts[0][3]))
+        return int(np.count_nonzero(self._parts[0][:, 3]))
 
     @np.errstate(all="ignore")
     def merge(self, places: list[Array]) -> None:
         if not self._applies:
             return
-        codes, (r, mean, squares, *sums) = np.concatenate(places), np.hstack(self._parts)
-        size = np.bincount(codes, r)
-        centre = np.where(size > 0, np.bincount(codes, r * mean) / size, 0)
-        squares = squares + r * np.square(mean - centre[codes])
-        self._parts = [np.array([size, centre, *(np.bincount(codes, x) for x in (squares, *sums))])]
+        whole = np.zeros((max(each.max() for each in places) + 1, self._parts[0].shape[1]))
+        for place, part in zip(places, self._parts, strict=True):
+            both = whole.take(place, 0)
+            shift, mean = part[:, 1] - both[:, 1], both[:, 1].copy()
+            both += part
+            # Chan's update, which keeps its digits however far the means are from 0.
+            share = np.where(part[:, 0] > 0, part[:, 0] / both[:, 0], 0)
+            both[:, 1] = mean + share * shift
+            both[:, 2] += share * (both[:, 0] - part[:, 0]) * np.square(shift)
+            whole[place] = both
+        self._parts = [whole]
 
     @np.errstate(all="ignore")
     def dispersion(self) -> Dispersion | None:
         """None where the rows cannot show it."""
         if not (self._applies and self._parts):
             return None
-        table = self._parts[0][:, self._parts[0][3] > 1]
+        table = self._parts[0][self._parts[0][:, 3] > 1].T
         if not table.size:
             return None
         r, mean, squares, n, inverse, inverse_square = table
