@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -30,9 +31,11 @@ from symgbic.engine.evidence.starts import (
 )
 from symgbic.engine.evidence.windows import first_window
 from symgbic.engine.family.model import Model
+from symgbic.engine.integrate.integral import Frame
 from symgbic.engine.integrate.legendre import legendre, scout
 from symgbic.engine.integrate.nodes import (
     LEAST_NOISE,
+    ONE_MEMBER,
     Cubature,
     Integrand,
     believed_below,
@@ -40,6 +43,7 @@ from symgbic.engine.integrate.nodes import (
 )
 from symgbic.engine.integrate.peaks import integrate, starts_along
 from symgbic.engine.integrate.rules import outer_rules
+from symgbic.engine.integrate.surrogate import by_surrogate
 from symgbic.engine.marginals.choice import marginals_near
 from symgbic.engine.marginals.closed import ClosedMarginal, HasConstant, Marginal
 from symgbic.engine.marginals.numeric import NumericMarginal
@@ -156,11 +160,16 @@ def _over_charts(marginal: Marginal, groups: Groups, prior: Hyperprior, estimate
             starts = starts_along(f, path, first_width(groups.p))
             rules = outer_rules(len(path), groups.p, marginal.budget)
             costly = marginal.budget > 0
-            parts = integrate(f, starts, rules, tolerance, costly, by_fit=costly)
+            fit = partial(_by_fit, f, tolerance) if costly else None
+            parts = integrate(f, starts, rules, tolerance, costly, fit)
             if isinstance(marginal, NumericMarginal) and marginal.rough:
                 parts = [_corrected(chart, part, marginal) for part in parts]
         pieces += [(chart, part) for part in parts]
     return _sum_of(pieces, marginal, prior, marginal.budget > 0)
+
+
+def _by_fit(f: Integrand, tolerance: float, peak: Frame) -> Cubature | None:
+    return by_surrogate(lambda u, _: f(list(u), ONE_MEMBER, tolerance), peak, tolerance)
 
 
 def _slice_by_slice(groups: Groups, prior: Hyperprior) -> Exact | None:

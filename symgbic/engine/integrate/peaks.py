@@ -1,6 +1,6 @@
 """Functions that may have several peaks, and their integrals, one peak at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -10,8 +10,7 @@ import numpy as np
 from symgbic.engine.base import Array, Components, Estimate, Numbers, ragged_range
 from symgbic.engine.integrate.integral import LAPLACE_ERROR, LOOSEST, Frame, Integral, Rule
 from symgbic.engine.integrate.mode import find_mode
-from symgbic.engine.integrate.nodes import ONE_MEMBER, Cubature, Integrand
-from symgbic.engine.integrate.surrogate import by_surrogate
+from symgbic.engine.integrate.nodes import Cubature, Integrand
 
 _MOST_PEAKS = 32
 #: A peak this many nats below the highest is dropped.
@@ -121,19 +120,14 @@ def integrate(
     rules: Sequence[Rule],
     tolerance: float,
     costly: bool = False,
-    by_fit: bool = False,
+    shortcut: Callable[[Frame], Cubature | None] | None = None,
 ) -> list[Cubature]:
     """The integral of exp(f), in a part for each peak that is reached from `starts`.
 
-    With `by_fit`, a polynomial may stand for a lone, narrow peak.
+    A lone peak is first offered to the `shortcut`.
     """
-
-    def at_knots(u: Array, _: Array) -> Estimate:
-        return f(list(u), ONE_MEMBER, tolerance)
-
     peaks = PeakSet.search(f, starts, np.zeros(starts.centre.shape[1], int))
-    lone = len(peaks.owner) == 1
-    if by_fit and lone and (found := by_surrogate(at_knots, peaks.frame, tolerance)):
+    if shortcut and len(peaks.owner) == 1 and (found := shortcut(peaks.frame)):
         return [found]
     whole = peaks.integral(f, np.full(1, tolerance), costly, keep_nodes=True)
 
