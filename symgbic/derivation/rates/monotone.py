@@ -69,7 +69,7 @@ def _scanned(form: Form, n: int) -> Sign:
         found = mpmath.sign(f(point))
         if found != sign and not (found and is_stable(f, point)):
             continue
-        if found == -sign:
+        if found * sign < 0:
             turns.append(_turn(form, n, sp.Float(_root(f, last, point))))
         sign, last = int(found), point
     return Sign(0 if turns else sign, tuple(turns), proved=False)
