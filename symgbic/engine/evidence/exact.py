@@ -1,6 +1,7 @@
 """log m₂: the marginal likelihood integrated over the hyperprior."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import cast
@@ -189,13 +190,18 @@ def _slice_by_slice(groups: Groups, prior: Hyperprior) -> Exact | None:
         return None
     else:
         rule = OverSpread(groups, prior, tolerance)
-    try:
+    with suppress(Unsettled, np.linalg.LinAlgError):
         found = _sum_of([(prior, rule.integral())], rule.marginal, prior)
-    except Unsettled, np.linalg.LinAlgError:
-        return None
-    # Where few digits are asked for, the general rule would do no better.
-    allowed = _WORST if prior.rough or rule.is_slow else allowed_error(found.value)
-    return found if found.error < allowed else None
+        # Where few digits are asked for, the general rule would do no better.
+        if found.error < (_WORST if prior.rough or rule.is_rough else allowed_error(found.value)):
+            return found
+    if model.computed is not None and model.rough:
+        # The general rule would run for over half an hour.
+        raise ConvergenceError(
+            f"The exact evidence did not converge. A has no formula in {model.name}, which is too "
+            "costly where the data leave a parameter almost free. Choose a simpler family."
+        )
+    return None
 
 
 def _better_condensed(groups: Groups) -> bool:

@@ -100,6 +100,10 @@ class OverSpread:
     def tolerance(self) -> float:
         return max(self.asked, ROUGH_TOLERANCE) if self.is_slow else self.asked
 
+    @property
+    def is_rough(self) -> bool:
+        return self.tolerance >= ROUGH_TOLERANCE
+
     def integral(self) -> Cubature:
         """It raises `Unsettled` if it cannot meet its tolerance."""
         peak, digits = self._peak(), -math.log10(self.tolerance)
@@ -116,9 +120,10 @@ class OverSpread:
             first := round(t / self.step), peak.centre[1:, 0], peak.root[1:, 1:, 0], -math.inf
         )
         kept = self.marginal.frame, self.finer, self.digits
-        self._march(first, 1, drift := peak.root[1:, 0, 0] / peak.root[0, 0, 0])
+        # The hard slices, at large τ, come last, when the total shows how little they count.
+        self._march(first, -1, drift := peak.root[1:, 0, 0] / peak.root[0, 0, 0])
         self.marginal.frame, self.finer, self.digits = kept
-        self._march(first, -1, drift)
+        self._march(first, 1, drift)
         for halving in range(_MOST_HALVINGS + 1):
             if halving:
                 self._halve()
@@ -127,7 +132,9 @@ class OverSpread:
             shares = np.exp(values - self.total)
             error = float(errors_seen(even_waves(index, shares), np.ones(4), concave=True)[0][0])
             if error < self.tolerance + self.unseen:
-                noise = float(shares @ errors) + self.tolerance / 2 + self.unseen
+                # Coarse grids show less of their error than fine ones do.
+                hidden = self.tolerance * (1 if self.is_rough else 0.5)
+                noise = float(shares @ errors) + hidden + self.unseen
                 return Cubature(self.total, error, noise, self._nodes, self._log_density)
         raise Unsettled
 
@@ -193,7 +200,7 @@ class OverSpread:
             try:
                 before, last = last, self._add(j, centre, root, last.value - max(fall, 0))
             except Unsettled:
-                if searching or self.tolerance < ROUGH_TOLERANCE or not left < _MOST_UNSEEN:
+                if searching or not self.is_rough or not left < _MOST_UNSEEN:
                     raise
                 self.unseen += left
                 return
@@ -225,6 +232,7 @@ class OverSpread:
         usual = grid_for(self.k, skew, self._allowed(expected))
         steps, reaches = usual[0] * self.finer[0], usual[1] * self.finer[1]
         degree, fitted = self._degree(self._allowed(expected)) if j else 0, None
+        found, settled = None, False
         for _ in range(_SLICE_PASSES):
             if not np.isfinite(root).all() or (reaches.sum(0) / steps).prod() > _MOST_SLICE_NODES:
                 break
@@ -254,15 +262,14 @@ class OverSpread:
             best = self.k > 2 and degree == _MOST_DEGREES[self.k] and framed
             noise = np.fmax(shares * noises, 0).sum()
             fits = best or misfit < allowed + noise
-            if error < allowed and fits:
-                error += misfit + float(noise)
-                standard = heights.reshape(log_dz.shape) - value
+            standard, whole = heights.reshape(log_dz.shape) - value, error + misfit + float(noise)
+            if fits:
                 found = SpreadSlice(
-                    u, value, error, centre, root, axes, standard, moved, spread, information
+                    u, value, whole, centre, root, axes, standard, moved, spread, information
                 )
-                self.slices[j], self.total = found, float(np.logaddexp(self.total, value))
                 self.finer = steps / usual[0], reaches / usual[1]
-                return found
+            if settled := error < allowed and fits:
+                break
             if not framed:
                 centre, root, fitted = moved, spread, None
             elif fits:
@@ -270,7 +277,11 @@ class OverSpread:
             else:
                 degree = self._degree(allowed, degree + 2)
                 centre, root, fitted = moved, spread, None
-        raise Unsettled
+        # Where few digits are asked for, the last grid that was computed serves, with its error.
+        if found is None or not (settled or self.is_rough):
+            raise Unsettled
+        self.slices[j], self.total = found, float(np.logaddexp(self.total, found.value))
+        return found
 
     def _degree(self, tolerance: float, least: int = 3) -> int:
         """That of a polynomial that should stand for a slice; 0 if it is to be computed in full."""
