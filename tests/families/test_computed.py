@@ -49,7 +49,7 @@ def test_families_from_the_literature_match_quadrature(name):
         assert case.module.log_C(hyper[:-1], hyper[-1]) == pytest.approx(expected, abs=1e-7)
 
 
-@pytest.mark.sliced(name={"zeta"})
+@pytest.mark.sliced(name={"topp_leone", "zeta"})
 @pytest.mark.parametrize("name", NATURAL)
 def test_dropping_A_keeps_the_evidence(name):
     with np.errstate(all="ignore"):

@@ -4,6 +4,7 @@ import math
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 import mpmath
 import sympy as sp
@@ -66,6 +67,7 @@ def _vanishes_at_origin(part: sp.Expr) -> bool:
     return bool(part.is_Add and part.free_symbols == {_DISTANCE} and part.subs(_DISTANCE, 0) == 0)
 
 
+@lru_cache
 def _without_cancelling(gap: sp.Expr) -> sp.Expr:
     """A power of the distance times the rest, which is a Taylor series where it would cancel."""
     d = _DISTANCE
@@ -73,9 +75,14 @@ def _without_cancelling(gap: sp.Expr) -> sp.Expr:
         return gap
     if gap.is_polynomial(d):
         return sp.factor_terms(sp.expand(gap))
-    series = mpmath.taylor(numeric(gap, d), 0, _TERMS)
-    orders = [n for n, c in enumerate(series) if c]
-    if len(orders) < 2 or not all(map(mpmath.isfinite, series)):
+    series = mpmath.taylor(f := numeric(gap, d), 0, _TERMS)
+    if not all(map(mpmath.isfinite, series)):
+        return gap
+    # A coefficient that should be 0 may come out as rounding, which fewer bits do not reproduce.
+    with mpmath.workprec(mpmath.mp.prec * 2 // 3):
+        coarse = mpmath.taylor(f, 0, _TERMS)
+    series = [c * (abs(c - other) < abs(c) / 2) for c, other in zip(series, coarse, strict=True)]
+    if len(orders := [n for n, c in enumerate(series) if c]) < 2:
         return gap
     first, last = orders[0], orders[-1]
     reach = (sys.float_info.epsilon * abs(series[first] / series[last])) ** (1 / (last - first))
