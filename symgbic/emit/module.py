@@ -94,7 +94,6 @@ def _slots(derivation: Derivation, kernels: Kernels) -> dict[str, Any]:
             "MLE": "by Newton's method" if mle is None else ", ".join(map(as_text, mle)),
             "log C": "by quadrature" if normaliser.log_C is None else as_text(normaliser.log_C),
         },
-        "words": derivation.conditions,
         "mean_range": _mean_range(derivation),
         "traits": _traits(derivation, kernels),
         "parameters": own

@@ -145,11 +145,11 @@ def _sum_of(
 
 def _over_charts(marginal: Marginal, groups: Groups, prior: Hyperprior, estimate: Array) -> Exact:
     """The general way, which looks for every peak on each chart."""
-    model, pieces = groups.model, list[Piece]()
+    model, pieces, costly = groups.model, list[Piece](), marginal.budget > 0
     tolerance = (
         _CHEAP_TOLERANCE if prior.pooled_prior is not None or model.k > 1 else _CORNER_TOLERANCE
     )
-    if COMPLETE and marginal.budget:
+    if COMPLETE and costly:
         tolerance = _COSTLY_TOLERANCE if model.k < 3 else _SAMPLED_TOLERANCE
     for chart in prior.charts:
         f = _log_posterior(chart, marginal, model)
@@ -160,13 +160,12 @@ def _over_charts(marginal: Marginal, groups: Groups, prior: Hyperprior, estimate
             path = stack(chart.to_line(ridge_path(groups, estimate)))
             starts = starts_along(f, path, first_width(groups.p))
             rules = outer_rules(len(path), groups.p, marginal.budget)
-            costly = marginal.budget > 0
             fit = partial(_by_fit, f, tolerance) if costly else None
             parts = integrate(f, starts, rules, tolerance, costly, fit)
             if isinstance(marginal, NumericMarginal) and marginal.rough:
                 parts = [_corrected(chart, part, marginal) for part in parts]
         pieces += [(chart, part) for part in parts]
-    return _sum_of(pieces, marginal, prior, marginal.budget > 0)
+    return _sum_of(pieces, marginal, prior, costly)
 
 
 def _by_fit(f: Integrand, tolerance: float, peak: Frame) -> Cubature | None:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from symgbic.engine.base import Array, unconverged
+from symgbic.engine.evidence.starts import first_width
 from symgbic.engine.integrate.mode import find_mode
 from symgbic.engine.integrate.nodes import Integrand, combined
 from symgbic.engine.integrate.peaks import integrate, starts_along
@@ -50,8 +51,7 @@ def integrate_stratum(f: LogDensity, stratum: Stratum, over_share: bool = False)
         if over_share:
             heights = integrand([*path, _SHARES[:, None]], path)[0]
             path = np.vstack([path, _SHARES[heights.argmax(0)]])
-        # The posterior narrows as 1 / √p, from the hyperprior's width of about 1.
-        starts = starts_along(integrand, path, min(1.0, 2 * stratum.p**-0.5))
+        starts = starts_along(integrand, path, first_width(stratum.p))
         pieces = integrate(integrand, starts, outer_rules(len(path), stratum.p), _TOLERANCE)
     value, error, noise, parts = combined(pieces)
     if not (error := error + noise) < _WORST + _ROUNDING_MARGIN * stratum.rounding:
